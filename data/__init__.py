@@ -1,0 +1,57 @@
+"""Contracts, exchange rules, the calendar, the store and the synthetic market."""
+
+from .black_scholes import call_price
+from .calendar import Calendar, Day, Period, shanghai_calendar, to_day
+from .contracts import contract_code, expiry_of, listed_months, month_of, product_of, years_between
+from .errors import InputError, suggest
+from .files import write_atomically
+from .gaps import MAX_PRICE_AGE, fill_forward
+from .importer import ImportResult, import_files
+from .main_contract import next_main
+from .market import Market, Source
+from .market_builder import build_market
+from .rules import SESSIONS_A_YEAR, AccountKind, Product, Rules, SpotRules, in_force, load_rules
+from .settings import Settings, merge
+from .store import Store
+from .synthetic import Synthetic, synthetic_market, synthetic_tables
+from .tables import TABLES
+
+__all__ = [
+    "MAX_PRICE_AGE",
+    "SESSIONS_A_YEAR",
+    "TABLES",
+    "AccountKind",
+    "Calendar",
+    "Day",
+    "ImportResult",
+    "InputError",
+    "Market",
+    "Period",
+    "Product",
+    "Rules",
+    "Settings",
+    "Source",
+    "SpotRules",
+    "Store",
+    "Synthetic",
+    "build_market",
+    "call_price",
+    "contract_code",
+    "expiry_of",
+    "fill_forward",
+    "import_files",
+    "in_force",
+    "listed_months",
+    "load_rules",
+    "merge",
+    "month_of",
+    "next_main",
+    "product_of",
+    "shanghai_calendar",
+    "suggest",
+    "synthetic_market",
+    "synthetic_tables",
+    "to_day",
+    "write_atomically",
+    "years_between",
+]

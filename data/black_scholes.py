@@ -1,0 +1,16 @@
+"""The Black-Scholes price of a European call."""
+
+import numpy as np
+from scipy.special import ndtr
+
+Number = float | np.ndarray
+
+
+def call_price(
+    spot: Number, strike: Number, years: Number, rate: Number, payout: Number, volatility: Number
+) -> np.ndarray:
+    """`rate`, `payout` (the dividend yield) and `volatility` are fractions a year."""
+    deviation = volatility * np.sqrt(years)
+    forward = spot * np.exp((rate - payout) * years)
+    d1 = np.log(forward / strike) / deviation + deviation / 2
+    return np.exp(-rate * years) * (forward * ndtr(d1) - strike * ndtr(d1 - deviation))

@@ -1,0 +1,112 @@
+"""Dated exchange rules: multipliers, margins, fees and limits."""
+
+import datetime as dt
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from .errors import InputError, suggest
+from .settings import Settings, merge
+
+SESSIONS_A_YEAR = 243
+
+AccountKind = Literal["speculative", "hedge"]
+Value = TypeVar("Value")
+Dated = Annotated[dict[dt.date, Value], Field(min_length=1)]
+Lots = Annotated[float, Field(ge=0, allow_inf_nan=True)]
+
+
+def in_force(table: Mapping[dt.date, Value], day: dt.date) -> Value:
+    """The entry that holds on `day`. The first one also covers the days before it."""
+    return table[max((since for since in table if since <= day), default=min(table))]
+
+
+class Margin(Settings):
+    """Percent of contract value. One plain number stands for all three."""
+
+    speculative: NonNegativeFloat
+    hedge: NonNegativeFloat
+    speculative_short: NonNegativeFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spread(cls, value: Any) -> Any:
+        return {"speculative": value, "hedge": value} if isinstance(value, int | float) else value
+
+    def percent(self, kind: AccountKind, short: bool) -> float:
+        if kind == "hedge":
+            return self.hedge
+        if short and self.speculative_short is not None:
+            return self.speculative_short
+        return self.speculative
+
+
+class Product(Settings):
+    """A cash-settled index future with CFFEX's monthly expiries."""
+
+    index: str
+    multiplier: PositiveFloat
+    tick: PositiveFloat
+    margin_pct: Dated[Margin]
+    fee_bp: Dated[NonNegativeFloat]
+    close_today_bp: Dated[NonNegativeFloat]
+    delivery_bp: Dated[NonNegativeFloat]
+    limit_pct: Dated[PositiveFloat]
+    last_day_limit_pct: PositiveFloat
+    product_opening_lots: Dated[Lots]
+    contract_opening_lots: Dated[Lots]
+
+
+class SpotRules(Settings):
+    """How a fund, a share or a basket trades. A tick of 0 means no grid and no slippage."""
+
+    prefixes: tuple[str, ...]
+    lot: PositiveInt = 1
+    tick: NonNegativeFloat = 0
+    limit_pct: PositiveFloat | None = None
+    fee_bp: NonNegativeFloat = 0
+    min_fee: NonNegativeFloat = 0
+    t_plus_one: bool = False
+
+
+class Rules(Settings):
+    """All products and kinds of spot holding."""
+
+    products: dict[str, Product]
+    spots: dict[str, SpotRules]
+
+    def product(self, code: str) -> Product:
+        if code not in self.products:
+            raise InputError(
+                f"There are no exchange rules for the product '{code}'. "
+                f"{suggest(code, self.products)} Or describe it under [rules.products.{code}]."
+            )
+        return self.products[code]
+
+    def spot(self, symbol: str) -> SpotRules:
+        """The rules with the longest prefix of `symbol`; of equals, the user's."""
+        fits = {
+            len(prefix): kind
+            for kind in self.spots.values()
+            for prefix in kind.prefixes
+            if symbol.startswith(prefix)
+        }
+        if not fits:
+            raise InputError(f"No table under [rules.spots] has a prefix that fits '{symbol}'.")
+        return fits[max(fits)]
+
+
+def load_rules(changes: Mapping[str, Any] | None = None) -> Rules:
+    """The bundled rules, with `changes` (laid out as `rules.toml`) over them."""
+    bundled = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
+    tables = merge(bundled, changes or {})
+    shared, products = tables.pop("futures"), tables["products"]
+    if not isinstance(products, dict) or not all(
+        isinstance(table, dict) for table in (shared, *products.values())
+    ):
+        raise InputError("rules.futures and each entry of rules.products must be a table.")
+    tables["products"] = {code: merge(shared, own) for code, own in products.items()}
+    return Rules.parse(tables, "rules")
