@@ -15,25 +15,27 @@ from .settings import Settings, merge
 from .store import Store
 from .synthetic import Synthetic, synthetic_market, synthetic_tables
 from .tables import TABLES
+from .volatility import VOLATILITY_DAYS, trailing_volatility
 
 __all__ = [
-    "MAX_PRICE_AGE",
-    "SESSIONS_A_YEAR",
-    "TABLES",
     "AccountKind",
     "Calendar",
     "Day",
     "ImportResult",
     "InputError",
+    "MAX_PRICE_AGE",
     "Market",
     "Period",
     "Product",
     "Rules",
+    "SESSIONS_A_YEAR",
     "Settings",
     "Source",
     "SpotRules",
     "Store",
     "Synthetic",
+    "TABLES",
+    "VOLATILITY_DAYS",
     "build_market",
     "call_price",
     "contract_code",
@@ -52,6 +54,7 @@ __all__ = [
     "synthetic_market",
     "synthetic_tables",
     "to_day",
+    "trailing_volatility",
     "write_atomically",
     "years_between",
 ]

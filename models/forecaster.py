@@ -1,0 +1,141 @@
+"""What a model is: a chain of stages, each given only the past."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from ..data import InputError, Market, Settings, Source
+
+State = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a run forecasts: a spot symbol and perhaps its future, `horizons` sessions ahead."""
+
+    spot: str
+    product: str | None = None
+    horizons: tuple[int, ...] = (1,)
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return (self.spot, self.product) if self.product else (self.spot,)
+
+    @property
+    def prices(self) -> tuple[Source, ...]:
+        spot = Source("spot", self.spot)
+        return (spot, Source("main", self.product)) if self.product else (spot,)
+
+    @property
+    def carry(self) -> tuple[Source, ...]:
+        return Source("rates"), Source("dividend_yields", self.spot)
+
+
+class Stage(Protocol):
+    """Gives an array of one shape for each day. Its `repr` must show all its settings."""
+
+    @property
+    def name(self) -> str:
+        """Later stages read its results as `history.output(name)`."""
+        ...
+
+    @property
+    def reads(self) -> Sequence[Source]:
+        """The only series that its history holds."""
+        ...
+
+    @property
+    def lookback(self) -> int | None:
+        """The sessions of history that one day's result needs; None for all."""
+        ...
+
+
+@runtime_checkable
+class Feature(Stage, Protocol):
+    """A stage that learns nothing, so all refits share its results."""
+
+    def compute(self, history: Market) -> np.ndarray: ...
+
+
+class Learner(Stage, Protocol):
+    """A stage that is fitted on each refit date and used until the next."""
+
+    def fit(self, history: Market, seed: int) -> State: ...
+
+    def predict(self, state: State, history: Market) -> np.ndarray: ...
+
+
+class Forecaster(Settings):
+    """A model: its settings as fields, with `fit` and `predict`.
+
+    The engine runs `features`, then the model itself, then `corrections`. The last of these gives
+    the forecast: prices by `subjects` and `horizons`, flattened, then one value for each of
+    `details`.
+    """
+
+    target: Target = Field(exclude=True)
+
+    @abstractmethod
+    def fit(self, history: Market, seed: int) -> State:
+        """Learn from the training window, which ends on the refit date."""
+
+    @abstractmethod
+    def predict(self, state: State, history: Market) -> np.ndarray:
+        """Forecast from `history.today`, keeping nothing. NaN means no forecast."""
+
+    @property
+    def name(self) -> str:
+        return "forecast"
+
+    @property
+    def reads(self) -> Sequence[Source]:
+        outputs = [Source("output", feature.name) for feature in self.features()]
+        return (*self.target.prices, *self.target.carry, *outputs)
+
+    @property
+    def requires(self) -> Sequence[Source]:
+        """The series without which it cannot run."""
+        return self.target.prices
+
+    @property
+    def lookback(self) -> int | None:
+        return None
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return self.target.subjects
+
+    @property
+    def horizons(self) -> tuple[int, ...]:
+        return self.target.horizons
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        return ()
+
+    def features(self) -> Sequence[Feature]:
+        return ()
+
+    def corrections(self) -> Sequence[Feature | Learner]:
+        """Stages that see the model's earlier forecasts, and so its matured errors."""
+        return ()
+
+    def remarks(self, details: pd.DataFrame) -> list[str]:
+        """What a reader should be told, given `details` by origin."""
+        return []
+
+
+class ShortHistoryError(InputError):
+    """A training window gave too few complete samples."""
+
+    def __init__(self, found: int, needed: int) -> None:
+        super().__init__(found, needed)
+        self.found, self.needed = found, needed
+
+    def __str__(self) -> str:
+        return f"it gives {self.found} complete training samples, and {self.needed} are needed"

@@ -1,0 +1,32 @@
+"""Holding out the latest block, and judging a network by it."""
+
+import numpy as np
+
+VALIDATION_SHARE = 0.2
+
+
+def purged_split(origins: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    """Masks over `origins` (day numbers, rising) for training and for validation.
+
+    Validation is the latest block. Training stops early enough that no label of its own falls
+    after that block's first origin.
+    """
+    first = origins[-max(1, round(VALIDATION_SHARE * len(origins)))]
+    return origins + horizon <= first, origins >= first
+
+
+def earned_trust(predicted: np.ndarray, actual: np.ndarray, overlap: int = 1) -> float:
+    """The share of its predicted change that a network keeps, from 0 to 1.
+
+    It is the slope of held-out outcomes on predictions, less one standard error, so a network
+    that is no better than chance falls back on its baseline. Rows are origins, in order; the
+    labels of `overlap` neighbours share days.
+    """
+    size = np.sum(predicted**2)
+    if size == 0:
+        return 0.0
+    slope = np.sum(predicted * actual) / size
+    scores = (predicted * (actual - slope * predicted)).reshape(len(actual), -1).sum(axis=1)
+    # Moving sums give the Newey-West variance with Bartlett weights.
+    variance = np.sum(np.convolve(scores, np.ones(overlap)) ** 2) / overlap
+    return float(np.clip(slope - np.sqrt(variance) / size, 0, 1))
