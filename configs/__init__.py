@@ -1,0 +1,1 @@
+"""The bundled experiments, as commented TOML files."""

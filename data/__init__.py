@@ -3,6 +3,7 @@
 from .black_scholes import call_price
 from .calendar import Calendar, Day, Period, shanghai_calendar, to_day
 from .contracts import contract_code, expiry_of, listed_months, month_of, product_of, years_between
+from .dividends import dividend_sources, expected_dividends
 from .errors import InputError, suggest
 from .files import write_atomically
 from .gaps import MAX_PRICE_AGE, fill_forward
@@ -10,6 +11,7 @@ from .importer import ImportResult, import_files
 from .main_contract import next_main
 from .market import Market, Source
 from .market_builder import build_market
+from .portfolio import with_portfolio
 from .rules import SESSIONS_A_YEAR, AccountKind, Product, Rules, SpotRules, in_force, load_rules
 from .settings import Settings, merge
 from .store import Store
@@ -18,27 +20,29 @@ from .tables import TABLES
 from .volatility import VOLATILITY_DAYS, trailing_volatility
 
 __all__ = [
+    "MAX_PRICE_AGE",
+    "SESSIONS_A_YEAR",
+    "TABLES",
+    "VOLATILITY_DAYS",
     "AccountKind",
     "Calendar",
     "Day",
     "ImportResult",
     "InputError",
-    "MAX_PRICE_AGE",
     "Market",
     "Period",
     "Product",
     "Rules",
-    "SESSIONS_A_YEAR",
     "Settings",
     "Source",
     "SpotRules",
     "Store",
     "Synthetic",
-    "TABLES",
-    "VOLATILITY_DAYS",
     "build_market",
     "call_price",
     "contract_code",
+    "dividend_sources",
+    "expected_dividends",
     "expiry_of",
     "fill_forward",
     "import_files",
@@ -55,6 +59,7 @@ __all__ = [
     "synthetic_tables",
     "to_day",
     "trailing_volatility",
+    "with_portfolio",
     "write_atomically",
     "years_between",
 ]

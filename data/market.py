@@ -57,6 +57,7 @@ class Market:
     series: Mapping[Source, Series]
     closed_day_rows: Mapping[Source, np.ndarray]
     """The dates of rows that were left out because the exchange was closed."""
+    synthetic: bool = False
 
     @property
     def today(self) -> np.datetime64:

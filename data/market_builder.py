@@ -44,7 +44,7 @@ def build_market(tables: Mapping[str, pd.DataFrame], calendar: Calendar | None =
 
     for source, rows in groups("spot", frames["spot"]["symbol"]):
         paid = frames["distributions"][frames["distributions"]["symbol"] == source.name]
-        series[source] = _spot(days, rows, paid)
+        series[source] = spot_series(days, rows, paid)
     for source, rows in groups("futures", frames["futures"]["contract"].str[:-4]):
         series[source] = _futures(rows, calendar)
         series[Source("main", source.name)] = Series(days, main_series(days, series[source].rows))
@@ -71,7 +71,7 @@ def _numbers(rows: pd.DataFrame, *names: str) -> dict[str, np.ndarray]:
     return {name: rows[name].to_numpy(float) for name in names}
 
 
-def _spot(days: np.ndarray, rows: pd.DataFrame, distributions: pd.DataFrame) -> Series:
+def spot_series(days: np.ndarray, rows: pd.DataFrame, distributions: pd.DataFrame) -> Series:
     daily = rows.set_index("date").reindex(pd.DatetimeIndex(days))
     columns = _numbers(daily, "open", "high", "low", "close", "volume")
     columns["last"] = fill_forward(columns["close"], MAX_PRICE_AGE)

@@ -12,7 +12,9 @@ from .errors import InputError, suggest
 class Settings(BaseModel):
     """Frozen settings that refuse unknown names."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], section: str = "") -> Self:
@@ -41,7 +43,8 @@ def _explain(model: type[BaseModel], fault: ErrorDetails, section: str) -> str:
     if fault["type"] == "missing":
         return f"The setting '{key}' is missing. Add it to the config."
     if fault["type"] == "value_error":
-        return f"Bad setting in '{key or 'the config'}': {fault.get('ctx', {})['error']}."
+        cause = fault["msg"].removeprefix("Value error, ").rstrip(".?")
+        return f"Bad setting in '{key or 'the config'}': {cause}."
     return f"Bad setting '{key}' = {fault['input']!r}. {fault['msg']}."
 
 

@@ -1,7 +1,7 @@
 """A seeded, made-up market in which exactly what can be predicted is known."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -58,7 +58,7 @@ class _Paths:
 
 
 def synthetic_market(settings: Synthetic | None = None) -> Market:
-    return build_market(synthetic_tables(settings))
+    return replace(build_market(synthetic_tables(settings)), synthetic=True)
 
 
 def synthetic_tables(settings: Synthetic | None = None) -> dict[str, pd.DataFrame]:

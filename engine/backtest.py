@@ -1,0 +1,66 @@
+"""Runs one strategy through backtrader, over our broker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import backtrader as bt
+
+from ..data import InputError, suggest
+from ..strategies import Plan
+from .broker import Broker
+from .feeds import forecast_feed, price_feed
+from .forecast_book import ForecastBook
+from .instruments import Instruments
+from .plugins import load_class
+from .records import Records
+from .terms import Terms
+
+
+@dataclass(frozen=True)
+class Backtest:
+    records: Records
+    analyses: dict[str, Any]
+    """What each of backtrader's analyzers found."""
+
+
+def backtest(
+    plan: Plan,
+    terms: Terms,
+    instruments: Instruments,
+    forecasts: ForecastBook,
+    first: int,
+    analyzers: Sequence[str] = (),
+) -> Backtest:
+    """The first decision is at the close of the market's day number `first`."""
+    market, rules = instruments.market, instruments.rules
+    # With preloading, backtrader would let a strategy index into tomorrow.
+    options: dict[str, Any] = {"stdstats": False, "preload": False, "runonce": False}
+    cerebro = bt.Cerebro(**options)
+    feeds = {name: price_feed(market, rules, name, first) for name in plan.instruments()}
+    for name, feed in feeds.items():
+        cerebro.adddata(feed, name)
+    for wanted in plan.forecasts():
+        feed = forecast_feed(market.days[first:], forecasts.lines(wanted))
+        cerebro.adddata(feed, f"{wanted.model}/{wanted.subject}/{wanted.horizon}")
+    broker = Broker(instruments, terms, feeds, forecasts, first)
+    cerebro.setbroker(broker)
+    strategy, arguments = plan.strategy()
+    cerebro.addstrategy(strategy, **arguments)
+    for name in analyzers:
+        cerebro.addanalyzer(analyzer_named(name), _name=name)
+    ran: Any = cerebro.run()[0]
+    if len(broker.records.equity) < len(market.days) - first:
+        raise InputError("runstop() is not supported: every strategy runs to the last day.")
+    analyses = {name: ran.analyzers.getbyname(name).get_analysis() for name in analyzers}
+    return Backtest(broker.records, analyses)
+
+
+def analyzer_named(name: str) -> type:
+    """One of backtrader's, or a user's own as `file.py:Class`."""
+    if ":" in name:
+        return load_class(name, bt.Analyzer)
+    known = {k: v for k, v in vars(bt.analyzers).items() if isinstance(v, type)}
+    if name not in known:
+        raise InputError(f"backtrader has no analyzer '{name}'. {suggest(name, known)}")
+    return known[name]

@@ -1,0 +1,128 @@
+"""An experiment's settings, and how they are read from TOML."""
+
+import datetime as dt
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import charset_normalizer
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
+
+from .. import configs
+from ..data import InputError, Period, Settings, Synthetic, merge, suggest
+from .plugins import anchored
+from .terms import Terms
+
+Table = dict[str, Any]
+MAX_HORIZON = 243
+
+
+class Focus(Settings):
+    """The `[report]` table. By default the first strategy is judged against the last."""
+
+    strategy: str | None = None
+    benchmark: str | None = None
+
+
+class Config(Settings):
+    """A whole experiment. `models` and `strategies` are checked against their own `kind`."""
+
+    title: str = "Basisline run"
+    spot: str
+    product: str | None = None
+    horizons: tuple[Annotated[int, Field(ge=1, le=MAX_HORIZON)], ...] = Field((1,), min_length=1)
+    forecast_from: dt.date
+    refit: Period = "quarter"
+    window_days: NonNegativeInt = 0
+    """The sessions that a fit may see; 0 for all of them."""
+    seed: NonNegativeInt = 0
+    start: dt.date | None = None
+    end: dt.date | None = None
+    synthetic: Synthetic | None = None
+    portfolios: dict[str, str] = Field(default_factory=dict)
+    models: dict[str, Table] = Field(default_factory=dict)
+    account: Terms = Terms()
+    rules: Table = Field(default_factory=dict)
+    strategies: dict[str, Table] = Field(default_factory=dict)
+    report: Focus = Focus()
+
+    @field_validator("horizons")
+    @classmethod
+    def _in_order(cls, horizons: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(horizons)))
+
+    @model_validator(mode="after")
+    def _dates_in_order(self) -> Self:
+        if self.start and self.start < self.forecast_from:
+            raise ValueError(
+                f"start ({self.start}) is before forecast_from ({self.forecast_from}). "
+                "To begin earlier, set forecast_from"
+            )
+        if self.end and self.end <= (self.start or self.forecast_from):
+            raise ValueError(f"end ({self.end}) must be after {self.start or self.forecast_from}")
+        return self
+
+
+def bundled_configs() -> list[str]:
+    names = (entry.name for entry in files(configs).iterdir())
+    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
+
+
+def bundled_text(name: str) -> str:
+    """A bundled config, with its comments."""
+    if name not in bundled_configs():
+        raise InputError(
+            f"'{name}' is neither a file nor a bundled config. {suggest(name, bundled_configs())}"
+        )
+    return files(configs).joinpath(f"{name}.toml").read_text("utf-8")
+
+
+def load_config(source: str | Path, changes: Mapping[str, Any] | None = None) -> Config:
+    """A TOML file or a bundled config's name, with `changes` by dotted key."""
+    path = Path(source)
+    try:
+        tables = tomllib.loads(_decode(path) if path.is_file() else bundled_text(str(source)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source} is not valid TOML: {error}.") from None
+    tables = _anchor(tables, path.parent)
+    for key, value in (changes or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        tables = merge(tables, value)
+    return Config.parse(_anchor(tables, Path.cwd()))
+
+
+def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
+    """`dotted.key=value` pairs. A value is TOML, or else plain text."""
+    changes = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set takes dotted.key=value, not '{assignment}'.")
+        try:
+            changes[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            changes[key] = text
+    return changes
+
+
+def _decode(path: Path) -> str:
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "gb18030", "utf_16"]).best()
+    if text is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+    return str(text)
+
+
+def _anchor(value: Any, folder: Path, key: str = "") -> Any:
+    """Makes the paths in a config absolute, so that its copy in a run folder still works."""
+    if isinstance(value, dict):
+        return {
+            k: _anchor(v, folder, "path" if key == "portfolios" else k) for k, v in value.items()
+        }
+    if isinstance(value, list) and key == "analyzers":
+        return [_anchor(item, folder, "kind") for item in value]
+    if isinstance(value, str) and key == "kind":
+        return anchored(value, folder)
+    return str((folder / value).resolve()) if isinstance(value, str) and key == "path" else value

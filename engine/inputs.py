@@ -1,0 +1,99 @@
+"""Gets a run's market, checks that it has what the run needs, and counts what is wrong with it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..data import InputError, Market, Source, Store, synthetic_market, to_day, with_portfolio
+from .experiment import Experiment
+
+Data = str | Path | Market | None
+
+
+def open_market(experiment: Experiment, data: Data) -> Market:
+    """The market through the run's last day, which is the last one with a spot close."""
+    config = experiment.config
+    if isinstance(data, Market):
+        market = data
+    elif config.synthetic:
+        if data is not None:
+            raise InputError("This config makes a [synthetic] market. Drop that table, or --store.")
+        market = synthetic_market(config.synthetic)
+    else:
+        market = Store(data or "store").market()
+    for name, path in config.portfolios.items():
+        market = with_portfolio(market, name, Path(path))
+    for source, user in required_sources(experiment, market).items():
+        try:
+            market.rows(source)
+        except InputError as error:
+            raise InputError(f"{user} cannot run. {error}") from None
+
+    market = market.as_of(config.end or market.today)
+    priced = market.days[np.isfinite(market.spot(config.spot)["close"])]
+    start = config.start or config.forecast_from
+    if np.count_nonzero(priced >= to_day(start)) < 2:
+        last = f"ends on {priced[-1]}" if len(priced) else "begins later"
+        raise InputError(
+            f"The data for {config.spot} {last}, which leaves nothing to run from {start}. "
+            "Set another forecast_from or start, or import more data."
+        )
+    return market.as_of(priced[-1])
+
+
+def required_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
+    """Each series that the run cannot do without, and who needs it."""
+    needs: dict[Source, str] = {}
+    rules = experiment.rules
+    for name, trader in experiment.traders.items():
+        sources = [*trader.plan.requires(rules)]
+        for code in trader.plan.instruments():
+            if code in rules.products or market.has(Source("main", code)):
+                sources += [Source("main", code), Source("spot", rules.product(code).index)]
+            else:
+                sources.append(Source("spot", code))
+        sources += [Source("rates")] if trader.terms.rate_pct is None else []
+        needs |= dict.fromkeys(sources, f"The strategy '{name}'")
+    for name, model in reversed(experiment.models.items()):
+        needs |= dict.fromkeys(model.requires, f"The model '{name}'")
+    return needs
+
+
+def first_trading_day(experiment: Experiment, market: Market) -> int:
+    """The position in `market.days` of the first decision."""
+    start = to_day(experiment.config.start or experiment.config.forecast_from)
+    first = int(market.days.searchsorted(start))
+    for name, trader in experiment.traders.items():
+        for code in trader.plan.instruments():
+            priced = market.days[first:][np.isfinite(market.bars(code)["last"][first:])]
+            if not len(priced) or priced[0] != market.days[first]:
+                remedy = f"Start on {priced[0]} or later" if len(priced) else "Import its data"
+                raise InputError(
+                    f"The strategy '{name}' trades {code}, which has no price on "
+                    f"{market.days[first]}. {remedy}."
+                )
+    return first
+
+
+def data_notes(experiment: Experiment, market: Market) -> list[str]:
+    """Dropped rows and gaps in the series that the run uses."""
+    notes, since = [], to_day(experiment.config.forecast_from)
+    for source in required_sources(experiment, market):
+        stored = Source("futures", source.name) if source.table == "main" else source
+        if len(closed := market.closed_day_rows.get(stored, ())):
+            notes.append(
+                f"{stored}: left out {len(closed):,} dated on closed days, from {closed[0]}"
+            )
+        rows = market.rows(source)
+        if "last" not in (rows.dtype.names or ()):
+            continue
+        gaps = np.isnan(rows["close"]) & np.logical_or.accumulate(np.isfinite(rows["close"]))
+        carried = gaps & np.isfinite(rows["last"])
+        stale = np.isnan(rows["last"]) & (gaps | (market.days >= since))
+        for days, what in ((carried, "carried forward"), (stale, "too old to carry forward")):
+            if days.any():
+                notes.append(
+                    f"{source}: missing on {days.sum():,} of the sessions, from "
+                    f"{market.days[days][0]}, with the last value {what}"
+                )
+    return notes

@@ -1,0 +1,36 @@
+"""What the broker sells when cash no longer covers the margin."""
+
+import math
+
+from .account import Account
+from .charges import margin_rate
+from .instruments import Future, Instrument, Spot
+
+# It frees this share of the margin beyond the call, or the next day would bring another.
+_CUSHION = 0.1
+
+
+def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
+    """Signed trades that meet the call at the latest marks; none if there is no call."""
+    if account.free_cash() >= 0:
+        return []
+    lacking = _CUSHION * account.margin() - account.free_cash()
+    ledger, terms = account.ledger, account.terms
+    # Cutting the smaller side of a two-way position frees nothing, so the larger goes first.
+    net_short = sum(position.value for position in ledger.futures()) < 0
+    futures = sorted(ledger.futures(), key=lambda p: ((p.quantity < 0) != net_short, -abs(p.value)))
+    order = ledger.holdings() + futures
+    trades = []
+    for position in order if terms.margin_call == "sell-holding" else futures + ledger.holdings():
+        if lacking <= 0:
+            break
+        instrument, short = position.instrument, position.quantity < 0
+        lot = instrument.rules.lot if isinstance(instrument, Spot) else 1
+        frees = position.mark * instrument.multiplier
+        if isinstance(instrument, Future):
+            frees *= margin_rate(instrument, short, account.today, terms)
+        if frees > 0:
+            size = min(math.ceil(lacking / frees / lot) * lot, abs(position.quantity))
+            trades.append((instrument, size if short else -size))
+            lacking -= size * frees
+    return trades

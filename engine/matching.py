@@ -1,0 +1,53 @@
+"""Whether a daily bar reaches an order, and at what price."""
+
+import math
+from typing import Literal, NamedTuple
+
+from .instruments import Bar, on_tick
+
+Style = Literal["market", "close", "limit", "auction", "stop"]
+Moment = Literal["open", "session", "close"]
+
+
+class Quote(NamedTuple):
+    """The market's price, and the price paid after slippage."""
+
+    market: float
+    paid: float
+
+
+def quote(
+    bar: Bar, moment: Moment, style: Style, buying: bool, level: float, tick: float, slippage: int
+) -> Quote | None:
+    """None if the order does not trade at this moment. `level` is its limit or stop price."""
+    side = 1 if buying else -1
+    level = on_tick(level, tick, up=buying == (style == "stop"))
+    market = _reached(bar, moment, style, side, level)
+    if math.isnan(market):
+        return None
+    worst = bar.upper if buying else bar.lower
+    room = [slippage * tick, max(side * (worst - market), 0)]
+    if style in ("limit", "auction"):
+        room.append(side * (level - market))
+    return Quote(market, round(market + side * min(room), 8))
+
+
+def is_locked(bar: Bar, price: float, buying: bool) -> bool:
+    """At the limit against an order there is only a queue, and nobody on the other side."""
+    return price >= bar.upper if buying else price <= bar.lower
+
+
+def _reached(bar: Bar, moment: Moment, style: Style, side: int, level: float) -> float:
+    # A bar that has only a close trades everything there, except for the auction.
+    first = "close" if math.isnan(bar.open) and style != "auction" else "open"
+    price = bar.open if moment == "open" else bar.close
+    if style in ("market", "close"):
+        return price if moment == (first if style == "market" else "close") else math.nan
+    # A buy stop and a sell limit wait for a rise; the other two wait for a fall.
+    direction = side if style == "stop" else -side
+    if moment == first:
+        return price if direction * (price - level) >= 0 else math.nan
+    if moment == "session" and style != "auction" and first == "open":
+        extreme = bar.high if direction > 0 else bar.low
+        return level if direction * (extreme - level) >= 0 else math.nan
+    return math.nan

@@ -1,0 +1,60 @@
+"""Finds a user's own class from its name in a config."""
+
+import importlib
+import inspect
+import runpy
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from ..data import InputError, suggest
+
+Base = TypeVar("Base")
+
+_file_sources: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
+
+
+def load_class(name: str, base: type[Base]) -> type[Base]:
+    """The subclass of `base` named as `package.module:Class` or `file.py:Class`."""
+    where, _, attribute = name.rpartition(":")
+    namespace = _run_file(Path(where)) if where.endswith(".py") else _import(where)
+    found = {k: v for k, v in namespace.items() if isinstance(v, type) and issubclass(v, base)}
+    if attribute not in found:
+        raise InputError(
+            f"'{where}' has no subclass of {base.__name__} named '{attribute}'. "
+            + suggest(attribute, set(found) - {base.__name__})
+        )
+    return found[attribute]
+
+
+def anchored(name: str, folder: Path) -> str:
+    """`name`, with a relative `file.py:Class` taken to start from `folder`."""
+    where, _, attribute = name.rpartition(":")
+    return f"{(folder / where).resolve()}:{attribute}" if where.endswith(".py") else name
+
+
+def source_of(cls: type) -> list[bytes]:
+    """The files that define `cls` and its bases, so that an edit invalidates cached results."""
+    return [_file_sources.get(base) or _module_source(base) for base in cls.__mro__]
+
+
+def _module_source(cls: type) -> bytes:
+    path = getattr(inspect.getmodule(cls), "__file__", None)
+    return Path(path).read_bytes() if path and path.endswith(".py") else b""
+
+
+def _run_file(path: Path) -> dict[str, object]:
+    if not path.is_file():
+        raise InputError(f"There is no file '{path}'. A path in a config starts from its folder.")
+    namespace = runpy.run_path(str(path), run_name=f"basisline_plugin_{path.stem}")
+    for value in namespace.values():
+        if isinstance(value, type) and value.__module__ == namespace["__name__"]:
+            _file_sources[value] = path.read_bytes()
+    return namespace
+
+
+def _import(module: str) -> dict[str, object]:
+    try:
+        return vars(importlib.import_module(module))
+    except (ModuleNotFoundError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot import '{module}': {error}. Is it installed?") from None

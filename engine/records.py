@@ -1,0 +1,94 @@
+"""The rows that a backtest writes, which become the run folder's tables."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+Phase = Literal["open", "close", "delivery"]
+EventKind = Literal["refused", "partial", "lapsed", "margin call", "forced", "data", "fallback"]
+
+
+class Fill(NamedTuple):
+    date: dt.date
+    instrument: str
+    phase: Phase
+    quantity: int
+    price: float
+    fee: float
+    reason: str
+
+
+class Event(NamedTuple):
+    date: dt.date
+    instrument: str
+    kind: EventKind
+    quantity: int
+    reason: str
+
+
+class Balance(NamedTuple):
+    date: dt.date
+    equity: float
+    cash: float
+    margin: float
+    interest: float
+    distributions: float
+
+
+class ProfitSplit(NamedTuple):
+    date: dt.date
+    holding: float
+    index_move: float
+    basis: float
+    fees: float
+    slippage: float
+    interest: float
+    distributions: float
+
+
+class Exposure(NamedTuple):
+    date: dt.date
+    holding_value: float
+    futures_value: float
+    limit_move_cash: float
+    """The loss, and the rise in margin, if the futures moved against it by the limit tomorrow."""
+
+
+class Held(NamedTuple):
+    date: dt.date
+    instrument: str
+    quantity: int
+    price: float
+
+
+@dataclass
+class Records:
+    """One strategy's rows. The fields are named as the run folder's files."""
+
+    fills: list[Fill] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    equity: list[Balance] = field(default_factory=list)
+    profit: list[ProfitSplit] = field(default_factory=list)
+    exposure: list[Exposure] = field(default_factory=list)
+    positions: list[Held] = field(default_factory=list)
+
+
+_ROW_TYPES = (Fill, Event, Balance, ProfitSplit, Exposure, Held)
+_COLUMN_TYPES: dict[Any, str] = {dt.date: "datetime64[ms]", int: "int64", float: "float64"}
+
+
+def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
+    """Each kind of row for all strategies, with a `strategy` column first."""
+    return {
+        table.name: _frame(row_type, {k: getattr(r, table.name) for k, r in records.items()})
+        for table, row_type in zip(fields(Records), _ROW_TYPES, strict=True)
+    }
+
+
+def _frame(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
+    columns = {"strategy": str, **row_type.__annotations__}
+    frame = pd.DataFrame([(k, *row) for k, own in rows.items() for row in own], columns=[*columns])
+    return frame.astype({name: _COLUMN_TYPES.get(kind, "str") for name, kind in columns.items()})

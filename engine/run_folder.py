@@ -1,0 +1,115 @@
+"""A run's results, in memory and as a folder."""
+
+import hashlib
+import io
+import json
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import tomli_w
+
+from ..data import InputError, Settings, write_atomically
+from .config import Config
+
+FORMAT_VERSION = 1
+_MANIFEST, _CONFIG = "manifest.json", "config.toml"
+_REPORT_FILES = ("report.html", "metrics.json")
+
+
+class Manifest(Settings):
+    """What it takes to run it again, and all that was dropped, stale or fell back."""
+
+    format_version: int = FORMAT_VERSION
+    synthetic: bool
+    data_hashes: dict[str, str]
+    versions: dict[str, str]
+    refit_dates: list[str]
+    notes: list[str]
+    analyses: dict[str, dict[str, Any]]
+    """By strategy, what backtrader's analyzers found."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Each table is the Parquet file of the same name."""
+
+    config: Config
+    manifest: Manifest
+    forecasts: pd.DataFrame
+    details: pd.DataFrame
+    risk_free: pd.DataFrame
+    fills: pd.DataFrame
+    events: pd.DataFrame
+    equity: pd.DataFrame
+    profit: pd.DataFrame
+    exposure: pd.DataFrame
+    positions: pd.DataFrame
+
+    def save(self, folder: str | Path) -> None:
+        """Replaces an earlier run there, and touches no other file."""
+        folder = Path(folder)
+        check_run_folder(folder)
+        tables = {
+            f"{name}.parquet": getattr(self, name).to_parquet(index=False) for name in _TABLES
+        }
+        # The manifest goes first, with the tables' hashes, so a half-written folder never opens.
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()}
+        manifest = {**self.manifest.model_dump(mode="json"), "files": hashes}
+        write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=2).encode())
+        for name in _REPORT_FILES:
+            (folder / name).unlink(missing_ok=True)
+        config = tomli_w.dumps(self.config.model_dump(exclude_none=True)).encode()
+        for name, content in {_CONFIG: config, **tables}.items():
+            write_atomically(folder / name, content)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        folder = Path(folder)
+        manifest = _read_manifest(folder)
+        if manifest is None:
+            raise InputError(f"'{folder}' is not a run folder. Make one with basisline run --out.")
+        if manifest["format_version"] != FORMAT_VERSION:
+            raise InputError(
+                f"'{folder}' has format {manifest['format_version']}, and this Basisline reads "
+                f"format {FORMAT_VERSION}. Upgrade Basisline."
+            )
+        hashes, tables = manifest.pop("files"), {}
+        for name in _TABLES:
+            path = folder / f"{name}.parquet"
+            content = path.read_bytes() if path.is_file() else b""
+            if hashlib.sha256(content).hexdigest() != hashes.get(path.name):
+                raise InputError(f"'{path}' is missing, changed or half written. Run it again.")
+            tables[name] = pd.read_parquet(io.BytesIO(content))
+        try:
+            config = Config.parse(tomllib.loads((folder / _CONFIG).read_text("utf-8")))
+        except ValueError as error:
+            raise InputError(f"'{folder / _CONFIG}' cannot be read: {error}") from None
+        return cls(config, Manifest.parse(manifest), **tables)
+
+
+_TABLES = [field.name for field in fields(Run) if field.type is pd.DataFrame]
+
+
+def check_run_folder(folder: Path) -> None:
+    """Refuses a place where a run would overwrite something that is not a run."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"'{folder}' is a file. Name a folder with --out.")
+    names = (_MANIFEST, _CONFIG, *_REPORT_FILES, *(f"{name}.parquet" for name in _TABLES))
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and _read_manifest(folder) is None:
+        raise InputError(
+            f"'{folder}' is not a run folder, and a run would overwrite its {taken[0]}. "
+            "Name another folder with --out."
+        )
+
+
+def _read_manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    is_ours = isinstance(manifest, dict) and {"format_version", "files"} <= manifest.keys()
+    return manifest if is_ours else None

@@ -1,0 +1,117 @@
+"""The whole job: data, walk-forward, backtests, run folder."""
+
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data import Market, to_day
+from .backtest import backtest
+from .cache import default_cache_folder, open_cache
+from .config import Config, load_config
+from .experiment import Experiment, build_experiment
+from .forecast_book import ForecastBook
+from .forecast_table import tabulate
+from .inputs import Data, data_notes, first_trading_day, open_market
+from .instruments import Instruments
+from .parallel import all_cores
+from .records import tables_of
+from .run_folder import Manifest, Run, check_run_folder
+from .walk_forward import Progress, Timeline, WalkForward, no_progress
+
+_LIBRARIES = (
+    *("basisline", "backtrader", "exchange_calendars", "EMD-signal"),
+    *("numba", "numpy", "pandas", "quantstats", "scipy", "torch"),
+)
+
+
+def run(
+    config: str | Path | Config,
+    store: Data = None,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    cache: str | Path | None = None,
+    progress: Progress = no_progress,
+) -> Run:
+    """Forecasts and trades an experiment, and saves it in `out` if that is given.
+
+    `store` is a store's folder (by default `store`) or a `Market`.
+    """
+    experiment = build_experiment(config if isinstance(config, Config) else load_config(config))
+    config = experiment.config
+    if out is not None:
+        check_run_folder(Path(out))
+    market = open_market(experiment, store)
+    first = first_trading_day(experiment, market)
+
+    timeline = Timeline(to_day(config.forecast_from), config.refit, config.window_days or None)
+    with open_cache(Path(cache or default_cache_folder())) as results:
+        walk = WalkForward(timeline, config.seed, results, jobs or all_cores(), progress)
+        tables = [
+            tabulate(name, model, walk.run(name, model, market), market, timeline.forecast_from)
+            for name, model in experiment.models.items()
+        ]
+    forecasts = pd.concat([table.forecasts for table in tables], ignore_index=True)
+
+    instruments, book, tests = Instruments(market, experiment.rules), ForecastBook(forecasts), {}
+    for name, trader in experiment.traders.items():
+        progress("backtest", len(tests), len(experiment.traders))
+        tests[name] = backtest(
+            trader.plan, trader.terms, instruments, book, first, trader.analyzers
+        )
+        progress("backtest", len(tests), len(experiment.traders))
+
+    manifest = Manifest(
+        synthetic=market.synthetic,
+        data_hashes={"/".join(s).rstrip("/"): market.only([s]).digest() for s in market.series},
+        versions={"python": platform.python_version(), **{k: version(k) for k in _LIBRARIES}},
+        refit_dates=[str(day) for day in timeline.refit_dates(market.calendar, market.today)],
+        notes=[*data_notes(experiment, market), *(n for table in tables for n in table.notes)],
+        analyses={name: _plain(test.analyses) for name, test in tests.items() if test.analyses},
+    )
+    result = Run(
+        config,
+        manifest,
+        forecasts,
+        details=pd.concat([table.details for table in tables], ignore_index=True),
+        risk_free=_risk_free(experiment, market, first),
+        **tables_of({name: test.records for name, test in tests.items()}),
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def without_strategies(config: Config) -> Config:
+    """The config for forecasts alone."""
+    return config.model_copy(update={"strategies": {}, "report": type(config.report)()})
+
+
+def _risk_free(experiment: Experiment, market: Market, first: int) -> pd.DataFrame:
+    """For each strategy, the risk-free return into each day after the first."""
+    days = market.days[first + 1 :].astype("datetime64[ms]")
+    traders = experiment.traders
+    rates = [np.nan_to_num(t.terms.risk_free(market)[first + 1 :]) for t in traders.values()]
+    return pd.DataFrame(
+        {
+            "strategy": pd.Series(np.repeat([*traders], len(days)), dtype=str),
+            "date": np.tile(days, len(traders)),
+            "risk_free": np.ravel(rates),
+        }
+    )
+
+
+def _plain(value: Any) -> Any:
+    """An analyzer's nested results as JSON can hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

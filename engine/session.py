@@ -1,0 +1,177 @@
+"""One trading day at the broker: orders, forced trades, rolls and the settlement, in order."""
+
+import datetime as dt
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import backtrader as bt
+
+from .account import Account, Obstacle
+from .instruments import Future, Instrument, Spot
+from .ledger import closing_part
+from .margin_call import forced_trades
+from .matching import Moment, Quote, quote
+from .order_book import Ending, OrderBook
+from .rolls import roll, unrolled
+from .tickets import Ticket
+
+_ENDINGS: dict[str, Ending] = {"cash": "Margin", "rule": "Rejected", "market": "Canceled"}
+
+
+class Sessions:
+    """Works the order book against the account."""
+
+    def __init__(self, account: Account, book: OrderBook, feeds: Mapping[str, Any]) -> None:
+        self._account, self._book, self._feeds = account, book, feeds
+        self._main: dict[str, str] = {}
+        self._factors: dict[str, float] = {}
+        self.follows_main: dict[str, bool] = {}
+        """For each product traded so far, whether its orders go to the main contract."""
+
+    def trade_day(self, day: dt.date, risk_free: float, main: Mapping[str, str]) -> None:
+        """`main` is each product's main contract today."""
+        account = self._account
+        self._main = dict(main)
+        self._factors |= {code: self._feeds[product].factor[0] for product, code in main.items()}
+        for ticket in [t for t in self._book.live if t.last_day < day]:
+            self._lapse(ticket)
+        forced = forced_trades(account)
+        account.begin_day(day, risk_free)
+        account.mark("open")
+        for instrument, quantity in forced:
+            self._force(instrument, quantity)
+        for ticket in self._due():
+            if ticket.style == "market" and self._lowers_risk(ticket):
+                self._work(ticket, "open")
+        self._roll("open")
+        self._work_all("open")
+        self._work_all("session")
+        account.mark("close")
+        self._roll("close")
+        self._work_all("close")
+        for ticket in self._due():
+            self._review(ticket)
+        for delivery in account.settle():
+            future = account.instruments.future(delivery.fill.instrument)
+            ticket = self._own_ticket(future, delivery.fill.quantity)
+            self._book.live.append(ticket)
+            self._book.fill(ticket, delivery, self._factor(ticket, future.code))
+
+    def _due(self) -> list[Ticket]:
+        return [ticket for ticket in self._book.live if ticket.first_day <= self._account.today]
+
+    def _work_all(self, moment: Moment) -> None:
+        """Orders that free cash go first, so a roll or a switch is not refused halfway."""
+        tried: set[Ticket] = set()
+        while waiting := [ticket for ticket in self._due() if ticket not in tried]:
+            for ticket in sorted(waiting, key=lambda t: not self._lowers_risk(t)):
+                self._work(ticket, moment)
+            tried.update(waiting)
+
+    def _lowers_risk(self, ticket: Ticket) -> bool:
+        held = self._account.ledger.quantity(self._route(ticket).code)
+        return closing_part(held, ticket.left) != 0
+
+    def _route(self, ticket: Ticket) -> Instrument:
+        """An order on the main feed first closes whatever has not yet rolled."""
+        instruments = self._account.instruments
+        if ticket.feed not in self._main:
+            return instruments.spot(ticket.feed)
+        if ticket.contract:
+            return instruments.future(ticket.contract)
+        main = instruments.future(self._main[ticket.feed])
+        behind = [p for p in unrolled(self._account, main) if p.quantity * ticket.left < 0]
+        return behind[0].instrument if behind else main
+
+    def _work(self, ticket: Ticket, moment: Moment) -> None:
+        account = self._account
+        while ticket in self._book.live and ticket.blocked_on != account.today:
+            instrument, wanted = self._route(ticket), ticket.left
+            if instrument.code not in (ticket.feed, ticket.contract, self._main.get(ticket.feed)):
+                wanted = closing_part(account.ledger.quantity(instrument.code), wanted)
+            price = self._quote(instrument, ticket, moment)
+            if price is None:
+                return
+            quantity, obstacle = account.tradable(instrument, wanted, price)
+            if quantity:
+                quantity, lacking = account.affordable(instrument, quantity, price)
+                obstacle = lacking or obstacle
+            if quantity:
+                if moment == "close" and ticket.style != "close":
+                    account.record(
+                        instrument.code, "data", quantity, "no open, so the close was used"
+                    )
+                booking = account.execute(instrument, quantity, price, moment, ticket.reason)
+                self._book.fill(ticket, booking, self._factor(ticket, instrument.code))
+            if obstacle:
+                self._block(ticket, instrument.code, obstacle, partly=bool(quantity))
+
+    def _quote(self, instrument: Instrument, ticket: Ticket, moment: Moment) -> Quote | None:
+        account, level = self._account, ticket.level / self._factor(ticket, instrument.code)
+        bar = account.bar(instrument)
+        if bar is None:
+            return None
+        if isinstance(instrument, Spot) and ticket.style == "auction":
+            # The exchange lowers its reference price on an ex-date; that gap is no bargain.
+            level -= instrument.distributions.get(account.today, 0)
+        tick, slippage = instrument.rules.tick, account.terms.slippage_ticks
+        return quote(bar, moment, ticket.style, ticket.left > 0, level, tick, slippage)
+
+    def _block(self, ticket: Ticket, code: str, obstacle: Obstacle, partly: bool) -> None:
+        account = self._account
+        lasts = ticket.last_day > account.today and ticket.style != "auction"
+        carries = obstacle.kind == "market" and account.terms.unfilled == "carry" and lasts
+        outcome = f"{obstacle.reason}; the order {'carries over' if carries else 'ends'}"
+        account.record(code, "partial" if partly else "refused", ticket.left, outcome)
+        ticket.blocked_on = account.today
+        if not carries:
+            self._book.end(ticket, _ENDINGS[obstacle.kind])
+        elif ticket.style == "stop":
+            ticket.style = "market"
+
+    def _review(self, ticket: Ticket) -> None:
+        """After the close: why an order did not trade, and whether it lives on."""
+        if ticket not in self._book.live:
+            return
+        instrument, today = self._route(ticket), self._account.today
+        if ticket.style in ("market", "close") and ticket.blocked_on != today:
+            self._block(
+                ticket, instrument.code, Obstacle("market", "it had no price"), partly=False
+            )
+        expired = isinstance(instrument, Future) and ticket.contract and instrument.expiry <= today
+        if expired or ticket.style == "auction" or ticket.last_day <= today:
+            self._lapse(ticket)
+
+    def _lapse(self, ticket: Ticket) -> None:
+        if ticket in self._book.live:
+            code = self._route(ticket).code
+            self._account.record(code, "lapsed", ticket.left, "not filled while it was valid")
+            self._book.end(ticket, "Expired")
+
+    def _roll(self, moment: Literal["open", "close"]) -> None:
+        for product, follows in self.follows_main.items():
+            for booking in roll(self._account, self._main[product], moment) if follows else ():
+                self._book.carry_over(product, booking)
+
+    def _force(self, instrument: Instrument, quantity: int) -> None:
+        """A market order of the broker's own. The strategy's orders like it shrink by as much."""
+        forced = self._own_ticket(instrument, quantity)
+        forced.reason, forced.last_day = "margin call", self._account.today
+        self._account.record(instrument.code, "forced", quantity, forced.reason)
+        for ticket in self._due():
+            if ticket.feed == forced.feed and ticket.contract in (None, forced.contract):
+                ticket.left -= closing_part(-quantity, ticket.left)
+                if not ticket.left:
+                    self._book.end(ticket, "Canceled")
+        self._book.live.insert(0, forced)
+
+    def _own_ticket(self, instrument: Instrument, quantity: int) -> Ticket:
+        kind: Any = bt.BuyOrder if quantity > 0 else bt.SellOrder
+        feed = instrument.product if isinstance(instrument, Future) else instrument.code
+        contract = instrument.code if isinstance(instrument, Future) else None
+        order = kind(data=self._feeds[feed], size=abs(quantity))
+        return Ticket(order, quantity, "market", contract=contract)
+
+    def _factor(self, ticket: Ticket, code: str) -> float:
+        """Prices are on the feed's scale, unless the strategy names its own contracts."""
+        return self._factors[code] if self.follows_main.get(ticket.feed) else 1

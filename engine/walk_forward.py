@@ -1,0 +1,149 @@
+"""Runs a model's stages through time: cached, in parallel, and never ahead of the day."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..data import Calendar, InputError, Market, Period
+from ..models import Feature, Forecaster, Learner, Stage
+from .cache import Cache, code_version, hash_of
+from .parallel import in_parallel
+from .plugins import source_of
+from .tasks import FeatureTask, Fit, RefitTask, Results, unpack_row
+
+Progress = Callable[[str, int, int], None]
+"""Is told the name of a step, how many of its parts are done, and how many there are."""
+
+_DAYS_A_TASK = 32
+
+
+def no_progress(step: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """When forecasts begin, when models are refitted, and on how many sessions (None: all)."""
+
+    forecast_from: np.datetime64
+    refit: Period
+    window_days: int | None
+
+    def refit_dates(self, calendar: Calendar, through: np.datetime64) -> np.ndarray:
+        """From the last anchor on or before the first forecast, so no date depends on the data."""
+        anchors = calendar.period_starts(self.refit)
+        first = anchors.searchsorted(calendar.shift(self.forecast_from, 0), "right") - 1
+        return anchors[max(first, 0) : anchors.searchsorted(through, "right")]
+
+
+@dataclass(frozen=True)
+class WalkForward:
+    timeline: Timeline
+    seed: int
+    cache: Cache
+    jobs: int
+    progress: Progress = no_progress
+
+    def run(self, name: str, model: Forecaster, market: Market) -> np.ndarray:
+        """The last stage's result on each of `market.days`; NaN before the first forecast."""
+        refits = self.timeline.refit_dates(market.calendar, market.today)
+        if refits[0] < market.days[0]:
+            raise InputError(
+                f"The history is too short: the first fit is due on {refits[0]}, and the data "
+                f"begins on {market.days[0]}. Set a later forecast_from, or import earlier data."
+            )
+        origins = market.days[market.days >= self.timeline.forecast_from]
+        features = model.features()
+        starts = self._feature_starts(model, features, int(market.days.searchsorted(refits[0])))
+        plan: list[tuple[Feature | Learner, np.ndarray]] = [
+            *((feature, market.days[at:]) for feature, at in zip(features, starts, strict=True)),
+            *((stage, origins) for stage in (model, *model.corrections())),
+        ]
+        for stage, days in plan:
+            visible = market.only(stage.reads)
+            if isinstance(stage, Feature):
+                rows = self._compute(name, stage, visible, days)
+            else:
+                rows = self._refit(name, stage, visible, days, refits)
+            market = market.with_output(stage.name, _aligned(name, rows, len(market.days)))
+        return market.output(plan[-1][0].name)
+
+    def _feature_starts(self, model: Stage, features: Sequence[Stage], refit: int) -> list[int]:
+        """For each feature, the first day that a later stage can see."""
+        reach = max(self.timeline.window_days or np.inf, model.lookback or np.inf)
+        starts = []
+        for feature in reversed(features):
+            starts.insert(0, int(max(refit + 1 - reach, 0)))
+            reach += feature.lookback or np.inf
+        return starts
+
+    def _compute(
+        self, model: str, feature: Feature, market: Market, days: np.ndarray
+    ) -> list[np.ndarray]:
+        keyed = _keyed(_identity(feature), feature, market, days)
+        results = self.cache.get(keyed)
+        missing = [(key, day) for key, day in keyed.items() if key not in results]
+        chunks = [dict(missing[i : i + _DAYS_A_TASK]) for i in range(0, len(missing), _DAYS_A_TASK)]
+        tasks = [FeatureTask(feature, _span(feature, market, chunk), chunk) for chunk in chunks]
+        results |= self._execute(f"{model}: {feature.name}", tasks)
+        return [unpack_row(results[key]) for key in keyed]
+
+    def _refit(
+        self, model: str, learner: Learner, market: Market, days: np.ndarray, refits: np.ndarray
+    ) -> list[np.ndarray]:
+        identity, keys, results, tasks = _identity(learner), [], {}, []
+        for refit, until in pairwise([*refits, market.today + 1]):
+            history = market.as_of(refit, self.timeline.window_days)
+            seed = int(hash_of(self.seed, model, learner.name, str(refit))[:8], 16)
+            fit_key = hash_of(identity, seed, history.digest())
+            keyed = _keyed(fit_key, learner, market, days[(days >= refit) & (days < until)])
+            keys += keyed
+            results |= self.cache.get(keyed)
+            if missing := {key: day for key, day in keyed.items() if key not in results}:
+                fit = Fit(fit_key, history, seed, self.cache.get([fit_key]).get(fit_key))
+                tasks.append(
+                    RefitTask(model, learner, fit, _span(learner, market, missing), missing)
+                )
+        results |= self._execute(f"{model}: {learner.name}", tasks)
+        return [unpack_row(results[key]) for key in keys]
+
+    def _execute(self, step: str, tasks: Sequence[FeatureTask | RefitTask]) -> Results:
+        results: Results = {}
+        if not tasks:
+            return results
+        self.progress(step, 0, len(tasks))
+        for done, finished in enumerate(in_parallel([t.run for t in tasks], self.jobs), start=1):
+            self.cache.put(finished)
+            results |= finished
+            self.progress(step, done, len(tasks))
+        return results
+
+
+def _identity(stage: Stage) -> str:
+    return hash_of(code_version(), source_of(type(stage)), repr(stage))
+
+
+def _keyed(prefix: str, stage: Stage, market: Market, days: np.ndarray) -> dict[str, np.datetime64]:
+    """Each day under a hash of exactly what the stage sees on it."""
+    return {hash_of(prefix, market.as_of(day, stage.lookback).digest()): day for day in days}
+
+
+def _span(stage: Stage, market: Market, days: Mapping[str, np.datetime64]) -> Market:
+    """As much of `market` as the stage needs for `days`."""
+    first, last = min(days.values()), max(days.values())
+    lookback = stage.lookback and stage.lookback + int(market.calendar.count(first, last))
+    return market.as_of(last, lookback)
+
+
+def _aligned(model: str, rows: list[np.ndarray], days: int) -> np.ndarray:
+    """`rows` for the last days, after NaN for the earlier ones."""
+    if len(shapes := {row.shape for row in rows}) > 1:
+        raise InputError(
+            f"'{model}' returned arrays of the shapes {sorted(shapes)}. "
+            "Return one shape on every day, with NaN for what is not known."
+        )
+    aligned = np.full((days, *rows[0].shape), np.nan)
+    aligned[days - len(rows) :] = rows
+    return aligned

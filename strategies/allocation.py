@@ -1,0 +1,45 @@
+"""Spreads a hedge over the listed months: cheapest first, within what each can carry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# New lots stop short of the limit, so that a small fall in volume forces no trade.
+_HEADROOM = 0.8
+
+
+@dataclass(frozen=True)
+class Month:
+    """One contract as a place for the hedge. Lots are counted without sign."""
+
+    contract: str
+    cost: float
+    """Lower is better. Only the order matters, and the gaps against the switching cost."""
+    held: int
+    capacity: float
+    keep: int | None = None
+    """If the hedge is rolling out of it, the lots that stay for another day."""
+
+
+def allocate(lots: int, months: Sequence[Month], switching_cost: float) -> dict[str, int]:
+    """Lots for each contract. They add up to less than `lots` only if capacity runs out.
+
+    Lots already held move only to a month that is cheaper by more than `switching_cost`.
+    """
+    places: list[tuple[int, float, str, float]] = []
+    for month in months:
+        if month.keep is not None:
+            places.append((0, month.cost, month.contract, month.keep))
+            continue
+        held = min(month.held, month.capacity)
+        comfortable = max(held, _HEADROOM * month.capacity)
+        places += [
+            (1, month.cost - switching_cost, month.contract, held),
+            (1, month.cost, month.contract, comfortable),
+            (2, month.cost, month.contract, month.capacity),
+        ]
+    allocation = dict.fromkeys((month.contract for month in months), 0)
+    for *_, contract, limit in sorted(places):
+        taken = int(max(min(lots, limit - allocation[contract]), 0))
+        allocation[contract] += taken
+        lots -= taken
+    return allocation

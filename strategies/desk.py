@@ -1,0 +1,61 @@
+"""What a strategy can ask of its broker, beyond backtrader's own calls."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import backtrader as bt
+
+from ..data import Market, Rules
+
+
+class Desk(Protocol):
+    """`self.broker` inside any strategy. Nothing here reaches past today's close."""
+
+    @property
+    def history(self) -> Market: ...
+
+    @property
+    def rules(self) -> Rules: ...
+
+    def getvalue(self, datas: Any = None) -> float: ...
+
+    def lots(self, product: str) -> Mapping[str, int]:
+        """The signed position in each of a product's contracts."""
+        ...
+
+    def expected_returns(self, model: str, horizon: int) -> Mapping[str, float]:
+        """Today's forecast over the last close, less 1, for each subject that has one."""
+        ...
+
+    def trading_cost(self, contract: str) -> float:
+        """The fee and slippage of one trade, as a share of its value."""
+        ...
+
+    def note(self, instrument: str, reason: str) -> None:
+        """Record a fallback among the run's events."""
+        ...
+
+
+class DeskStrategy(bt.Strategy):
+    """The base of the built-in strategies, which decide afresh after each close."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+        self.desk: Desk = self.broker
+
+    def trade(self, feed: Any, quantity: int, reason: str, **terms: Any) -> Any:
+        """A signed order that is good for the next session only."""
+        send = self.buy if quantity > 0 else self.sell
+        return send(feed, size=abs(quantity), valid=bt.Order.DAY, reason=reason, **terms)
+
+    def units(self, feed: Any, value: float, price: float | None = None) -> int:
+        """The whole lots that `value` buys, at the close or at `price` on the feed's scale."""
+        return self.broker.getcommissioninfo(feed).getsize(price or feed.close[0], max(value, 0))
+
+    def held(self, feed: Any) -> int:
+        return self.getposition(feed).size
+
+
+def timing(at: str) -> dict[str, int]:
+    """The order terms for "open" or "close"."""
+    return {"exectype": bt.Order.Close if at == "close" else bt.Order.Market}

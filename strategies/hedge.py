@@ -1,0 +1,106 @@
+"""A spot holding, hedged by short futures."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from ..data import Market, Rules, Source
+from .contract_choice import ContractChoice, ContractChooser
+from .desk import timing
+from .hedge_ratio import Comovement
+from .hold import Hold, HoldStrategy
+from .plan import ForecastFeed, conviction
+
+
+class Hedge(Hold, ContractChoice):
+    """The ratio is the index value of the short futures over the value of the holding."""
+
+    holding_share: float = Field(0.7, gt=0, le=1)
+    rebalance_band: float = Field(0.05, ge=0, le=1)
+    ratio: Literal["fixed", "min-variance", "target-beta", "target-volatility", "forecast"] = (
+        "fixed"
+    )
+    share: NonNegativeFloat = 1
+    """The fixed ratio; also the forecast's fullest hedge, and the ratio while beta is unknown."""
+    beta_days: int = Field(120, ge=10)
+    target_beta: float = 0
+    target_volatility_pct: NonNegativeFloat = 10
+    model: str = "sf-transformer"
+    subject: str
+    horizon: PositiveInt = 21
+    full_signal: PositiveFloat = 0.25
+    """A forecast fall of this many deviations hedges fully, and such a rise not at all."""
+    floor: NonNegativeFloat = 0
+    cap: NonNegativeFloat = 2
+    band: NonNegativeFloat = 0.03
+    """The hedge is resized only when its ratio is further than this from the wanted one."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.floor > self.cap:
+            raise ValueError("floor must not exceed cap")
+        return self
+
+    def instruments(self) -> Sequence[str]:
+        return self.holding, self.product
+
+    def forecasts(self) -> Sequence[ForecastFeed]:
+        feed = ForecastFeed(model=self.model, subject=self.subject, horizon=self.horizon)
+        return (feed,) if self.ratio == "forecast" else ()
+
+    def optional_models(self) -> Sequence[str]:
+        unnamed = ("", ContractChoice.model_fields["carry_model"].default)
+        return () if self.carry_model in unnamed else (self.carry_model,)
+
+    def requires(self, rules: Rules) -> Sequence[Source]:
+        index = rules.product(self.product).index
+        return (Source("dividend_yields", index),) if self.contract == "carry" else ()
+
+    def strategy(self) -> tuple[type, dict[str, Any]]:
+        return HedgeStrategy, {"settings": self}
+
+
+class HedgeStrategy(HoldStrategy):
+    settings: Hedge  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    def start(self) -> None:
+        self._chooser = ContractChooser(self.settings, self.desk)
+        self._wanted = 0
+
+    def next(self) -> None:
+        settings, history, future = self.settings, self.desk.history, self.datas[1]
+        product = self.desk.rules.product(settings.product)
+        full = self.rebalance() / (history.spot(product.index)["last"][-1] * product.multiplier)
+        ratio = self._ratio(history)
+        if math.isnan(ratio * full):
+            self.desk.note(settings.product, "no ratio today, so the hedge keeps its size")
+        else:
+            wanted = min(max(ratio, settings.floor), settings.cap) * full
+            if abs(wanted - self._wanted) > settings.band * full or wanted == 0:
+                self._wanted = round(wanted)
+
+        held = self.desk.lots(settings.product)
+        short = self._chooser.short_lots(history, self._wanted)
+        changes = {code: -lots - held.get(code, 0) for code, lots in short.items()}
+        rolling = min(changes.values(), default=0) < 0 < max(changes.values(), default=0)
+        for contract, lots in changes.items():
+            if lots:
+                reason = "roll" if rolling else f"hedge ratio {self._wanted / (full or 1):.2f}"
+                self.trade(future, lots, reason, contract=contract, **timing(settings.at))
+
+    def _ratio(self, history: Market) -> float:
+        settings = self.settings
+        if settings.ratio == "fixed":
+            return settings.share
+        if settings.ratio == "forecast":
+            view = conviction(self.datas[2], history, settings.forecasts()[0], settings.full_signal)
+            return settings.share * (1 - view) / 2
+        moves = Comovement.measure(history, settings.holding, settings.product, settings.beta_days)
+        if moves is None:
+            self.desk.note(settings.holding, "too few days to measure beta, so share is used")
+            return settings.share
+        if settings.ratio == "target-volatility":
+            return moves.ratio_for(settings.target_volatility_pct / 100)
+        return moves.beta - (settings.target_beta if settings.ratio == "target-beta" else 0)

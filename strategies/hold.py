@@ -1,0 +1,48 @@
+"""Holding a spot instrument: the passive alternative, and the long side of a hedge."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from .desk import DeskStrategy, timing
+from .plan import Plan
+
+
+class Hold(Plan):
+    """Keeps `holding` near `holding_share` of equity. The rest is cash, which earns interest."""
+
+    holding: str
+    holding_share: float = Field(0.99, gt=0, le=1)
+    rebalance_band: float = Field(0.02, ge=0, le=1)
+    """It trades back to the share once it is this far from it."""
+    at: Literal["open", "close"] = "close"
+
+    def instruments(self) -> Sequence[str]:
+        return (self.holding,)
+
+    def strategy(self) -> tuple[type, dict[str, Any]]:
+        return HoldStrategy, {"settings": self}
+
+
+class HoldStrategy(DeskStrategy):
+    settings: Hold
+
+    def next(self) -> None:
+        self.rebalance()
+
+    def rebalance(self) -> float:
+        """Orders the holding back to its share if need be. Returns the value it will then have."""
+        feed, settings, equity = self.datas[0], self.settings, self.desk.getvalue()
+        price, units = feed.close[0], self.held(feed)
+        if math.isnan(price) or equity <= 0:
+            return self.desk.getvalue([feed])
+        drift = abs(units * price / equity - settings.holding_share)
+        if not units or drift > settings.rebalance_band:
+            wanted = self.units(feed, settings.holding_share * equity)
+            if wanted != units:
+                reason = "rebalance" if units else "buy the holding"
+                self.trade(feed, wanted - units, reason, **timing(settings.at))
+            units = wanted
+        return units * price

@@ -1,0 +1,55 @@
+"""Long or short the main contract as the forecast says, sized to a volatility target."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from ..data import SESSIONS_A_YEAR, VOLATILITY_DAYS, trailing_volatility
+from .desk import DeskStrategy, timing
+from .plan import ForecastFeed, Plan, conviction
+
+
+class LongShort(Plan):
+    """It reads the forecast of the index, since the main contract's includes jumps at rolls."""
+
+    product: str
+    model: str = "sf-transformer"
+    subject: str
+    horizon: PositiveInt = 21
+    full_signal: PositiveFloat = 0.25
+    """A forecast move of this many deviations takes the full position."""
+    target_volatility_pct: PositiveFloat = 10
+    """The yearly volatility of the full position."""
+    max_leverage: PositiveFloat = 2
+    band: NonNegativeFloat = 0.1
+    """It trades only when further from the wanted position than this share of the full one."""
+    at: Literal["open", "close"] = "open"
+
+    def instruments(self) -> Sequence[str]:
+        return (self.product,)
+
+    def forecasts(self) -> Sequence[ForecastFeed]:
+        return (ForecastFeed(model=self.model, subject=self.subject, horizon=self.horizon),)
+
+    def strategy(self) -> tuple[type, dict[str, Any]]:
+        return LongShortStrategy, {"settings": self}
+
+
+class LongShortStrategy(DeskStrategy):
+    settings: LongShort
+
+    def next(self) -> None:
+        settings, history, (future, forecast) = self.settings, self.desk.history, self.datas
+        main = history.main(settings.product)[-VOLATILITY_DAYS - 1 :]
+        volatility = trailing_volatility(main["last"] * main["factor"])[-1] * SESSIONS_A_YEAR**0.5
+        view = conviction(forecast, history, settings.forecasts()[0], settings.full_signal)
+        if math.isnan(view * volatility):
+            self.desk.note(settings.product, "no forecast today, so the position is kept")
+            return
+        leverage = min(settings.target_volatility_pct / 100 / volatility, settings.max_leverage)
+        full = self.units(future, leverage * self.desk.getvalue())
+        wanted, held = round(view * full), self.held(future)
+        if wanted != held and (abs(wanted - held) > settings.band * full or wanted == 0):
+            self.trade(future, wanted - held, f"conviction {view:+.2f}", **timing(settings.at))

@@ -1,0 +1,48 @@
+"""A strategy's settings, which say what it trades and which forecasts it reads."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from ..data import VOLATILITY_DAYS, Market, Rules, Settings, Source, trailing_volatility
+
+
+class ForecastFeed(Settings):
+    """One row of the forecast table a day, as a feed named `model/subject/horizon`."""
+
+    model: str
+    subject: str
+    horizon: PositiveInt = 1
+
+
+class Plan(Settings):
+    """The strategy's feeds are its `instruments`, then its `forecasts`."""
+
+    @abstractmethod
+    def instruments(self) -> Sequence[str]:
+        """Spot symbols, and products for their main contracts."""
+
+    @abstractmethod
+    def strategy(self) -> tuple[type, dict[str, Any]]:
+        """A `backtrader.Strategy` subclass and its arguments."""
+
+    def forecasts(self) -> Sequence[ForecastFeed]:
+        return ()
+
+    def optional_models(self) -> Sequence[str]:
+        """Models that the user named, whose forecasts it reads where there are any."""
+        return ()
+
+    def requires(self, rules: Rules) -> Sequence[Source]:
+        """Series that it needs besides its instruments."""
+        return ()
+
+
+def conviction(feed: Any, history: Market, forecast: ForecastFeed, full_signal: float) -> float:
+    """The forecast move from -1 to 1, where 1 is a rise of `full_signal` deviations. May be NaN."""
+    closes = history.spot(forecast.subject)["last"][-VOLATILITY_DAYS - 1 :]
+    deviation = trailing_volatility(closes)[-1] * np.sqrt(forecast.horizon)
+    return float(np.clip((feed.forecast[0] / feed.last[0] - 1) / deviation / full_signal, -1, 1))
