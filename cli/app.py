@@ -1,0 +1,107 @@
+"""The `basisline` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from . import data_commands
+from .options import CacheFolder, Changes, ConfigName, End, Jobs, Json, Out, RunStore, Start
+from .terminal import print_report, progress_bars, say
+
+BAD_INPUT = 2
+
+app = Typer(
+    help="Retrain forecasts as time passes, trade them, and see whether that beat doing nothing.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(data_commands.app, name="data")
+
+
+@app.command()
+def demo(
+    context: Context,
+    out: Out = None,
+    start: Start = None,
+    end: End = None,
+    jobs: Jobs = None,
+    cache: CacheFolder = None,
+    changes: Changes = None,
+    as_json: Json = False,
+) -> None:
+    """Run the whole job on a built-in synthetic market."""
+    run(context, "demo", None, out, start, end, jobs, cache, changes, as_json)
+
+
+@app.command("forecast", help="Walk forward and report forecast errors, with no trading.")
+@app.command("run", help="Walk forward, backtest, and write a tearsheet.")
+def run(
+    context: Context,
+    config: ConfigName,
+    store: RunStore = None,
+    out: Out = None,
+    start: Start = None,
+    end: End = None,
+    jobs: Jobs = None,
+    cache: CacheFolder = None,
+    changes: Changes = None,
+    as_json: Json = False,
+) -> None:
+    from .. import engine
+
+    dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
+    settings = engine.load_config(config, engine.parse_changes(changes or []) | dates)
+    name = Path(config).stem
+    if context.info_name == "forecast":
+        settings, name = engine.without_strategies(settings), f"{name}-forecast"
+    folder = out or Path("runs", name)
+    with progress_bars() as progress:
+        result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
+
+    from ..reports import tearsheet
+
+    print_report(tearsheet(result, folder), folder, as_json)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[Path | None, Option(help="Where to write it.", show_default="RUN")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write the tearsheet of a finished run."""
+    from ..reports import tearsheet
+
+    print_report(tearsheet(folder, out or folder), out or folder, as_json)
+
+
+@app.command()
+def init(
+    name: Annotated[str, Argument(help="A bundled config, such as if-hedge.")],
+    out: Annotated[Path | None, Option(help="The new file.", show_default="NAME.toml")] = None,
+) -> None:
+    """Write a commented copy of a bundled config, to edit."""
+    from ..data import InputError, write_atomically
+    from ..engine import bundled_text
+
+    text, path = bundled_text(name), out or Path(f"{name}.toml")
+    if path.exists():
+        raise InputError(f"'{path}' already exists. Name another file with --out.")
+    write_atomically(path, text.encode())
+    say(f"Wrote {path}. Run it with: basisline run {path}")
+
+
+def main() -> None:
+    """Bad input ends with its message and status 2, not with a traceback."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        from ..data import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        say(f"Error: {error}", "red", stderr=True)
+        sys.exit(BAD_INPUT)

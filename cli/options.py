@@ -1,0 +1,30 @@
+"""The options that several commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_DATES = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"]
+
+ConfigName = Annotated[
+    str, Argument(metavar="CONFIG", help="A TOML file, or a bundled config such as if-hedge.")
+]
+StoreFolder = Annotated[Path, Option("--store", help="The data store.")]
+RunStore = Annotated[Path | None, Option("--store", help="The data store.", show_default="store")]
+Out = Annotated[Path | None, Option("--out", help="The run folder.", show_default="runs/CONFIG")]
+Start = Annotated[
+    datetime | None, Option(formats=_DATES, metavar="DATE", help="The first day that is traded.")
+]
+End = Annotated[
+    datetime | None, Option(formats=_DATES, metavar="DATE", help="The last day of data to use.")
+]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="all cores")]
+CacheFolder = Annotated[
+    Path | None, Option("--cache", help="Where results are kept.", show_default="your user cache")
+]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, by dotted key.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

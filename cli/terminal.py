@@ -1,0 +1,91 @@
+"""Progress bars and summaries."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from ..engine import Progress
+    from ..reports import Report, TextTable
+
+
+def console(stderr: bool = False) -> Console:
+    """Users' text is printed as it is, never read as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
+    console(stderr).print(text, style=style, soft_wrap=True)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2))
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """A bar for each step, with the time remaining, on standard error."""
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console(stderr=True),
+        speed_estimate_period=600,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+
+    def update(step: str, done: int, total: int) -> None:
+        if step not in tasks:
+            bars.start()
+            tasks[step] = bars.add_task(step, total=total)
+        bars.update(tasks[step], completed=done)
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def print_table(caption: str, text: "TextTable") -> None:
+    columns = [
+        Column(heading, justify="right" if numeric else "left", overflow="fold")
+        for heading, numeric in zip(text.headings, text.numeric, strict=True)
+    ]
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
+    for row in text.rows:
+        table.add_row(*row)
+    say(f"\n{caption}", "bold")
+    console().print(table)
+
+
+def print_report(report: "Report", folder: Path, as_json: bool) -> None:
+    from ..reports import summary_tables
+
+    if as_json:
+        print_json(report.metrics)
+        return
+    found = report.findings
+    say(f"\n{found.run.config.title}", "bold")
+    if found.run.manifest.synthetic:
+        say("Synthetic market: made-up prices, which say nothing about real returns.", "yellow")
+    for caption, table in summary_tables(found).items():
+        print_table(caption, table)
+    say()
+    for line in found.verdicts():
+        say(line)
+    counts = found.events.groupby("kind")["count"].sum()
+    events = ["events: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items())]
+    if notes := [*found.run.manifest.notes, *(events if len(counts) else [])]:
+        say("\nNotes", "bold")
+        say("\n".join(f"- {note}" for note in notes))
+    say(f"\nReport: {folder / 'report.html'}")

@@ -1,0 +1,40 @@
+"""Whether an average could be luck, when neighbouring days are not independent."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft, stats
+
+MIN_DAYS = 30
+_BLOCK_DAYS = 21
+_RESAMPLES = 1000
+
+
+def mean_test(values: np.ndarray, overlap: int = 1) -> float:
+    """The two-sided p-value for a mean of zero; NaN if there is too little to tell.
+
+    On differences in loss this is the Diebold-Mariano test. The variance comes from the slowest
+    cosines, all much slower than the `overlap` of neighbouring forecasts, and their number gives
+    the degrees of freedom (Lazarus, Lewis, Stock and Watson's estimator).
+    """
+    cosines = int(min(0.4 * len(values) ** (2 / 3), len(values) / (3 * overlap)))
+    if len(values) < MIN_DAYS or cosines < 2:
+        return np.nan
+    variance = np.mean(np.asarray(fft.dct(values, norm="ortho"))[1 : cosines + 1] ** 2)
+    if variance == 0:
+        return np.nan
+    return float(2 * stats.t.sf(abs(values.mean()) / np.sqrt(variance / len(values)), cosines))
+
+
+def bootstrap_interval(
+    statistic: Callable[[np.ndarray], np.ndarray], values: np.ndarray, overlap: int = 1
+) -> tuple[float, float]:
+    """A seeded 95% interval, from resampling blocks of `values`' rows."""
+    from arch.bootstrap import StationaryBootstrap
+
+    block = max(_BLOCK_DAYS, 2 * overlap)
+    if len(values) < max(MIN_DAYS, 2 * block):
+        return np.nan, np.nan
+    draws = StationaryBootstrap(block, values, seed=0).apply(statistic, _RESAMPLES)
+    low, high = np.nanquantile(draws, [0.025, 0.975])
+    return float(low), float(high)
