@@ -112,7 +112,7 @@ def _clashes(first: pd.DataFrame, second: pd.DataFrame) -> str:
     lines = [
         f"  {' '.join(key)} {first.columns[column]}: "
         f"{first.iat[row, column]}, {second.iat[row, column]}"
-        for key, row, column in zip(keys, rows, columns, strict=False)
+        for key, row, column in zip(keys, rows.tolist(), columns.tolist(), strict=False)
     ]
     if len(rows) > _EXAMPLES:
         lines.append(f"  and {len(rows) - _EXAMPLES} more")

@@ -63,6 +63,11 @@ class Market:
     def today(self) -> np.datetime64:
         return self.days[-1]
 
+    @property
+    def tomorrow(self) -> np.datetime64:
+        """The next session."""
+        return np.datetime64(self.calendar.shift(self.today, 1).item(), "D")
+
     def as_of(self, day: Day, lookback: int | None = None) -> Self:
         """The view at the close of `day`: all of it, or its last `lookback` sessions."""
         days = self.days[: self.days.searchsorted(to_day(day), "right")]
@@ -155,8 +160,8 @@ class Market:
         for source, series in sorted(self.series.items()):
             if len(series.dates):
                 digest.update(repr((source, series.rows.shape)).encode())
-                digest.update(series.dates.view(np.uint8))
-                digest.update(np.ascontiguousarray(series.rows).view(np.uint8))
+                digest.update(series.dates.view(np.uint8).data)
+                digest.update(np.ascontiguousarray(series.rows).view(np.uint8).data)
         return digest.hexdigest()
 
     def _today(self, source: Source) -> np.ndarray:

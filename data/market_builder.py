@@ -62,9 +62,11 @@ def _days(dates: pd.Series) -> np.ndarray:
 
 
 def _records(columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns))).view(
-        [(name, values.dtype) for name, values in columns.items()]
-    )
+    length = len(next(iter(columns.values())))
+    records = np.empty(length, [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        records[name] = values
+    return records
 
 
 def _numbers(rows: pd.DataFrame, *names: str) -> dict[str, np.ndarray]:

@@ -96,8 +96,8 @@ def parse_column(path: Path, cells: pd.Series, table: Table) -> pd.Series:
     needed = name in table.key or (name in table.required and name in ("expiry", "type", "strike"))
     bad = values.isna() & (needed | cells.notna())
     if bad.any():
-        line = bad.idxmax()
-        found = repr(cells[line]) if pd.notna(cells[line]) else "blank"
+        line, cell = bad.idxmax(), cells[bad].iloc[0]
+        found = repr(cell) if pd.notna(cell) else "blank"
         raise InputError(
             f"{path}, line {line}: '{name}' is {found}, but must be {expected}. "
             f"Correct that ({bad.sum()} in all) and try again."

@@ -3,7 +3,7 @@
 import datetime as dt
 import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -101,7 +101,7 @@ class Rules(Settings):
 
 def load_rules(changes: Mapping[str, Any] | None = None) -> Rules:
     """The bundled rules, with `changes` (laid out as `rules.toml`) over them."""
-    bundled = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
+    bundled = tomllib.loads(Path(__file__).with_name("rules.toml").read_text("utf-8"))
     tables = merge(bundled, changes or {})
     shared, products = tables.pop("futures"), tables["products"]
     if not isinstance(products, dict) or not all(

@@ -30,13 +30,13 @@ class Synthetic(Settings):
     """The synthetic market's settings."""
 
     seed: NonNegativeInt = 0
-    start: dt.date = Field(dt.date(2018, 1, 1), ge=dt.date(2001, 1, 1))
+    start: dt.date = Field(default=dt.date(2018, 1, 1), ge=dt.date(2001, 1, 1))
     end: dt.date = dt.date(2023, 12, 31)
-    predictability: float = Field(0, ge=0, le=0.35)
+    predictability: float = Field(default=0, ge=0, le=0.35)
     """The share of the variance of the index's move after the open that is known the day before."""
     signal_in: tuple[Literal["parity", "options"], ...] = ("parity", "options")
     """Which prices show it: the futures' gap to parity, the options' implied spot, or both."""
-    quarterly_discount_pct: float = Field(0, ge=-20, le=20)
+    quarterly_discount_pct: float = Field(default=0, ge=-20, le=20)
     """Extra carry a year that a short pays in March, June, September and December contracts."""
 
     @model_validator(mode="after")

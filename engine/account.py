@@ -105,7 +105,7 @@ class Account:
         return (quantity, None) if size >= abs(quantity) else (side * int(size), obstacle)
 
     def affordable(
-        self, instrument: Instrument, quantity: int, price: Quote
+        self, instrument: Instrument, quantity: int, price: Quote, trim: bool
     ) -> tuple[int, Obstacle | None]:
         """All of `quantity` if cash covers it; otherwise the part that lowers a position."""
         closing = closing_part(self.ledger.quantity(instrument.code), quantity)
@@ -122,6 +122,9 @@ class Account:
         lacking = outlay + margin - self.ledger.cash
         if lacking <= 0:
             return quantity, None
+        if trim and isinstance(instrument, Spot):
+            lot = instrument.rules.lot
+            closing = max(quantity - math.ceil(lacking / price.paid / lot) * lot, 0)
         return closing, Obstacle("cash", f"free cash was {lacking:,.2f} short")
 
     def execute(

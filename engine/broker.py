@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import backtrader as bt
 
@@ -12,9 +12,10 @@ from .feeds import PriceFeed, Sizing
 from .forecast_book import ForecastBook
 from .instruments import Future, Instruments
 from .order_book import OrderBook
+from .rolls import Roll
 from .session import Sessions
 from .terms import Terms
-from .tickets import Ticket, ticket_for
+from .tickets import ticket_for
 
 
 class Broker(bt.BrokerBase):
@@ -120,6 +121,13 @@ class Broker(bt.BrokerBase):
         slippage = terms.slippage_ticks * future.rules.tick / future.bars[account.today].close
         return in_force(future.rules.fee_bp, account.today) * terms.fee_multiple / 1e4 + slippage
 
+    def roll(self, feed: Any, old: str, new: str, lots: int, at: Literal["open", "close"]) -> None:
+        self._tradable(feed)
+        for contract in (old, new):
+            self._check_contract(feed._name, contract)
+        future = self._account.instruments.future
+        self._sessions.rolls.append(Roll(future(old), future(new), int(lots), at))
+
     def note(self, instrument: str, reason: str) -> None:
         self._account.record(instrument, "fallback", 0, reason)
 
@@ -127,12 +135,12 @@ class Broker(bt.BrokerBase):
         feed = self._tradable(data)
         if len(feed) != self._day - self._first + 1 or not len(feed):
             raise InputError("Orders are placed after a close, in next(), and not before the open.")
-        own = {name: terms.pop(name) for name in bt.Order.params._getkeys() if name in terms}
+        own = {name: terms.pop(name) for name in kind.params._getkeys() if name in terms}
         order = kind(owner=owner, data=data, size=size, pricelimit=terms.pop("plimit", None), **own)
         order.addinfo(**terms)
         order.addcomminfo(Sizing(feed))
         ticket = ticket_for(order, self._tomorrow())
-        self._check_contract(ticket, feed)
+        self._check_contract(ticket.feed, ticket.contract)
         self._book.add(ticket, self)
         if ticket.left % feed.lot:
             reason = f"it trades in lots of {feed.lot}"
@@ -148,19 +156,16 @@ class Broker(bt.BrokerBase):
             raise InputError(f"'{data._name}' cannot be traded. Trade {' or '.join(self._feeds)}.")
         return self._feeds[data._name]
 
-    def _check_contract(self, ticket: Ticket, feed: PriceFeed) -> None:
-        if ticket.contract is not None:
-            listed = self.history.listed(ticket.feed)["contract"] if feed.is_future else ()
-            if ticket.contract not in (*listed, *self.lots(ticket.feed)):
-                raise InputError(
-                    f"'{ticket.contract}' is not a contract of '{ticket.feed}' on "
-                    f"{self._account.today}. See broker.history.listed(product)."
-                )
-        follows = ticket.contract is None
-        if (
-            feed.is_future
-            and self._sessions.follows_main.setdefault(ticket.feed, follows) != follows
+    def _check_contract(self, name: str, contract: str | None) -> None:
+        is_future, follows = self._feeds[name].is_future, contract is None
+        if not follows and not (
+            is_future and contract in (*self.history.listed(name)["contract"], *self.lots(name))
         ):
             raise InputError(
-                f"Orders in {ticket.feed} must all name a contract, or all follow the main one."
+                f"'{contract}' is not a contract of '{name}' on {self._account.today}. "
+                "See broker.history.listed(product)."
+            )
+        if is_future and self._sessions.follows_main.setdefault(name, follows) != follows:
+            raise InputError(
+                f"Orders in {name} must all name a contract, or all follow the main one."
             )

@@ -32,7 +32,9 @@ class Config(Settings):
     title: str = "Basisline run"
     spot: str
     product: str | None = None
-    horizons: tuple[Annotated[int, Field(ge=1, le=MAX_HORIZON)], ...] = Field((1,), min_length=1)
+    horizons: tuple[Annotated[int, Field(ge=1, le=MAX_HORIZON)], ...] = Field(
+        default=(1,), min_length=1
+    )
     forecast_from: dt.date
     refit: Period = "quarter"
     window_days: NonNegativeInt = 0

@@ -19,7 +19,7 @@ class _ArrayFeed(bt.feed.DataBase):
         self._targets = [getattr(self.lines, name) for name in columns]
         self._rows = zip(*(values.tolist() for values in columns.values()), strict=True)
 
-    def _load(self) -> bool:
+    def _load(self) -> Any:
         row = next(self._rows, ())
         for line, value in zip(self._targets, row, strict=False):
             line[0] = value

@@ -80,7 +80,7 @@ def data_notes(experiment: Experiment, market: Market) -> list[str]:
     notes, since = [], to_day(experiment.config.forecast_from)
     for source in required_sources(experiment, market):
         stored = Source("futures", source.name) if source.table == "main" else source
-        if len(closed := market.closed_day_rows.get(stored, ())):
+        if len(closed := market.closed_day_rows.get(stored, [])):
             notes.append(
                 f"{stored}: left out {len(closed):,} dated on closed days, from {closed[0]}"
             )

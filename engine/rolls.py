@@ -1,12 +1,20 @@
-"""Moves a position that follows the main contract into the new one."""
+"""Moves lots from one month to another: both legs, or neither."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .account import Account, Booking
-from .instruments import Future, Instrument
-from .ledger import Position
+from .instruments import Future
+from .ledger import Position, closing_part
 from .matching import Quote, quote
+
+
+class Roll(NamedTuple):
+    old: Future
+    new: Future
+    lots: int
+    """Signed as the position is."""
+    moment: Literal["open", "close"]
 
 
 def unrolled(account: Account, main: Future) -> list[Position]:
@@ -20,28 +28,28 @@ def unrolled(account: Account, main: Future) -> list[Position]:
     ]
 
 
-def roll(account: Account, contract: str, moment: Literal["open", "close"]) -> list[Booking]:
-    """Rolls into `contract` as many lots as both legs can trade. Cash never stops a roll."""
-    main, bookings = account.instruments.future(contract), []
-    for position in unrolled(account, main):
-        old, held = position.instrument, position.quantity
-        out, into = _price(account, old, -held, moment), _price(account, main, held, moment)
-        reason = "one leg had no price"
-        if out and into:
-            legs = account.tradable(old, -held, out), account.tradable(main, held, into)
-            allowed, obstacle = min(legs, key=lambda leg: abs(leg[0]))
-            reason = obstacle.reason if obstacle else ""
-            if lots := int(math.copysign(allowed, held)):
-                bookings.append(account.execute(old, -lots, out, moment, "roll"))
-                bookings.append(account.execute(main, lots, into, moment, "roll"))
-        if reason and moment == "close":
-            left = account.ledger.quantity(old.code)
-            account.record(old.code, "refused", -left, f"{reason}; the roll carries over")
-    return bookings
+def execute_roll(account: Account, roll: Roll) -> list[Booking]:
+    """As many lots as both legs can trade. Cash never stops a roll."""
+    old, new, moment = roll.old, roll.new, roll.moment
+    wanted = -closing_part(account.ledger.quantity(old.code), -roll.lots)
+    if not wanted:
+        return []
+    out, into = _price(account, old, -wanted, moment), _price(account, new, wanted, moment)
+    if not (out and into):
+        account.record(old.code, "refused", -wanted, "roll: one leg had no price")
+        return []
+    legs = account.tradable(old, -wanted, out), account.tradable(new, wanted, into)
+    allowed, obstacle = min(legs, key=lambda leg: abs(leg[0]))
+    lots = int(math.copysign(allowed, wanted))
+    if obstacle:
+        kind = "partial" if lots else "refused"
+        account.record(old.code, kind, lots - wanted, f"roll: {obstacle.reason}")
+    trades = ((old, -lots, out), (new, lots, into)) if lots else ()
+    return [account.execute(*trade, moment, "roll") for trade in trades]
 
 
 def _price(
-    account: Account, future: Instrument, lots: int, moment: Literal["open", "close"]
+    account: Account, future: Future, lots: int, moment: Literal["open", "close"]
 ) -> Quote | None:
     bar, style = account.bar(future), "market" if moment == "open" else "close"
     tick, slippage = future.rules.tick, account.terms.slippage_ticks

@@ -12,7 +12,7 @@ from .ledger import closing_part
 from .margin_call import forced_trades
 from .matching import Moment, Quote, quote
 from .order_book import Ending, OrderBook
-from .rolls import roll, unrolled
+from .rolls import Roll, execute_roll, unrolled
 from .tickets import Ticket
 
 _ENDINGS: dict[str, Ending] = {"cash": "Margin", "rule": "Rejected", "market": "Canceled"}
@@ -25,6 +25,7 @@ class Sessions:
         self._account, self._book, self._feeds = account, book, feeds
         self._main: dict[str, str] = {}
         self._factors: dict[str, float] = {}
+        self.rolls: list[Roll] = []
         self.follows_main: dict[str, bool] = {}
         """For each product traded so far, whether its orders go to the main contract."""
 
@@ -94,7 +95,7 @@ class Sessions:
                 return
             quantity, obstacle = account.tradable(instrument, wanted, price)
             if quantity:
-                quantity, lacking = account.affordable(instrument, quantity, price)
+                quantity, lacking = account.affordable(instrument, quantity, price, ticket.trim)
                 obstacle = lacking or obstacle
             if quantity:
                 if moment == "close" and ticket.style != "close":
@@ -149,9 +150,18 @@ class Sessions:
             self._book.end(ticket, "Expired")
 
     def _roll(self, moment: Literal["open", "close"]) -> None:
-        for product, follows in self.follows_main.items():
-            for booking in roll(self._account, self._main[product], moment) if follows else ():
-                self._book.carry_over(product, booking)
+        """The rolls that were asked for, and those that follow the main contract."""
+        account = self._account
+        due = [roll for roll in self.rolls if roll.moment == moment]
+        self.rolls = [roll for roll in self.rolls if roll.moment != moment]
+        for product in filter(self.follows_main.get, self.follows_main):
+            main = account.instruments.future(self._main[product])
+            for position in unrolled(account, main):
+                old = account.instruments.future(position.instrument.code)
+                due.append(Roll(old, main, position.quantity, moment))
+        for roll in due:
+            for booking in execute_roll(account, roll):
+                self._book.carry_over(roll.old.product, booking)
 
     def _force(self, instrument: Instrument, quantity: int) -> None:
         """A market order of the broker's own. The strategy's orders like it shrink by as much."""

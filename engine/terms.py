@@ -13,14 +13,14 @@ _INTEREST_YEAR = np.timedelta64(360, "D")
 class Terms(Settings):
     """The `[account]` table of a config."""
 
-    cash: float = Field(100_000_000, gt=0, le=1e13)
+    cash: float = Field(default=100_000_000, gt=0, le=1e13)
     kind: AccountKind = "speculative"
     """A hedge account pays the lower margin, and has no daily opening limit."""
     margin_add_on_pct: NonNegativeFloat = 2
     fee_multiple: NonNegativeFloat = 1
     """What the broker charges on futures, as a multiple of the exchange's fees."""
     slippage_ticks: NonNegativeInt = 1
-    max_volume_share: float = Field(0.1, gt=0)
+    max_volume_share: float = Field(default=0.1, gt=0)
     """The most of an instrument's volume that the account trades in a day."""
     unfilled: Literal["carry", "lapse"] = "carry"
     """What happens to the part of an order that the market could not take."""

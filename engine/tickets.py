@@ -29,6 +29,8 @@ class Ticket:
     contract: str | None = None
     reason: str = "order"
     last_day: dt.date = dt.date.max
+    trim: bool = False
+    """Buy as much of a holding as cash allows, rather than all or nothing."""
     first_day: dt.date = dt.date.min
     """`date.max` while it waits to be transmitted, or for its parent."""
     children: list["Ticket"] = field(default_factory=list)
@@ -59,10 +61,9 @@ def ticket_for(order: Any, tomorrow: dt.date) -> Ticket:
         if style != "limit":
             raise InputError("auction=True needs exectype=Order.Limit and a price.")
         style = "auction"
-    reason = str(info.get("reason", "order"))
-    return Ticket(
-        order, int(size), style, level, info.get("contract"), reason, _last_day(order, tomorrow)
-    )
+    reason, last_day = str(info.get("reason", "order")), _last_day(order, tomorrow)
+    contract, trim = info.get("contract"), bool(info.get("trim"))
+    return Ticket(order, int(size), style, level, contract, reason, last_day, trim)
 
 
 def _last_day(order: Any, tomorrow: dt.date) -> dt.date:

@@ -21,18 +21,18 @@ from .weighting import Weighting
 class Combination(Forecaster, Schedule):
     """Forecasts tomorrow's close. `fit` and `predict` are stage 3, with one result a source."""
 
-    window: int = Field(128, ge=16, le=2048)
-    error_window: int = Field(64, ge=16, le=2048)
-    trials: int = Field(100, ge=1, le=2000)
+    window: int = Field(default=128, ge=16, le=2048)
+    error_window: int = Field(default=64, ge=16, le=2048)
+    trials: int = Field(default=100, ge=1, le=2000)
     noise: PositiveFloat = 0.005
     backend: Backend = "numba"
-    volatility_days: int = Field(90, ge=10, le=1000)
+    volatility_days: int = Field(default=90, ge=10, le=1000)
     min_days_left: PositiveInt = 5
     """Calls with fewer calendar days to expiry are not used."""
-    hidden: int = Field(8, ge=1, le=1024)
-    min_rows: int = Field(100, ge=20)
+    hidden: int = Field(default=8, ge=1, le=1024)
+    min_rows: int = Field(default=100, ge=20)
     """A source, or its error stage, switches on at the first refit with this many samples."""
-    steps: int = Field(200, ge=0)
+    steps: int = Field(default=200, ge=0)
     check_every: PositiveInt = 10
 
     @model_validator(mode="after")

@@ -24,14 +24,14 @@ _INPUT_LIMIT = 5
 class SFTransformer(Forecaster, Schedule):
     """Forecasts the index and its main contract as departures from the parity path."""
 
-    width: int = Field(32, ge=2, le=1024)
+    width: int = Field(default=32, ge=2, le=1024)
     heads: PositiveInt = 8
-    encoder_layers: int = Field(2, ge=1, le=24)
-    decoder_layers: int = Field(1, ge=1, le=24)
-    past_steps: int = Field(32, ge=1, le=512)
+    encoder_layers: int = Field(default=2, ge=1, le=24)
+    decoder_layers: int = Field(default=1, ge=1, le=24)
+    past_steps: int = Field(default=32, ge=1, le=512)
     known_steps: PositiveInt = 8
     """How many of the past steps the decoder also gets."""
-    batch_size: int = Field(32, ge=1, le=4096)
+    batch_size: int = Field(default=32, ge=1, le=4096)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

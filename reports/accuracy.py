@@ -40,7 +40,7 @@ def _figures(rows: pd.DataFrame, model: object) -> dict[str, float]:
         "mae": (own, naive),
         "mape": (own / actual, naive / actual),
     }
-    figures = {"origins": len(rows)}
+    figures: dict[str, float] = {"origins": len(rows)}
     for name, (loss, yardstick) in losses.items():
         ratio = loss.mean() / yardstick.mean() if yardstick.any() else np.nan
         figures |= {name: loss.mean(), f"{name}_ratio": ratio}

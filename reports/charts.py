@@ -41,12 +41,12 @@ def forecast_charts(found: Findings) -> dict[str, Figure]:
         figure = _lines(ratios, colours, ".3f", "lines+markers")
         figure["layout"]["xaxis"] |= {"title": {"text": "days ahead"}, "tickvals": config.horizons}
         charts["Squared error over no-change's (below 1 is better)"] = figure
-    horizon = config.horizons[0]
+    horizon = min(config.horizons)
     rows = forecasts[(forecasts["subject"] == config.spot) & (forecasts["horizon"] == horizon)]
     gains = (rows["last"] - rows["actual"]) ** 2 - (rows["forecast"] - rows["actual"]) ** 2
     gains = rows.assign(gain=gains).pivot(index="origin", columns="model", values="gain")
     title = f"Squared error saved against no-change, {horizon}-day forecasts (rising is better)"
-    charts[title] = _lines(gains.cumsum(), colours, ",.4~g")
+    charts[title] = _lines(gains.cumsum(), colours, ",.4~r")
     return charts
 
 
@@ -79,7 +79,7 @@ def _lines(table: pd.DataFrame, colours: dict[str, str], style: str, mode: str =
         "hovermode": "x unified",
         "showlegend": True,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-        "xaxis": {"showgrid": False},
+        "xaxis": {"showgrid": False, "zeroline": False},
         "yaxis": {
             "tickformat": style,
             "hoverformat": style.replace(".0%", ".2%"),

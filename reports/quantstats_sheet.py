@@ -2,6 +2,7 @@
 
 That means simple returns on identical, naive dates, 243 periods, and excess returns in place of
 a risk-free rate. Its alpha, exposure and Gaussian risk figures are wrong for us, and are not used.
+Nor are its yearly bars, which it labels a year late, or its quantile boxes, which drop periods.
 """
 
 import base64
@@ -107,11 +108,9 @@ def _charts(qs: Any, returns: pd.DataFrame, excess: pd.DataFrame) -> dict[str, s
     rolling = {"period": _HALF_YEAR, "periods_per_year": SESSIONS_A_YEAR}
     plots: dict[str, tuple[tuple[pd.Series, ...], dict[str, Any]]] = {
         "returns": ((own, passive), {"subtitle": False}),
-        "yearly_returns": ((own, passive), {"subtitle": False}),
         "monthly_heatmap": ((own,), {"cbar": False}),
         "histogram": ((own, passive), {"subtitle": False}),
-        "drawdowns_periods": ((own,), {"subtitle": False}),
-        "distribution": ((own,), {"subtitle": False}),
+        "drawdowns_periods": ((own,), {"title": "Strategy", "subtitle": False}),
     }
     if len(own) > SESSIONS_A_YEAR:
         windows = {"window1": _HALF_YEAR, "window2": SESSIONS_A_YEAR, "subtitle": False}

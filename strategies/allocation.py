@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 # New lots stop short of the limit, so that a small fall in volume forces no trade.
 _HEADROOM = 0.8
+# Nor does a small rise: a month draws lots from dearer ones once it has room for this share.
+_SMALLEST_MOVE = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,13 @@ def allocate(lots: int, months: Sequence[Month], switching_cost: float) -> dict[
         if month.keep is not None:
             places.append((0, month.cost, month.contract, month.keep))
             continue
-        held = min(month.held, month.capacity)
-        comfortable = max(held, _HEADROOM * month.capacity)
+        comfortable = _HEADROOM * month.capacity
+        held = month.held if month.held <= month.capacity else comfortable
+        worth_moving = comfortable - held >= _SMALLEST_MOVE * lots
         places += [
             (1, month.cost - switching_cost, month.contract, held),
-            (1, month.cost, month.contract, comfortable),
-            (2, month.cost, month.contract, month.capacity),
+            (1 if worth_moving else 2, month.cost, month.contract, comfortable),
+            (3, month.cost, month.contract, month.capacity),
         ]
     allocation = dict.fromkeys((month.contract for month in months), 0)
     for *_, contract, limit in sorted(places):

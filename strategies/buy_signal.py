@@ -24,7 +24,7 @@ class BuySignal(Plan):
     errors: NonNegativeFloat = 1
     hold_days: NonNegativeInt = 1
     """It sells at the open this many sessions after it bought; with 0, at that day's close."""
-    share: float = Field(0.99, gt=0, le=5)
+    share: float = Field(default=0.99, gt=0, le=5)
     """The value bought, as a share of equity."""
 
     def instruments(self) -> Sequence[str]:

@@ -15,10 +15,10 @@ class ContractChoice(Settings):
     contract: Literal["front", "main", "farthest", "carry"] = "front"
     roll: Literal["expiry", "open-interest"] = "expiry"
     """By open interest, it also leaves a month as soon as a later one becomes the main contract."""
-    roll_days_before: int = Field(2, ge=0, le=15)
+    roll_days_before: int = Field(default=2, ge=0, le=15)
     """The roll ends this many sessions before the last trading day."""
-    roll_over_days: int = Field(1, ge=1, le=10)
-    max_volume_share: float = Field(0.05, gt=0)
+    roll_over_days: int = Field(default=1, ge=1, le=10)
+    max_volume_share: float = Field(default=0.05, gt=0)
     volume_days: PositiveInt = 10
     switch_threshold_pct: NonNegativeFloat = 2
     """`carry` moves only to save this many points a year, on top of the cost of trading."""
@@ -37,7 +37,7 @@ class ContractChooser:
     def short_lots(self, history: Market, total: int) -> dict[str, int]:
         """Lots to be short tomorrow in each contract that has a price today."""
         settings, listed = self._settings, history.listed(self._settings.product)
-        tomorrow = history.calendar.shift(history.today, 1)[()]
+        tomorrow = history.tomorrow
         main = next_main(listed, history.main(settings.product)["expiry"][-1], tomorrow)
         rows = listed[(listed["expiry"] > history.today) & (listed["close"] > 0)]
         held = {code: -lots for code, lots in self._desk.lots(settings.product).items()}

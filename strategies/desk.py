@@ -1,7 +1,7 @@
 """What a strategy can ask of its broker, beyond backtrader's own calls."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import backtrader as bt
 
@@ -29,6 +29,10 @@ class Desk(Protocol):
 
     def trading_cost(self, contract: str) -> float:
         """The fee and slippage of one trade, as a share of its value."""
+        ...
+
+    def roll(self, feed: Any, old: str, new: str, lots: int, at: Literal["open", "close"]) -> None:
+        """Move `lots`, signed as the position is, in the next session: both legs or neither."""
         ...
 
     def note(self, instrument: str, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -17,14 +18,14 @@ from .plan import ForecastFeed, conviction
 class Hedge(Hold, ContractChoice):
     """The ratio is the index value of the short futures over the value of the holding."""
 
-    holding_share: float = Field(0.7, gt=0, le=1)
-    rebalance_band: float = Field(0.05, ge=0, le=1)
+    holding_share: float = Field(default=0.7, gt=0, le=1)
+    rebalance_band: float = Field(default=0.05, ge=0, le=1)
     ratio: Literal["fixed", "min-variance", "target-beta", "target-volatility", "forecast"] = (
         "fixed"
     )
     share: NonNegativeFloat = 1
     """The fixed ratio; also the forecast's fullest hedge, and the ratio while beta is unknown."""
-    beta_days: int = Field(120, ge=10)
+    beta_days: int = Field(default=120, ge=10)
     target_beta: float = 0
     target_volatility_pct: NonNegativeFloat = 10
     model: str = "sf-transformer"
@@ -84,10 +85,14 @@ class HedgeStrategy(HoldStrategy):
         held = self.desk.lots(settings.product)
         short = self._chooser.short_lots(history, self._wanted)
         changes = {code: -lots - held.get(code, 0) for code, lots in short.items()}
-        rolling = min(changes.values(), default=0) < 0 < max(changes.values(), default=0)
+        for old, new in permutations(changes, 2):
+            if (lots := min(changes[old], -changes[new])) > 0:
+                self.desk.roll(future, old, new, -lots, settings.at)
+                changes[old] -= lots
+                changes[new] += lots
         for contract, lots in changes.items():
             if lots:
-                reason = "roll" if rolling else f"hedge ratio {self._wanted / (full or 1):.2f}"
+                reason = f"hedge ratio {self._wanted / (full or 1):.2f}"
                 self.trade(future, lots, reason, contract=contract, **timing(settings.at))
 
     def _ratio(self, history: Market) -> float:

@@ -14,8 +14,8 @@ class Hold(Plan):
     """Keeps `holding` near `holding_share` of equity. The rest is cash, which earns interest."""
 
     holding: str
-    holding_share: float = Field(0.99, gt=0, le=1)
-    rebalance_band: float = Field(0.02, ge=0, le=1)
+    holding_share: float = Field(default=0.99, gt=0, le=1)
+    rebalance_band: float = Field(default=0.02, ge=0, le=1)
     """It trades back to the share once it is this far from it."""
     at: Literal["open", "close"] = "close"
 
@@ -43,6 +43,6 @@ class HoldStrategy(DeskStrategy):
             wanted = self.units(feed, settings.holding_share * equity)
             if wanted != units:
                 reason = "rebalance" if units else "buy the holding"
-                self.trade(feed, wanted - units, reason, **timing(settings.at))
+                self.trade(feed, wanted - units, reason, trim=True, **timing(settings.at))
             units = wanted
         return units * price
