@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from . import data_commands
+from . import data_commands, report_commands
 from .options import CacheFolder, Changes, ConfigName, End, Jobs, Json, Out, RunStore, Start
 from .terminal import print_report, progress_bars, say
 
@@ -19,6 +19,7 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(data_commands.app, name="data")
+app.add_typer(report_commands.app)
 
 
 @app.command()
@@ -64,18 +65,6 @@ def run(
     from ..reports import tearsheet
 
     print_report(tearsheet(result, folder), folder, as_json)
-
-
-@app.command()
-def report(
-    folder: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
-    out: Annotated[Path | None, Option(help="Where to write it.", show_default="RUN")] = None,
-    as_json: Json = False,
-) -> None:
-    """Write the tearsheet of a finished run."""
-    from ..reports import tearsheet
-
-    print_report(tearsheet(folder, out or folder), out or folder, as_json)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Contracts, exchange rules, the calendar, the store and the synthetic market."""
 
+from .announcements import with_announced_dividends
 from .black_scholes import call_price
 from .calendar import Calendar, Day, Period, shanghai_calendar, to_day
 from .contracts import contract_code, expiry_of, listed_months, month_of, product_of, years_between
@@ -59,6 +60,7 @@ __all__ = [
     "synthetic_tables",
     "to_day",
     "trailing_volatility",
+    "with_announced_dividends",
     "with_portfolio",
     "write_atomically",
     "years_between",

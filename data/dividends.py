@@ -16,7 +16,7 @@ def total_return_symbol(index: str) -> str:
 
 def dividend_sources(index: str) -> tuple[Source, ...]:
     """All that `expected_dividends` may read."""
-    return tuple(
+    return Source("announced", index), *(
         source
         for symbol in dict.fromkeys((index, _BORROWED_FROM))
         for source in (
@@ -33,7 +33,17 @@ def expected_dividends(history: Market, index: str, through: np.ndarray) -> np.n
     Chinese companies pay mostly from May to August, so this is the mean of the same calendar span
     in up to three earlier years, read from the total-return index. An index without one takes
     the CSI 300's season, scaled by their yields; failing that, its own yield, spread evenly.
+    Dividends already announced are a floor, since others may be announced yet.
     """
+    usual, source = _usual(history, index, through), Source("announced", index)
+    if not history.has(source):
+        return usual
+    known = history.rows(source)
+    due = (known["ex_date"] > history.today) & (known["ex_date"] <= through[:, None])
+    return np.maximum(usual, due @ known["points"] / history.spot(index)["last"][-1])
+
+
+def _usual(history: Market, index: str, through: np.ndarray) -> np.ndarray:
     own = _seasonal(history, index, through)
     if own is not None:
         return own

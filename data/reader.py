@@ -123,7 +123,9 @@ def _table_for(path: Path, header: set[str]) -> Table:
     for name, columns in missing.items():
         if not columns and (name == "options" or "strike" not in header):
             return TABLES[name]
-    nearest = max(TABLES, key=lambda n: len(header & {*TABLES[n].columns}) - len(missing[n]))
+    nearest = max(
+        TABLES, key=lambda n: (len(header & {*TABLES[n].columns}) - len(missing[n]), n == "spot")
+    )
     remedy = " Or name the symbol with --symbol." if missing[nearest] == {"symbol"} else ""
     raise InputError(
         f"{path} fits none of the store's tables. The nearest is '{nearest}', which takes the "

@@ -1,7 +1,7 @@
 """Config, walk-forward, cache, broker, ledger and backtest."""
 
+from ..models import YARDSTICK
 from .config import Config, bundled_configs, bundled_text, load_config, parse_changes
-from .experiment import YARDSTICK
 from .run_folder import Manifest, Run
 from .runner import run, without_strategies
 from .terms import Terms

@@ -44,6 +44,8 @@ class Config(Settings):
     end: dt.date | None = None
     synthetic: Synthetic | None = None
     portfolios: dict[str, str] = Field(default_factory=dict)
+    announced_dividends: str | None = None
+    """A file of the dividends that the spot is to pay, with the day each became known."""
     models: dict[str, Table] = Field(default_factory=dict)
     account: Terms = Terms()
     rules: Table = Field(default_factory=dict)
@@ -127,4 +129,8 @@ def _anchor(value: Any, folder: Path, key: str = "") -> Any:
         return [_anchor(item, folder, "kind") for item in value]
     if isinstance(value, str) and key == "kind":
         return anchored(value, folder)
-    return str((folder / value).resolve()) if isinstance(value, str) and key == "path" else value
+    return (
+        str((folder / value).resolve())
+        if isinstance(value, str) and key in ("path", "announced_dividends")
+        else value
+    )

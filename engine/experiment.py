@@ -6,7 +6,7 @@ from typing import Any
 import backtrader as bt
 
 from ..data import InputError, Rules, load_rules, merge, suggest
-from ..models import Combination, Forecaster, NoChange, Parity, SFTransformer, Target
+from ..models import MODELS, YARDSTICK, Forecaster, Target
 from ..strategies import BuySignal, Hedge, Hold, LongShort, Plan
 from .backtest import analyzer_named
 from .config import Config, Focus, Table
@@ -14,13 +14,6 @@ from .own_strategy import OwnStrategy
 from .plugins import load_class
 from .terms import Terms
 
-YARDSTICK = "no-change"
-MODELS: dict[str, type[Forecaster]] = {
-    YARDSTICK: NoChange,
-    "parity": Parity,
-    "sf-transformer": SFTransformer,
-    "combination": Combination,
-}
 STRATEGIES: dict[str, type[Plan]] = {
     "hold": Hold,
     "hedge": Hedge,

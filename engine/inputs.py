@@ -4,7 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data import InputError, Market, Source, Store, synthetic_market, to_day, with_portfolio
+from ..data import (
+    InputError,
+    Market,
+    Source,
+    Store,
+    synthetic_market,
+    to_day,
+    with_announced_dividends,
+    with_portfolio,
+)
 from .experiment import Experiment
 
 Data = str | Path | Market | None
@@ -23,6 +32,8 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = Store(data or "store").market()
     for name, path in config.portfolios.items():
         market = with_portfolio(market, name, Path(path))
+    if config.announced_dividends:
+        market = with_announced_dividends(market, config.spot, Path(config.announced_dividends))
     for source, user in required_sources(experiment, market).items():
         try:
             market.rows(source)

@@ -1,17 +1,20 @@
 """Finds a user's own class from its name in a config."""
 
+import hashlib
 import importlib
 import inspect
-import runpy
+import sys
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
-from weakref import WeakKeyDictionary
+
+import cloudpickle
 
 from ..data import InputError, suggest
 
 Base = TypeVar("Base")
 
-_file_sources: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
+_file_sources: dict[str, bytes] = {}
 
 
 def load_class(name: str, base: type[Base]) -> type[Base]:
@@ -35,7 +38,7 @@ def anchored(name: str, folder: Path) -> str:
 
 def source_of(cls: type) -> list[bytes]:
     """The files that define `cls` and its bases, so that an edit invalidates cached results."""
-    return [_file_sources.get(base) or _module_source(base) for base in cls.__mro__]
+    return [_file_sources.get(base.__module__) or _module_source(base) for base in cls.__mro__]
 
 
 def _module_source(cls: type) -> bytes:
@@ -46,11 +49,17 @@ def _module_source(cls: type) -> bytes:
 def _run_file(path: Path) -> dict[str, object]:
     if not path.is_file():
         raise InputError(f"There is no file '{path}'. A path in a config starts from its folder.")
-    namespace = runpy.run_path(str(path), run_name=f"basisline_plugin_{path.stem}")
-    for value in namespace.values():
-        if isinstance(value, type) and value.__module__ == namespace["__name__"]:
-            _file_sources[value] = path.read_bytes()
-    return namespace
+    source = path.read_bytes()
+    # backtrader looks a class's module up by name. Each version of a file gets its own.
+    name = f"basisline_plugin_{hashlib.sha256(source + bytes(path)).hexdigest()[:16]}"
+    if name not in _file_sources:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        exec(compile(source, path, "exec"), vars(module))
+        # Workers cannot import it, so it travels with their tasks.
+        cloudpickle.register_pickle_by_value(module)
+        _file_sources[name] = source
+    return vars(sys.modules[name])
 
 
 def _import(module: str) -> dict[str, object]:

@@ -15,7 +15,7 @@ from .cache import default_cache_folder, open_cache
 from .config import Config, load_config
 from .experiment import Experiment, build_experiment
 from .forecast_book import ForecastBook
-from .forecast_table import tabulate
+from .forecast_table import ModelTables, tabulate
 from .inputs import Data, data_notes, first_trading_day, open_market
 from .instruments import Instruments
 from .parallel import all_cores
@@ -43,48 +43,73 @@ def run(
     `store` is a store's folder (by default `store`) or a `Market`.
     """
     experiment = build_experiment(config if isinstance(config, Config) else load_config(config))
-    config = experiment.config
     if out is not None:
         check_run_folder(Path(out))
     market = open_market(experiment, store)
-    first = first_trading_day(experiment, market)
+    first_trading_day(experiment, market)
+    forecasts = make_forecasts(experiment, market, jobs, cache, progress)
+    result = trade(experiment, market, forecasts, progress)
+    if out is not None:
+        result.save(out)
+    return result
 
-    timeline = Timeline(to_day(config.forecast_from), config.refit, config.window_days or None)
+
+def make_forecasts(
+    experiment: Experiment,
+    market: Market,
+    jobs: int | None = None,
+    cache: str | Path | None = None,
+    progress: Progress = no_progress,
+) -> ModelTables:
+    """Walks every model forward."""
+    timeline = timeline_of(experiment.config)
     with open_cache(Path(cache or default_cache_folder())) as results:
-        walk = WalkForward(timeline, config.seed, results, jobs or all_cores(), progress)
+        walk = WalkForward(timeline, experiment.config.seed, results, jobs or all_cores(), progress)
         tables = [
             tabulate(name, model, walk.run(name, model, market), market, timeline.forecast_from)
             for name, model in experiment.models.items()
         ]
-    forecasts = pd.concat([table.forecasts for table in tables], ignore_index=True)
+    return ModelTables(
+        pd.concat([table.forecasts for table in tables], ignore_index=True),
+        pd.concat([table.details for table in tables], ignore_index=True),
+        [note for table in tables for note in table.notes],
+    )
 
-    instruments, book, tests = Instruments(market, experiment.rules), ForecastBook(forecasts), {}
-    for name, trader in experiment.traders.items():
-        progress("backtest", len(tests), len(experiment.traders))
+
+def trade(
+    experiment: Experiment, market: Market, tables: ModelTables, progress: Progress = no_progress
+) -> Run:
+    """Backtests every strategy on forecasts that are already made."""
+    first, traders, tests = first_trading_day(experiment, market), experiment.traders, {}
+    instruments, book = Instruments(market, experiment.rules), ForecastBook(tables.forecasts)
+    for name, trader in traders.items():
+        progress("backtest", len(tests), len(traders))
         tests[name] = backtest(
             trader.plan, trader.terms, instruments, book, first, trader.analyzers
         )
-        progress("backtest", len(tests), len(experiment.traders))
+        progress("backtest", len(tests), len(traders))
 
+    refits = timeline_of(experiment.config).refit_dates(market.calendar, market.today)
     manifest = Manifest(
         synthetic=market.synthetic,
         data_hashes={"/".join(s).rstrip("/"): market.only([s]).digest() for s in market.series},
         versions={"python": platform.python_version(), **{k: version(k) for k in _LIBRARIES}},
-        refit_dates=[str(day) for day in timeline.refit_dates(market.calendar, market.today)],
-        notes=[*data_notes(experiment, market), *(n for table in tables for n in table.notes)],
+        refit_dates=[str(day) for day in refits],
+        notes=[*data_notes(experiment, market), *tables.notes],
         analyses={name: _plain(test.analyses) for name, test in tests.items() if test.analyses},
     )
-    result = Run(
-        config,
+    return Run(
+        experiment.config,
         manifest,
-        forecasts,
-        details=pd.concat([table.details for table in tables], ignore_index=True),
+        tables.forecasts,
+        tables.details,
         risk_free=_risk_free(experiment, market, first),
         **tables_of({name: test.records for name, test in tests.items()}),
     )
-    if out is not None:
-        result.save(out)
-    return result
+
+
+def timeline_of(config: Config) -> Timeline:
+    return Timeline(to_day(config.forecast_from), config.refit, config.window_days or None)
 
 
 def without_strategies(config: Config) -> Config:

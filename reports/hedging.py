@@ -30,7 +30,7 @@ def book_days(run: Run, strategy: str) -> pd.DataFrame:
         table[table["strategy"] == strategy].set_index("date").drop(columns="strategy")
         for table in (run.profit, run.exposure, run.equity)
     )
-    days = pd.concat([split, exposure, balance[["cash", "margin"]]], axis="columns")
+    days = pd.concat([split, exposure, balance[["cash", "margin"]]], axis="columns", sort=False)
     days["book"] = exposure["holding_value"].shift()
     days["book_return"] = split.drop(columns="interest").sum(axis="columns") / days["book"]
     return days[days["book"] > 0]

@@ -81,7 +81,7 @@ def findings(run: Run) -> Findings:
 
 
 def plain(table: pd.DataFrame, orient: Any = "index") -> Any:
-    return json.loads(table.to_json(orient=orient, double_precision=15))
+    return json.loads(table.to_json(orient=orient, double_precision=15, date_format="iso"))
 
 
 def _forecast_verdict(model: str, rows: pd.DataFrame, run: Run) -> str:

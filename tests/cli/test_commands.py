@@ -1,0 +1,103 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from experiments import quick_tables
+
+from basisline.cli import main
+from basisline.data import Store
+
+QUICK = ["--jobs=1", "--set=forecast_from=2022-10-01", "--set=models.sf-transformer.steps=2"]
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return quick_tables()
+
+
+@pytest.fixture
+def basisline(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["basisline", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_import_init_run_and_report(basisline, tables, tmp_path):
+    (tmp_path / "files").mkdir()
+    for name, rows in tables.items():
+        rows.to_csv(tmp_path / f"files/{name}.csv", index=False)
+    assert basisline("data", "import", "files")[0] == 0
+    assert basisline("data", "export", "rates")[1].startswith("date,rate_pct\n2021-01-04,")
+    assert basisline("init", "if-hedge")[0] == 0
+    assert basisline("init", "if-hedge")[0] == 2
+
+    status, printed, _ = basisline("run", "if-hedge.toml", *QUICK, "--end=2022-11-30")
+    assert status == 0
+    assert all(word in printed for word in ("front-month", "Sharpe", "no-change", "report.html"))
+    status, printed, _ = basisline("report", "runs/if-hedge", "--out=again", "--json")
+    assert json.loads(printed) == json.loads((tmp_path / "runs/if-hedge/metrics.json").read_bytes())
+
+    status, printed, _ = basisline("forecast", "if-hedge", *QUICK, "--end=2022-11-30", "--json")
+    assert (status, json.loads(printed)["strategies"]) == (0, {})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["if-hedg"], "Did you mean 'if-hedge'?"),
+        (["if-hedge", "--store=nowhere"], "basisline data import FILES --store nowhere"),
+        (["if-hedge", "--set=refitt=year"], "Unknown setting 'refitt'. Did you mean 'refit'?"),
+        (["if-hedge", "--set=refit=weekly"], "'month', 'quarter' or 'year'"),
+        (["if-hedge", "--set=account.csah=1"], "'account.csah'. Did you mean 'cash'?"),
+        (["if-hedge", "--set=models.sf-transformer.widht=8"], "Did you mean 'width'?"),
+        (["if-hedge", "--set=models.sf-transformer.width=9"], "a multiple of heads"),
+        (["if-hedge", "--set=strategies.forecast.horizn=5"], "Did you mean 'horizon'?"),
+        (["if-hedge", "--set=strategies.forcast.horizon=5"], "forcast"),
+        (["if-hedge", "--set=strategies.forecast.horizon=6"], "Change its horizon"),
+        (["if-hedge", "--set=strategies.forecast.model=parrity"], "Did you mean 'parity'?"),
+        (["if-hedge", "--set=seed"], "dotted.key=value"),
+        (["if-hedge", "--start=2015-01-05"], "set forecast_from"),
+        (["ic-hedge"], "no 'futures' rows for IC (only for IF)"),
+        (["if-hedge"], "Start on 2021-01-05 or later"),
+        (["if-hedge", "--set=forecast_from=2021-06-01"], "Set a later forecast_from"),
+        (["csi300-signal", "--set=forecast_from=2021-02-01"], "history is too short"),
+        (["if-hedge", "--set=forecast_from=2024-01-01"], "ends on 2022-12-30"),
+    ],
+)
+def test_bad_input_names_the_cause_and_the_remedy(basisline, tables, arguments, message):
+    Store("store").write({name: rows for name, rows in tables.items() if name != "options"})
+    status, printed, error = basisline(
+        "run",
+        *arguments,
+        "--jobs=1",
+        *(["--set=models.combination.trials=1"] * (arguments[0] == "csi300-signal")),
+    )
+    assert (status, printed) == (2, "")
+    assert message in error
+
+
+@pytest.mark.parametrize("table", ["futures", "spot", "rates", "dividend_yields"])
+def test_a_missing_table_is_named(basisline, tables, table):
+    Store("store").write(
+        {name: rows for name, rows in tables.items() if name not in (table, "options")}
+    )
+    status, _, error = basisline("run", "if-hedge", *QUICK)
+    assert status == 2
+    assert f"no '{table}' rows" in error
+    assert "basisline data import" in error
+
+
+def test_help_and_reading_a_config_load_nothing_heavy():
+    script = (
+        "import sys, basisline.cli; assert 'pandas' not in sys.modules\n"
+        "import basisline.engine, basisline.reports\n"
+        "assert not {'torch', 'numba', 'quantstats', 'matplotlib'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

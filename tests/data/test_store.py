@@ -1,0 +1,102 @@
+import gzip
+import json
+
+import pandas as pd
+import pytest
+
+from basisline.data import InputError, Store, import_files
+
+SPOT = "date,symbol,open,close\n2021-03-01,000300,10,11\n2021-03-02,000300,,12\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*texts, encoding="utf-8", **options):
+        paths = [tmp_path / f"{number}.csv" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_bytes(text.encode(encoding))
+        return import_files(paths, tmp_path / "store", **options)
+
+    return load
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+def test_importing_twice_changes_nothing(load, store):
+    assert load(SPOT).tables.loc["spot"].tolist() == [2, 2, 0]
+    before = {
+        path: path.read_bytes() for path in store.folder.glob("*.*") if path.suffix != ".lock"
+    }
+    assert load(SPOT).tables.loc["spot"].tolist() == [2, 0, 0]
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_different_value_needs_replace_and_stops_the_whole_import(load, store):
+    load(SPOT)
+    revised = SPOT.replace(",12", ",13")
+    with pytest.raises(InputError, match=r"(?s)2021-03-02 000300 close: 12.0, 13.0.*--replace"):
+        load("date,rate_pct\n2021-03-01,2\n", revised)
+    assert store.table("rates").empty
+    assert load(revised, replace=True).tables.loc["spot", "changed"] == 1
+    assert store.table("spot").close.tolist() == [11, 13]
+
+
+def test_a_blank_never_erases_and_a_value_fills_a_blank(load, store):
+    load(SPOT)
+    load("date,symbol,open,close\n2021-03-01,000300,,\n2021-03-02,000300,9,12\n", replace=True)
+    assert store.table("spot")[["open", "close"]].to_numpy().tolist() == [[10, 11], [9, 12]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+def test_a_resaved_file_reads_as_the_clean_one(load, store, encoding):
+    load(SPOT)
+    clean = store.table("spot")
+    resaved = "Close, Date ,SYMBOL,open\r\n12,2021/3/2,300,--\r\n,,,\r\n11,20210301,300,10\r\n"
+    assert load(resaved, encoding=encoding).tables.loc["spot"].tolist() == [2, 0, 0]
+    pd.testing.assert_frame_equal(store.table("spot"), clean)
+
+
+def test_a_folder_is_searched_and_gzip_is_read(tmp_path, store):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/spot.csv.gz").write_bytes(gzip.compress(SPOT.encode()))
+    (tmp_path / "in/notes.md").write_text("notes")
+    result = import_files([tmp_path / "in"], store.folder)
+    assert len(store.table("spot")) == 2
+    assert "notes.md" in result.skipped[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SPOT.replace("2021-03-02", "02/03/2021"), "line 3"),
+        (SPOT.replace(",12", ",twelve"), "line 3.*twelve"),
+        (SPOT.replace(",12", ",-12"), "line 3"),
+        (SPOT + "2021-03-02,000300,,13\n", "two values"),
+        ("date,close\n2021-03-01,1\n", "--symbol"),
+        ("date,contract,close\n2021-03-01,IF2113,1\n", "IF2113"),
+        ("", "0.csv"),
+    ],
+)
+def test_bad_files_are_refused_with_the_cause(load, store, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+    assert not store.exists()
+
+
+def test_a_store_of_a_later_format_is_refused(load, store):
+    load(SPOT)
+    (store.folder / "store.json").write_text(json.dumps({"format_version": 99, "tables": {}}))
+    with pytest.raises(InputError, match="Upgrade"):
+        store.table("spot")
+
+
+def test_the_real_tables_come_back_as_they_went_in(real_data, real_store):
+    for name in ("futures", "spot", "rates", "dividend_yields", "distributions"):
+        source = pd.read_csv(
+            real_data / f"market/{name}.csv", dtype={"symbol": str}, parse_dates=["date"]
+        )
+        source = source.sort_values(list(source.columns[:2]), ignore_index=True)
+        pd.testing.assert_frame_equal(real_store.table(name), source, check_dtype=False)

@@ -1,0 +1,328 @@
+"""One scenario for each assumption in docs/fills.md. IF is 300 yuan a point, with 12% margin."""
+
+import datetime as dt
+
+import numpy as np
+import pytest
+from backtrader import Order
+from scenario import bar, play
+
+from basisline.data import InputError
+
+IF, NEXT, ETF = "IF2103", "IF2104", "510300"
+
+
+def buy(size=1, **terms):
+    return lambda s: s.buy(size=size, **terms)
+
+
+def sell(size=1, **terms):
+    return lambda s: s.sell(size=size, **terms)
+
+
+def test_a_market_order_fills_at_the_next_open_with_slippage_and_a_fee():
+    outcome = play({IF: [4000, bar(4030, 4080, settle=4070)]}, {0: buy(2)}, slippage_ticks=1)
+    assert outcome.fills == [(IF, "open", 2, 4030.2)]
+    assert outcome.fees == [55.62]  # 2 x 300 x 4030.2 x 0.23 bp
+    assert outcome.equity == [1_000_000, 1_023_824.38]  # 600 x (4070 - 4030.2) - 55.62
+
+
+def test_a_close_order_fills_at_the_next_close():
+    outcome = play({IF: [4000, bar(4030, 4080)]}, {0: sell(exectype=Order.Close)}, slippage_ticks=2)
+    assert outcome.fills == [(IF, "close", -1, 4079.6)]
+
+
+@pytest.mark.parametrize(
+    ("order", "price"),
+    [
+        (buy(exectype=Order.Limit, price=4050), 4030.2),
+        (buy(exectype=Order.Limit, price=4030), 4030),
+        (buy(exectype=Order.Limit, price=4010.3), 4010.2),
+        (buy(exectype=Order.Limit, price=3999), None),
+        (sell(exectype=Order.Limit, price=4060.1), 4060.2),
+        (buy(exectype=Order.Stop, price=4020), 4030.2),
+        (buy(exectype=Order.Stop, price=4060.1), 4060.4),
+        (sell(exectype=Order.Stop, price=4010), 4009.8),
+        (sell(exectype=Order.Stop, price=3990), None),
+        (buy(exectype=Order.Limit, price=4050, auction=True), 4030.2),
+        (buy(exectype=Order.Limit, price=4010, auction=True), None),
+    ],
+)
+def test_limits_and_stops_fill_at_the_open_or_at_their_own_price(order, price):
+    outcome = play({IF: [4000, bar(4030, 4080, low=4000)]}, {0: order}, slippage_ticks=1)
+    assert [fill[3] for fill in outcome.fills] == ([price] if price else [])
+
+
+@pytest.mark.parametrize(
+    ("terms", "status"),
+    [
+        ({}, "Completed"),
+        ({"valid": dt.date(2021, 3, 3)}, "Completed"),
+        ({"valid": dt.date(2021, 3, 2)}, "Expired"),
+        ({"valid": Order.DAY}, "Expired"),
+        ({"auction": True}, "Expired"),
+    ],
+)
+def test_a_limit_order_waits_as_long_as_it_is_valid(terms, status):
+    outcome = play({IF: [4000, 4000, 3900]}, {0: buy(exectype=Order.Limit, price=3950, **terms)})
+    assert outcome.statuses == [status]
+
+
+def test_slippage_stops_at_the_price_limit():
+    outcome = play({IF: [4000, 4399.8]}, {0: buy()}, slippage_ticks=5)
+    assert outcome.fills == [(IF, "open", 1, 4400)]
+
+
+@pytest.mark.parametrize(
+    ("blocked", "reason"),
+    [
+        (bar(5889), "the price was locked at the limit"),  # 5353.8 x 1.1, rounded inward
+        (bar(5400, volume=0), "it did not trade that day"),
+        (None, "it had no price"),
+    ],
+)
+@pytest.mark.parametrize("unfilled", ["carry", "lapse"])
+def test_no_fill_on_a_locked_untraded_or_missing_bar(blocked, reason, unfilled):
+    outcome = play({IF: [5353.8, blocked, 5500]}, {0: buy()}, unfilled=unfilled)
+    assert outcome.fill_days == ([2] if unfilled == "carry" else [])
+    assert outcome.events[0].startswith(f"refused: {reason}")
+
+
+def test_an_order_with_the_limit_fills_and_the_last_day_has_a_wider_limit():
+    assert play({IF: [4000, 4400]}, {0: sell()}).fill_days == [1]
+    last_day = play({IF: [4000, 4400], NEXT: [4000, 4400]}, {0: buy(contract=IF)}, "2021-03-18")
+    assert last_day.fills[0] == (IF, "open", 1, 4400)
+
+
+@pytest.mark.parametrize(("unfilled", "sizes"), [("carry", [2, 2, 1]), ("lapse", [2])])
+def test_fills_are_capped_at_a_share_of_volume(unfilled, sizes):
+    outcome = play({IF: [bar(4000, volume=29)] * 4}, {0: buy(5)}, unfilled=unfilled)
+    assert [fill[2] for fill in outcome.fills] == sizes
+    assert outcome.events[0].startswith("partial: the cap")
+
+
+@pytest.mark.parametrize(("kind", "sizes"), [("speculative", [10, 5]), ("hedge", [15])])
+def test_the_daily_opening_limit_binds_speculators(kind, sizes):
+    outcome = play({"IF1603": [3000] * 3}, {0: buy(15)}, "2016-03-01", kind=kind, cash=1e8)
+    assert [fill[2] for fill in outcome.fills] == sizes
+
+
+def test_closing_todays_lots_pays_the_close_today_fee_first():
+    def add_then_close(s):
+        s.buy(size=1)
+        s.sell(size=3, exectype=Order.Close)
+
+    outcome = play({IF: [4000] * 3}, {0: buy(2), 1: add_then_close}, fee_multiple=2)
+    assert outcome.fees == [110.4, 55.2, 938.4]  # the last: 2 x 1.2m x (3.45 + 2 x 0.23) bp
+
+
+def test_a_child_exits_the_same_day_and_lapses_with_its_parent():
+    def round_trip(s):
+        entry = s.buy(size=1, exectype=Order.Limit, price=3990, auction=True)
+        s.sell(size=1, exectype=Order.Close, parent=entry)
+
+    outcome = play({IF: [4000, 4000, bar(3980, 4010)]}, {0: round_trip, 1: round_trip})
+    assert outcome.fills == [(IF, "open", 1, 3980), (IF, "close", -1, 4010)]
+    assert outcome.statuses == ["Expired", "Canceled", "Completed", "Completed"]
+
+
+def test_a_child_exits_only_what_its_parent_traded():
+    def round_trip(s):
+        s.sell(size=5, exectype=Order.Close, parent=s.buy(size=5, valid=Order.DAY))
+
+    outcome = play({IF: [bar(4000, volume=30)] * 4}, {0: round_trip})
+    assert [fill[2] for fill in outcome.fills] == [3, -3]
+
+
+def test_a_brackets_stop_wins_when_one_bar_reaches_both_exits():
+    def bracket(s):
+        s.buy_bracket(size=1, price=4000, stopprice=3950, limitprice=4050)
+
+    wide = bar(4000, high=4100, low=3900)
+    outcome = play({IF: [4000, wide, wide]}, {0: bracket})
+    assert (outcome.fill_days, outcome.fills[1][3]) == ([1, 2], 3950)
+    assert outcome.statuses == ["Completed", "Completed", "Canceled"]
+
+
+def test_a_contract_is_delivered_at_its_final_settlement_on_a_shifted_expiry():
+    bars = {"IF1802": [4000, 4000, bar(4010, settle=4005.27)], "IF1803": [4000] * 3}
+    outcome = play(bars, {0: buy(contract="IF1802")}, "2018-02-13")
+    assert outcome.records.fills[-1].date == dt.date(2018, 2, 22)
+    assert outcome.fills[-1] == ("IF1802", "delivery", -1, 4005.27)
+    assert outcome.fees == [27.6, 120.16]
+    assert outcome.equity[-1] == 1_001_433.24  # 300 x 5.27 - 27.60 - 120.16
+    assert outcome.trades[-1].isclosed
+
+
+def test_a_missing_settlement_falls_back_on_the_close_and_is_counted():
+    outcome = play({IF: [4000, bar(4000, 4010, settle=np.nan), None]}, {0: buy()})
+    assert outcome.equity[1:] == [1_002_972.4] * 2
+    assert outcome.events == [
+        "data: no settlement, so the close was used",
+        "data: no price, so the last one was kept",
+    ]
+
+
+def test_margin_is_the_larger_side_over_all_products_plus_the_add_on():
+    def spread(s):
+        s.buy(s.datas[0], size=2)
+        s.sell(s.datas[1], size=1)
+
+    outcome = play({IF: [4000] * 2, "IC2103": [6000] * 2}, {0: spread}, margin_add_on_pct=3)
+    assert outcome.records.equity[-1].margin == pytest.approx(2 * 1_200_000 * 0.15)
+
+
+def test_a_margin_change_moves_no_equity():
+    outcome = play({"IF1509": [3000] * 3}, {0: buy()}, "2015-09-01")
+    assert [balance.margin for balance in outcome.records.equity] == [0, 270_000, 360_000]
+    assert outcome.equity[1] == outcome.equity[2]
+
+
+def test_free_cash_earns_interest_by_calendar_days():
+    outcome = play({IF: [4000] * 3}, {0: buy()}, "2021-03-04", rate_pct=3.6)
+    # 0.01% a day; over the weekend, on 1,000,072.40 less 144,000 of margin.
+    assert [balance.interest for balance in outcome.records.equity] == [0, 100, 256.82]
+
+
+def test_an_order_beyond_the_cash_is_refused_alone():
+    outcome = play({IF: [4000] * 2}, {0: lambda s: (s.buy(size=7), s.buy(size=6))})
+    assert outcome.statuses == ["Margin", "Completed"]
+    assert outcome.events == ["refused: free cash was 8,193.20 short; the order ends"]
+
+
+def test_an_order_that_lowers_risk_is_never_refused_for_cash():
+    outcome = play({IF: [4000, 4000, 3700, 3400]}, {0: buy(6), 2: sell(8)})
+    assert sum(fill[2] for fill in outcome.fills) == 0
+    assert outcome.equity[-1] < 0
+
+
+def test_a_margin_call_cuts_futures_at_the_next_open():
+    outcome = play({IF: [4000, 4000, 3850, 3860]}, {0: buy(6)})
+    # Cash is 729,834.40 against margin of 831,600. With a tenth to spare, two lots must go.
+    assert outcome.fills[1:] == [(IF, "open", -2, 3860)]
+    assert outcome.events == ["margin call: cash is 101,765.60 under margin", "forced: margin call"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "forced"),
+    [("sell-holding", (ETF, "open", -9700, 4)), ("cut-futures", (IF, "open", 1, 4100))],
+)
+def test_a_margin_call_sells_the_holding_or_cuts_the_hedge(policy, forced):
+    def hedge(s):
+        s.buy(s.datas[0], size=211_500)
+        s.sell(s.datas[1], size=1)
+
+    outcome = play({ETF: [4] * 4, IF: [4000, 4000, 4100, 4100]}, {0: hedge}, margin_call=policy)
+    # Cash is 123,887.80 against 147,600; the call and the cushion come to 38,472.20.
+    assert outcome.fills[2:] == [forced]
+
+
+def test_a_forced_trade_does_not_double_the_strategys_own_exit():
+    outcome = play({IF: [4000, 4000, 3850, 3860]}, {0: buy(6), 2: sell(6, exectype=Order.Close)})
+    assert [fill[2] for fill in outcome.fills] == [6, -2, -4]
+
+
+def leading(prices, interests):
+    return [bar(price, open_interest=n) for price, n in zip(prices, interests, strict=True)]
+
+
+def test_a_main_feed_position_rolls_and_its_trade_has_the_real_profit():
+    bars = {
+        IF: leading([4000, 4000, 4020, 4020], [9, 1, 1, 1]),
+        NEXT: leading([3900, 3900, 3920, 3950], [5] * 4),
+    }
+    outcome = play(bars, {0: buy(), 2: lambda s: s.close()})
+    assert [fill[::3] for fill in outcome.fills] == [
+        (IF, 4000),
+        (IF, 4020),
+        (NEXT, 3920),
+        (NEXT, 3950),
+    ]
+    trade = outcome.trades[-1]
+    assert trade.pnl == pytest.approx(300 * (20 + 30))
+    assert trade.pnlcomm == pytest.approx(outcome.equity[-1] - 1_000_000)
+
+
+def test_prices_and_sizes_on_the_main_feed_are_converted_after_a_roll():
+    bars = {IF: leading([4000] * 4, [9, 1, 1, 1]), NEXT: leading([2000, 2000, 2000, 2000], [5] * 4)}
+    bars[NEXT][3] = bar(2000, low=1900)
+
+    def bid(s):
+        assert (s.data.close[0], s.data.raw_close[0], s.data.factor[0]) == (4000, 2000, 2)
+        s.order_target_value(target=1_200_000, price=3900, exectype=Order.Limit)
+
+    outcome = play(bars, {2: bid})
+    assert outcome.fills == [(NEXT, "open", 2, 1950)]
+    assert outcome.orders[-1].executed.price == 3900
+
+
+def test_a_roll_trades_both_legs_or_neither():
+    def roll(s):
+        s.broker.roll(s.data, IF, NEXT, -1, "close")
+
+    bars = {IF: [4000, 4000, 3700, 3700], NEXT: [4000, 4000, 3600, 3650]}
+    outcome = play(bars, {0: sell(contract=IF), 1: roll, 2: roll})
+    assert outcome.fill_days == [1, 3, 3]
+    assert outcome.events == ["refused: roll: the price was locked at the limit"]
+
+
+def test_a_fund_trades_in_lots_with_a_minimum_commission():
+    outcome = play({ETF: [4] * 2}, {0: lambda s: [s.buy(size=size) for size in (150, 100, 50_000)]})
+    assert outcome.statuses == ["Rejected", "Completed", "Completed"]
+    assert outcome.fees == [5, 20]
+
+
+def test_a_fund_is_not_sold_on_the_day_it_is_bought_nor_sold_short():
+    outcome = play(
+        {ETF: [4] * 3}, {0: lambda s: (s.buy(size=100), s.sell(size=300, exectype=Order.Close))}
+    )
+    assert (outcome.fill_days, outcome.fills[1][2]) == ([1, 2], -100)
+    assert "until tomorrow" in outcome.events[0]
+    assert "sold short" in outcome.events[1]
+
+
+def test_a_distribution_goes_to_last_nights_holder():
+    outcome = play({ETF: [4, 4, 3.9]}, {0: buy(1000), 1: buy(500)}, distributions={2: 0.1})
+    assert [balance.distributions for balance in outcome.records.equity] == [0, 0, 100]
+    assert outcome.equity[-1] == 1_000_000 - 10
+
+
+def test_an_ex_date_gap_does_not_fill_an_auction_bid():
+    bid = buy(100, exectype=Order.Limit, price=3.95, auction=True)
+    assert play({ETF: [4, 3.9]}, {0: bid}).fill_days == [1]
+    assert play({ETF: [4, 3.9]}, {0: bid}, distributions={1: 0.1}).fill_days == []
+
+
+def test_a_trimmed_purchase_takes_what_cash_allows():
+    assert play({ETF: [4, 4.2]}, {0: buy(250_000, trim=True)}).fills == [
+        (ETF, "open", 238_000, 4.2)
+    ]
+
+
+def test_a_series_of_closes_alone_trades_at_the_close():
+    outcome = play({"H00300": [{"close": 5000}, {"close": 5100}]}, {0: buy(10)})
+    assert (outcome.fills, outcome.fees) == ([("H00300", "close", 10, 5100)], [51])
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (buy(0.37), "whole number"),
+        (buy(exectype=Order.StopTrail, trailamount=5), "StopTrail"),
+        (buy(exectype=Order.StopLimit, price=1, plimit=1), "StopLimit"),
+        (buy(tradeid=1), "tradeid"),
+        (buy(auction=True), "auction"),
+        (buy(contract="IF2112"), "not a contract"),
+        (lambda s: (s.buy(size=1), s.buy(size=1, contract=IF)), "all name a contract"),
+        (lambda s: s.broker.setcommission(commission=0.1), "config"),
+        (lambda s: s.env.runstop(), "runstop"),
+    ],
+)
+def test_what_is_not_supported_raises_at_once(step, message):
+    with pytest.raises(InputError, match=message):
+        play({IF: [4000] * 2}, {0: step})
+
+
+def test_a_strategy_cannot_read_tomorrows_bar():
+    with pytest.raises(IndexError):
+        play({IF: [4000] * 3}, {0: lambda s: s.data.close[1]})

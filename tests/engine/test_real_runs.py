@@ -1,0 +1,57 @@
+"""The bundled configs and the worst of 2015, on real prices, against the plain ledger."""
+
+import pytest
+from experiments import SMALL_COMBINATION, SMALL_TRANSFORMER, plain_config
+from plain_ledger import assert_reconciles
+
+from basisline.data import TABLES
+from basisline.engine import load_config, run
+
+
+@pytest.fixture(scope="module")
+def tables(real_store):
+    return {name: real_store.table(name) for name in TABLES if name != "options"}
+
+
+@pytest.mark.parametrize("name", ["if-hedge", "ic-hedge", "ih-hedge"])
+def test_a_bundled_hedge_equals_the_plain_ledger_on_every_day(real_market, tables, name):
+    small = {"models.sf-transformer": SMALL_TRANSFORMER, "refit": "year"}
+    result = run(load_config(name, small), real_market, jobs=1)
+    assert set(result.fills.strategy) == {"unhedged", "front-month", "carry", "forecast"}
+    assert_reconciles(result, tables)
+    for strategy in ("front-month", "carry"):
+        exposure = result.exposure[result.exposure.strategy == strategy].iloc[1:]
+        assert (-exposure.futures_value / exposure.holding_value).between(0.8, 1.1).all()
+
+
+def test_the_bundled_signal_equals_the_plain_ledger(real_market, tables):
+    result = run(
+        load_config("csi300-signal", {"models.combination": SMALL_COMBINATION}), real_market, jobs=1
+    )
+    assert_reconciles(result, tables)
+    assert result.equity.query("strategy == 'buy-and-hold'").distributions.astype(bool).sum() == 3
+
+
+@pytest.mark.parametrize(("product", "index"), [("IF", "000300"), ("IC", "000905")])
+def test_fixed_hedges_reconcile_through_the_2015_crash(real_market, tables, product, index):
+    hedge = {"kind": "hedge", "holding": "H" + index[1:]}
+    config = plain_config(
+        spot=index,
+        product=product,
+        forecast_from="2015-05-04",
+        end="2016-03-31",
+        strategies={
+            "hedger": {**hedge, "account": {"kind": "hedge"}},
+            "speculator": {**hedge, "holding_share": 0.8, "at": "open"},
+            "cutter": {**hedge, "holding_share": 0.8, "account": {"margin_call": "cut-futures"}},
+        },
+    )
+    result = run(config, real_market, jobs=1)
+    assert_reconciles(result, tables)
+    day = result.equity.merge(result.exposure).set_index(["date", "strategy"]).loc["2015-09-08"]
+    rates = -day.margin / day.futures_value
+    assert (rates["hedger"], rates["speculator"]) == pytest.approx((0.22, 0.42))
+    reasons = " ".join(result.events.reason)
+    assert all(
+        cause in reasons for cause in ("locked at the limit", "opening limit", "margin call")
+    )
