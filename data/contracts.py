@@ -41,4 +41,4 @@ def years_between(
     first: np.ndarray | np.datetime64, last: np.ndarray | np.datetime64
 ) -> np.ndarray:
     """Calendar days over 365, as carry and option formulas want time."""
-    return np.asarray(last - first) / np.timedelta64(365, "D")
+    return np.asarray(last - first, "timedelta64[D]") / np.timedelta64(365, "D")
