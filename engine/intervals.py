@@ -1,24 +1,44 @@
-"""80% and 95% intervals from the errors that have matured."""
+"""80% and 95% intervals, by adaptive conformal calibration on the errors that have matured."""
 
 import numpy as np
-import pandas as pd
+from scipy.special import ndtri
 
-from ..data import trailing_volatility
+LEVELS = (80, 95)
+_MISS_RATES = 1 - np.array(LEVELS)[:, None] / 100
+_NORMAL_REACH = ndtri(1 - _MISS_RATES / 2)
+# Returns have fatter tails than a normal, and so a narrower middle.
+_FIRST_REACH = _NORMAL_REACH * np.array([[0.94], [1.0]])
+# A step shrinks with the errors seen, from a head start to a floor that keeps it adaptive.
+_GAINS, _HEAD_START, _MEMORY = 0.65 / np.sqrt(_MISS_RATES), 60, 500
 
-_LEVELS = (80, 95)
-_ERRORS_KEPT, _ERRORS_NEEDED = 500, 60
+
+def calibrated_reach(scores: np.ndarray, horizons: np.ndarray) -> np.ndarray:
+    """Level by day by column: how many deviations an interval reaches on either side.
+
+    `scores` is day by column: the absolute error, in deviations, of the forecast made that day.
+    It is looked at only `horizons` days later. The reach starts near the normal quantile; a miss
+    widens it and a hit narrows it, in the proportion that balances at the nominal rate.
+    """
+    days, columns = scores.shape
+    reach, seen = np.empty((len(LEVELS), days, columns)), np.zeros(columns)
+    # Overlapping forecasts miss together, so each counts for less.
+    overlap = np.sqrt(horizons)
+    current, which = _FIRST_REACH * np.ones(columns), np.arange(columns)
+    scored = np.flatnonzero(np.isfinite(scores).any(axis=1))
+    first = scored[0] if len(scored) else days
+    reach[:, :first] = current[:, None]
+    for day in range(first, days):
+        origins = np.maximum(day - horizons, 0)
+        score = scores[origins, which]
+        matured = (day >= horizons) & np.isfinite(score)
+        seen += matured
+        step = _GAINS / np.minimum(seen + _HEAD_START * overlap, _MEMORY * overlap)
+        missed = score > reach[:, origins, which]
+        current = current * np.exp(np.where(matured, step * (missed - _MISS_RATES), 0))
+        reach[:, day] = current
+    return reach
 
 
-def intervals(
-    forecast: np.ndarray, actual: np.ndarray, bars: np.ndarray, horizon: int
-) -> dict[str, np.ndarray]:
-    """Daily bounds, from quantiles of past log errors in units of their day's volatility."""
-    prices = bars["last"] * (bars["factor"] if "factor" in (bars.dtype.names or ()) else 1)
-    volatility = trailing_volatility(prices)
-    matured = pd.Series(np.abs(np.log(actual / forecast)) / volatility).shift(horizon)
-    bounds = {}
-    for level in _LEVELS:
-        scores = matured.rolling(_ERRORS_KEPT, _ERRORS_NEEDED).quantile(level / 100, "higher")
-        reach = np.exp(scores.to_numpy() * volatility)
-        bounds |= {f"lo{level}": forecast / reach, f"hi{level}": forecast * reach}
-    return bounds
+def normal_reach() -> np.ndarray:
+    """For a model that gives its own deviations, in the shape of `calibrated_reach`."""
+    return _NORMAL_REACH[:, :, None]

@@ -4,12 +4,23 @@ from .baselines import NoChange, Parity
 from .catalogue import MODELS, YARDSTICK
 from .combination import Combination
 from .decomposition import ceemdan
-from .forecaster import Feature, Forecaster, Learner, ShortHistoryError, Stage, State, Target
+from .forecaster import (
+    Column,
+    Feature,
+    Forecaster,
+    Learner,
+    ShortHistoryError,
+    Stage,
+    State,
+    Target,
+)
 from .sf_transformer import SFTransformer
+from .volatility import volatility_forecast
 
 __all__ = [
     "MODELS",
     "YARDSTICK",
+    "Column",
     "Combination",
     "Feature",
     "Forecaster",
@@ -22,4 +33,5 @@ __all__ = [
     "State",
     "Target",
     "ceemdan",
+    "volatility_forecast",
 ]

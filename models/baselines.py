@@ -1,18 +1,19 @@
-"""The yardsticks: forecasts that learn nothing."""
+"""The yardsticks that learn nothing."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..data import Market, Source
-from .forecaster import Forecaster, State
+from .basis import listed_today
+from .forecaster import Column, Forecaster, State
 from .parity import last_closes, parity_path, prices_on
 
 
 class _Baseline(Forecaster):
     @property
     def reads(self) -> Sequence[Source]:
-        return self.requires
+        return (*self.requires, *self.target.contracts)
 
     @property
     def lookback(self) -> int:
@@ -23,10 +24,18 @@ class _Baseline(Forecaster):
 
 
 class NoChange(_Baseline):
-    """The last close, at every horizon."""
+    """The last close, at every horizon, for the spot and for every contract."""
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return [*super().columns, *self.target.contract_columns()]
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        return last_closes(history, self.target).repeat(len(self.horizons), axis=1)
+        product = self.target.product
+        closes = np.append(
+            last_closes(history, self.target), listed_today(history, product)[1] if product else []
+        )
+        return closes[:, None].repeat(len(self.horizons), axis=1)
 
 
 class Parity(_Baseline):
@@ -39,3 +48,10 @@ class Parity(_Baseline):
     def predict(self, state: State, history: Market) -> np.ndarray:
         path = parity_path(history, self.target, np.array([-1]), max(self.horizons))
         return prices_on(path[0], history, self.target)
+
+
+class ArbitrageFree(Parity):
+    """The first paper's S exp((r - q) T), with T the horizon, for the future as for the spot."""
+
+    def predict(self, state: State, history: Market) -> np.ndarray:
+        return super().predict(state, history)[:1].repeat(len(self.subjects), axis=0)

@@ -1,14 +1,24 @@
 """The built-in models, by the names that configs use."""
 
-from .baselines import NoChange, Parity
+from .baselines import ArbitrageFree, NoChange, Parity
 from .combination import Combination
 from .forecaster import Forecaster
-from .sf_transformer import SFTransformer
+from .sf_transformer import SFLSTM, SFMLP, PriceLSTM, PriceMLP, PriceTransformer, SFTransformer
+from .statistical import Drift, Garch, Ridge
 
 YARDSTICK = "no-change"
 MODELS: dict[str, type[Forecaster]] = {
+    "sf-transformer": SFTransformer,
+    "sf-lstm": SFLSTM,
+    "sf-mlp": SFMLP,
+    "transformer": PriceTransformer,
+    "lstm": PriceLSTM,
+    "mlp": PriceMLP,
+    "combination": Combination,
     YARDSTICK: NoChange,
     "parity": Parity,
-    "sf-transformer": SFTransformer,
-    "combination": Combination,
+    "arbitrage-free": ArbitrageFree,
+    "drift": Drift,
+    "ridge": Ridge,
+    "garch": Garch,
 }

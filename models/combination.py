@@ -1,26 +1,35 @@
 """The combination method: options, CEEMDAN bands, band networks, error adjustment, weights."""
 
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from ..data import VOLATILITY_DAYS, Market, Source, trailing_volatility
-from .bands import Banding
+from .band_regression import BandRegression, BandSettings
+from .bands import BANDS, Banding
+from .blend import blend_lookback, blend_weights
 from .decomposition import Backend
 from .error_adjustment import ErrorAdjustment, ErrorBands
-from .forecaster import Feature, Forecaster, Learner, ShortHistoryError, State
+from .forecaster import Column, Feature, Forecaster, Learner, ShortHistoryError, State
 from .implied_spot import OPTION_SOURCES, ImpliedSpot
-from .price_bands import SOURCES, PriceBands, band_inputs
-from .schedule import Schedule
+from .outliers import OutlierFilter
+from .price_bands import SOURCES, PriceBands, band_inputs, plain_inputs, premiums
 from .weighting import Weighting
 
+STAGES = ("plain", "bands", "adjusted")
+ImpliedSource = Literal[
+    "atm", "itm-volume", "itm-interest", "otm-volume", "otm-interest", "futures"
+]
 
-class Combination(Forecaster, Schedule):
-    """Forecasts tomorrow's close. `fit` and `predict` are stage 3, with one result a source."""
 
+class Combination(Forecaster, BandSettings):
+    """Forecasts tomorrow's close. `predict` is stage 3: plain and banded prices, by source."""
+
+    sources: tuple[ImpliedSource, ...] = OPTION_SOURCES
     window: int = Field(default=128, ge=16, le=2048)
     error_window: int = Field(default=64, ge=16, le=2048)
     trials: int = Field(default=100, ge=1, le=2000)
@@ -29,16 +38,15 @@ class Combination(Forecaster, Schedule):
     volatility_days: int = Field(default=90, ge=10, le=1000)
     min_days_left: PositiveInt = 5
     """Calls with fewer calendar days to expiry are not used."""
-    hidden: int = Field(default=8, ge=1, le=1024)
-    min_rows: int = Field(default=100, ge=20)
-    """A source, or its error stage, switches on at the first refit with this many samples."""
-    steps: int = Field(default=200, ge=0)
-    check_every: PositiveInt = 10
+    outlier_limit: NonNegativeFloat = 6
+    blend: bool = True
 
     @model_validator(mode="after")
-    def _has_tomorrow(self) -> Self:
+    def _fits_the_target(self) -> Self:
         if 1 not in self.target.horizons:
             raise ValueError("this model forecasts one day ahead: add 1 to horizons")
+        if "futures" in self.sources and not self.target.product:
+            raise ValueError('the futures source needs a product, such as product = "IF"')
         return self
 
     @property
@@ -55,60 +63,113 @@ class Combination(Forecaster, Schedule):
 
     @property
     def requires(self) -> Sequence[Source]:
-        return Source("spot", self.target.spot), Source("rates")
+        prices = self.target.prices if "futures" in self.sources else self.target.prices[:1]
+        return *prices, Source("rates")
 
     @property
     def lookback(self) -> int:
-        return VOLATILITY_DAYS + 1
+        return VOLATILITY_DAYS + 10
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        variants = [
+            "",
+            "weighted",
+            *(f"{stage}/{source}" for stage in STAGES for source in SOURCES),
+        ]
+        return [Column(self.target.spot, 1, variant=variant) for variant in variants]
 
     @property
     def details(self) -> tuple[str, ...]:
-        return *(f"weight_{source}" for source in SOURCES), "error_adjusted"
+        weights, bands = (f"weight_{s}" for s in SOURCES), (f"band_{band}" for band in BANDS)
+        return *weights, "error_adjusted", *bands, "outliers", "blend_trust"
+
+    @property
+    def regression(self) -> BandRegression:
+        return BandRegression(**self.model_dump(include={*BandSettings.model_fields}))
 
     def features(self) -> Sequence[Feature]:
+        spot, product = self.target.spot, self.target.product
         return (
-            ImpliedSpot(self.target.spot, self.volatility_days, self.min_days_left),
-            PriceBands(self.target.spot, self._banding(self.window)),
+            ImpliedSpot(spot, product, self.sources, self.volatility_days, self.min_days_left),
+            OutlierFilter(self.outlier_limit),
+            PriceBands(spot, self.banding(self.window)),
         )
 
     def corrections(self) -> Sequence[Feature | Learner]:
-        schedule = Schedule(**self.model_dump(include={*Schedule.model_fields}))
+        spot = self.target.spot
         return (
-            ErrorBands(self.target.spot, self._banding(self.error_window)),
-            ErrorAdjustment(self.target.spot, self.hidden, self.min_rows, schedule),
-            Weighting(self.target.spot),
+            ErrorBands(spot, self.banding(self.error_window)),
+            ErrorAdjustment(spot, self.regression),
+            Weighting(spot),
+            EveryStage(spot, self.blend),
         )
 
     def fit(self, history: Market, seed: int) -> State:
-        from .band_networks import fit_bands
-
-        closes, edges = history.spot(self.target.spot)["last"], history.output("bands")[:-1]
-        changes = (closes[1:] / closes[:-1] - 1) / trailing_volatility(closes)[:-1]
-        rows = int(np.isfinite(edges[:, 0, 0] + changes).sum())
-        if rows < self.min_rows:
-            raise ShortHistoryError(rows, self.min_rows)
-        labels = np.tile(changes, (len(SOURCES), 1))
-        return fit_bands(band_inputs(edges), labels, self.hidden, self.min_rows, self, seed)
+        closes, edges = history.spot(self.target.spot)["last"], history.output("bands")
+        changes = np.append(closes[1:] / closes[:-1] - 1, np.nan) / trailing_volatility(closes)
+        inputs, starts = _stage_inputs(edges, closes)
+        state = self.regression.fit(inputs, np.tile(changes, (len(inputs), 1)), seed, starts)
+        if len(SOURCES) not in state["sources"]:
+            raise ShortHistoryError(int(np.isfinite(edges[:, 0, 0] + changes).sum()), self.min_rows)
+        return state
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        from .band_networks import run_bands
+        return self.predict_days(state, history, 1)[0]
 
+    def predict_days(self, state: State, history: Market, days: int) -> np.ndarray:
+        """`predict` for each of the last `days`."""
         closes = history.spot(self.target.spot)["last"]
-        changes = run_bands(state, band_inputs(history.output("bands")[-1:]))[:, 0]
-        return closes[-1] * (1 + changes * trailing_volatility(closes)[-1])
+        inputs, starts = _stage_inputs(history.output("bands"), closes)
+        changes = self.regression.predict(state, inputs, days, starts)
+        prices = closes[-days:] * (1 + changes * trailing_volatility(closes)[-days:])
+        return prices.T.reshape(days, 2, len(SOURCES))
 
     def remarks(self, details: pd.DataFrame) -> list[str]:
-        dropped = {source: details[f"weight_{source}"] == 0 for source in OPTION_SOURCES}
         days = {
-            **{f"the option source {source} was left out": out for source, out in dropped.items()},
-            "no option source was usable, so the spot-only form ran,": details["weight_spot"] == 1,
+            **{f"the source {s} was left out": details[f"weight_{s}"] == 0 for s in self.sources},
+            "no other source was usable, so the spot-only form ran,": details["weight_spot"] == 1,
             "the error stage was off, for want of past errors,": details["error_adjusted"] == 0,
+            "an implied spot was cut back as an outlier": details["outliers"] > 0,
+            "the blend trusted no-change more than the model": details["blend_trust"] < 0.5,
         }
+        total = len(details)
         return [
-            f"{what} on {when.sum():,} of {len(details):,} days"
-            for what, when in days.items()
-            if when.any()
+            f"{what} on {on.sum():,} of {total:,} days" for what, on in days.items() if on.any()
         ]
 
-    def _banding(self, window: int) -> Banding:
+    def banding(self, window: int) -> Banding:
         return Banding(window, self.trials, self.noise, self.backend)
+
+
+def _stage_inputs(edges: np.ndarray, closes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Inputs and premiums for every source without the decomposition, and then with it."""
+    inputs = np.concatenate([plain_inputs(edges, closes), band_inputs(edges)])
+    return inputs, np.tile(premiums(edges), (2, 1))
+
+
+@dataclass(frozen=True)
+class EveryStage:
+    """Blends the weighted forecast with no-change, and lays out `Combination`'s whole row."""
+
+    spot: str
+    blend: bool
+    name: str = "blended"
+    lookback: int = blend_lookback(1)
+
+    @property
+    def reads(self) -> Sequence[Source]:
+        stages = ("filtered", "bands", "forecast", "adjusted", "weighted")
+        return Source("spot", self.spot), *(Source("output", stage) for stage in stages)
+
+    def compute(self, history: Market) -> np.ndarray:
+        closes, weighted = history.spot(self.spot)["last"], history.output("weighted")
+        departures = np.log(weighted[:, :1] / closes[:, None])
+        trust = blend_weights(closes, 0 * departures, departures)[0] if self.blend else 1
+        forecast = closes[-1] * np.exp(trust * departures[-1, 0])
+        stages = [*history.output("forecast")[-1], history.output("adjusted")[-1, 0]]
+        bands = closes[-1] * (history.output("bands")[-1, 0] + [0, 0, 1])
+        outliers = history.output("filtered")[-1, 1].sum()
+        return np.hstack(
+            [forecast, weighted[-1, 0], *stages, weighted[-1, 1:], bands, outliers, trust]
+        )

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data import VOLATILITY_DAYS, Market, Source, trailing_volatility
+from .band_regression import BandRegression
 from .bands import BANDS, Banding
 from .forecaster import State
-from .schedule import Schedule
+
+PLAIN, BANDED = range(2)
+"""The two rows of stage 3's result: without the decomposition, and with it."""
 
 
 def matured_errors(closes: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
@@ -35,7 +38,9 @@ class ErrorBands:
         return 2 * self.banding.window
 
     def compute(self, history: Market) -> np.ndarray:
-        errors = matured_errors(history.spot(self.spot)["close"], history.output("forecast")).T
+        errors = matured_errors(
+            history.spot(self.spot)["close"], history.output("forecast")[:, BANDED]
+        ).T
         edges = np.full((len(errors), len(BANDS)), np.nan)
         for source in np.flatnonzero(np.isfinite(errors[:, -1])):
             edges[source] = self.banding.edge(errors[source][np.isfinite(errors[source])])
@@ -47,9 +52,7 @@ class ErrorAdjustment:
     """Two rows by source: the adjusted forecast, and 1 where this stage was on."""
 
     spot: str
-    hidden: int
-    min_rows: int
-    schedule: Schedule
+    regression: BandRegression
     name: str = "adjusted"
     lookback: int = VOLATILITY_DAYS + 1
 
@@ -59,21 +62,16 @@ class ErrorAdjustment:
         return Source("spot", self.spot), *outputs
 
     def fit(self, history: Market, seed: int) -> State:
-        from .band_networks import fit_bands
-
         spot = history.spot(self.spot)
-        errors = matured_errors(spot["close"], history.output("forecast"))
+        errors = matured_errors(spot["close"], history.output("forecast")[:, BANDED])
         labels = errors[1:].T / trailing_volatility(spot["last"])[:-1]
-        inputs = self._inputs(history)[:, :, :-1]
-        return fit_bands(inputs, labels, self.hidden, self.min_rows, self.schedule, seed)
+        return self.regression.fit(self._inputs(history)[:, :-1], labels, seed)
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        from .band_networks import run_bands
-
         volatility = trailing_volatility(history.spot(self.spot)["last"])[-1]
-        error = run_bands(state, self._inputs(history)[:, :, -1:])[:, 0] * volatility
-        adjusted = history.output("forecast")[-1] * (1 + np.nan_to_num(error))
+        error = self.regression.predict(state, self._inputs(history), days=1)[:, 0] * volatility
+        adjusted = history.output("forecast")[-1, BANDED] * (1 + np.nan_to_num(error))
         return np.array([adjusted, np.isfinite(error)])
 
     def _inputs(self, history: Market) -> np.ndarray:
-        return history.output("error-bands").transpose(1, 2, 0)[..., None]
+        return history.output("error-bands").transpose(1, 0, 2)[..., None]

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from pydantic import Field
 from ..data import InputError, Market, Settings, Source
 
 State = Mapping[str, np.ndarray]
+LISTED_MONTHS = 4
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,27 @@ class Target:
         return (spot, Source("main", self.product)) if self.product else (spot,)
 
     @property
+    def contracts(self) -> tuple[Source, ...]:
+        return (Source("futures", self.product),) if self.product else ()
+
+    def contract_columns(self) -> list["Column"]:
+        months = range(LISTED_MONTHS if self.product else 0)
+        return [Column(self.product or "", h, month) for month in months for h in self.horizons]
+
+    @property
     def carry(self) -> tuple[Source, ...]:
         return Source("rates"), Source("dividend_yields", self.spot)
+
+
+class Column(NamedTuple):
+    """One of the prices that a model gives each day."""
+
+    subject: str
+    horizon: int
+    month: int | None = None
+    """For one of a product's listed contracts: its place that day, from 0 for the nearest."""
+    variant: str = ""
+    """For a step on the way to the forecast. Its rows are named `model/variant`."""
 
 
 class Stage(Protocol):
@@ -74,8 +94,7 @@ class Forecaster(Settings):
     """A model: its settings as fields, with `fit` and `predict`.
 
     The engine runs `features`, then the model itself, then `corrections`. The last of these gives
-    the forecast: prices by `subjects` and `horizons`, flattened, then one value for each of
-    `details`.
+    the forecast: a price for each of `columns`, then one value for each of `details`.
     """
 
     target: Target = Field(exclude=True)
@@ -115,7 +134,13 @@ class Forecaster(Settings):
         return self.target.horizons
 
     @property
+    def columns(self) -> Sequence[Column]:
+        """By default `subjects` by `horizons`, flattened."""
+        return [Column(subject, horizon) for subject in self.subjects for horizon in self.horizons]
+
+    @property
     def details(self) -> tuple[str, ...]:
+        """`deviation_5` and so on, if given, are the log deviations of normal intervals."""
         return ()
 
     def features(self) -> Sequence[Feature]:

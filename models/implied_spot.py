@@ -8,38 +8,48 @@ import numpy as np
 from ..data import SESSIONS_A_YEAR, Market, Source, call_price, years_between
 
 OPTION_SOURCES = ("atm", "itm-volume", "itm-interest", "otm-volume", "otm-interest")
+IMPLIED_SOURCES = (*OPTION_SOURCES, "futures")
 
 
 @dataclass(frozen=True)
 class ImpliedSpot:
-    """For each of `OPTION_SOURCES`, today's implied spot over the close; NaN if there is none."""
+    """For each of `IMPLIED_SOURCES`, today's implied spot over the close; NaN if there is none."""
 
     spot: str
+    product: str | None
+    sources: tuple[str, ...]
     volatility_days: int
     min_days_left: int
     name: str = "implied"
 
     @property
     def reads(self) -> Sequence[Source]:
-        tables = ("spot", "options", "dividend_yields")
-        return Source("rates"), *(Source(table, self.spot) for table in tables)
+        own = [Source(table, self.spot) for table in ("spot", "options", "dividend_yields")]
+        future = [Source("main", self.product or "")] if "futures" in self.sources else []
+        return Source("rates"), *own, *future
 
     @property
     def lookback(self) -> int:
         return self.volatility_days + 1
 
     def compute(self, history: Market) -> np.ndarray:
+        # A fund has no yield series: its options are adjusted for what it pays out.
+        pays = history.has(Source("dividend_yields", self.spot))
+        rate, payout = history.rate()[-1], history.dividend_yield(self.spot)[-1] if pays else 0.0
+        ratios = np.append(self._from_calls(history, rate, payout), np.nan)
+        if self.product and "futures" in self.sources:
+            main = history.main(self.product)[-1]
+            carry = np.exp((rate - payout) * years_between(history.today, main["expiry"]))
+            ratios[-1] = main["close"] / carry / history.spot(self.spot)["last"][-1]
+        return np.where(np.isin(IMPLIED_SOURCES, self.sources), ratios, np.nan)
+
+    def _from_calls(self, history: Market, rate: float, payout: float) -> np.ndarray:
         ratios = np.full(len(OPTION_SOURCES), np.nan)
         if not history.has(Source("options", self.spot)) or len(history.days) < self.lookback:
             return ratios
         chain, closes = history.chain(self.spot), history.spot(self.spot)["last"]
-        if not len(chain):
-            return ratios
         volatility = np.diff(np.log(closes)).std(ddof=1) * np.sqrt(SESSIONS_A_YEAR)
-        # A fund has no yield series: its options are adjusted for what it pays out.
-        pays = history.has(Source("dividend_yields", self.spot))
-        rate, payout = history.rate()[-1], history.dividend_yield(self.spot)[-1] if pays else 0.0
-        if not (volatility > 0 and np.isfinite(rate + payout)):
+        if not (len(chain) and volatility > 0 and np.isfinite(rate + payout)):
             return ratios
         earliest = history.today + self.min_days_left
         for source, call in enumerate(pick_calls(chain, closes[-1], earliest)):

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ..data import MAX_PRICE_AGE, Market, Source, fill_forward
+from ..data import MAX_PRICE_AGE, VOLATILITY_DAYS, Market, Source, fill_forward
 from .bands import BANDS, LOW, Banding
-from .implied_spot import OPTION_SOURCES
+from .implied_spot import IMPLIED_SOURCES
 
-SOURCES = ("spot", *OPTION_SOURCES)
+SOURCES = ("spot", *IMPLIED_SOURCES)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class PriceBands:
 
     @property
     def reads(self) -> Sequence[Source]:
-        return Source("spot", self.spot), Source("output", "implied")
+        return Source("spot", self.spot), Source("output", "filtered")
 
     @property
     def lookback(self) -> int:
@@ -30,7 +31,7 @@ class PriceBands:
 
     def compute(self, history: Market) -> np.ndarray:
         closes = history.spot(self.spot)["last"]
-        ratios = np.column_stack([np.ones(len(closes)), history.output("implied")])
+        ratios = np.column_stack([np.ones(len(closes)), history.output("filtered")[:, 0]])
         edges = np.full((len(SOURCES), len(BANDS)), np.nan)
         for source in np.flatnonzero(np.isfinite(ratios[-1])):
             # An earlier day with no usable call keeps the premium of the day before it.
@@ -41,13 +42,30 @@ class PriceBands:
 
 
 def band_inputs(edges: np.ndarray) -> np.ndarray:
-    """Day by source by band, as source by band by day by input.
+    """Day by source by band, as source by day by band by input.
 
     Each network gets the index's own band, then the option series' three (equations 7 to 9).
     The spot-only networks get the first alone (equation 11).
     """
     days, sources, bands = edges.shape
-    inputs = np.zeros((sources, bands, days, 1 + bands))
-    inputs[..., 0] = edges[:, 0].T
-    inputs[1:, :, :, 1:] = edges[:, 1:].transpose(1, 0, 2)[:, None]
+    inputs = np.zeros((sources, days, bands, 1 + bands))
+    inputs[..., 0] = edges[:, 0]
+    inputs[1:, :, :, 1:] = edges[:, 1:].transpose(1, 0, 2)[:, :, None]
+    return inputs
+
+
+def premiums(edges: np.ndarray) -> np.ndarray:
+    """Source by day: the implied spot over the close, less 1. It is 0 for the spot itself."""
+    return (edges.sum(axis=2) - edges[:, :1].sum(axis=2)).T
+
+
+def plain_inputs(edges: np.ndarray, closes: np.ndarray) -> np.ndarray:
+    """As `band_inputs`, for the paper's one network on the close and the implied spot.
+
+    The close is taken over its recent mean, so that all years look alike.
+    """
+    padded = np.append(np.full(VOLATILITY_DAYS - 1, np.nan), closes)
+    level = closes / sliding_window_view(padded, VOLATILITY_DAYS).mean(axis=1) - 1
+    inputs = np.zeros_like(band_inputs(edges))
+    inputs[:, :, 0, 0], inputs[:, :, 0, 1] = level, premiums(edges)
     return inputs

@@ -1,5 +1,7 @@
 """The settings of training, apart from the loop so that reading a config needs no torch."""
 
+from typing import Literal
+
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from ..data import Settings
@@ -14,3 +16,6 @@ class Schedule(Settings):
     check_every: PositiveInt = 25
     patience: PositiveInt = 4
     """Stop after this many checks in a row with no better validation loss."""
+
+
+Device = Literal["cpu", "cuda"]

@@ -1,37 +1,48 @@
-"""The SF-Transformer: a Transformer that is given the terms of spot-forward parity."""
+"""The SF-Transformer, which is given the terms of spot-forward parity; and the paper's rivals."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from dataclasses import fields
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
 from ..data import Market, Source
-from .forecaster import Forecaster, ShortHistoryError, State
-from .parity import prices_on
-from .schedule import Schedule
-from .sf_samples import OUTPUTS, Samples, build_samples, lookback_for, outcome_paths
-from .validation import earned_trust, purged_split
+from .basis import Curve
+from .forecaster import Column, Feature, Forecaster, Learner, ShortHistoryError, State
+from .schedule import Device, Schedule
+from .sf_forecasts import AllPrices, BlendedPath
+from .sf_samples import Samples, build_samples, later_moves, lookback_for
+from .sf_shape import Architecture, Shape
+from .validation import earned_trust, linear_start, purged_split
 
 if TYPE_CHECKING:
-    from .sf_network import Shape
+    from .training import Problem
 
 _MIN_SAMPLES = 150
 _INPUT_LIMIT = 5
 
 
 class SFTransformer(Forecaster, Schedule):
-    """Forecasts the index and its main contract as departures from the parity path."""
+    """`fit` and `predict` give the index's daily moves: by parity, and the departures from it."""
+
+    architecture: ClassVar[Architecture] = "transformer"
+    price_only: ClassVar[bool] = False
 
     width: int = Field(default=32, ge=2, le=1024)
     heads: PositiveInt = 8
     encoder_layers: int = Field(default=2, ge=1, le=24)
     decoder_layers: int = Field(default=1, ge=1, le=24)
-    past_steps: int = Field(default=32, ge=1, le=512)
+    past_steps: int = Field(default=32, ge=2, le=512)
     known_steps: PositiveInt = 8
     """How many of the past steps the decoder also gets."""
     batch_size: int = Field(default=32, ge=1, le=4096)
+    seeds: int = Field(default=1, ge=1, le=256)
+    """How many networks are trained and averaged."""
+    linear_start: bool = True
+    blend: bool = True
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -48,67 +59,134 @@ class SFTransformer(Forecaster, Schedule):
         return (*self.target.prices, *self.target.carry)
 
     @property
+    def reads(self) -> Sequence[Source]:
+        return self.requires
+
+    @property
     def lookback(self) -> int:
         return lookback_for(self.past_steps)
 
     @property
+    def columns(self) -> Sequence[Column]:
+        unblended = [Column(self.target.spot, h, variant="unblended") for h in self.horizons]
+        return [*super().columns, *self.target.contract_columns(), *unblended]
+
+    @property
     def details(self) -> tuple[str, ...]:
-        return "index_trust", "basis_trust"
+        return "blend_trust", "basis_persistence"
+
+    def features(self) -> Sequence[Feature]:
+        return (Curve(self.target),)
+
+    def corrections(self) -> Sequence[Feature | Learner]:
+        return BlendedPath(self.target, self.blend), AllPrices(self.target)
+
+    def remarks(self, details: pd.DataFrame) -> list[str]:
+        doubted = int((details["blend_trust"] < 0.5).sum())
+        note = (
+            f"the blend trusted parity more than the model on {doubted:,} of {len(details):,} days"
+        )
+        return [note] if doubted else []
 
     def fit(self, history: Market, seed: int) -> State:
-        from .sf_network import fit_network, run_network, step_weights
+        return self.fit_many([history], [seed], stacked=False, device="cpu")[0]
+
+    def fit_many(
+        self, histories: Sequence[Market], seeds: Sequence[int], stacked: bool, device: Device
+    ) -> list[State]:
+        """Several refits. If `stacked`, all their networks train as one batched model."""
+        from .sf_networks import build
+        from .training import Trainer, as_state
 
         steps = max(self.horizons)
-        needed = _MIN_SAMPLES + 2 * steps
+        # An early day is part of more horizons, so it counts for more.
+        weights = 1 / np.arange(1, steps + 1)[:, None]
+        trainer = Trainer(
+            partial(build, self._shape()), self, self.batch_size, weights, stacked, device
+        )
+        posed = [self._pose(history, seed) for history, seed in zip(histories, seeds, strict=True)]
+        trained = iter(trainer.train([problem for _, members in posed for problem in members]))
+        states: list[State] = []
+        for start, members in posed:
+            network, problem = as_state([next(trained) for _ in members]), members[0]
+            inputs, calendar, actual = (
+                a[problem.validation] for a in (*problem.inputs, problem.labels)
+            )
+            predicted = self._run(network, inputs, calendar)[..., None]
+            trust = earned_trust(weights**0.5 * predicted, weights**0.5 * actual, steps)
+            states.append({**start, **network, "trust": np.array(trust)})
+        return states
+
+    def predict(self, state: State, history: Market) -> np.ndarray:
+        samples = self._samples(history, np.array([len(history.days) - 1]))
+        inputs = _scaled(samples, state)
+        departures = inputs[:, -1] @ state["slopes"]
+        if state["trust"] > 0:
+            departures += state["trust"] * self._run(state, inputs, samples.calendar)
+        return np.vstack([samples.parity, departures * samples.volatility])
+
+    def _pose(self, history: Market, seed: int) -> tuple[State, list["Problem"]]:
+        """The window's scaler and linear start, and what is left for each network to learn."""
+        from .training import Problem
+
+        steps, closes = max(self.horizons), history.spot(self.target.spot)["last"]
         origins = np.arange(self.lookback - 1, len(history.days) - steps)
         if len(origins):
-            outcomes = outcome_paths(history, self.target, origins, steps)
-            known = np.isfinite(outcomes).all(axis=(1, 2))
+            known = np.isfinite(later_moves(closes, origins, steps)).all(axis=1)
             origins = origins[known & self._samples(history, origins).complete()]
-        if len(origins) < needed:
+        if len(origins) < (needed := _MIN_SAMPLES + 2 * steps):
             raise ShortHistoryError(len(origins), needed)
 
         samples = self._samples(history, origins)
-        labels = samples.outputs(outcome_paths(history, self.target, origins, steps))
-        training, validation = split = purged_split(origins, steps)
-        scaler = {
-            "mean": samples.inputs[training].mean(axis=(0, 1)),
-            "deviation": np.maximum(samples.inputs[training].std(axis=(0, 1)), 1e-6),
+        training, validation = purged_split(origins, steps)
+        start = {
+            "mean": samples.inputs.mean(axis=(0, 1)),
+            "deviation": np.maximum(samples.inputs.std(axis=(0, 1)), 1e-6),
         }
-        arrays = (_scaled(samples, scaler), samples.calendar, labels)
-        network = fit_network(self._shape(), self, self.batch_size, arrays, split, seed)
+        inputs = _scaled(samples, start)
+        labels = (later_moves(closes, origins, steps) - samples.parity) / samples.volatility
+        start["slopes"] = linear_start(inputs[:, -1], labels) * self.linear_start
+        rest = (labels - inputs[:, -1] @ start["slopes"])[..., None]
+        arrays = (inputs, samples.calendar)
+        return start, [
+            Problem(arrays, rest, training, validation, seed + n) for n in range(self.seeds)
+        ]
 
-        inputs, calendar, actual = (array[validation] for array in arrays)
-        root = np.sqrt(step_weights(steps))
-        predicted, actual = (
-            root * run_network(self._shape(), network, inputs, calendar),
-            root * actual,
-        )
-        trust = [earned_trust(predicted[..., i], actual[..., i], steps) for i in range(OUTPUTS)]
-        return {**network, **scaler, "trust": np.array(trust)}
+    def _run(self, state: State, inputs: np.ndarray, calendar: np.ndarray) -> np.ndarray:
+        """Origin by day ahead: the mean of the networks' outputs."""
+        from .sf_networks import shared_skeleton
+        from .training import run_members
 
-    def predict(self, state: State, history: Market) -> np.ndarray:
-        from .sf_network import run_network
-
-        samples = self._samples(history, np.array([len(history.days) - 1]))
-        outputs = run_network(self._shape(), state, _scaled(samples, state), samples.calendar)
-        prices = prices_on(samples.path(outputs * state["trust"])[0], history, self.target)
-        return np.concatenate([prices.ravel(), state["trust"]])
-
-    def remarks(self, details: pd.DataFrame) -> list[str]:
-        idle = int((details["index_trust"] == 0).sum())
-        note = f"the index forecast is the parity path on {idle:,} of {len(details):,} days"
-        return [f"{note}, because the network showed no skill in validation"] if idle else []
+        copies = [a[None].repeat(self.seeds, axis=0) for a in (inputs, calendar)]
+        return run_members(shared_skeleton(self._shape()), state, copies).mean(axis=0)[..., 0]
 
     def _samples(self, history: Market, origins: np.ndarray) -> Samples:
-        return build_samples(history, self.target, origins, self.past_steps, max(self.horizons))
+        steps = (self.past_steps, max(self.horizons))
+        return build_samples(history, self.target, origins, *steps, self.price_only)
 
-    def _shape(self) -> "Shape":
-        from .sf_network import Shape
+    def _shape(self) -> Shape:
+        sizes = self.model_dump(include={field.name for field in fields(Shape)})
+        return Shape(self.architecture, 1 if self.price_only else 4, max(self.horizons), **sizes)
 
-        layers = (self.encoder_layers, self.decoder_layers)
-        steps = (self.past_steps, self.known_steps, max(self.horizons))
-        return Shape(self.width, self.heads, *layers, *steps)
+
+class SFLSTM(SFTransformer):
+    architecture = "lstm"
+
+
+class SFMLP(SFTransformer):
+    architecture = "mlp"
+
+
+class PriceTransformer(SFTransformer):
+    price_only = True
+
+
+class PriceLSTM(SFLSTM):
+    price_only = True
+
+
+class PriceMLP(SFMLP):
+    price_only = True
 
 
 def _scaled(samples: Samples, scaler: State) -> np.ndarray:

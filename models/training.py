@@ -1,80 +1,188 @@
-"""The training loop that all networks share."""
+"""The training loop that all networks share. It takes one network, or many stacked as one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call, vmap
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.utils.rnn import pad_sequence
 
 from .forecaster import State
-from .schedule import Schedule
+from .schedule import Device, Schedule
 
+Build = Callable[[], nn.Module]
 Weights = dict[str, Tensor]
 _PREFIX = "network."
 
 
+@dataclass(frozen=True)
+class Problem:
+    """What one network learns from. Arrays and masks have a row a sample."""
+
+    inputs: tuple[np.ndarray, ...]
+    labels: np.ndarray
+    training: np.ndarray
+    validation: np.ndarray
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Adam on the squared error, with early stopping."""
+
+    build: Build
+    schedule: Schedule
+    batch_size: int | None = None
+    """None takes every training row at each step."""
+    label_weights: np.ndarray | float = 1
+    stacked: bool = False
+    device: Device = "cpu"
+
+    def train(self, problems: Sequence[Problem]) -> list[Weights]:
+        """Each problem's best weights in validation. The untrained ones compete too."""
+        # torch cannot stack its fused recurrent layers.
+        stacks = self.stacked and not _is_recurrent(_seeded(self.build, 0))
+        with one_thread():
+            groups = [problems] if stacks else [[problem] for problem in problems]
+            return [weights for group in groups if group for weights in self._train(group)]
+
+    def _train(self, problems: Sequence[Problem]) -> list[Weights]:
+        schedule, device, count = self.schedule, self.device, len(problems)
+        networks = [_seeded(self.build, problem.seed).to(device) for problem in problems]
+        weights = _stack([dict(network.named_parameters()) for network in networks])
+        weights = {name: values.detach().requires_grad_() for name, values in weights.items()}
+        label_weights = _tensor(np.asarray(self.label_weights)).to(device)
+
+        def losses(inputs: list[Tensor], labels: Tensor, shares: Tensor) -> Tensor:
+            squares = label_weights * (_call(networks[0], weights, inputs) - labels) ** 2
+            return (squares.reshape(*shares.shape, -1).sum(dim=2) * shares).sum(dim=1)
+
+        held_out = _block(problems, [problem.validation for problem in problems], device)
+        batches = self._batches(problems)
+        optimiser = torch.optim.Adam(weights.values(), schedule.learning_rate, fused=True)
+        best = {name: values.detach().clone() for name, values in weights.items()}
+        lowest, idle = (
+            torch.full((count,), torch.inf, device=device),
+            torch.zeros(count, device=device),
+        )
+        for step in range(schedule.steps + 1):
+            if step:
+                halvings = (step - 1) // schedule.halve_every
+                optimiser.param_groups[0]["lr"] = schedule.learning_rate / 2**halvings
+                optimiser.zero_grad()
+                losses(*next(batches)).sum().backward()
+                optimiser.step()
+            if step % schedule.check_every and step < schedule.steps:
+                continue
+            with torch.no_grad():
+                scores = losses(*held_out)
+                # A network that has stopped stays stopped, as it would if it were alone.
+                better = (scores < lowest) & (idle < schedule.patience)
+                for name, values in weights.items():
+                    best[name][better] = values[better]
+            lowest, idle = torch.where(better, scores, lowest), torch.where(better, 0, idle + 1)
+            if (idle >= schedule.patience).all():
+                break
+        return [{name: values[i].cpu() for name, values in best.items()} for i in range(count)]
+
+    def _batches(
+        self, problems: Sequence[Problem]
+    ) -> Iterator[tuple[list[Tensor], Tensor, Tensor]]:
+        """Each problem's draws come from its own seed, whatever it is stacked with."""
+        inputs, labels, shares = whole = _block(
+            problems, [p.training for p in problems], self.device
+        )
+        while self.batch_size is None:
+            yield whole
+        shape = (self.schedule.steps, self.batch_size)
+        draws = [
+            np.random.default_rng(p.seed).integers(p.training.sum(), size=shape) for p in problems
+        ]
+        members = torch.arange(len(problems), device=self.device)[:, None]
+        shares = torch.full(
+            (len(problems), self.batch_size), 1 / self.batch_size, device=self.device
+        )
+        for rows in torch.from_numpy(np.stack(draws, axis=1)).to(self.device):
+            yield [values[members, rows] for values in inputs], labels[members, rows], shares
+
+
+def as_state(members: Sequence[Weights]) -> dict[str, np.ndarray]:
+    """Several networks' weights, with the member first."""
+    return {_PREFIX + name: values.numpy() for name, values in _stack(members).items()}
+
+
+def run_members(network: nn.Module, state: State, inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """The outputs of each member in `state`. `inputs` and the result have the member first."""
+    weights = {
+        k.removeprefix(_PREFIX): _tensor(v) for k, v in state.items() if k.startswith(_PREFIX)
+    }
+    with one_thread(), torch.no_grad():
+        return _call(network, weights, [_tensor(values) for values in inputs]).numpy().astype(float)
+
+
+def skeleton(build: Build) -> nn.Module:
+    """A network for `run_members`, made without using up the caller's random numbers."""
+    return _seeded(build, 0)
+
+
 @contextmanager
-def reproducibly(seed: int = 0) -> Iterator[None]:
-    """One thread and one seed, since training magnifies any change in rounding."""
+def one_thread() -> Iterator[None]:
+    """Training magnifies any change in rounding, and the number of threads is one."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            yield
+        yield
     finally:
         torch.set_num_threads(threads)
 
 
-def train(
-    network: nn.Module,
-    schedule: Schedule,
-    training_loss: Callable[[], Tensor],
-    validation_losses: Callable[[], Tensor],
-) -> list[Weights]:
-    """Adam with early stopping. Returns, for each validation loss, the weights that were best.
+def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor]) -> Tensor:
+    def call(own: Mapping[str, Tensor], *values: Tensor) -> Tensor:
+        return functional_call(network, dict(own), values, tie_weights=False)
 
-    The untrained weights compete too. Training ends when no loss has improved for a while.
-    """
-    optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
-    halving = torch.optim.lr_scheduler.StepLR(optimiser, schedule.halve_every, 0.5)
-    with torch.no_grad():
-        lowest = validation_losses()
-    best, idle = [_copy(network)] * len(lowest), 0
-    for step in range(1, schedule.steps + 1):
-        optimiser.zero_grad()
-        training_loss().backward()
-        optimiser.step()
-        halving.step()
-        if step % schedule.check_every and step < schedule.steps:
-            continue
-        with torch.no_grad():
-            losses = validation_losses()
-        better, weights = losses < lowest, _copy(network)
-        best = [weights if improved else old for improved, old in zip(better, best, strict=True)]
-        lowest = torch.where(better, losses, lowest)
-        idle = 0 if better.any() else idle + 1
-        if idle == schedule.patience:
-            break
-    return best
+    members = len(inputs[0])
+    if members == 1 or _is_recurrent(network):
+        rows = [
+            ({k: v[i] for k, v in weights.items()}, *(x[i] for x in inputs)) for i in range(members)
+        ]
+        return torch.stack([call(*row) for row in rows])
+    # The fused attention kernels have no rule for stacking.
+    with sdpa_kernel(SDPBackend.MATH):
+        return vmap(call)(weights, *inputs)
 
 
-def as_tensor(values: np.ndarray) -> Tensor:
+def _is_recurrent(network: nn.Module) -> bool:
+    return any(isinstance(module, nn.RNNBase) for module in network.modules())
+
+
+def _seeded(build: Build, seed: int) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return build()
+
+
+def _tensor(values: np.ndarray) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
-def as_state(weights: Weights) -> dict[str, np.ndarray]:
-    return {_PREFIX + name: values.numpy() for name, values in weights.items()}
+def _stack(members: Sequence[Mapping[str, Tensor]]) -> Weights:
+    return {name: torch.stack([member[name] for member in members]) for name in members[0]}
 
 
-def as_weights(state: State) -> Weights:
-    return {
-        name.removeprefix(_PREFIX): as_tensor(values)
-        for name, values in state.items()
-        if name.startswith(_PREFIX)
-    }
-
-
-def _copy(network: nn.Module) -> Weights:
-    return {name: values.detach().clone() for name, values in network.named_parameters()}
+def _block(
+    problems: Sequence[Problem], masks: Sequence[np.ndarray], device: Device
+) -> tuple[list[Tensor], Tensor, Tensor]:
+    """The masked rows' inputs, labels and shares of the loss: member by row, padded with zeros."""
+    members = [
+        [_tensor(values[mask]) for values in (*p.inputs, p.labels, mask / mask.sum())]
+        for p, mask in zip(problems, masks, strict=True)
+    ]
+    padded = [
+        pad_sequence([*column], batch_first=True).to(device)
+        for column in zip(*members, strict=True)
+    ]
+    return padded[:-2], padded[-2], padded[-1]

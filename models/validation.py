@@ -3,6 +3,7 @@
 import numpy as np
 
 VALIDATION_SHARE = 0.2
+_NOISE_T_SQUARED = 6
 
 
 def purged_split(origins: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray]:
@@ -30,3 +31,17 @@ def earned_trust(predicted: np.ndarray, actual: np.ndarray, overlap: int = 1) ->
     # Moving sums give the Newey-West variance with Bartlett weights.
     variance = np.sum(np.convolve(scores, np.ones(overlap)) ** 2) / overlap
     return float(np.clip(slope - np.sqrt(variance) / size, 0, 1))
+
+
+def linear_start(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Feature by label: least squares, with each slope shrunk by how easily it could be noise.
+
+    A network needs far more days than a regression to find a plain linear signal, so it is given
+    this to start from. A slope under about 2.4 standard errors becomes 0, and a clear one stays.
+    `features` are centred, and the labels' days do not overlap.
+    """
+    solver = np.linalg.pinv(features)
+    slopes = solver @ labels
+    variances = solver**2 @ (labels - features @ slopes) ** 2
+    clear = slopes**2 > _NOISE_T_SQUARED * variances
+    return np.where(clear, slopes - _NOISE_T_SQUARED * variances / np.where(clear, slopes, 1), 0)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft, stats
 
 MIN_DAYS = 30
+_LEVEL = 0.05
 _BLOCK_DAYS = 21
 _RESAMPLES = 1000
 
@@ -38,3 +39,31 @@ def bootstrap_interval(
     draws = StationaryBootstrap(block, values, seed=0).apply(statistic, _RESAMPLES)
     low, high = np.nanquantile(draws, [0.025, 0.975])
     return float(low), float(high)
+
+
+def ratio_interval(
+    losses: np.ndarray, yardstick: np.ndarray, overlap: int = 1
+) -> tuple[float, float]:
+    """`bootstrap_interval` for one mean loss over another."""
+    pairs = np.column_stack([losses, yardstick])
+    return bootstrap_interval(lambda rows: rows[:, 0].sum() / rows[:, 1].sum(), pairs, overlap)
+
+
+def confidence_set(losses: np.ndarray, overlap: int = 1) -> np.ndarray:
+    """For each column of `losses` (day by model), whether it may be the best, at the 5% level.
+
+    This is the model confidence set of Hansen, Lunde and Nason. Overlapping forecasts make few
+    independent blocks, and its bootstrap then excludes too readily; so a model is excluded only
+    if `mean_test` also finds it worse than the one with the least loss.
+    """
+    from arch.bootstrap import MCS
+
+    distinct, which = np.unique(losses, axis=1, return_inverse=True)
+    best = distinct[:, distinct.mean(axis=0).argmin()]
+    kept = np.array([not mean_test(own - best, overlap) < _LEVEL for own in distinct.T])
+    if not kept.all():
+        block = max(2 * overlap, round(len(losses) ** (1 / 3)))
+        search = MCS(distinct, _LEVEL, _RESAMPLES // 2, block, seed=0)
+        search.compute()
+        kept[np.array(search.included)] = True
+    return kept[which.ravel()]

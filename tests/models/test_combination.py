@@ -85,7 +85,7 @@ def test_bands_add_up_to_the_window_and_the_low_one_holds_the_level():
 
 
 def test_each_network_gets_the_indexs_own_band_and_the_options_three():
-    inputs = band_inputs(np.array([[[1.0, 2, 3], [4, 5, 6]]]))[:, :, 0]
+    inputs = band_inputs(np.array([[[1.0, 2, 3], [4, 5, 6]]]))[:, 0]
     assert inputs[0].tolist() == [[1, 0, 0, 0], [2, 0, 0, 0], [3, 0, 0, 0]]
     assert inputs[1].tolist() == [[1, 4, 5, 6], [2, 4, 5, 6], [3, 4, 5, 6]]
 

@@ -7,8 +7,8 @@ from experiments import SMALL_TRANSFORMER, plain_config, quick_tables
 from basisline.data import build_market
 from basisline.engine import run
 from basisline.models import NoChange, Parity, SFTransformer, Target
-from basisline.models.sf_network import Embedding
-from basisline.models.sf_samples import build_samples, outcome_paths
+from basisline.models.sf_networks import Embedding
+from basisline.models.sf_samples import build_samples, later_moves
 from basisline.models.validation import earned_trust, purged_split
 
 TARGET = Target("000300", "IF", (1, 5))
@@ -24,7 +24,7 @@ def test_the_baselines_by_hand():
     tables["rates"]["rate_pct"], tables["dividend_yields"]["yield_pct"] = 5.0, 1.35
     history = build_market(tables).as_of("2021-03-12")
     index, future = history.spot("000300")["close"][-1], history.main("IF")["close"][-1]
-    assert NoChange(target=TARGET).predict({}, history).tolist() == [[index] * 2, [future] * 2]
+    assert NoChange(target=TARGET).predict({}, history)[:2].tolist() == [[index] * 2, [future] * 2]
     # r - q is 0.01% a day. The targets are 3 and 7 days off; by the second, April has taken over
     # from March, and it expires 28 days later.
     expected = [index * np.exp([0.0003, 0.0007]), future * np.exp([0, 0.0028])]
@@ -32,7 +32,10 @@ def test_the_baselines_by_hand():
 
 
 def test_an_untrained_network_is_the_parity_baseline(market):
-    models = {"sf-transformer": {**SMALL_TRANSFORMER, "steps": 0}, "parity": {}}
+    models = {
+        "sf-transformer": {**SMALL_TRANSFORMER, "steps": 0, "linear_start": False},
+        "parity": {},
+    }
     forecasts = run(plain_config(models=models, horizons=[1, 5]), market, jobs=1).forecasts
     wide = forecasts.pivot(
         index=["subject", "origin", "horizon"], columns="model", values="forecast"
@@ -48,12 +51,9 @@ def test_a_training_row_is_what_that_day_saw_live(market):
         np.testing.assert_array_equal(values[0], getattr(trained, name)[1])
 
 
-def test_perfect_outputs_give_back_what_happened(market):
-    origins = np.array([100, 200])
-    samples = build_samples(market, TARGET, origins, 8, 5)
-    path = samples.path(samples.outputs(outcome_paths(market, TARGET, origins, 5)))
-    closes = market.spot("000300")["close"]
-    assert closes[200] * np.exp(path[1, 0, 4]) == pytest.approx(closes[205])
+def test_labels_are_the_moves_after_the_origin():
+    moves = later_moves(np.exp([0.0, 1, 3, 6]), np.array([0, 2]), 2)
+    np.testing.assert_allclose(moves, [[1, 2], [3, np.nan]])
 
 
 def test_no_training_label_reaches_into_validation():
@@ -71,12 +71,15 @@ def test_trust_is_the_slope_less_a_standard_error():
 
 def test_positions_follow_equations_12_and_13():
     expected = [np.sin(2), np.cos(2), np.sin(2 / 100), np.cos(2 / 100)]
-    assert Embedding(width=4, steps=3).positions[2].tolist() == pytest.approx(expected)
+    assert Embedding(inputs=1, width=4, steps=3).positions[2].tolist() == pytest.approx(expected)
 
 
 def test_a_fit_depends_on_its_seed_and_leaves_torch_as_it_was(market):
     model = SFTransformer(target=TARGET, **SMALL_TRANSFORMER)
     before = torch.get_num_threads(), torch.get_rng_state().tolist()
-    weights = [model.fit(market, seed)["network.head.weight"].tolist() for seed in (1, 1, 2)]
+    weights = [
+        model.fit(market, seed)["network.encoder_embedding.values.weight"].tolist()
+        for seed in (1, 1, 2)
+    ]
     assert weights[0] == weights[1] != weights[2]
     assert (torch.get_num_threads(), torch.get_rng_state().tolist()) == before
