@@ -1,38 +1,139 @@
 """`basisline data`: the store."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from .options import Json, StoreFolder
-from .terminal import print_json, say
+from .terminal import print_json, progress_bars, say
 
-app = Typer(help="Put market data into a store, and get it out.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from ..data import ImportResult
+
+FOUND_A_FAULT = 1
+
+_LINES_SHOWN = 30
+_DATES = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"]
+
+Replace = Annotated[bool, Option("--replace", help="Overwrite stored values that differ.")]
+
+app = Typer(help="Put market data into a store, check it, and get it out.", no_args_is_help=True)
 
 
 @app.command("import")
 def import_(
-    paths: Annotated[list[Path], Argument(help="CSV files, or folders of them.")],
+    paths: Annotated[list[Path], Argument(help="Files as their vendors save them, or folders.")],
     store: StoreFolder = Path("store"),
     symbol: Annotated[str | None, Option(help="The code, for a file that has none.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Overwrite values that differ.")] = False,
+    dates: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, Option(help="The order in dates such as 01/02/2024.")
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, Option(help="The decimal mark, for numbers like 1,234.")
+    ] = None,
+    rates: Annotated[
+        Literal["percent", "fraction"] | None, Option(help="How rates and yields are written.")
+    ] = None,
+    calendar: Annotated[
+        str | None, Option(help="A new store's exchange, such as XNYS.", show_default="XSHG")
+    ] = None,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Add files to the store."""
     from ..data import import_files
 
-    result = import_files(paths, store, symbol, replace)
-    counts = result.tables.to_dict("index")
+    result = import_files(
+        paths, store, symbol, replace, dates=dates, decimal=decimal, rates=rates, calendar=calendar
+    )
+    _print_import(result, store, as_json)
+
+
+@app.command()
+def fetch(
+    store: StoreFolder = Path("store"),
+    start: Annotated[
+        datetime | None, Option(formats=_DATES, metavar="DATE", help="The first day to fetch.")
+    ] = None,
+    end: Annotated[
+        datetime | None, Option(formats=_DATES, metavar="DATE", help="The last day to fetch.")
+    ] = None,
+    only: Annotated[
+        Literal["cffex", "akshare"] | None, Option(help="Use just one of the sources.")
+    ] = None,
+    cffex_url: Annotated[str | None, Option(help="A mirror of the exchange's site.")] = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Download the days that the store lacks."""
+    from .. import data
+
+    url = cffex_url or data.CFFEX_URL
+    with progress_bars() as progress:
+        result = data.fetch(
+            store, progress, start=start, end=end, only=only, replace=replace, cffex_url=url
+        )
+    _print_import(result, store, as_json)
+
+
+@app.command()
+def check(
+    configs: Annotated[
+        list[str] | None, Argument(help="Configs to try.", show_default="the bundled ones")
+    ] = None,
+    store: StoreFolder = Path("store"),
+    as_json: Json = False,
+) -> None:
+    """Show what the store covers, what is wrong with it, and which configs can run."""
+    from ..data import check_store
+    from ..engine.readiness import readiness
+
+    result, verdicts = check_store(store), [*readiness(store, configs or [])]
+    calendar = result.calendar
     if as_json:
-        print_json({"tables": counts, "skipped": result.skipped})
-        return
-    for name, rows in counts.items():
-        say(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in rows.items()))
-    for skipped in result.skipped:
-        say(f"Skipped {skipped}")
-    say(f"Store: {store}")
+        print_json(
+            {
+                "calendar": calendar.name,
+                "published_through": str(calendar.published_through),
+                "coverage": result.coverage.to_dict("records"),
+                "findings": [finding._asdict() for finding in result.findings],
+                "configs": [verdict._asdict() for verdict in verdicts],
+            }
+        )
+    else:
+        say(f"Coverage, by the {calendar.name} calendar", "bold")
+        say(result.coverage.to_string(index=False) if len(result.coverage) else "Nothing yet.")
+        notes = [finding for finding in result.findings if finding.level == "note"]
+        for caption, lines in (("Faults", result.faults), ("Notes", notes), ("Configs", verdicts)):
+            say(f"\n{caption}", "bold")
+            say("\n".join(f"- {line}" for line in lines) or "None.")
+    if result.faults:
+        raise Exit(FOUND_A_FAULT)
+
+
+@app.command()
+def calendar(
+    name: Annotated[str | None, Argument(help="The exchange, such as XSHG or XNYS.")] = None,
+    store: StoreFolder = Path("store"),
+    holidays: Annotated[Path | None, Option(help="A file of closed days, one a line.")] = None,
+    through: Annotated[
+        datetime | None,
+        Option(formats=_DATES, metavar="DATE", help="The holidays are complete up to this day."),
+    ] = None,
+) -> None:
+    """Show or change the store's trading calendar."""
+    from ..data import Store, set_calendar
+
+    if name or holidays or through:
+        set_calendar(store, name, holidays, through.date() if through else None)
+    settings = Store(store).calendar_settings()
+    say(f"{settings.name}, known through {settings.build().published_through}")
+    for state, days in (("closed", settings.closed), ("open", settings.open)):
+        if days:
+            say(f"Your own {state} days: {', '.join(map(str, days))}")
 
 
 @app.command()
@@ -40,4 +141,25 @@ def export(table: str, store: StoreFolder = Path("store")) -> None:
     """Print a table as CSV."""
     from ..data import Store
 
-    Store(store).table(table).to_csv(sys.stdout, index=False, lineterminator="\n")
+    rows = Store(store).table(table)
+    rows.to_csv(sys.stdout.buffer, index=False, lineterminator="\n", encoding="utf-8")
+
+
+def _print_import(result: "ImportResult", store: Path, as_json: bool) -> None:
+    counts = result.tables.to_dict("index")
+    if as_json:
+        lists = {"read": result.read, "skipped": result.skipped, "notes": result.notes}
+        print_json({"tables": counts, **lists})
+        return
+    for label, lines in (
+        ("Read", result.read),
+        ("Skipped", result.skipped),
+        ("Note", result.notes),
+    ):
+        for line in lines[:_LINES_SHOWN]:
+            say(f"{label} {line}" if label != "Note" else f"Note: {line}")
+        if len(lines) > _LINES_SHOWN:
+            say(f"... and {len(lines) - _LINES_SHOWN:,} more, which --json lists.")
+    for name, rows in counts.items():
+        say(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in rows.items()))
+    say(f"Store: {store}" if counts else f"The store '{store}' is up to date.")

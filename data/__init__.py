@@ -3,11 +3,18 @@
 from .announcements import with_announced_dividends
 from .black_scholes import call_price
 from .calendar import Calendar, Day, Period, shanghai_calendar, to_day
+from .cffex_files import CFFEX_URL
+from .checker import StoreCheck, check_store
+from .codes import is_continuous
 from .contracts import contract_code, expiry_of, listed_months, month_of, product_of, years_between
 from .dividends import dividend_sources, expected_dividends
+from .downloads import Downloader
 from .errors import InputError, suggest
+from .fetcher import fetch
 from .files import write_atomically
+from .findings import Finding
 from .gaps import MAX_PRICE_AGE, fill_forward
+from .holidays import set_calendar
 from .importer import ImportResult, import_files
 from .main_contract import next_main
 from .market import Market, Source
@@ -21,6 +28,7 @@ from .tables import TABLES
 from .volatility import VOLATILITY_DAYS, trailing_volatility
 
 __all__ = [
+    "CFFEX_URL",
     "MAX_PRICE_AGE",
     "SESSIONS_A_YEAR",
     "TABLES",
@@ -28,6 +36,8 @@ __all__ = [
     "AccountKind",
     "Calendar",
     "Day",
+    "Downloader",
+    "Finding",
     "ImportResult",
     "InputError",
     "Market",
@@ -38,22 +48,27 @@ __all__ = [
     "Source",
     "SpotRules",
     "Store",
+    "StoreCheck",
     "Synthetic",
     "build_market",
     "call_price",
+    "check_store",
     "contract_code",
     "dividend_sources",
     "expected_dividends",
     "expiry_of",
+    "fetch",
     "fill_forward",
     "import_files",
     "in_force",
+    "is_continuous",
     "listed_months",
     "load_rules",
     "merge",
     "month_of",
     "next_main",
     "product_of",
+    "set_calendar",
     "shanghai_calendar",
     "suggest",
     "synthetic_market",

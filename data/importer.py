@@ -1,119 +1,161 @@
-"""Adds files to a store without losing or silently changing what it holds."""
+"""Adds files or frames to a store without losing or silently changing what it holds."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from .calendar import Calendar, CalendarSettings
 from .errors import InputError
-from .reader import SUFFIXES, read_table
+from .framing import NoTable
+from .merging import OnConflict, merge_rows
+from .sheets import SUFFIXES, Sheet, open_sheets, sheet_of
+from .sorting import Reading, read_sheet, some
+from .spellings import DateOrder, DecimalMark, Hints, RateUnit
 from .store import Store
 from .tables import TABLES, Table
 
-_EXAMPLES = 5
+Input = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
 class ImportResult:
-    """`tables` counts the rows `read`, `added` and `changed`; `skipped` says what was not used."""
+    """`tables` counts the rows `read`, `added` and `changed`.
+
+    `read` says what each file held, `skipped` what was not used, and `notes` what was converted
+    or deserves a look.
+    """
 
     tables: pd.DataFrame
-    skipped: tuple[str, ...]
+    skipped: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def import_files(
-    paths: Iterable[str | Path], store: str | Path, symbol: str | None = None, replace: bool = False
+    paths: Input | Iterable[Input],
+    store: str | Path,
+    symbol: str | None = None,
+    replace: bool = False,
+    *,
+    dates: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    rates: RateUnit | None = None,
+    calendar: str | None = None,
 ) -> ImportResult:
-    """Import files, or the files in folders, all or none.
+    """Import files, the files in folders, or DataFrames: all or none.
 
     A value that disagrees with a stored one needs `replace`. A blank never erases a value.
+    `symbol`, `dates`, `decimal` and `rates` settle what a file leaves open, and `calendar` names
+    a new store's exchange.
     """
-    files, skipped = _find(paths)
-    incoming: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for file in files:
-        reading = read_table(file, symbol)
-        incoming[reading.table.name].append(reading.rows)
-        if reading.unused_columns:
-            skipped.append(f"{file}: the columns {', '.join(reading.unused_columns)}")
+    hints, readings, skipped = Hints(symbol, dates, decimal, rates), [], []
+    inputs = [paths] if isinstance(paths, str | Path | pd.DataFrame) else paths
+    for number, source in enumerate(inputs, start=1):
+        before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
+        for sheet in _sheets(source, number, skipped):
+            try:
+                readings.append(read_sheet(sheet, hints))
+            except NoTable as error:
+                skipped.append(f"{sheet.name}: no table in it")
+                nothing = str(error)
+            del sheet
+        if len(readings) == before:
+            raise InputError(f"{nothing} These kinds of file are read: {', '.join(SUFFIXES)}.")
+    if not any(reading.parts for reading in readings):
+        raise InputError("Nothing to import: no row holds a value that the store has a place for.")
+    return add_readings(
+        readings, Store(store), "replace" if replace else "refuse", calendar, skipped
+    )
 
-    target = Store(store)
+
+def add_readings(
+    readings: Sequence[Reading],
+    store: Store,
+    on_conflict: OnConflict,
+    calendar: str | None = None,
+    skipped: Sequence[str] = (),
+) -> ImportResult:
+    """Merges what was read into the store, in one step."""
     counts, updated = {}, {}
-    with target.lock():
-        for name, frames in incoming.items():
-            table = TABLES[name]
-            new = _unique(table, pd.concat(frames))
-            old = (target.table(name) if target.exists() else table.empty()).set_index([*table.key])
-            merged, changed = _merge(table, old, new, replace)
-            added = len(merged) - len(old)
-            counts[name] = {"read": sum(map(len, frames)), "added": added, "changed": changed}
-            if added or changed:
-                updated[name] = merged.reset_index()
+    notes = [f"{reading.name}: {note}" for reading in readings for note in reading.notes]
+    with store.lock():
+        settings = _calendar_for(store, calendar)
+        for name, table in TABLES.items():
+            offered = [(r.name, rows) for r in readings for to, rows in r.parts if to is table]
+            if not offered:
+                continue
+            stored = store.table(name) if store.exists() else table.empty()
+            merged = merge_rows(table, stored, offered, on_conflict)
+            read = sum(len(rows) for _, rows in offered)
+            counts[name] = {"read": read, "added": merged.added, "changed": merged.changed}
+            if merged.added or merged.changed:
+                updated[name] = merged.rows
+            for count, how in ((merged.rounded, "only by rounding "), (merged.kept, "")):
+                if count:
+                    notes.append(f"{name}: {count:,} values differ {how}from ones that were kept")
+            if "close" in table.columns:
+                notes += _off_calendar(name, [rows for _, rows in offered], settings.build())
         if updated:
-            target.write(updated)
-    summary = pd.DataFrame.from_dict(counts, orient="index").rename_axis("table")
-    return ImportResult(summary, tuple(skipped))
+            store.write(updated, settings)
+    summary = pd.DataFrame.from_dict(counts, orient="index", columns=["read", "added", "changed"])
+    return ImportResult(
+        summary.rename_axis("table"),
+        (*skipped, *(f"{r.name}: {what}" for r in readings for what in r.skipped)),
+        tuple(f"{r.name}: {_contents(table, rows)}" for r in readings for table, rows in r.parts),
+        tuple(notes),
+    )
 
 
-def _find(paths: Iterable[str | Path]) -> tuple[list[Path], list[str]]:
-    files, skipped = [], []
-    for path in map(Path, paths):
-        if not path.exists():
-            raise InputError(f"There is no file or folder '{path}'. Check the path.")
-        if path.is_file():
-            files.append(path)
+def _sheets(source: Input, number: int, skipped: list[str]) -> Iterator[Sheet]:
+    if isinstance(source, pd.DataFrame):
+        yield sheet_of(f"DataFrame {number}", source)
+        return
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"There is no file or folder '{path}'. Check the path.")
+    if not path.is_dir():
+        yield from open_sheets(path)
+        return
+    for file in sorted(filter(Path.is_file, path.rglob("*"))):
+        if any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
             continue
-        for file in sorted(filter(Path.is_file, path.rglob("*"))):
-            if file.name.lower().endswith(SUFFIXES) and not file.name.startswith("."):
-                files.append(file)
-            else:
-                skipped.append(f"{file}: not a CSV file")
-    if not files:
-        raise InputError(f"Nothing to import: found no {' or '.join(SUFFIXES)} file.")
-    return files, skipped
+        if Store(file.parent).holds(file):
+            skipped.append(f"{file}: part of a store")
+        elif file.name.lower().endswith(SUFFIXES):
+            yield from open_sheets(file)
+        else:
+            skipped.append(f"{file}: not a kind of file that is read")
 
 
-def _unique(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    """One row a key. Repeated rows may fill each other's blanks, but must not disagree."""
-    keyed = rows.set_index([*table.key])
-    if keyed.index.is_unique:
-        return keyed
-    groups = keyed.groupby(level=[*table.key])
-    first = groups.first()
-    if clashes := _clashes(first.reindex(keyed.index), keyed):
+def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
+    stored = store.calendar_settings()
+    if name is None or (wanted := CalendarSettings.parse({"name": name})).name == stored.name:
+        return stored
+    if store.exists():
         raise InputError(
-            f"The files give two values for the same row of '{table.name}':\n{clashes}\n"
-            "Keep the right one and import again."
+            f"The store '{store.folder}' follows the calendar {stored.name}, and holds one market. "
+            f"Use another --store, or change it with: basisline data calendar {wanted.name}"
         )
-    return first
+    return wanted
 
 
-def _merge(
-    table: Table, old: pd.DataFrame, new: pd.DataFrame, replace: bool
-) -> tuple[pd.DataFrame, int]:
-    known = new.index.isin(old.index)
-    offered = new[known]
-    stored = old.reindex(offered.index)
-    if not replace and (clashes := _clashes(stored, offered)):
-        raise InputError(
-            f"The files disagree with the stored '{table.name}' (stored, then new):\n{clashes}\n"
-            "Nothing was imported. Add --replace to take the new values."
+def _off_calendar(table: str, frames: list[pd.DataFrame], calendar: Calendar) -> Iterator[str]:
+    days = np.unique(np.concatenate([rows["date"].unique() for rows in frames]))
+    days = days.astype("datetime64[D]")
+    if len(closed := days[~np.isin(days, calendar.sessions)]):
+        yield (
+            f"{table}: runs will leave out the rows of {some([*closed])}, when {calendar.name} was "
+            "closed. For another market, name its calendar: basisline data calendar NAME"
         )
-    changed = (offered.notna() & (offered != stored)).any(axis="columns")
-    kept = old[~old.index.isin(offered.index)]
-    return pd.concat([kept, offered.fillna(stored), new[~known]]), int(changed.sum())
+    if calendar.is_provisional(days[-1]):
+        yield f"{table}: {calendar.caveat}"
 
 
-def _clashes(first: pd.DataFrame, second: pd.DataFrame) -> str:
-    """Describes where two aligned frames both have a value, and not the same one."""
-    rows, columns = (first.notna() & second.notna() & (first != second)).to_numpy().nonzero()
-    keys = first.index[rows[:_EXAMPLES]].to_frame().astype(str).to_numpy()
-    lines = [
-        f"  {' '.join(key)} {first.columns[column]}: "
-        f"{first.iat[row, column]}, {second.iat[row, column]}"
-        for key, row, column in zip(keys, rows.tolist(), columns.tolist(), strict=False)
-    ]
-    if len(rows) > _EXAMPLES:
-        lines.append(f"  and {len(rows) - _EXAMPLES} more")
-    return "\n".join(lines)
+def _contents(table: Table, rows: pd.DataFrame) -> str:
+    names = table.series_names(rows)
+    of = f" for {some(sorted(names.unique()))}" if table.name != "rates" else ""
+    first, last = rows["date"].min(), rows["date"].max()
+    return f"{len(rows):,} '{table.name}' rows{of}, {first:%Y-%m-%d} to {last:%Y-%m-%d}"

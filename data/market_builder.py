@@ -11,9 +11,7 @@ from .errors import InputError
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
 from .market import Market, Series, Source
-from .tables import TABLES, table_named
-
-_PRICES = ("open", "high", "low", "close", "settle")
+from .tables import PRICE_COLUMNS, TABLES, table_named
 
 
 def build_market(tables: Mapping[str, pd.DataFrame], calendar: Calendar | None = None) -> Market:
@@ -32,24 +30,24 @@ def build_market(tables: Mapping[str, pd.DataFrame], calendar: Calendar | None =
     series: dict[Source, Series] = {}
     closed: dict[Source, np.ndarray] = {}
 
-    def groups(table: str, names: pd.Series) -> Iterator[tuple[Source, pd.DataFrame]]:
+    def groups(table: str) -> Iterator[tuple[Source, pd.DataFrame]]:
         """Each series' rows on sessions, with a price of 0 read as missing."""
-        for name, rows in frames[table].groupby(names):
+        for name, rows in frames[table].groupby(TABLES[table].series_names(frames[table])):
             source, dates = Source(table, str(name)), _days(rows["date"])
             is_open = np.isin(dates, days)
             if (stray := ~is_open & (dates > days[0]) & (dates < days[-1])).any():
                 closed[source] = dates[stray]
-            prices = {c: rows[c].where(rows[c] > 0) for c in _PRICES if c in rows}
+            prices = {c: rows[c].where(rows[c] > 0) for c in PRICE_COLUMNS if c in rows}
             yield source, rows.assign(**prices)[is_open]
 
-    for source, rows in groups("spot", frames["spot"]["symbol"]):
+    for source, rows in groups("spot"):
         paid = frames["distributions"][frames["distributions"]["symbol"] == source.name]
         series[source] = spot_series(days, rows, paid)
-    for source, rows in groups("futures", frames["futures"]["contract"].str[:-4]):
+    for source, rows in groups("futures"):
         series[source] = _futures(rows, calendar)
         series[Source("main", source.name)] = Series(days, main_series(days, series[source].rows))
-    for source, rows in groups("options", frames["options"]["underlying"]):
-        series[source] = _options(rows)
+    for source, rows in groups("options"):
+        series[source] = _options(rows, calendar)
     for symbol, rows in frames["dividend_yields"].groupby("symbol"):
         series[Source("dividend_yields", str(symbol))] = _percent(days, rows, "yield_pct")
     if len(frames["rates"]):
@@ -92,14 +90,15 @@ def _futures(rows: pd.DataFrame, calendar: Calendar) -> Series:
         "date": _days(rows["date"]),
         "contract": codes[which],
         "expiry": expiry_of(months, calendar)[which],
-        **_numbers(rows, *_PRICES, "volume", "open_interest"),
+        **_numbers(rows, *PRICE_COLUMNS, "volume", "open_interest"),
     }
     return Series(columns["date"], _records(columns))
 
 
-def _options(rows: pd.DataFrame) -> Series:
+def _options(rows: pd.DataFrame, calendar: Calendar) -> Series:
     columns = {
-        "expiry": _days(rows["expiry"]),
+        # A closure announced after the import moves an expiry to the next session.
+        "expiry": calendar.shift(_days(rows["expiry"]), 0),
         "call": (rows["type"] == "C").to_numpy(bool),
         **_numbers(rows, "strike", "close", "volume", "open_interest"),
     }

@@ -9,15 +9,15 @@ from .market_builder import spot_series
 from .reader import parse_column, read_cells
 from .tables import TABLES
 
-_VALUE_COLUMNS = ("value", "nav", "close")
+_VALUE_COLUMNS = ("value", "close")
 
 
 def with_portfolio(market: Market, name: str, path: Path) -> Market:
     """`market` with a spot series called `name`, which starts at 1 so that units are small."""
     cells, table = read_cells(path), TABLES["spot"]
     found = [column for column in _VALUE_COLUMNS if column in cells]
-    if "date" not in cells or len(found) != 1:
-        raise InputError(f"{path} needs a 'date' column and one of {', '.join(_VALUE_COLUMNS)}.")
+    if "date" not in cells or not found:
+        raise InputError(f"{path} needs a 'date' column and one named value, nav or close.")
     if market.has(Source("spot", name)) or market.has(Source("main", name)):
         raise InputError(f"The portfolio's name '{name}' is a symbol in the data. Choose another.")
     rows = parse_column(path, cells["date"], table).to_frame("date")

@@ -8,25 +8,34 @@ from .errors import InputError, suggest
 
 DATE_COLUMNS = ("date", "expiry")
 TEXT_COLUMNS = ("symbol", "underlying", "contract", "type")
+PRICE_COLUMNS = ("open", "high", "low", "close", "settle")
 
 
 @dataclass(frozen=True)
 class Table:
-    """`key` identifies a row. A file must have the key and the `required` columns."""
+    """`key` identifies a row."""
 
     name: str
     columns: tuple[str, ...]
     key: tuple[str, ...]
-    required: tuple[str, ...]
 
     def empty(self) -> pd.DataFrame:
         return self.typed(pd.DataFrame())
 
-    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`frame` with exactly this table's columns and types, in key order."""
+    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`frame` with exactly this table's columns and types."""
         types = {column: _type_of(column) for column in self.columns}
-        whole = frame.reindex(columns=list(self.columns)).astype(types)
-        return whole.sort_values(list(self.key), ignore_index=True)
+        return frame.reindex(columns=list(self.columns)).astype(types)
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`frame` conformed, in key order."""
+        return self.conform(frame).sort_values(list(self.key), ignore_index=True)
+
+    def series_names(self, rows: pd.DataFrame) -> pd.Series:
+        """For each row, the symbol, product or underlying of its series. Rates have no name."""
+        if self.name == "futures":
+            return rows["contract"].str[:-4]
+        return rows[self.key[1]] if len(self.key) > 1 else pd.Series("", rows.index, str)
 
 
 def _type_of(column: str) -> str:
@@ -39,7 +48,6 @@ _BAR = ("open", "high", "low", "close")
 _TERMS = ("expiry", "type", "strike")
 _TRADING = ("settle", "volume", "open_interest")
 
-# From the most particular to the least, since a file goes to the first table that it fits.
 TABLES = {
     table.name: table
     for table in (
@@ -47,15 +55,12 @@ TABLES = {
             "options",
             ("date", "underlying", "contract", *_TERMS, "close", *_TRADING),
             ("date", "underlying", "contract"),
-            (*_TERMS, "close"),
         ),
-        Table("futures", ("date", "contract", *_BAR, *_TRADING), ("date", "contract"), ("close",)),
-        Table("spot", ("date", "symbol", *_BAR, "volume"), ("date", "symbol"), ("close",)),
-        Table(
-            "dividend_yields", ("date", "symbol", "yield_pct"), ("date", "symbol"), ("yield_pct",)
-        ),
-        Table("distributions", ("date", "symbol", "cash"), ("date", "symbol"), ("cash",)),
-        Table("rates", ("date", "rate_pct"), ("date",), ("rate_pct",)),
+        Table("futures", ("date", "contract", *_BAR, *_TRADING), ("date", "contract")),
+        Table("spot", ("date", "symbol", *_BAR, "volume"), ("date", "symbol")),
+        Table("dividend_yields", ("date", "symbol", "yield_pct"), ("date", "symbol")),
+        Table("distributions", ("date", "symbol", "cash"), ("date", "symbol")),
+        Table("rates", ("date", "rate_pct"), ("date",)),
     )
 }
 

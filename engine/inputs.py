@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from ..data import (
+    SESSIONS_A_YEAR,
     InputError,
     Market,
     Source,
     Store,
+    is_continuous,
     synthetic_market,
     to_day,
     with_announced_dividends,
@@ -30,10 +32,7 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = synthetic_market(config.synthetic)
     else:
         market = Store(data or "store").market()
-    for name, path in config.portfolios.items():
-        market = with_portfolio(market, name, Path(path))
-    if config.announced_dividends:
-        market = with_announced_dividends(market, config.spot, Path(config.announced_dividends))
+    market = with_own_files(experiment, market)
     for source, user in required_sources(experiment, market).items():
         try:
             market.rows(source)
@@ -52,6 +51,16 @@ def open_market(experiment: Experiment, data: Data) -> Market:
     return market.as_of(priced[-1])
 
 
+def with_own_files(experiment: Experiment, market: Market) -> Market:
+    """`market` with the portfolios and announced dividends that the config names."""
+    config = experiment.config
+    for name, path in config.portfolios.items():
+        market = with_portfolio(market, name, Path(path))
+    if config.announced_dividends:
+        market = with_announced_dividends(market, config.spot, Path(config.announced_dividends))
+    return market
+
+
 def required_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
     """Each series that the run cannot do without, and who needs it."""
     needs: dict[Source, str] = {}
@@ -61,6 +70,12 @@ def required_sources(experiment: Experiment, market: Market) -> dict[Source, str
         for code in trader.plan.instruments():
             if code in rules.products or market.has(Source("main", code)):
                 sources += [Source("main", code), Source("spot", rules.product(code).index)]
+            elif is_continuous(code):
+                raise InputError(
+                    f"The strategy '{name}' trades {code}, a continuous series that jumps at each "
+                    "roll and that nobody can hold. Import the real contracts and trade the "
+                    "product, or use: basisline forecast"
+                )
             else:
                 sources.append(Source("spot", code))
         sources += [Source("rates")] if trader.terms.rate_pct is None else []
@@ -88,7 +103,7 @@ def first_trading_day(experiment: Experiment, market: Market) -> int:
 
 def data_notes(experiment: Experiment, market: Market) -> list[str]:
     """Dropped rows and gaps in the series that the run uses."""
-    notes, since = [], to_day(experiment.config.forecast_from)
+    notes, since = _calendar_notes(experiment, market), to_day(experiment.config.forecast_from)
     for source in required_sources(experiment, market):
         stored = Source("futures", source.name) if source.table == "main" else source
         if len(closed := market.closed_day_rows.get(stored, [])):
@@ -107,4 +122,21 @@ def data_notes(experiment: Experiment, market: Market) -> list[str]:
                     f"{source}: missing on {days.sum():,} of the sessions, from "
                     f"{market.days[days][0]}, with the last value {what}"
                 )
+    return notes
+
+
+def _calendar_notes(experiment: Experiment, market: Market) -> list[str]:
+    calendar, notes = market.calendar, []
+    furthest = [calendar.shift(market.today, max(experiment.config.horizons))]
+    for source in required_sources(experiment, market):
+        if source.table == "main":
+            furthest += [*market.listed(source.name)["expiry"]]
+    if calendar.is_provisional(np.array(furthest)).any():
+        notes.append(calendar.caveat)
+    yearly = len(calendar.between("2010-01-01", "2019-12-31")) / 10
+    if abs(yearly - SESSIONS_A_YEAR) > 2:
+        notes.append(
+            f"yearly figures count {SESSIONS_A_YEAR} sessions a year, and {calendar.name} has "
+            f"about {yearly:.0f}"
+        )
     return notes

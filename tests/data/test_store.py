@@ -1,5 +1,8 @@
 import gzip
 import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -100,3 +103,48 @@ def test_the_real_tables_come_back_as_they_went_in(real_data, real_store):
         )
         source = source.sort_values(list(source.columns[:2]), ignore_index=True)
         pd.testing.assert_frame_equal(real_store.table(name), source, check_dtype=False)
+
+
+def test_the_same_level_to_fewer_decimals_is_no_disagreement(load, store):
+    load("date,symbol,close\n2021-03-01,000300,5123.456\n2021-03-01,510300,5.123\n")
+    result = load("date,symbol,close\n2021-03-01,000300,5123.46\n")
+    assert "only by rounding" in result.notes[0]
+    assert store.table("spot").close.tolist() == [5123.456, 5.123]
+    for row in ("000300,5123.48", "510300,5.124"):
+        with pytest.raises(InputError, match="line 2"):
+            load(f"date,symbol,close\n2021-03-01,{row}\n")
+
+
+def test_a_price_of_zero_neither_erases_nor_blocks_a_real_one(load, store):
+    load("date,symbol,close\n2021-03-01,A,0\n2021-03-02,A,7\n")
+    load("date,symbol,close\n2021-03-01,A,6\n2021-03-02,A,0\n")
+    assert store.table("spot").close.tolist() == [6, 7]
+
+
+def test_a_folder_that_holds_the_store_can_be_imported_again(load, store, tmp_path):
+    load(SPOT)
+    assert import_files([tmp_path], store.folder).tables.loc["spot"].tolist() == [2, 0, 0]
+
+
+def test_imports_at_the_same_time_all_arrive(store):
+    frames = [pd.DataFrame({"date": ["2021-03-01"], "symbol": s, "close": 1}) for s in "ABCDEF"]
+    with ThreadPoolExecutor(len(frames)) as pool:
+        list(pool.map(lambda frame: import_files(frame, store.folder), frames))
+    assert "".join(store.table("spot").symbol) == "ABCDEF"
+
+
+def test_an_import_killed_before_its_last_step_leaves_the_store_as_it_was(load, store, tmp_path):
+    load(SPOT)
+    before = store.table("spot")
+    (tmp_path / "new.csv").write_text("date,symbol,close\n2021-03-03,000300,13\n")
+    script = (
+        "import os, pathlib, sys\n"
+        "from basisline.data import import_files\n"
+        "move = pathlib.Path.replace\n"
+        "pathlib.Path.replace = lambda a, b: os._exit(9) if b.suffix == '.json' else move(a, b)\n"
+        "import_files(*sys.argv[1:])"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, tmp_path / "new.csv", store.folder])
+    assert killed.returncode == 9
+    pd.testing.assert_frame_equal(store.table("spot"), before)
+    assert import_files(tmp_path / "new.csv", store.folder).tables.loc["spot", "added"] == 1
