@@ -17,7 +17,7 @@ from .tables import DATE_COLUMNS, TEXT_COLUMNS, Table
 _PERCENTAGES = ("rate_pct", "yield_pct")
 _MAY_BE_NEGATIVE = ("rate_pct",)
 _TYPES = dict.fromkeys(WORDS["calls"], "C") | dict.fromkeys(WORDS["puts"], "P")
-_RENAMED = ("date", "close", "value", "known", "ex_date", "points")
+_RENAMED = ("date", "known", "ex_date", "points")
 _NO_HINTS = Hints()
 
 
@@ -39,8 +39,7 @@ def read_frame(path: Path) -> Framed:
 def read_cells(path: Path) -> pd.DataFrame:
     """The file's table as text under lower-case headings, indexed by line number.
 
-    The columns of dates, closes and values are `date`, `close` and `value`, whatever the file
-    calls them.
+    The column of dates is `date`, whatever the file calls it.
     """
     table = read_frame(path)
     names = {at: plain(heading) for at, heading in table.headings.items()}
