@@ -48,7 +48,7 @@ def load_akshare() -> Any:
     except ImportError as error:
         raise InputError(
             f"Indices, funds and rates come through akshare, which did not load ({error}). "
-            'Install it with: pip install "basisline[akshare]". '
+            "Install it with: pip install akshare. "
             "Or fetch futures and options alone, with --only cffex."
         ) from None
 

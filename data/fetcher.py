@@ -156,10 +156,7 @@ class _Fetch:
         """Days after a source's last row are asked for again. Earlier gaps are its own."""
         absent = np.setdiff1d(days, given)
         gaps = absent[absent < given.max()] if len(given) else absent[:0]
-        if len(gaps):
-            self._remember(str(wanted), gaps)
-            note = f"{wanted}: the source has no rows for {some([*gaps])}"
-            self.saved.append(ImportResult(_NO_COUNTS, notes=(note,)))
+        self._remember(str(wanted), gaps, "had no row")
         if len(late := np.setdiff1d(absent, gaps)):
             self.faults.append(f"{wanted}: akshare gave no rows for {some([*late])}.")
 
@@ -169,8 +166,7 @@ class _Fetch:
         if readings:
             self.saved.append(add_readings(readings, self.store, self.on_conflict))
             partial = days_lacking(days, self._table("futures"), self._table("options"))
-            if len(partial):
-                self._remember("CFFEX", partial)
+            self._remember("CFFEX", partial, "lacked some listed product")
 
     def _table(self, name: str) -> pd.DataFrame:
         return self.store.table(name) if self.store.exists() else TABLES[name].empty()
@@ -182,7 +178,11 @@ class _Fetch:
             return {source: np.array(days, "datetime64[D]") for source, days in asked.items()}
         return {}
 
-    def _remember(self, source: str, days: np.ndarray) -> None:
+    def _remember(self, source: str, days: np.ndarray, lack: str) -> None:
+        if not len(days):
+            return
+        note = f"{source}: the source {lack} on {some([*days])}, and is not asked again"
+        self.saved.append(ImportResult(_NO_COUNTS, notes=(note,)))
         asked = self._asked()
         asked[source] = np.union1d(asked.get(source, days), days)
         text = json.dumps({name: dates.astype(str).tolist() for name, dates in asked.items()})

@@ -94,7 +94,8 @@ def site(tmp_path, monkeypatch):
 
 def test_a_lagging_zip_is_completed_by_daily_files_and_then_only_new_days_are_asked(site):
     steps = []
-    site.fetch("2024-01-05", progress=lambda *step: steps.append(step))
+    result = site.fetch("2024-01-05", progress=lambda *step: steps.append(step))
+    assert "lacked some listed product on 2024-01-02" in result.notes[0]
     assert site.asked == [ZIP, daily_path("20240105")]
     assert steps == [("CFFEX", done, 4) for done in (1, 2, 3, 4)]
     assert site.fetch().tables["added"].to_dict() == {"futures": 1, "options": 1}
@@ -214,6 +215,7 @@ def installed(site, monkeypatch):
     }
 
 
+@pytest.mark.filterwarnings("ignore:::akshare")
 @pytest.mark.parametrize("akshare", [stand_in, installed])
 def test_indices_funds_and_rates_come_through_akshare(site, monkeypatch, akshare):
     akshare(site, monkeypatch)
@@ -236,5 +238,5 @@ def test_indices_funds_and_rates_come_through_akshare(site, monkeypatch, akshare
 
 def test_without_akshare_the_message_says_how_to_get_it(site, monkeypatch):
     monkeypatch.setitem(sys.modules, "akshare", None)
-    with pytest.raises(InputError, match=r"basisline\[akshare\].*--only cffex"):
+    with pytest.raises(InputError, match=r"pip install akshare.*--only cffex"):
         site.fetch(only=None)
