@@ -6,10 +6,10 @@ from scipy.special import ndtri
 LEVELS = (80, 95)
 _MISS_RATES = 1 - np.array(LEVELS)[:, None] / 100
 _NORMAL_REACH = ndtri(1 - _MISS_RATES / 2)
-# Returns have fatter tails than a normal, and so a narrower middle.
-_FIRST_REACH = _NORMAL_REACH * np.array([[0.94], [1.0]])
+# A day's return has fatter tails than a normal, and so a narrower middle.
+_FIRST_NARROWING = np.array([[0.06], [0.0]])
 # A step shrinks with the errors seen, from a head start to a floor that keeps it adaptive.
-_GAINS, _HEAD_START, _MEMORY = 0.65 / np.sqrt(_MISS_RATES), 60, 500
+_GAINS, _HEAD_START, _MEMORY = 0.65 / np.sqrt(_MISS_RATES), 60, 350
 
 
 def calibrated_reach(scores: np.ndarray, horizons: np.ndarray) -> np.ndarray:
@@ -22,8 +22,8 @@ def calibrated_reach(scores: np.ndarray, horizons: np.ndarray) -> np.ndarray:
     days, columns = scores.shape
     reach, seen = np.empty((len(LEVELS), days, columns)), np.zeros(columns)
     # Overlapping forecasts miss together, so each counts for less.
-    overlap = np.sqrt(horizons)
-    current, which = _FIRST_REACH * np.ones(columns), np.arange(columns)
+    overlap = np.cbrt(horizons)
+    current, which = _NORMAL_REACH * (1 - _FIRST_NARROWING / horizons), np.arange(columns)
     scored = np.flatnonzero(np.isfinite(scores).any(axis=1))
     first = scored[0] if len(scored) else days
     reach[:, :first] = current[:, None]

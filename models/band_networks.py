@@ -5,8 +5,9 @@ from functools import lru_cache, partial
 import torch
 from torch import Tensor, nn
 
+from .attention import encoder
 from .bands import BANDS
-from .sf_networks import Head, encoder
+from .sf_networks import Head
 from .training import Build, skeleton
 
 

@@ -72,19 +72,20 @@ class BandRegression(BandSettings):
         return {**state, "sources": ready, "trust": np.array(trust)}
 
     def predict(
-        self, state: State, inputs: np.ndarray, days: int, premiums: np.ndarray | None = None
+        self, state: State, inputs: np.ndarray, premiums: np.ndarray | None = None
     ) -> np.ndarray:
-        """Source by each of the last `days`. NaN if an input is missing or nothing was learnt."""
-        result, ready = np.full((len(inputs), days), np.nan), state["sources"]
+        """By source, for the last day. NaN if an input is missing or nothing was learnt."""
+        result, ready = np.full(len(inputs), np.nan), state["sources"]
         if not len(ready):
             return result
-        windows = self._windows(inputs[ready, -days - _SEQUENCE_DAYS :])[:, -days:]
-        premiums = np.zeros(windows.shape[:2]) if premiums is None else premiums[ready, -days:]
-        learnt = _linear(premiums, state)
+        windows = self._windows(inputs[ready, -_SEQUENCE_DAYS:])[:, -1:]
+        learnt = _linear(
+            np.zeros((len(ready), 1)) if premiums is None else premiums[ready, -1:], state
+        )
         if state["trust"].any():
             rows = _whitened(np.nan_to_num(windows), state)
             learnt = learnt + state["trust"][:, None] * self._run(state, rows)
-        result[ready] = np.where(np.isfinite(windows).all(axis=(2, 3, 4)), learnt, np.nan)
+        result[ready] = np.where(np.isfinite(windows).all(axis=(2, 3, 4)), learnt, np.nan)[:, 0]
         return result
 
     def _windows(self, inputs: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ class Banding:
     trials: int
     noise: float
     backend: Backend
+    seed: int = 0
 
     def edge(self, values: np.ndarray) -> np.ndarray:
         """Each band's newest value, in the window that ends `values`. NaN if that is not whole."""
@@ -29,12 +30,18 @@ class Banding:
 
     def split(self, signal: np.ndarray) -> np.ndarray:
         """Band by time. The bands add up to `signal`, and the low one holds its trend."""
+        modes, _, members = self.analyse(signal)
+        return np.array([modes[members == band].sum(axis=0) for band in range(len(BANDS))])
+
+    def analyse(self, signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The modes, their entropies, and the band that each belongs to."""
         from .entropy import sample_entropy
 
-        modes = ceemdan(signal, self.trials, noise=self.noise, backend=self.backend)
-        members = cluster(np.array([sample_entropy(mode) for mode in modes]))
+        modes = ceemdan(signal, self.trials, self.seed, self.noise, self.backend)
+        entropies = np.array([sample_entropy(mode) for mode in modes])
+        members = cluster(entropies)
         members[-1] = LOW
-        return np.array([modes[members == band].sum(axis=0) for band in range(len(BANDS))])
+        return modes, entropies, members
 
 
 def cluster(entropies: np.ndarray) -> np.ndarray:

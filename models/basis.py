@@ -54,8 +54,8 @@ class Curve:
         return np.array([(expiries - history.today) / np.timedelta64(1, "D"), remainder])
 
 
-def fit_persistence(days: np.ndarray, curves: np.ndarray, horizon: int) -> float:
-    """The share of a straight run-off's remainder that was still there `horizon` sessions later.
+def fit_persistence(days: np.ndarray, curves: np.ndarray, horizon: int) -> np.ndarray:
+    """By month, the share of a straight run-off's remainder that was there `horizon` sessions on.
 
     It is a weighted slope, which starts at 1 and moves as the window gives it rows.
     """
@@ -69,10 +69,10 @@ def fit_persistence(days: np.ndarray, curves: np.ndarray, horizon: int) -> float
     sizes = np.nansum(remainders**2, axis=1)
     recent = np.convolve(sizes, np.ones(_SCALE_DAYS))[: len(later), None] + 1e-12
     usable = same.any(axis=2) & np.isfinite(expected + actual) & (later > 0)
-    weights = np.where(usable, expected / recent / (np.abs(later) + 20), 0)
-    spread, rows = np.sum(weights * np.nan_to_num(expected)), usable.sum() / horizon
-    slope = np.sum(weights * np.nan_to_num(actual)) / spread if spread > 0 else 1
-    return float(np.clip(1 + (slope - 1) * rows / (rows + _PRIOR_ROWS), 0, 1))
+    weights = np.where(usable, expected / recent, 0)
+    spread, matched = (np.sum(weights * np.nan_to_num(x), axis=0) for x in (expected, actual))
+    slopes, rows = matched / np.where(spread > 0, spread, 1), usable.sum(axis=0) / horizon
+    return np.clip(1 + (slopes - 1) * rows / (rows + _PRIOR_ROWS), 0, 1)
 
 
 def basis_ahead(
@@ -80,7 +80,8 @@ def basis_ahead(
 ) -> np.ndarray:
     """The log basis, on `days`, of contracts with these `expiries`; NaN once one has expired.
 
-    `expiries` is contract by horizon. A month that is not yet listed takes its remainder from
+    `expiries` is contract by horizon, and `persistence` horizon by month.
+    A month that is not yet listed takes its remainder from
     those on either side. Today's `Curve` must be in `history`.
     """
     left, remainders = history.output("curve")[-1]
@@ -90,7 +91,8 @@ def basis_ahead(
     alive = expiries >= days
     expiries = np.where(alive, expiries, days)
     now, then = ((expiries - day).astype(float) for day in (history.today, days))
-    daily = np.interp(now, left[known], remainders[known] / left[known])
+    rates = persistence[:, known] * remainders[known] / left[known]
+    daily = np.transpose([np.interp(n, left[known], r) for n, r in zip(now.T, rates, strict=True)])
     dates = np.append(expiries, days)
     paid = expected_dividends(history, index, dates).reshape(-1, len(days))
-    return np.where(alive, persistence * daily * then - (paid[:-1] - paid[-1]), np.nan)
+    return np.where(alive, daily * then - (paid[:-1] - paid[-1]), np.nan)

@@ -115,15 +115,10 @@ class Combination(Forecaster, BandSettings):
         return state
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        return self.predict_days(state, history, 1)[0]
-
-    def predict_days(self, state: State, history: Market, days: int) -> np.ndarray:
-        """`predict` for each of the last `days`."""
         closes = history.spot(self.target.spot)["last"]
         inputs, starts = _stage_inputs(history.output("bands"), closes)
-        changes = self.regression.predict(state, inputs, days, starts)
-        prices = closes[-days:] * (1 + changes * trailing_volatility(closes)[-days:])
-        return prices.T.reshape(days, 2, len(SOURCES))
+        changes = self.regression.predict(state, inputs, starts).reshape(2, len(SOURCES))
+        return closes[-1] * (1 + changes * trailing_volatility(closes)[-1])
 
     def remarks(self, details: pd.DataFrame) -> list[str]:
         days = {
@@ -131,7 +126,7 @@ class Combination(Forecaster, BandSettings):
             "no other source was usable, so the spot-only form ran,": details["weight_spot"] == 1,
             "the error stage was off, for want of past errors,": details["error_adjusted"] == 0,
             "an implied spot was cut back as an outlier": details["outliers"] > 0,
-            "the blend trusted no-change more than the model": details["blend_trust"] < 0.5,
+            "the blend leant to no-change": details["blend_trust"] < 0.5,
         }
         total = len(details)
         return [
@@ -164,9 +159,9 @@ class EveryStage:
 
     def compute(self, history: Market) -> np.ndarray:
         closes, weighted = history.spot(self.spot)["last"], history.output("weighted")
-        departures = np.log(weighted[:, :1] / closes[:, None])
-        trust = blend_weights(closes, 0 * departures, departures)[0] if self.blend else 1
-        forecast = closes[-1] * np.exp(trust * departures[-1, 0])
+        moves = np.log(weighted[:, :1] / closes[:, None])
+        trust = blend_weights(closes, moves)[0] if self.blend else 1
+        forecast = closes[-1] * np.exp(trust * moves[-1, 0])
         stages = [*history.output("forecast")[-1], history.output("adjusted")[-1, 0]]
         bands = closes[-1] * (history.output("bands")[-1, 0] + [0, 0, 1])
         outliers = history.output("filtered")[-1, 1].sum()

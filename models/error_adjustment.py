@@ -69,7 +69,7 @@ class ErrorAdjustment:
 
     def predict(self, state: State, history: Market) -> np.ndarray:
         volatility = trailing_volatility(history.spot(self.spot)["last"])[-1]
-        error = self.regression.predict(state, self._inputs(history), days=1)[:, 0] * volatility
+        error = self.regression.predict(state, self._inputs(history)) * volatility
         adjusted = history.output("forecast")[-1, BANDED] * (1 + np.nan_to_num(error))
         return np.array([adjusted, np.isfinite(error)])
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..data import MAX_PRICE_AGE, VOLATILITY_DAYS, Market, Source, fill_forward
+from ..data import VOLATILITY_DAYS, Market, Source, fill_forward
 from .bands import BANDS, LOW, Banding
 from .implied_spot import IMPLIED_SOURCES
 
 SOURCES = ("spot", *IMPLIED_SOURCES)
+# After a fund's ex-date, its chain can lack a usable call for weeks.
+_MAX_PREMIUM_AGE = 30
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class PriceBands:
 
     @property
     def lookback(self) -> int:
-        return self.banding.window + MAX_PRICE_AGE
+        return self.banding.window + _MAX_PREMIUM_AGE
 
     def compute(self, history: Market) -> np.ndarray:
         closes = history.spot(self.spot)["last"]
@@ -35,7 +37,7 @@ class PriceBands:
         edges = np.full((len(SOURCES), len(BANDS)), np.nan)
         for source in np.flatnonzero(np.isfinite(ratios[-1])):
             # An earlier day with no usable call keeps the premium of the day before it.
-            prices = closes * fill_forward(ratios[:, source], MAX_PRICE_AGE)
+            prices = closes * fill_forward(ratios[:, source], _MAX_PREMIUM_AGE)
             edges[source] = self.banding.edge(prices) / closes[-1]
         edges[:, LOW] -= 1
         return edges

@@ -14,7 +14,7 @@ class Schedule(Settings):
     learning_rate: PositiveFloat = 0.01
     halve_every: PositiveInt = 100
     check_every: PositiveInt = 25
-    patience: PositiveInt = 4
+    patience: PositiveInt = 3
     """Stop after this many checks in a row with no better validation loss."""
 
 

@@ -35,12 +35,9 @@ class BlendedPath:
         return blend_lookback(max(self.target.horizons))
 
     def compute(self, history: Market) -> np.ndarray:
-        parity, departures = history.output("forecast").transpose(1, 0, 2)
-        closes = history.spot(self.target.spot)["last"]
-        trust = (
-            blend_weights(closes, parity, departures) if self.blend else np.ones(parity.shape[1])
-        )
-        return np.array([parity[-1] + trust * departures[-1], parity[-1] + departures[-1], trust])
+        moves, closes = history.output("forecast"), history.spot(self.target.spot)["last"]
+        trust = blend_weights(closes, moves) if self.blend else np.ones(moves.shape[1])
+        return np.array([trust * moves[-1], moves[-1], trust])
 
 
 @dataclass(frozen=True)
@@ -78,5 +75,5 @@ class AllPrices:
         months = listed_today(history, product)[0][:, None].repeat(len(days), axis=1)
         expiries = np.vstack([main_expiries(history, product, days), months])
         contracts = index * np.exp(basis_ahead(history, spot, expiries, days, state["persistence"]))
-        details = [moves[2, 0], state["persistence"][-1]]
+        details = [moves[2, 0], state["persistence"][-1, -1]]
         return np.concatenate([index, contracts.ravel(), unblended, details])

@@ -5,6 +5,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
+from .attention import Layer, encoder
 from .sf_samples import CALENDAR_INPUTS
 from .sf_shape import Shape
 from .training import skeleton
@@ -37,14 +38,6 @@ class Head(nn.Linear):
         return super().forward(input) / self.in_features**0.5
 
 
-def encoder(width: int, heads: int, layers: int) -> nn.Module:
-    sizes = (width, heads, 2 * width, 0.0, "gelu")
-    stack = (
-        nn.TransformerEncoderLayer(*sizes, batch_first=True, norm_first=True) for _ in range(layers)
-    )
-    return nn.Sequential(*stack, nn.LayerNorm(width))
-
-
 class Transformer(nn.Module):
     """Equation 14. The decoder gets the last known steps, then zeros, and emits all at once."""
 
@@ -55,13 +48,10 @@ class Transformer(nn.Module):
         self.encoder_embedding = Embedding(shape.inputs, width, shape.past_steps)
         self.decoder_embedding = Embedding(shape.inputs, width, decoded)
         self.encoder = encoder(width, shape.heads, shape.encoder_layers)
-        sizes = (width, shape.heads, 2 * width, 0.0, "gelu")
-        self.decoder = nn.ModuleList(
-            nn.TransformerDecoderLayer(*sizes, batch_first=True, norm_first=True)
-            for _ in range(shape.decoder_layers)
-        )
+        layers = range(shape.decoder_layers)
+        self.decoder = nn.ModuleList(Layer(width, shape.heads, decodes=True) for _ in layers)
         self.head = nn.Sequential(nn.LayerNorm(width), Head(width, shape.outputs))
-        self.mask = nn.Buffer(nn.Transformer.generate_square_subsequent_mask(decoded))
+        self.mask = nn.Buffer(torch.full((decoded, decoded), -torch.inf).tril(-1))
 
     def forward(self, inputs: Tensor, calendar: Tensor) -> Tensor:
         shape = self.shape
@@ -71,7 +61,7 @@ class Transformer(nn.Module):
         padded = nn.functional.pad(inputs[:, first:], (0, 0, 0, shape.future_steps - 1))
         hidden = self.decoder_embedding(padded, calendar[:, first + 1 :])
         for layer in self.decoder:
-            hidden = layer(hidden, memory, tgt_mask=self.mask, tgt_is_causal=True)
+            hidden = layer(hidden, memory, self.mask)
         return self.head(hidden[:, shape.known_steps - 1 :])
 
 

@@ -8,7 +8,7 @@ from ..data import VOLATILITY_DAYS, Market, trailing_volatility, years_between
 from .forecaster import Target
 from .parity import carry_rate, next_expiry, parity_path
 
-CALENDAR_INPUTS = 6
+CALENDAR_INPUTS = 4
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Samples:
     inputs: np.ndarray
     """Step by input: the log index, the main contract's log gap to parity, r and q.
 
-    They carry the same information as the paper's log F, log S, r and q. The index is measured
-    from its mean in the window, in units of volatility, so that all years look alike. With price
+    They stand for the paper's log F, log S, r and q. So that all years look alike, the index, r and
+    q are measured from their means in the window, and the index in units of volatility. With price
     alone, the one input is the main contract's log price, without its jumps at rolls.
     """
     calendar: np.ndarray
@@ -55,7 +55,9 @@ def build_samples(
     volatility = trailing_volatility(spot["last"])[origins, None]
 
     inputs = np.stack(daily, axis=1)[origins[:, None] + np.arange(1 - past_steps, 1)]
-    inputs[..., 0] = (inputs[..., 0] - inputs[..., 0].mean(axis=1, keepdims=True)) / volatility
+    drifting = [0] if price_only else [0, 2, 3]
+    inputs[..., drifting] -= inputs[..., drifting].mean(axis=1, keepdims=True)
+    inputs[..., 0] /= volatility
     calendar = calendar_inputs(history, origins, past_steps, future_steps)
     parity = np.diff(parity_path(history, target, origins, future_steps)[:, 0], prepend=0)
     return Samples(inputs, calendar, parity, volatility)
@@ -70,12 +72,12 @@ def later_moves(closes: np.ndarray, origins: np.ndarray, steps: int) -> np.ndarr
 def calendar_inputs(
     history: Market, origins: np.ndarray, past_steps: int, future_steps: int
 ) -> np.ndarray:
+    """Without the time of year, which only lets a network learn a few years by heart."""
     days = history.calendar.shift(history.days[0], np.arange(len(history.days) + future_steps))
-    season = 2 * np.pi * years_between(days.astype("datetime64[Y]").astype(days.dtype), days)
     weekday = (days.astype(int) + 3) % 7
     monthday = (days - days.astype("datetime64[M]")).astype(int)
     closed_before = (days - history.calendar.shift(days, -1)).astype(int) - 1
     to_expiry = (next_expiry(history, days) - days).astype(int)
-    columns = [np.sin(season), np.cos(season), weekday / 2 - 1, monthday / 15 - 1]
-    daily = np.stack([*columns, np.log1p(closed_before), to_expiry / 15 - 1], axis=1)
+    columns = [weekday / 2 - 1, monthday / 15 - 1, np.log1p(closed_before), to_expiry / 15 - 1]
+    daily = np.stack(columns, axis=1)
     return daily[origins[:, None] + np.arange(1 - past_steps, future_steps + 1)]

@@ -26,7 +26,7 @@ _INPUT_LIMIT = 5
 
 
 class SFTransformer(Forecaster, Schedule):
-    """`fit` and `predict` give the index's daily moves: by parity, and the departures from it."""
+    """`fit` and `predict` give the index's daily log moves: parity's, plus what was learnt."""
 
     architecture: ClassVar[Architecture] = "transformer"
     price_only: ClassVar[bool] = False
@@ -83,9 +83,7 @@ class SFTransformer(Forecaster, Schedule):
 
     def remarks(self, details: pd.DataFrame) -> list[str]:
         doubted = int((details["blend_trust"] < 0.5).sum())
-        note = (
-            f"the blend trusted parity more than the model on {doubted:,} of {len(details):,} days"
-        )
+        note = f"the blend leant to no-change on {doubted:,} of {len(details):,} days"
         return [note] if doubted else []
 
     def fit(self, history: Market, seed: int) -> State:
@@ -123,7 +121,7 @@ class SFTransformer(Forecaster, Schedule):
         departures = inputs[:, -1] @ state["slopes"]
         if state["trust"] > 0:
             departures += state["trust"] * self._run(state, inputs, samples.calendar)
-        return np.vstack([samples.parity, departures * samples.volatility])
+        return (samples.parity + departures * samples.volatility)[0]
 
     def _pose(self, history: Market, seed: int) -> tuple[State, list["Problem"]]:
         """The window's scaler and linear start, and what is left for each network to learn."""

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pad_sequence
 
 from .forecaster import State
@@ -150,9 +149,7 @@ def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor
             ({k: v[i] for k, v in weights.items()}, *(x[i] for x in inputs)) for i in range(members)
         ]
         return torch.stack([call(*row) for row in rows])
-    # The fused attention kernels have no rule for stacking.
-    with sdpa_kernel(SDPBackend.MATH):
-        return vmap(call)(weights, *inputs)
+    return vmap(call)(weights, *inputs)
 
 
 def _is_recurrent(network: nn.Module) -> bool:

@@ -37,11 +37,20 @@ def linear_start(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Feature by label: least squares, with each slope shrunk by how easily it could be noise.
 
     A network needs far more days than a regression to find a plain linear signal, so it is given
-    this to start from. A slope under about 2.4 standard errors becomes 0, and a clear one stays.
-    `features` are centred, and the labels' days do not overlap.
+    this to start from. A slope under about 2.4 standard errors becomes 0, and so does one that
+    either half of the rows does not show, such as a single crash leaves. `features` are centred,
+    and the labels' days do not overlap.
     """
+    slopes, variances = _regression(features, labels)
+    clear = slopes**2 > _NOISE_T_SQUARED * variances
+    for rows in np.array_split(np.arange(len(labels)), 2):
+        own, spread = _regression(features[rows] - features[rows].mean(axis=0), labels[rows])
+        clear &= own * np.sign(slopes) > np.sqrt(_NOISE_T_SQUARED / 2 * spread)
+    return np.where(clear, slopes - _NOISE_T_SQUARED * variances / np.where(clear, slopes, 1), 0)
+
+
+def _regression(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes, and White's estimate of their variances."""
     solver = np.linalg.pinv(features)
     slopes = solver @ labels
-    variances = solver**2 @ (labels - features @ slopes) ** 2
-    clear = slopes**2 > _NOISE_T_SQUARED * variances
-    return np.where(clear, slopes - _NOISE_T_SQUARED * variances / np.where(clear, slopes, 1), 0)
+    return slopes, solver**2 @ (labels - features @ slopes) ** 2

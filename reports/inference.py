@@ -54,13 +54,14 @@ def confidence_set(losses: np.ndarray, overlap: int = 1) -> np.ndarray:
 
     This is the model confidence set of Hansen, Lunde and Nason. Overlapping forecasts make few
     independent blocks, and its bootstrap then excludes too readily; so a model is excluded only
-    if `mean_test` also finds it worse than the one with the least loss.
+    if `mean_test` also finds it worse than the one with least loss, with the level shared out.
     """
     from arch.bootstrap import MCS
 
     distinct, which = np.unique(losses, axis=1, return_inverse=True)
     best = distinct[:, distinct.mean(axis=0).argmin()]
-    kept = np.array([not mean_test(own - best, overlap) < _LEVEL for own in distinct.T])
+    level = _LEVEL / max(distinct.shape[1] - 1, 1)
+    kept = np.array([not mean_test(own - best, overlap) < level for own in distinct.T])
     if not kept.all():
         block = max(2 * overlap, round(len(losses) ** (1 / 3)))
         search = MCS(distinct, _LEVEL, _RESAMPLES // 2, block, seed=0)

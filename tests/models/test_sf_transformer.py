@@ -41,7 +41,9 @@ def test_an_untrained_network_is_the_parity_baseline(market):
         index=["subject", "origin", "horizon"], columns="model", values="forecast"
     )
     wide = wide.loc[["000300"]]
-    pd.testing.assert_series_equal(wide["sf-transformer"], wide["parity"], check_names=False)
+    pd.testing.assert_series_equal(
+        wide["sf-transformer/unblended"], wide["parity"], check_names=False
+    )
 
 
 def test_a_training_row_is_what_that_day_saw_live(market):
