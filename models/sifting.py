@@ -3,15 +3,19 @@
 Kernels that call each other stay in this file: numba's disk cache notices changes file by file.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-kernel = njit(cache=True, error_model="numpy", nogil=True)
+# The kernels allocate nothing, so they need no reference counts, which cost more than the splines.
+# Sums may be taken in any order, which lets them run in vector registers.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": {"reassoc", "contract", "nsz"}}
+kernel = njit(cache=True, error_model="numpy", nogil=True, **_OPTIONS)
 
 _MAX_PASSES = 999
 _MIRRORED = 2
+_LARGEST_MINOR = 2.0**600
 
 
 class Scratch(NamedTuple):
@@ -23,16 +27,18 @@ class Scratch(NamedTuple):
     cubics: np.ndarray
     solver: np.ndarray
     mean: np.ndarray
+    mode: np.ndarray
 
 
 def scratch_for(length: int) -> Scratch:
     room = length + 4 * _MIRRORED
     return Scratch(
-        np.zeros((2, room), np.int64),
+        np.zeros((3, room), np.int64),
         np.zeros((2, room)),
         np.zeros((2, room)),
-        np.zeros((2, room, 3)),
+        np.zeros((2, 3, room)),
         np.zeros((4, room)),
+        np.zeros(length),
         np.zeros(length),
     )
 
@@ -40,18 +46,23 @@ def scratch_for(length: int) -> Scratch:
 @kernel
 def find_extrema(signal: np.ndarray, extrema: np.ndarray) -> tuple[int, int]:
     """Writes the positions of maxima and minima to `extrema`, and returns how many of each."""
-    maxima = minima = 0
-    before = signal[1] - signal[0]
-    flat = before == 0
-    # Written without branches, since the turns of noise cannot be predicted.
-    for i in range(1, len(signal) - 1):
-        after = signal[i + 1] - signal[i]
-        extrema[0, maxima] = extrema[1, minima] = i
-        maxima += (before > 0) & (after < 0)
-        minima += (before < 0) & (after > 0)
-        flat |= after == 0
-        before = after
-    return _extrema_with_plateaus(signal, extrema) if flat else (maxima, minima)
+    flat = 0
+    for i in range(len(signal) - 1):
+        flat += signal[i + 1] == signal[i]
+    if flat:
+        return _extrema_with_plateaus(signal, extrema)
+    # Without branches, since the turns of noise cannot be predicted. Turns alternate in kind.
+    turns, count, rose = extrema[2], np.uint64(0), signal[1] > signal[0]
+    first = 0 if rose else 1
+    for i in range(len(signal) - 2):
+        rises = signal[i + 2] > signal[i + 1]
+        turns[count] = i + 1
+        count += np.uint64(rises != rose)
+        rose = rises
+    odd, even = int(count) // 2, (int(count) + 1) // 2
+    for i in range(even):
+        extrema[first, i], extrema[1 - first, i] = turns[2 * i], turns[2 * i + 1]
+    return (odd, even) if first else (even, odd)
 
 
 @kernel
@@ -143,42 +154,53 @@ def _fit_spline(
 ) -> None:
     """A not-a-knot cubic spline (natural for three knots), from a tridiagonal solve for slopes."""
     last = size - 1
-    inverse, secant, upper, slope = solver[0], solver[1], solver[2], solver[3]
+    width, secant, upper, slope = solver[0], solver[1], solver[2], solver[3]
     for i in range(last):
-        inverse[i] = 1 / (x[i + 1] - x[i])
-        secant[i] = (y[i + 1] - y[i]) * inverse[i]
+        width[i] = x[i + 1] - x[i]
+        cubics[2, i] = inverse = 1 / width[i]
+        secant[i] = (y[i + 1] - y[i]) * inverse
 
     if size == 3:
         upper[0], slope[0] = 0.5, 1.5 * secant[0]
         lower, diagonal, value = 1.0, 2.0, 3 * secant[1]
     else:
-        near, far = x[1] - x[0], x[2] - x[1]
+        near, far = width[0], width[1]
         upper[0] = (near + far) / far
         slope[0] = ((3 * near + 2 * far) * secant[0] + near**2 / far * secant[1]) / (near + far)
-        near, far = x[last] - x[last - 1], x[last - 1] - x[last - 2]
+        near, far = width[last - 1], width[last - 2]
         lower, diagonal = near + far, far
         value = (near**2 * secant[last - 2] + (3 * near + 2 * far) * far * secant[last - 1]) / lower
-    for i in range(1, last):
-        before, after = x[i] - x[i - 1], x[i + 1] - x[i]
-        pivot = 1 / (2 * (before + after) - after * upper[i - 1])
-        upper[i] = before * pivot
-        slope[i] = (3 * (after * secant[i - 1] + before * secant[i]) - after * slope[i - 1]) * pivot
-    slope[last] = (value - lower * slope[last - 1]) / (diagonal - lower * upper[last - 1])
-    for i in range(last - 1, -1, -1):
-        slope[i] -= upper[i] * slope[i + 1]
-        bend = (slope[i] + slope[i + 1] - 2 * secant[i]) * inverse[i]
-        cubics[i, 0] = slope[i]
-        cubics[i, 1] = (secant[i] - slope[i]) * inverse[i] - bend
-        cubics[i, 2] = bend * inverse[i]
+    # Pivots are ratios of leading minors, so that no row waits for the row before it to divide.
+    minor, older, carried = 1.0, upper[0], slope[0]
+    for i in range(last - 1):
+        before, after = width[i], width[i + 1]
+        latest = 2 * (before + after) * minor - after * older
+        pivot = minor / latest
+        minor, older = latest, before * minor
+        if minor > _LARGEST_MINOR:
+            minor, older = minor / _LARGEST_MINOR, older / _LARGEST_MINOR
+        carried = 3 * (after * secant[i] + before * secant[i + 1]) * pivot - after * pivot * carried
+        upper[i + 1], slope[i + 1] = before * pivot, carried
+    slope[last] = carried = (value - lower * carried) / (diagonal - lower * upper[last - 1])
+    for back in range(last):
+        i = np.uint64(last - 1 - back)
+        slope[i] = carried = slope[i] - upper[i] * carried
+    for i in range(last):
+        inverse = cubics[2, i]
+        bend = (slope[i] + slope[i + 1] - 2 * secant[i]) * inverse
+        cubics[0, i], cubics[1, i] = slope[i], (secant[i] - slope[i]) * inverse - bend
+        cubics[2, i] = bend * inverse
 
 
 @kernel
 def _mean_envelope(signal: np.ndarray, counts: tuple[int, int], scratch: Scratch) -> bool:
     """Fills `scratch.mean`. True if no maximum knot is below zero and no minimum above."""
-    extrema, knots, heights, cubics, solver, mean = scratch
+    extrema, knots, heights, cubics, solver, mean, _ = scratch
     left = _reflection(signal, extrema, counts, True)
     right = _reflection(signal, extrema, counts, False)
     straddles = True
+    for i in range(len(mean)):
+        mean[i] = 0
     for kind in range(2):
         x, y = knots[kind], heights[kind]
         ends = (left[0], left[1 + kind]), (right[0], right[1 + kind])
@@ -186,25 +208,22 @@ def _mean_envelope(signal: np.ndarray, counts: tuple[int, int], scratch: Scratch
         _fit_spline(x, y, size, cubics[kind], solver)
         for i in range(size):
             straddles &= y[i] <= 0 if kind else y[i] >= 0
-        x[size - 1] = np.inf
-
-    top = bottom = 0
-    while knots[0, top + 1] < 0:
-        top += 1
-    while knots[1, bottom + 1] < 0:
-        bottom += 1
-    for i in range(len(signal)):
-        top += knots[0, top + 1] <= i
-        bottom += knots[1, bottom + 1] <= i
-        mean[i] = 0.5 * (_at(scratch, 0, top, i) + _at(scratch, 1, bottom, i))
+        _add_half_spline(x, y, size, cubics[kind], mean)
     return straddles
 
 
-@njit(inline="always")
-def _at(scratch: Scratch, kind: int, piece: int, position: int) -> float:
-    t, cubics = position - scratch.knots[kind, piece], scratch.cubics
-    slope = cubics[kind, piece, 0] + t * (cubics[kind, piece, 1] + t * cubics[kind, piece, 2])
-    return scratch.heights[kind, piece] + t * slope
+@kernel
+def _add_half_spline(
+    x: np.ndarray, y: np.ndarray, size: int, cubics: np.ndarray, total: np.ndarray
+) -> None:
+    for piece in range(size - 1):
+        start = max(int(x[piece]), 0)
+        stop = len(total) if piece == size - 2 else min(int(x[piece + 1]), len(total))
+        a, b, c, d = y[piece] / 2, cubics[0, piece] / 2, cubics[1, piece] / 2, cubics[2, piece] / 2
+        offset, part = start - x[piece], total[start : max(stop, start)]
+        for i in range(len(part)):
+            t = offset + i
+            part[i] += a + t * (b + t * (c + t * d))
 
 
 @kernel
@@ -254,19 +273,18 @@ def average_sifts(
     signal: np.ndarray, noises: np.ndarray, fastest: bool, total: np.ndarray, scratch: Scratch
 ) -> None:
     """Adds to `total` the mean over trials of the first or the last row of a one-mode EMD."""
-    mode = np.empty(len(signal))
+    mode = scratch.mode
     share = 1 / len(noises)
     for noise in noises:
         for i in range(len(signal)):
             mode[i] = signal[i] + noise[i]
         is_trend = sift(mode, scratch) <= 2
-        leaves_something = False
+        left = 0
         for i in range(len(signal)):
-            leaves_something |= abs(signal[i] + noise[i] - mode[i]) > 1e-8
+            left += abs(signal[i] + noise[i] - mode[i]) > 1e-8
+        # The row is the whole input, the mode, or the input less the mode.
+        whole, own = (
+            (share, 0.0) if is_trend else (0.0, share) if fastest or not left else (share, -share)
+        )
         for i in range(len(signal)):
-            if is_trend:
-                total[i] += share * (signal[i] + noise[i])
-            elif fastest or not leaves_something:
-                total[i] += share * mode[i]
-            else:
-                total[i] += share * (signal[i] + noise[i] - mode[i])
+            total[i] += whole * (signal[i] + noise[i]) + own * mode[i]
