@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from . import data_commands, report_commands
+from . import audit_commands, data_commands, paper_commands, report_commands
 from .options import CacheFolder, Changes, ConfigName, End, Jobs, Json, Out, RunStore, Start
 from .terminal import print_report, progress_bars, say
 
@@ -20,6 +20,9 @@ app = Typer(
 )
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
+app.add_typer(paper_commands.app, name="paper")
+app.add_typer(paper_commands.carry_app)
+app.add_typer(audit_commands.app)
 
 
 @app.command()

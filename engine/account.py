@@ -2,10 +2,12 @@
 
 import datetime as dt
 import math
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..data import in_force, to_day
+from ..data import InputError, in_force, to_day
 from . import charges
 from .instruments import Bar, Future, Instrument, Instruments, Spot
 from .ledger import Ledger, Position, Profit, closing_part
@@ -34,6 +36,10 @@ class Account:
         self._traded: Counter[str] = Counter()
         self._opened: Counter[str] = Counter()
         self._still_open: Counter[str] = Counter()
+
+    @property
+    def tomorrow(self) -> dt.date:
+        return self.instruments.market.calendar.shift(to_day(self.today), 1).item()
 
     def margin(self, *changes: tuple[Instrument, float]) -> float:
         """At the latest marks and the last settlement's rates, with any changes of value."""
@@ -131,16 +137,48 @@ class Account:
         self, instrument: Instrument, quantity: int, price: Quote, moment: Moment, reason: str
     ) -> Booking:
         code, fee = instrument.code, self._fee(instrument, quantity, price.paid)
-        closing = abs(closing_part(self.ledger.quantity(code), quantity))
-        opening = abs(quantity) - closing
-        self._traded[code] += abs(quantity)
-        self._still_open[code] += opening - min(closing, self._still_open[code])
-        if isinstance(instrument, Future):
-            self._opened.update({code: opening, instrument.product: opening})
-            if math.isnan(instrument.bars[self.today].volume):
-                self.record(code, "data", quantity, "no volume, so the fill was not capped")
+        self._count(instrument, quantity)
+        if isinstance(instrument, Future) and math.isnan(instrument.bars[self.today].volume):
+            self.record(code, "data", quantity, "no volume, so the fill was not capped")
         phase = "close" if moment == "close" else "open"
         return self._book(instrument, quantity, price, fee, phase, reason)
+
+    def fills_today(self) -> list[Fill]:
+        fills = self.records.fills
+        return fills[bisect_left(fills, self.today, key=lambda fill: fill.date) :]
+
+    def amend(self, instrument: Instrument, fills: Sequence[Fill]) -> Booking:
+        """Takes back today's trades in an instrument, and books `fills` in their place.
+
+        A fee of NaN is the usual one. What the change costs by the close counts as slippage.
+        Returns the net change, as one trade.
+        """
+        ledger, code, index = self.ledger, instrument.code, self._index(instrument, "close")
+        today, held = self.fills_today(), ledger.quantity(code)
+        undone = [fill for fill in today if fill.instrument == code]
+        kept = [fill for fill in today if fill.instrument != code]
+        self.records.fills[len(self.records.fills) - len(today) :] = kept
+        close = getattr(self.bar(instrument), "close", math.nan)
+        close = close if close > 0 else [*undone, *fills][0].price
+        realised, fees, self._still_open[code] = 0.0, 0.0, 0
+        for fill in reversed(undone):
+            price = Quote(close, fill.price)
+            realised += ledger.trade(instrument, -fill.quantity, price, -fill.fee, index)
+            fees -= fill.fee
+        for fill in fills:
+            usual = self._fee(instrument, fill.quantity, fill.price)
+            fee, price = usual if math.isnan(fill.fee) else fill.fee, Quote(close, fill.price)
+            self._count(instrument, fill.quantity)
+            realised += ledger.trade(instrument, fill.quantity, price, fee, index)
+            fees += fee
+            self.records.fills.append(fill._replace(fee=fee))
+        if isinstance(instrument, Spot) and ledger.quantity(code) < 0:
+            raise InputError(
+                f"The fills of {self.today} sell {-ledger.quantity(code):,} more of {code} than "
+                "was held. Record them again, with --replace."
+            )
+        change = ledger.quantity(code) - held
+        return Booking(Fill(self.today, code, "close", change, close, fees, "amended"), realised)
 
     def settle(self) -> list[Booking]:
         """Marks to settlement, delivers what expires and writes the day's rows."""
@@ -183,7 +221,7 @@ class Account:
 
     def _limit_move_cash(self) -> float:
         futures = [
-            (p.instrument, p.value * p.instrument.limit(self._tomorrow()))
+            (p.instrument, p.value * p.instrument.limit(self.tomorrow))
             for p in self.ledger.positions.values()
             if isinstance(p.instrument, Future)
         ]
@@ -191,8 +229,15 @@ class Account:
         needs = [self.margin(*move) - sum(gain for _, gain in move) for move in moves]
         return max(needs) - self.margin()
 
-    def _tomorrow(self) -> dt.date:
-        return self.instruments.market.calendar.shift(to_day(self.today), 1).item()
+    def _count(self, instrument: Instrument, quantity: int) -> None:
+        """Adds a trade that is about to be booked to the day's tallies."""
+        code = instrument.code
+        closing = abs(closing_part(self.ledger.quantity(code), quantity))
+        opening = abs(quantity) - closing
+        self._traded[code] += abs(quantity)
+        self._still_open[code] += opening - min(closing, self._still_open[code])
+        if isinstance(instrument, Future):
+            self._opened.update({code: opening, instrument.product: opening})
 
     def _fee(self, instrument: Instrument, quantity: int, price: float) -> float:
         closing = abs(closing_part(self.ledger.quantity(instrument.code), quantity))

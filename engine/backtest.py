@@ -14,6 +14,7 @@ from .forecast_book import ForecastBook
 from .instruments import Instruments
 from .plugins import load_class
 from .records import Records
+from .replay import Log, Record
 from .terms import Terms
 
 
@@ -22,6 +23,15 @@ class Backtest:
     records: Records
     analyses: dict[str, Any]
     """What each of backtrader's analyzers found."""
+    log: Log
+    """Empty, unless it was a replay."""
+
+
+class _Evening(bt.Analyzer):
+    """backtrader calls an analyzer after the strategy, while the feeds still show today."""
+
+    def next(self) -> None:
+        self.strategy.broker.end_evening()  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def backtest(
@@ -31,8 +41,12 @@ def backtest(
     forecasts: ForecastBook,
     first: int,
     analyzers: Sequence[str] = (),
+    record: Record | None = None,
 ) -> Backtest:
-    """The first decision is at the close of the market's day number `first`."""
+    """The first decision is at the close of the market's day number `first`.
+
+    With a `record`, even an empty one, it is a replay: it keeps to that, and logs its orders.
+    """
     market, rules = instruments.market, instruments.rules
     # With preloading, backtrader would let a strategy index into tomorrow.
     options: dict[str, Any] = {"stdstats": False, "preload": False, "runonce": False}
@@ -43,8 +57,10 @@ def backtest(
     for wanted in plan.forecasts():
         feed = forecast_feed(market.days[first:], forecasts.lines(wanted))
         cerebro.adddata(feed, f"{wanted.model}/{wanted.subject}/{wanted.horizon}")
-    broker = Broker(instruments, terms, feeds, forecasts, first)
+    broker = Broker(instruments, terms, feeds, forecasts, first, record)
     cerebro.setbroker(broker)
+    if record is not None:
+        cerebro.addanalyzer(_Evening)
     strategy, arguments = plan.strategy()
     cerebro.addstrategy(strategy, **arguments)
     for name in analyzers:
@@ -53,7 +69,7 @@ def backtest(
     if len(broker.records.equity) < len(market.days) - first:
         raise InputError("runstop() is not supported: every strategy runs to the last day.")
     analyses = {name: ran.analyzers.getbyname(name).get_analysis() for name in analyzers}
-    return Backtest(broker.records, analyses)
+    return Backtest(broker.records, analyses, broker.log)
 
 
 def analyzer_named(name: str) -> type:

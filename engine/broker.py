@@ -1,6 +1,5 @@
 """Our account behind backtrader's broker interface."""
 
-import datetime as dt
 from collections.abc import Mapping
 from typing import Any, Literal, NoReturn
 
@@ -12,6 +11,7 @@ from .feeds import PriceFeed, Sizing
 from .forecast_book import ForecastBook
 from .instruments import Future, Instruments
 from .order_book import OrderBook
+from .replay import Log, Record, Replay
 from .rolls import Roll
 from .session import Sessions
 from .terms import Terms
@@ -28,6 +28,7 @@ class Broker(bt.BrokerBase):
         feeds: Mapping[str, PriceFeed],
         forecasts: ForecastBook,
         first: int,
+        record: Record | None = None,
     ) -> None:
         super().__init__()
         self._market, self._feeds, self._forecasts = instruments.market, feeds, forecasts
@@ -38,6 +39,8 @@ class Broker(bt.BrokerBase):
         self._book = OrderBook()
         self._sessions = Sessions(self._account, self._book, feeds)
         self.records, self.startingcash = self._account.records, terms.cash
+        self.log = Log()
+        self._replay = None if record is None else Replay(self._sessions, record, self.log)
 
     def next(self) -> None:
         if self._day + 1 == len(self._market.days):
@@ -50,6 +53,15 @@ class Broker(bt.BrokerBase):
         }
         day = self._market.days[self._day].item()
         self._sessions.trade_day(day, float(self._risk_free[self._day]), main)
+        if self._replay:
+            self._replay.settle()
+        else:
+            self._sessions.settle()
+
+    def end_evening(self) -> None:
+        """Is called once the strategy has decided."""
+        if self._replay:
+            self._replay.take_orders()
 
     def buy(self, owner: Any, data: Any, size: float, *_: Any, **terms: Any) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self._place(bt.BuyOrder, owner, data, size, terms)
@@ -139,7 +151,7 @@ class Broker(bt.BrokerBase):
         order = kind(owner=owner, data=data, size=size, pricelimit=terms.pop("plimit", None), **own)
         order.addinfo(**terms)
         order.addcomminfo(Sizing(feed))
-        ticket = ticket_for(order, self._tomorrow())
+        ticket = ticket_for(order, self._account.tomorrow)
         self._check_contract(ticket.feed, ticket.contract)
         self._book.add(ticket, self)
         if ticket.left % feed.lot:
@@ -147,9 +159,6 @@ class Broker(bt.BrokerBase):
             self._account.record(ticket.feed, "refused", ticket.left, reason)
             self._book.end(ticket, "Rejected")
         return order
-
-    def _tomorrow(self) -> dt.date:
-        return self._market.calendar.shift(self._market.days[self._day], 1).item()
 
     def _tradable(self, data: Any) -> PriceFeed:
         if data._name not in self._feeds:

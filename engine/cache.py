@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..models import State
 
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "numba", "torch", "EMD-signal")
 _WAIT_SECONDS = 60
+_SCHEMA = "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)"
 
 
 def default_cache_folder() -> Path:
@@ -50,6 +51,7 @@ class Cache:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        database.execute(_SCHEMA)
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The entries that exist."""
@@ -62,15 +64,19 @@ class Cache:
 
 
 @contextmanager
+def empty_cache() -> Iterator[Cache]:
+    """One that knows nothing, and leaves nothing behind."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        yield Cache(database)
+
+
+@contextmanager
 def open_cache(folder: Path) -> Iterator[Cache]:
     path = folder / "cache.sqlite"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(path, timeout=_WAIT_SECONDS)
         try:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)"
-            )
             yield Cache(database)
         finally:
             database.close()

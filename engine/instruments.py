@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Market, Product, Rules, SpotRules, in_force, product_of
+from ..data import Market, Product, Rules, Source, SpotRules, in_force, product_of, to_day
+from ..data.main_contract import main_series
 
 # A bar this far outside a computed limit shows that the limit did not apply that day.
 _LIMIT_TOLERANCE = 0.02
@@ -56,6 +57,11 @@ class Future:
 Instrument = Spot | Future
 
 
+def feed_of(instrument: Instrument) -> str:
+    """The name of the feed that it is traded through."""
+    return instrument.product if isinstance(instrument, Future) else instrument.code
+
+
 def on_tick(price: float, tick: float, up: bool) -> float:
     """`price` moved up or down to the grid, if it is not on it."""
     if not tick or not math.isfinite(price):
@@ -70,6 +76,22 @@ class Instruments:
     def __init__(self, market: Market, rules: Rules) -> None:
         self.market, self.rules = market, rules
         self._known: dict[str, Instrument] = {}
+        self._last_main: dict[str, np.void] = {}
+
+    def named(self, code: str) -> Instrument:
+        """A contract, or else a spot symbol."""
+        is_future = self.market.has(Source("futures", product_of(code)))
+        return self.future(code) if is_future else self.spot(code)
+
+    def main_after(self, product: str, day: dt.date) -> tuple[str, float]:
+        """The main contract of the session after `day`, and the ratio by which `factor` moves."""
+        market, main = self.market, self.market.main(product)
+        position = int(market.days.searchsorted(to_day(day)))
+        if position + 1 == len(main) and product not in self._last_main:
+            days = np.append(market.days, market.tomorrow)
+            self._last_main[product] = main_series(days, market.futures(product))[-1]
+        after = main[position + 1] if position + 1 < len(main) else self._last_main[product]
+        return str(after["contract"]), float(after["factor"] / main["factor"][position])
 
     def spot(self, symbol: str) -> Spot:
         if symbol not in self._known:

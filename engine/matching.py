@@ -21,7 +21,7 @@ def quote(
 ) -> Quote | None:
     """None if the order does not trade at this moment. `level` is its limit or stop price."""
     side = 1 if buying else -1
-    level = on_tick(level, tick, up=buying == (style == "stop"))
+    level = level_on_tick(level, tick, style, buying)
     market = _reached(bar, moment, style, side, level)
     if math.isnan(market):
         return None
@@ -30,6 +30,11 @@ def quote(
     if style in ("limit", "auction"):
         room.append(side * (level - market))
     return Quote(market, round(market + side * min(room), 8))
+
+
+def level_on_tick(level: float, tick: float, style: Style, buying: bool) -> float:
+    """A limit or stop price on the grid, on the side that makes a fill less likely."""
+    return on_tick(level, tick, up=buying == (style == "stop"))
 
 
 def is_locked(bar: Bar, price: float, buying: bool) -> bool:

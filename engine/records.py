@@ -76,19 +76,31 @@ class Records:
     positions: list[Held] = field(default_factory=list)
 
 
-_ROW_TYPES = (Fill, Event, Balance, ProfitSplit, Exposure, Held)
-_COLUMN_TYPES: dict[Any, str] = {dt.date: "datetime64[ms]", int: "int64", float: "float64"}
+_ROWS = (Fill, Event, Balance, ProfitSplit, Exposure, Held)
+ROW_TYPES: dict[str, type] = {f.name: row for f, row in zip(fields(Records), _ROWS, strict=True)}
+_COLUMN_TYPES: dict[Any, str] = {
+    dt.date: "datetime64[ms]",
+    int: "int64",
+    float: "float64",
+    bytes: "object",
+}
 
 
 def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
     """Each kind of row for all strategies, with a `strategy` column first."""
     return {
-        table.name: _frame(row_type, {k: getattr(r, table.name) for k, r in records.items()})
-        for table, row_type in zip(fields(Records), _ROW_TYPES, strict=True)
+        table: frame_of(row_type, {k: getattr(r, table) for k, r in records.items()})
+        for table, row_type in ROW_TYPES.items()
     }
 
 
-def _frame(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
+def frame_of(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
+    """Each strategy's rows of one named tuple."""
     columns = {"strategy": str, **row_type.__annotations__}
     frame = pd.DataFrame([(k, *row) for k, own in rows.items() for row in own], columns=[*columns])
+    return typed(frame, columns)
+
+
+def typed(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """`frame`, with the pandas type for each column's Python one."""
     return frame.astype({name: _COLUMN_TYPES.get(kind, "str") for name, kind in columns.items()})

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..data import Market, to_day
-from .backtest import backtest
-from .cache import default_cache_folder, open_cache
+from .backtest import Backtest, backtest
+from .cache import Cache, default_cache_folder, open_cache
 from .config import Config, load_config
 from .experiment import Experiment, build_experiment
 from .forecast_book import ForecastBook
@@ -20,8 +20,9 @@ from .inputs import Data, data_notes, first_trading_day, open_market
 from .instruments import Instruments
 from .parallel import all_cores
 from .records import tables_of
+from .replay import Record
 from .run_folder import Manifest, Run, check_run_folder
-from .walk_forward import Progress, Timeline, WalkForward, no_progress
+from .walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
 
 _LIBRARIES = (
     *("basisline", "backtrader", "exchange_calendars", "EMD-signal"),
@@ -62,13 +63,36 @@ def make_forecasts(
     progress: Progress = no_progress,
 ) -> ModelTables:
     """Walks every model forward."""
-    timeline = timeline_of(experiment.config)
     with open_cache(Path(cache or default_cache_folder())) as results:
-        walk = WalkForward(timeline, experiment.config.seed, results, jobs or all_cores(), progress)
-        tables = [
-            tabulate(name, model, walk.run(name, model, market), market, timeline.forecast_from)
-            for name, model in experiment.models.items()
-        ]
+        walked = walk_models(experiment, market, results, jobs, progress)
+    return forecast_tables(experiment, market, walked)
+
+
+def walk_models(
+    experiment: Experiment,
+    market: Market,
+    cache: Cache,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    done: Mapping[str, Walked] | None = None,
+) -> dict[str, Walked]:
+    """Every model through the market's last day, from where `done` left it."""
+    config = experiment.config
+    walk = WalkForward(timeline_of(config), config.seed, cache, jobs or all_cores(), progress)
+    return {
+        name: walk.resume(name, model, market, (done or {}).get(name, Walked()))
+        for name, model in experiment.models.items()
+    }
+
+
+def forecast_tables(
+    experiment: Experiment, market: Market, walked: Mapping[str, Walked]
+) -> ModelTables:
+    since = to_day(experiment.config.forecast_from)
+    tables = [
+        tabulate(name, model, walked[name].outputs[-1], market, since)
+        for name, model in experiment.models.items()
+    ]
     return ModelTables(
         pd.concat([table.forecasts for table in tables], ignore_index=True),
         pd.concat([table.details for table in tables], ignore_index=True),
@@ -80,31 +104,58 @@ def trade(
     experiment: Experiment, market: Market, tables: ModelTables, progress: Progress = no_progress
 ) -> Run:
     """Backtests every strategy on forecasts that are already made."""
+    tests = backtests(experiment, market, tables.forecasts, progress)
+    analyses = {name: _plain(test.analyses) for name, test in tests.items() if test.analyses}
+    records = tables_of({name: test.records for name, test in tests.items()})
+    notes = [*data_notes(experiment, market), *tables.notes]
+    return assemble(experiment, market, tables, records, analyses, notes)
+
+
+def backtests(
+    experiment: Experiment,
+    market: Market,
+    forecasts: pd.DataFrame,
+    progress: Progress = no_progress,
+    recorded: Mapping[str, Record] | None = None,
+) -> dict[str, Backtest]:
+    """Each strategy's backtest. One that is in `recorded` is replayed against that record."""
     first, traders, tests = first_trading_day(experiment, market), experiment.traders, {}
-    instruments, book = Instruments(market, experiment.rules), ForecastBook(tables.forecasts)
+    instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
     for name, trader in traders.items():
         progress("backtest", len(tests), len(traders))
+        record = (recorded or {}).get(name)
         tests[name] = backtest(
-            trader.plan, trader.terms, instruments, book, first, trader.analyzers
+            trader.plan, trader.terms, instruments, book, first, trader.analyzers, record
         )
         progress("backtest", len(tests), len(traders))
+    return tests
 
+
+def assemble(
+    experiment: Experiment,
+    market: Market,
+    tables: ModelTables,
+    records: Mapping[str, pd.DataFrame],
+    analyses: dict[str, dict[str, Any]],
+    notes: list[str],
+) -> Run:
+    """A run, from its forecasts and from its strategies' `records` as tables."""
     refits = timeline_of(experiment.config).refit_dates(market.calendar, market.today)
     manifest = Manifest(
         synthetic=market.synthetic,
         data_hashes={"/".join(s).rstrip("/"): market.only([s]).digest() for s in market.series},
         versions={"python": platform.python_version(), **{k: version(k) for k in _LIBRARIES}},
         refit_dates=[str(day) for day in refits],
-        notes=[*data_notes(experiment, market), *tables.notes],
-        analyses={name: _plain(test.analyses) for name, test in tests.items() if test.analyses},
+        notes=notes,
+        analyses=analyses,
     )
     return Run(
         experiment.config,
         manifest,
         tables.forecasts,
         tables.details,
-        risk_free=_risk_free(experiment, market, first),
-        **tables_of({name: test.records for name, test in tests.items()}),
+        risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
+        **records,
     )
 
 

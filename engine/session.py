@@ -4,16 +4,14 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import backtrader as bt
-
-from .account import Account, Obstacle
-from .instruments import Future, Instrument, Spot
+from .account import Account, Booking, Obstacle
+from .instruments import Future, Instrument, Spot, feed_of
 from .ledger import closing_part
 from .margin_call import forced_trades
 from .matching import Moment, Quote, quote
 from .order_book import Ending, OrderBook
 from .rolls import Roll, execute_roll, unrolled
-from .tickets import Ticket
+from .tickets import Ticket, unowned_order
 
 _ENDINGS: dict[str, Ending] = {"cash": "Margin", "rule": "Rejected", "market": "Canceled"}
 
@@ -22,19 +20,20 @@ class Sessions:
     """Works the order book against the account."""
 
     def __init__(self, account: Account, book: OrderBook, feeds: Mapping[str, Any]) -> None:
-        self._account, self._book, self._feeds = account, book, feeds
+        self.account, self.book, self.feeds = account, book, feeds
         self._main: dict[str, str] = {}
-        self._factors: dict[str, float] = {}
+        self.factors: dict[str, float] = {}
+        """For each contract that has been the main one, its feed's prices over the real ones."""
         self.rolls: list[Roll] = []
         self.follows_main: dict[str, bool] = {}
         """For each product traded so far, whether its orders go to the main contract."""
 
     def trade_day(self, day: dt.date, risk_free: float, main: Mapping[str, str]) -> None:
-        """`main` is each product's main contract today."""
-        account = self._account
+        """All but the settlement. `main` is each product's main contract today."""
+        account = self.account
         self._main = dict(main)
-        self._factors |= {code: self._feeds[product].factor[0] for product, code in main.items()}
-        for ticket in [t for t in self._book.live if t.last_day < day]:
+        self.factors |= {code: self.feeds[product].factor[0] for product, code in main.items()}
+        for ticket in [t for t in self.book.live if t.last_day < day]:
             self._lapse(ticket)
         forced = forced_trades(account)
         account.begin_day(day, risk_free)
@@ -52,14 +51,23 @@ class Sessions:
         self._work_all("close")
         for ticket in self._due():
             self._review(ticket)
-        for delivery in account.settle():
-            future = account.instruments.future(delivery.fill.instrument)
-            ticket = self._own_ticket(future, delivery.fill.quantity)
-            self._book.live.append(ticket)
-            self._book.fill(ticket, delivery, self._factor(ticket, future.code))
+
+    def settle(self) -> None:
+        for delivery in self.account.settle():
+            self.report(delivery)
+
+    def report(self, booking: Booking) -> None:
+        """Tells the strategy of a trade that it did not order."""
+        instrument = self.account.instruments.named(booking.fill.instrument)
+        if not booking.fill.quantity:
+            self.book.carry_over(feed_of(instrument), booking)
+            return
+        ticket = _ticket_in(self.feeds, instrument, booking.fill.quantity)
+        self.book.live.append(ticket)
+        self.book.fill(ticket, booking, self._factor(ticket, instrument.code))
 
     def _due(self) -> list[Ticket]:
-        return [ticket for ticket in self._book.live if ticket.first_day <= self._account.today]
+        return [ticket for ticket in self.book.live if ticket.first_day <= self.account.today]
 
     def _work_all(self, moment: Moment) -> None:
         """Orders that free cash go first, so a roll or a switch is not refused halfway."""
@@ -70,23 +78,23 @@ class Sessions:
             tried.update(waiting)
 
     def _lowers_risk(self, ticket: Ticket) -> bool:
-        held = self._account.ledger.quantity(self._route(ticket).code)
+        held = self.account.ledger.quantity(self._route(ticket).code)
         return closing_part(held, ticket.left) != 0
 
     def _route(self, ticket: Ticket) -> Instrument:
         """An order on the main feed first closes whatever has not yet rolled."""
-        instruments = self._account.instruments
+        instruments = self.account.instruments
         if ticket.feed not in self._main:
             return instruments.spot(ticket.feed)
         if ticket.contract:
             return instruments.future(ticket.contract)
         main = instruments.future(self._main[ticket.feed])
-        behind = [p for p in unrolled(self._account, main) if p.quantity * ticket.left < 0]
+        behind = [p for p in unrolled(self.account, main) if p.quantity * ticket.left < 0]
         return behind[0].instrument if behind else main
 
     def _work(self, ticket: Ticket, moment: Moment) -> None:
-        account = self._account
-        while ticket in self._book.live and ticket.blocked_on != account.today:
+        account = self.account
+        while ticket in self.book.live and ticket.blocked_on != account.today:
             instrument, wanted = self._route(ticket), ticket.left
             if instrument.code not in (ticket.feed, ticket.contract, self._main.get(ticket.feed)):
                 wanted = closing_part(account.ledger.quantity(instrument.code), wanted)
@@ -103,12 +111,12 @@ class Sessions:
                         instrument.code, "data", quantity, "no open, so the close was used"
                     )
                 booking = account.execute(instrument, quantity, price, moment, ticket.reason)
-                self._book.fill(ticket, booking, self._factor(ticket, instrument.code))
+                self.book.fill(ticket, booking, self._factor(ticket, instrument.code))
             if obstacle:
                 self._block(ticket, instrument.code, obstacle, partly=bool(quantity))
 
     def _quote(self, instrument: Instrument, ticket: Ticket, moment: Moment) -> Quote | None:
-        account, level = self._account, ticket.level / self._factor(ticket, instrument.code)
+        account, level = self.account, ticket.level / self._factor(ticket, instrument.code)
         bar = account.bar(instrument)
         if bar is None:
             return None
@@ -119,22 +127,22 @@ class Sessions:
         return quote(bar, moment, ticket.style, ticket.left > 0, level, tick, slippage)
 
     def _block(self, ticket: Ticket, code: str, obstacle: Obstacle, partly: bool) -> None:
-        account = self._account
+        account = self.account
         lasts = ticket.last_day > account.today and ticket.style != "auction"
         carries = obstacle.kind == "market" and account.terms.unfilled == "carry" and lasts
         outcome = f"{obstacle.reason}; the order {'carries over' if carries else 'ends'}"
         account.record(code, "partial" if partly else "refused", ticket.left, outcome)
         ticket.blocked_on = account.today
         if not carries:
-            self._book.end(ticket, _ENDINGS[obstacle.kind])
+            self.book.end(ticket, _ENDINGS[obstacle.kind])
         elif ticket.style == "stop":
             ticket.style = "market"
 
     def _review(self, ticket: Ticket) -> None:
         """After the close: why an order did not trade, and whether it lives on."""
-        if ticket not in self._book.live:
+        if ticket not in self.book.live:
             return
-        instrument, today = self._route(ticket), self._account.today
+        instrument, today = self._route(ticket), self.account.today
         if ticket.style in ("market", "close") and ticket.blocked_on != today:
             self._block(
                 ticket, instrument.code, Obstacle("market", "it had no price"), partly=False
@@ -144,14 +152,14 @@ class Sessions:
             self._lapse(ticket)
 
     def _lapse(self, ticket: Ticket) -> None:
-        if ticket in self._book.live:
+        if ticket in self.book.live:
             code = self._route(ticket).code
-            self._account.record(code, "lapsed", ticket.left, "not filled while it was valid")
-            self._book.end(ticket, "Expired")
+            self.account.record(code, "lapsed", ticket.left, "not filled while it was valid")
+            self.book.end(ticket, "Expired")
 
     def _roll(self, moment: Literal["open", "close"]) -> None:
         """The rolls that were asked for, and those that follow the main contract."""
-        account = self._account
+        account = self.account
         due = [roll for roll in self.rolls if roll.moment == moment]
         self.rolls = [roll for roll in self.rolls if roll.moment != moment]
         for product in filter(self.follows_main.get, self.follows_main):
@@ -161,27 +169,28 @@ class Sessions:
                 due.append(Roll(old, main, position.quantity, moment))
         for roll in due:
             for booking in execute_roll(account, roll):
-                self._book.carry_over(roll.old.product, booking)
+                self.book.carry_over(roll.old.product, booking)
 
     def _force(self, instrument: Instrument, quantity: int) -> None:
         """A market order of the broker's own. The strategy's orders like it shrink by as much."""
-        forced = self._own_ticket(instrument, quantity)
-        forced.reason, forced.last_day = "margin call", self._account.today
-        self._account.record(instrument.code, "forced", quantity, forced.reason)
+        forced = _ticket_in(self.feeds, instrument, quantity)
+        forced.reason, forced.last_day = "margin call", self.account.today
+        self.account.record(instrument.code, "forced", quantity, forced.reason)
         for ticket in self._due():
             if ticket.feed == forced.feed and ticket.contract in (None, forced.contract):
                 ticket.left -= closing_part(-quantity, ticket.left)
                 if not ticket.left:
-                    self._book.end(ticket, "Canceled")
-        self._book.live.insert(0, forced)
-
-    def _own_ticket(self, instrument: Instrument, quantity: int) -> Ticket:
-        kind: Any = bt.BuyOrder if quantity > 0 else bt.SellOrder
-        feed = instrument.product if isinstance(instrument, Future) else instrument.code
-        contract = instrument.code if isinstance(instrument, Future) else None
-        order = kind(data=self._feeds[feed], size=abs(quantity))
-        return Ticket(order, quantity, "market", contract=contract)
+                    self.book.end(ticket, "Canceled")
+        self.book.live.insert(0, forced)
 
     def _factor(self, ticket: Ticket, code: str) -> float:
         """Prices are on the feed's scale, unless the strategy names its own contracts."""
-        return self._factors[code] if self.follows_main.get(ticket.feed) else 1
+        if not self.follows_main.get(ticket.feed):
+            return 1
+        return self.factors.get(code, float(self.feeds[ticket.feed].factor[0]))
+
+
+def _ticket_in(feeds: Mapping[str, Any], instrument: Instrument, quantity: int) -> Ticket:
+    contract = instrument.code if isinstance(instrument, Future) else None
+    order = unowned_order(feeds[feed_of(instrument)], quantity)
+    return Ticket(order, quantity, "market", contract=contract)

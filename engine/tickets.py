@@ -66,6 +66,12 @@ def ticket_for(order: Any, tomorrow: dt.date) -> Ticket:
     return Ticket(order, int(size), style, level, contract, reason, last_day, trim)
 
 
+def unowned_order(feed: Any, quantity: int) -> Any:
+    """An order of the broker's own. backtrader still tells the strategy what becomes of it."""
+    kind: Any = bt.BuyOrder if quantity > 0 else bt.SellOrder
+    return kind(data=feed, size=abs(quantity))
+
+
 def _last_day(order: Any, tomorrow: dt.date) -> dt.date:
     """An order placed after the close and good for the day is good for the next session."""
     given = order.p.valid

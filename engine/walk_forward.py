@@ -1,8 +1,9 @@
 """Runs a model's stages through time: cached, in parallel, and never ahead of the day."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,27 @@ class Timeline:
         return anchors[max(first, 0) : anchors.searchsorted(through, "right")]
 
 
+class Weights(NamedTuple):
+    """What a stage learnt on a refit date, packed as in the cache."""
+
+    refit: np.datetime64
+    state: bytes
+
+
+@dataclass(frozen=True)
+class Walked:
+    """How far a model has got. Stages go by their position in `stages_of`."""
+
+    outputs: Sequence[np.ndarray] = ()
+    """Each stage's result on the market's days so far; NaN before its first."""
+    weights: Mapping[int, Weights] = field(default_factory=dict)
+    """Each learner's latest."""
+
+    @property
+    def days(self) -> int:
+        return len(self.outputs[0]) if self.outputs else 0
+
+
 @dataclass(frozen=True)
 class WalkForward:
     timeline: Timeline
@@ -48,27 +70,32 @@ class WalkForward:
 
     def run(self, name: str, model: Forecaster, market: Market) -> np.ndarray:
         """The last stage's result on each of `market.days`; NaN before the first forecast."""
+        return self.resume(name, model, market, Walked()).outputs[-1]
+
+    def resume(self, name: str, model: Forecaster, market: Market, done: Walked) -> Walked:
+        """Walks on through the days that follow `done`, at a cost that its length does not set."""
         refits = self.timeline.refit_dates(market.calendar, market.today)
         if refits[0] < market.days[0]:
             raise InputError(
                 f"The history is too short: the first fit is due on {refits[0]}, and the data "
                 f"begins on {market.days[0]}. Set a later forecast_from, or import earlier data."
             )
-        origins = market.days[market.days >= self.timeline.forecast_from]
         features = model.features()
         starts = self._feature_starts(model, features, int(market.days.searchsorted(refits[0])))
-        plan: list[tuple[Feature | Learner, np.ndarray]] = [
-            *((feature, market.days[at:]) for feature, at in zip(features, starts, strict=True)),
-            *((stage, origins) for stage in (model, *model.corrections())),
-        ]
-        for stage, days in plan:
-            visible = market.only(stage.reads)
+        origin = int(market.days.searchsorted(self.timeline.forecast_from))
+        outputs, weights = [], {}
+        for position, stage in enumerate(stages_of(model)):
+            start = starts[position] if position < len(features) else origin
+            visible, days = market.only(stage.reads), market.days[max(start, done.days) :]
             if isinstance(stage, Feature):
                 rows = self._compute(name, stage, visible, days)
             else:
-                rows = self._refit(name, stage, visible, days, refits)
-            market = market.with_output(stage.name, _aligned(name, rows, len(market.days)))
-        return market.output(plan[-1][0].name)
+                kept = done.weights.get(position)
+                rows, weights[position] = self._refit(name, stage, visible, days, refits, kept)
+            earlier = list(done.outputs[position]) if done.days else []
+            outputs.append(_aligned(name, earlier + rows, len(market.days)))
+            market = market.with_output(stage.name, outputs[-1])
+        return Walked(outputs, weights)
 
     def _feature_starts(self, model: Stage, features: Sequence[Stage], refit: int) -> list[int]:
         """For each feature, the first day that a later stage can see."""
@@ -91,23 +118,35 @@ class WalkForward:
         return [unpack_row(results[key]) for key in keyed]
 
     def _refit(
-        self, model: str, learner: Learner, market: Market, days: np.ndarray, refits: np.ndarray
-    ) -> list[np.ndarray]:
-        identity, keys, results, tasks = _identity(learner), [], {}, []
-        for refit, until in pairwise([*refits, market.today + 1]):
+        self,
+        model: str,
+        learner: Learner,
+        market: Market,
+        days: np.ndarray,
+        refits: np.ndarray,
+        kept: Weights | None,
+    ) -> tuple[list[np.ndarray], Weights]:
+        identity, keys, results, tasks, fit_key = _identity(learner), [], {}, [], ""
+        in_force = refits[refits.searchsorted(days[0], "right") - 1 :]
+        for refit, until in pairwise([*in_force, market.today + 1]):
             history = market.as_of(refit, self.timeline.window_days)
             seed = int(hash_of(self.seed, model, learner.name, str(refit))[:8], 16)
-            fit_key = hash_of(identity, seed, history.digest())
+            if kept and kept.refit == refit:
+                fit_key = hash_of(identity, kept.state)
+                results[fit_key] = kept.state
+            else:
+                fit_key = hash_of(identity, seed, history.digest())
+                results |= self.cache.get([fit_key])
             keyed = _keyed(fit_key, learner, market, days[(days >= refit) & (days < until)])
             keys += keyed
             results |= self.cache.get(keyed)
             if missing := {key: day for key, day in keyed.items() if key not in results}:
-                fit = Fit(fit_key, history, seed, self.cache.get([fit_key]).get(fit_key))
+                fit = Fit(fit_key, history, seed, results.get(fit_key))
                 tasks.append(
                     RefitTask(model, learner, fit, _span(learner, market, missing), missing)
                 )
         results |= self._execute(f"{model}: {learner.name}", tasks)
-        return [unpack_row(results[key]) for key in keys]
+        return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
 
     def _execute(self, step: str, tasks: Sequence[FeatureTask | RefitTask]) -> Results:
         results: Results = {}
@@ -119,6 +158,15 @@ class WalkForward:
             results |= finished
             self.progress(step, done, len(tasks))
         return results
+
+
+def stages_of(model: Forecaster) -> list[Feature | Learner]:
+    return [*model.features(), model, *model.corrections()]
+
+
+def version_of(model: Forecaster) -> str:
+    """A hash of the code and the settings of all its stages."""
+    return hash_of([_identity(stage) for stage in stages_of(model)])
 
 
 def _identity(stage: Stage) -> str:

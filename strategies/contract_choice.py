@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from ..data import Market, Settings, expected_dividends, next_main, years_between
+from ..data import Market, Settings, next_main, years_between
 from .allocation import Month, allocate
+from .carry import run_off, yearly_carry
 from .desk import Desk
 
 
@@ -94,15 +95,13 @@ class ContractChooser:
         settings, desk = self._settings, self._desk
         index = desk.rules.product(settings.product).index
         ends = rows["expiry"].copy()
-        gains = np.log(history.spot(index)["close"][-1] / rows["close"])
+        gains = run_off(history, index, rows)
         if settings.carry_model:
             expected = desk.expected_returns(settings.carry_model, settings.carry_horizon)
             for i, contract in enumerate(rows["contract"]):
                 if contract in expected and index in expected:
                     gains[i] = np.log1p(expected[contract]) - np.log1p(expected[index])
                     ends[i] = history.calendar.shift(history.today, settings.carry_horizon)
-        carry = (gains - expected_dividends(history, index, ends)) / years_between(
-            history.today, ends
-        )
+        carry = yearly_carry(history, index, gains, ends)
         trading = np.array([2 * desk.trading_cost(contract) for contract in rows["contract"]])
         return carry + trading / years_between(history.today, rows["expiry"])

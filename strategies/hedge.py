@@ -55,6 +55,9 @@ class Hedge(Hold, ContractChoice):
         unnamed = ("", ContractChoice.model_fields["carry_model"].default)
         return () if self.carry_model in unnamed else (self.carry_model,)
 
+    def rolls_before_expiry(self) -> int:
+        return self.roll_days_before
+
     def requires(self, rules: Rules) -> Sequence[Source]:
         index = rules.product(self.product).index
         return (Source("dividend_yields", index),) if self.contract == "carry" else ()

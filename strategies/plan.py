@@ -36,6 +36,10 @@ class Plan(Settings):
         """Models that the user named, whose forecasts it reads where there are any."""
         return ()
 
+    def rolls_before_expiry(self) -> int:
+        """How many sessions before its last trading day it is out of a contract, at the latest."""
+        return 0
+
     def requires(self, rules: Rules) -> Sequence[Source]:
         """Series that it needs besides its instruments."""
         return ()

@@ -110,7 +110,7 @@ from basisline.data import build_market
 from basisline.engine import run
 
 def die(step, done, total):
-    if done == 2:
+    if (step, done) == ("sf-transformer: forecast", 2):
         os.kill(os.getpid(), signal.SIGTERM)
 
 market = build_market(quick_tables(end="2022-10-31"))

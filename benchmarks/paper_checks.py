@@ -1,0 +1,162 @@
+"""The long checks of paper trading, on real data.
+
+    python benchmarks/paper_checks.py STORE [days] [kills] [timing]
+
+`days` grows a store one day at a time, steps 120 times, and compares the account with one run.
+`kills` kills 50 steps at random moments. `timing` times the command on a five-year-old account.
+All use both models with their default settings, on data through 2020.
+"""
+
+import argparse
+import datetime as dt
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from basisline.data import TABLES, Store, shanghai_calendar
+from basisline.engine import Config, Run, load_config, run
+from basisline.engine.paper_account import paper_init
+from basisline.engine.paper_status import paper_status
+from basisline.engine.paper_step import paper_step
+
+LAST_DAY = "2020-12-31"
+DAYS, KILLS, TIMED_STEPS = 120, 50, 5
+COMPARED = ("forecasts", "details", "fills", "equity", "positions", "profit", "events")
+KEYS = ("strategy", "model", "subject", "horizon", "origin", "date", "name")
+
+
+def both_models(forecast_from: str, start: dt.date) -> Config:
+    """The bundled IF hedges, with the combination method and its buy signal beside them."""
+    signal = {"kind": "buy-signal", "instrument": "510300", "errors": 0.5, "account": {"cash": 1e7}}
+    changes = {"models.combination": {}, "strategies.signal": signal, "start": start}
+    return load_config("if-hedge", {**changes, "forecast_from": forecast_from, "end": LAST_DAY})
+
+
+def last_sessions(count: int) -> list[dt.date]:
+    return shanghai_calendar().between("2010-01-01", LAST_DAY)[-count:].tolist()
+
+
+def compare(account: Path, whole: Run) -> None:
+    """Raises unless every table is equal, bit for bit."""
+    booked = paper_status(account).run
+    for name in COMPARED:
+        frames = [getattr(one, name) for one in (booked, whole)]
+        keys = [key for key in KEYS if key in frames[0]]
+        first, second = (
+            rows.sort_values(keys, kind="stable", ignore_index=True) for rows in frames
+        )
+        pd.testing.assert_frame_equal(first, second, check_exact=True, obj=name)
+        print(f"  {name}: {len(first):,} rows, all equal")
+
+
+def step_command(account: Path, day: dt.date, cache: Path) -> list[str]:
+    options = [f"--until={day}", "--jobs=1", f"--cache={cache}"]
+    return [sys.executable, "-m", "basisline.cli", "paper", "step", str(account), *options]
+
+
+def timed(command: list[str]) -> float:
+    began = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def day_by_day(store: Path, work: Path, jobs: int | None) -> None:
+    days, tables = last_sessions(DAYS), {name: Store(store).table(name) for name in TABLES}
+    config, account, growing = both_models("2019-07-01", days[0]), work / "days", work / "growing"
+    stale = 0
+    for day in days:
+        known = {name: rows[rows["date"] <= pd.Timestamp(day)] for name, rows in tables.items()}
+        Store(growing).write(known)
+        if day == days[0]:
+            paper_init(account, config, growing)
+        step = paper_step(account, day, jobs=jobs, cache=work / "days-cache")
+        assert not step.notices, step.notices
+        stale += bool(step.missing)
+    whole = run(config, store, jobs=jobs, cache=work / "run-cache")
+    refits = [day for day in whole.manifest.refit_dates if day > str(days[0])]
+    rolls = whole.fills["date"][whole.fills["reason"] == "roll"].nunique()
+    print(f"{len(days)} steps from {days[0]}: refits on {refits}, {rolls} roll days, {stale} stale")
+    compare(account, whole)
+
+
+def kills(store: Path, work: Path, jobs: int | None) -> None:
+    """Each day's step is killed once, then run to its end. The days take in a refit."""
+    days, rng = last_sessions(KILLS + 15), np.random.default_rng(0)
+    config, account, cache = (
+        both_models("2020-07-01", days[0]),
+        work / "kills",
+        work / "kills-cache",
+    )
+    paper_init(account, config, store)
+    paper_step(account, days[0], jobs=jobs, cache=cache)
+    seconds, killed, in_writing, after_commit = (
+        timed(step_command(account, days[1], cache)),
+        0,
+        0,
+        0,
+    )
+    for day in days[2:]:
+        if killed < KILLS:
+            with subprocess.Popen(
+                step_command(account, day, cache),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            ) as process:
+                # Before this, a step is only importing.
+                time.sleep(seconds * rng.uniform(0.25, 1))
+                process.kill()
+            killed += process.returncode != 0
+            in_writing += (account / "journal.sqlite-journal").exists()
+        step = paper_step(account, day, jobs=jobs, cache=cache)
+        assert step.sheet and step.sheet.path.is_file() and not step.notices
+        after_commit += not step.booked
+    print(
+        f"{killed} steps killed, {in_writing} of them inside the transaction; "
+        f"on {after_commit} days the step had already committed"
+    )
+    compare(account, run(config, store, jobs=jobs, cache=work / "run-cache"))
+
+
+def timing(store: Path, work: Path, jobs: int | None) -> None:
+    """The account is built by daily entries only at its end; the years before are caught up."""
+    days, account = last_sessions(TIMED_STEPS + 1), work / "timing"
+    paper_init(account, both_models("2016-01-01", dt.date(2016, 1, 4)), store)
+    paper_step(account, days[0], jobs=jobs, cache=work / "timing-cache")
+    seconds = [timed(step_command(account, day, work / f"empty-{day}")) for day in days[1:]]
+    megabytes = (account / "journal.sqlite").stat().st_size / 1e6
+    print(
+        f"A step on a five-year-old account ({megabytes:.0f} MB), with an empty cache: median "
+        f"{statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
+    )
+
+
+def main() -> None:
+    checks = {"days": day_by_day, "kills": kills, "timing": timing}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("store", type=Path)
+    parser.add_argument("checks", nargs="*", default=[*checks], help="By default, all.")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--keep", type=Path, help="A new folder, to keep the accounts in.")
+    options = parser.parse_args()
+    if unknown := set(options.checks) - set(checks):
+        parser.error(f"there is no check {unknown.pop()}")
+    work = options.keep or Path(tempfile.mkdtemp())
+    try:
+        for name in options.checks:
+            checks[name](options.store, work, options.jobs)
+    finally:
+        if not options.keep:
+            shutil.rmtree(work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""`basisline paper`, and `basisline carry`: the evening's work."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from .options import CacheFolder, Changes, ConfigName, Jobs, Json, RunStore, StoreFolder
+from .paper_tables import print_carry, print_notices, print_sheet, print_status
+from .terminal import print_json, progress_bars, say
+
+if TYPE_CHECKING:
+    from ..engine.paper_orders import Sheet
+
+app = Typer(help="Trade a config on paper, one evening at a time.", no_args_is_help=True)
+carry_app = Typer()
+
+Account = Annotated[Path, Argument(metavar="ACCOUNT", help="The account's folder.")]
+Strategy = Annotated[str | None, Option(help="Whose account.", show_default="the leading one")]
+# Without this, a negative number would be read as an option.
+_SIGNED = {"ignore_unknown_options": True}
+_STATUS_TABLES = ("balances", "positions", "rolls", "shortfalls", "forecasts", "scores", "evenings")
+
+
+def _date(help: str, default: str | bool = False) -> Any:
+    formats = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"]
+    return Option(formats=formats, metavar="DATE", help=help, show_default=default)
+
+
+@app.command()
+def init(
+    account: Account,
+    config: ConfigName,
+    store: RunStore = None,
+    start: Annotated[datetime | None, _date("The first decision.", "the data's last day")] = None,
+    changes: Changes = None,
+    as_json: Json = False,
+) -> None:
+    """Freeze a config and a start date in a new account."""
+    from ..engine import load_config, parse_changes
+    from ..engine.paper_account import paper_init
+
+    first = paper_init(account, load_config(config, parse_changes(changes or [])), store, start)
+    if as_json:
+        print_json({"account": str(account), "start": str(first)})
+    else:
+        say(f"The account starts at the close of {first}.")
+        say(f"Each evening, run: basisline paper step {account}")
+
+
+@app.command()
+def step(
+    account: Account,
+    until: Annotated[datetime | None, _date("The last day to book.", "the last close")] = None,
+    fetch: Annotated[bool, Option("--fetch", help="Download new data first.")] = False,
+    accept_gaps: Annotated[
+        bool, Option("--accept-gaps", help="Book the last day even if its data is partial.")
+    ] = False,
+    webhook: Annotated[
+        str | None,
+        Option(metavar="URL", envvar="BASISLINE_WEBHOOK", help="Gets the orders, or the failure."),
+    ] = None,
+    store: Annotated[Path | None, Option(help="The data store.", show_default="as at init")] = None,
+    jobs: Jobs = None,
+    cache: CacheFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Book the days since the last step, and write the next session's orders."""
+    from ..engine.paper_step import paper_step
+
+    with progress_bars() as progress:
+        options = {"fetch": fetch, "accept_gaps": accept_gaps, "webhook": webhook, "jobs": jobs}
+        done = paper_step(account, until, store, cache=cache, progress=progress, **options)
+    if as_json:
+        told = {name: getattr(done, name) for name in ("missing", "notices", "warnings")}
+        booked = [str(day) for day in done.booked]
+        print_json({"due": str(done.due), "booked": booked, **_plain(done.sheet), **told})
+    else:
+        days = " to ".join(dict.fromkeys(map(str, done.booked[:1] + done.booked[-1:])))
+        say(f"Booked {days}." if days else "No new day was booked.")
+        if done.sheet:
+            print_sheet(done.sheet)
+        elif done.missing:
+            say(f"No orders, since {done.due} lacks:\n- " + "\n- ".join(done.missing), "red")
+            say("Import or fetch that and step again, or see --until and --accept-gaps.")
+        else:
+            say(f"The account starts after {done.due}.")
+        print_notices(done.notices + done.warnings)
+    if done.missing:
+        raise Exit(1)
+
+
+@app.command()
+def status(
+    account: Account,
+    out: Annotated[Path | None, Option(help="Also write the account as a run folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show positions, margin, profit, coming rolls and forecasts."""
+    from ..engine.paper_orders import json_rows
+    from ..engine.paper_status import paper_status
+
+    found = paper_status(account, out)
+    if as_json:
+        tables = {name: json_rows(getattr(found, name)) for name in _STATUS_TABLES}
+        told = {"notices": found.notices, "warnings": found.warnings}
+        print_json({"start": str(found.start), **_plain(found.sheet), **tables, **told})
+        return
+    print_status(found)
+    if out:
+        say(f"\nWrote a run folder. For its tearsheet: basisline report {out}")
+
+
+@app.command(context_settings=_SIGNED)
+def fill(
+    account: Account,
+    instrument: Annotated[str, Argument(help="A contract, or a holding's symbol.")],
+    quantity: Annotated[int, Argument(help="Negative for a sale; 0 if nothing traded.")],
+    date: Annotated[datetime, _date("The day of the trade.")],
+    price: Annotated[float | None, Argument(help="The price paid or received.")] = None,
+    fee: Annotated[float | None, Option(help="In yuan.", show_default="the usual one")] = None,
+    strategy: Strategy = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Void what was recorded for this instrument and day.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Record what you really traded, in place of the simulated fills."""
+    from ..engine.paper_entries import paper_fill
+
+    terms = {"fee": fee, "strategy": strategy, "replaces": replace}
+    _recorded(paper_fill(account, date, instrument, quantity, price, **terms), as_json)
+
+
+@app.command(context_settings=_SIGNED)
+def cash(
+    account: Account,
+    amount: Annotated[float, Argument(help="Yuan paid in; negative for a redemption.")],
+    date: Annotated[datetime | None, _date("Paid after this close.", "the last booked")] = None,
+    strategy: Strategy = None,
+    as_json: Json = False,
+) -> None:
+    """Record a subscription or a redemption."""
+    from ..engine.paper_entries import paper_cash
+
+    _recorded(paper_cash(account, amount, date, strategy=strategy), as_json)
+
+
+@carry_app.command()
+def carry(
+    date: Annotated[datetime | None, _date("The evening.", "the data's last day")] = None,
+    product: Annotated[list[str] | None, Option(help="Such as IF.", show_default="all")] = None,
+    store: StoreFolder = Path("store"),
+    as_json: Json = False,
+) -> None:
+    """Show each listed contract's basis, carry and liquidity."""
+    from ..engine.carry_sheet import carry_sheet
+    from ..engine.paper_orders import json_rows
+
+    sheet = carry_sheet(store, date, product or ())
+    if as_json:
+        print_json({"contracts": json_rows(sheet)})
+    else:
+        print_carry(sheet)
+
+
+def _recorded(sheet: "Sheet | None", as_json: bool) -> None:
+    if as_json:
+        print_json(_plain(sheet))
+    elif sheet:
+        say("Recorded. These orders replace the earlier ones.")
+        print_sheet(sheet)
+    else:
+        say("Recorded. It takes effect when a step books that day.")
+
+
+def _plain(sheet: "Sheet | None") -> dict[str, Any]:
+    from ..engine.paper_orders import json_rows
+
+    if sheet is None:
+        return {"date": None, "session": None, "orders": [], "file": None}
+    days = {"date": str(sheet.date), "session": str(sheet.session)}
+    return {**days, "orders": json_rows(sheet.orders), "file": str(sheet.path)}

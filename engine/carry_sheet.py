@@ -1,0 +1,106 @@
+"""Each listed contract's basis, carry and liquidity on one evening."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..data import (
+    Day,
+    InputError,
+    Market,
+    Source,
+    Store,
+    dividend_sources,
+    expected_dividends,
+    load_rules,
+    to_day,
+)
+from ..strategies import run_off, yearly_carry
+
+# Carry a year swings ever more widely near expiry, so like is ranked with like.
+_SIMILAR_SHARE, _SIMILAR_DAYS = 0.2, 2
+_FEWEST = 30
+
+
+def carry_sheet(
+    store: str | Path | Market = "store", day: Day | None = None, products: Sequence[str] = ()
+) -> pd.DataFrame:
+    """One row a contract, from data through `day`; by default the last day, and every product.
+
+    `basis` is the close less the index, and `roll_spread` the next month's close less this one's.
+    `carry_pct` is what a short expects to lose a year, after `dividends_pct` up to expiry.
+    `percentile` ranks it among the `history` earlier ones with about as many days left.
+    """
+    market = store if isinstance(store, Market) else Store(store).market()
+    rules = load_rules()
+    names = products or [name for name in rules.products if market.has(Source("futures", name))]
+    indices = {name: rules.product(name).index for name in names}
+    priced = [
+        np.intersect1d(
+            market.futures(name)["date"], market.days[np.isfinite(market.spot(index)["close"])]
+        )
+        for name, index in indices.items()
+    ]
+    days = np.concatenate([market.days[:0], *priced])
+    if not len(days):
+        raise InputError("The data has no day with both futures and their index. Import them.")
+    today = days.max() if day is None else to_day(day)
+    if today not in days:
+        earlier = days[days < today]
+        nearest = earlier.max() if len(earlier) else days.min()
+        raise InputError(f"There are no futures and index closes on {today}. Try {nearest}.")
+    sheets = [_sheet(market.as_of(today), name, index) for name, index in indices.items()]
+    return pd.concat(sheets, ignore_index=True)
+
+
+def _sheet(market: Market, product: str, index: str) -> pd.DataFrame:
+    market = market.only([Source("futures", product), *dividend_sources(index)])
+    listed, level = market.listed(product), market.spot(index)["close"][-1]
+    rows = market.futures(product)
+    carries = np.concatenate(
+        [
+            np.empty(0),
+            *(_carry(market.as_of(day), product, index) for day in np.unique(rows["date"])),
+        ]
+    )
+    left = (rows["expiry"] - rows["date"]).astype(int)
+    past = (rows["date"] < market.today) & np.isfinite(carries)
+    today = rows["date"] == market.today
+    peers = [
+        carries[past & (np.abs(left - days) <= max(_SIMILAR_SHARE * days, _SIMILAR_DAYS))]
+        for days in left[today]
+    ]
+    return pd.DataFrame(
+        {
+            "date": listed["date"].astype("datetime64[ms]"),
+            "contract": pd.Series(listed["contract"], dtype=str),
+            "expiry": listed["expiry"].astype("datetime64[ms]"),
+            "days_left": left[today],
+            "close": listed["close"],
+            "index": level,
+            "basis": listed["close"] - level,
+            "dividends_pct": 100 * expected_dividends(market, index, listed["expiry"]),
+            "carry_pct": 100 * carries[today],
+            "percentile": list(map(_percentile, carries[today], peers)),
+            "history": np.array([len(earlier) for earlier in peers], int),
+            "roll_spread": np.diff(listed["close"], append=np.nan),
+            "volume": listed["volume"],
+            "open_interest": listed["open_interest"],
+        }
+    )
+
+
+def _carry(history: Market, product: str, index: str) -> np.ndarray:
+    """For each of the day's contracts; NaN on its last day."""
+    listed = history.listed(product)
+    carry, lives = np.full(len(listed), np.nan), listed["expiry"] > history.today
+    gains = run_off(history, index, listed[lives])
+    carry[lives] = yearly_carry(history, index, gains, listed["expiry"][lives])
+    return carry
+
+
+def _percentile(carry: float, earlier: np.ndarray) -> float:
+    known = np.isfinite(carry) and len(earlier) >= _FEWEST
+    return 100 * float(np.mean(earlier < carry)) if known else np.nan

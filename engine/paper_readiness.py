@@ -1,0 +1,82 @@
+"""Whether a day's data is all in, so that an evening's orders can rest on it."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ..data import Market, Source, contract_code, dividend_sources, listed_months
+from .experiment import Experiment
+from .inputs import required_sources
+from .journal_market import is_daily
+from .walk_forward import stages_of
+
+_FIELDS = ("open", "high", "low", "close", "settle", "volume", "open_interest")
+_USUAL_DAYS = 2
+
+Figure = tuple[Source, int, str]
+"""A series, a contract's place among the listed months (else 0), and a field."""
+
+
+def sources_read(experiment: Experiment, market: Market) -> list[Source]:
+    """The market's series that its models and strategies are known to read."""
+    sources = [*required_sources(experiment, market)]
+    for model in experiment.models.values():
+        sources += [source for stage in stages_of(model) for source in stage.reads]
+    for trader in experiment.traders.values():
+        needs = trader.plan.requires(experiment.rules)
+        paying = [source.name for source in needs if source.table == "dividend_yields"]
+        sources += [source for index in paying for source in dividend_sources(index)]
+    sources += [Source("futures", source.name) for source in sources if source.table == "main"]
+    return [source for source in dict.fromkeys(sources) if market.has(source)]
+
+
+class Readiness:
+    """A day needs the prices that are traded or forecast, and all that the days `before` had.
+
+    So a series that comes monthly, or has ended, does not hold the account up.
+    """
+
+    def __init__(self, experiment: Experiment, market: Market, before: Market) -> None:
+        self._market, self._sources = market, sources_read(experiment, market)
+        self._required, self._spot = [*required_sources(experiment, market)], experiment.config.spot
+        usual = [self._figures(before, day) for day in before.days[-_USUAL_DAYS:]]
+        prices = [source for source in self._required if source.table in ("spot", "main")]
+        self._expected = set.intersection(*usual) | {(source, 0, "close") for source in prices}
+
+    def missing(self, day: np.datetime64) -> list[str]:
+        """What `day` lacks, in words."""
+        if day > self._market.today:
+            return [
+                f"the close of {self._spot}, and perhaps more: the data ends on {self._market.today}"
+            ]
+        lacking, months = defaultdict(list), listed_months(day, self._market.calendar)
+        for source, place, field in sorted(self._expected - self._figures(self._market, day)):
+            if source.table == "futures":
+                lacking[contract_code(source.name, months[place])].append(field)
+            elif source.table != "main":
+                lacking[str(source)].append(field)
+            elif field == "close":
+                lacking[f"the main contract of {source.name}"].append(field)
+        for source in self._required:
+            rows = self._market.series[source].between(day, day).rows
+            if is_daily(rows) and np.isnan(rows["last"]).any():
+                lacking[str(source)].append("too old to carry forward")
+        return [f"{what} ({', '.join(fields)})" for what, fields in lacking.items()]
+
+    def _figures(self, market: Market, day: np.datetime64) -> set[Figure]:
+        """An option chain has a field if most of its rows do."""
+        figures = set()
+        for source in filter(market.has, self._sources):
+            rows = market.series[source].between(day, day).rows
+            parts = [rows]
+            if source.table == "futures":
+                codes = [contract_code(source.name, m) for m in listed_months(day, market.calendar)]
+                parts = [rows[rows["contract"] == code] for code in codes]
+            figures |= {
+                (source, place, field)
+                for place, part in enumerate(parts)
+                for field in _FIELDS
+                if field in (part.dtype.names or ())
+                and np.isfinite(part[field]).sum() > len(part) / 2
+            }
+        return figures
