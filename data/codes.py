@@ -1,6 +1,7 @@
 """One spelling for each code, and what kind of thing it names."""
 
 import re
+from functools import lru_cache
 
 from .layouts import CODES, plain, ungrouped
 
@@ -17,6 +18,7 @@ _CONTINUOUS = re.compile(
 _OPTION = re.compile(rf"({'|'.join(CODES['options'])})(\d\d(?:0[1-9]|1[0-2]))-?([CP])-?(\d+)")
 
 
+@lru_cache(maxsize=2**14)
 def normal_code(text: str) -> str | None:
     """`000300` for `sh.000300`, `399300.SZ`, `300` or `沪深300`. None if it cannot be a code."""
     code, exchange = re.sub(r"^=\"(.*)\"$|^'", r"\1", plain(text)).upper(), ""
@@ -53,6 +55,7 @@ def is_familiar(text: str) -> bool:
     return spelt_out and bool(known or is_continuous(code))
 
 
+@lru_cache(maxsize=2**14)
 def option_terms(code: str) -> tuple[str, str, str, float] | None:
     """The underlying, month (`2024-01`), type and strike in a CFFEX option's code."""
     if not (option := _OPTION.fullmatch(code)):

@@ -102,7 +102,7 @@ def _score(row: Row) -> tuple[bool, int, int]:
 
 
 def _is_data(row: Row) -> bool:
-    dates = [cell for cell in row.values() if is_date(cell)]
+    dates = [*filter(is_date, row.values())]
     return bool(dates) and any(is_number(cell) for cell in row.values() if cell != dates[0])
 
 

@@ -77,8 +77,8 @@ def parse_column(
 
 def refuse_any(path: Path | str, cells: pd.Series, bad: pd.Series | bool, expected: str) -> None:
     """Names the first of `cells` that is `bad`."""
-    faulty = cells[np.broadcast_to(bad, len(cells))]
-    if len(faulty):
+    if np.any(bad):
+        faulty = cells[np.broadcast_to(bad, len(cells))]
         found = "blank" if pd.isna(faulty.iloc[0]) else repr(faulty.iloc[0][:60])
         raise InputError(
             f"{path}, line {faulty.index[0]}: '{cells.name}' is {found}, but must be {expected}. "

@@ -16,6 +16,7 @@ _BAR = ["open", "high", "low", "close"]
 _ROUNDING = 1e-5
 _STALE_SESSIONS = 5
 _PRICE_JUMP, _LEVEL_JUMP, _LEVEL_SESSIONS = 3, 30, 10
+_JUMPED = f"the close moves over {_PRICE_JUMP} times in a day"
 # Members may move 20% a day, but a broad Chinese index has never moved much over 10%.
 _INDEX_MOVE = 0.15
 _THIN_SHARE = 0.5
@@ -28,9 +29,8 @@ def check_spot(one: Subject, rules: Rules, distributions: pd.DataFrame) -> Itera
     close = rows["close"].where(rows["close"] > 0)
     paid = distributions[distributions["symbol"] == one.name].set_index("date")["cash"]
     reference = close.shift() - rows["date"].map(paid).astype(float).fillna(0)
-    ratio = close / close.ffill().shift()
-    jump = (ratio > _PRICE_JUMP) | (ratio < 1 / _PRICE_JUMP)
-    yield from one.flag("unit jump", jump, f"the close moves over {_PRICE_JUMP} times in a day")
+    jump = _jumps(close, close.ffill().shift())
+    yield from one.flag("unit jump", jump, _JUMPED)
     yield from _level_jump(one, "volume")
 
     own = rules.spot(one.name)
@@ -57,9 +57,8 @@ def check_futures(one: Subject, rules: Rules) -> Iterator[Finding]:
     yield from one.flag("final settlement", unsettled, "no final settlement price")
 
     before = rows.groupby("contract")[["date", *_BAR, "settle", "volume"]].shift()
-    ratio = rows["close"].where(rows["close"] > 0) / before["close"].where(before["close"] > 0)
-    jump = (ratio > _PRICE_JUMP) | (ratio < 1 / _PRICE_JUMP)
-    yield from one.flag("unit jump", jump, f"the close moves over {_PRICE_JUMP} times in a day")
+    jump = _jumps(rows["close"], before["close"])
+    yield from one.flag("unit jump", jump, _JUMPED)
     same = (rows[[*_BAR, "volume"]] == before[[*_BAR, "volume"]]).all(axis="columns")
     yield from one.flag("stale", same & (rows["volume"] > 1), "the prices repeat the day before's")
     if one.name not in rules.products:
@@ -138,6 +137,11 @@ def _blanks(one: Subject, columns: list[str] | tuple[str, ...]) -> Iterator[Find
         alike.setdefault(holes[column].to_numpy().tobytes(), []).append(str(column))
     for names in alike.values():
         yield from one.flag("blank", holes[names[0]], f"rows without {', '.join(names)}")
+
+
+def _jumps(close: pd.Series, before: pd.Series) -> pd.Series:
+    ratio = close.where(close > 0) / before.where(before > 0)
+    return (ratio > _PRICE_JUMP) | (ratio < 1 / _PRICE_JUMP)
 
 
 def _level_jump(one: Subject, column: str) -> Iterator[Finding]:

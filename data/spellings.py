@@ -79,6 +79,7 @@ def _date(parts: dict[str, str]) -> dt.date | None:
     return None
 
 
+@lru_cache(maxsize=2**15)
 def is_date(text: str) -> bool:
     """Whether it is surely a date, which a spreadsheet's day number is not."""
     return not re.fullmatch(r"\d{5}(?:\.\d+)?", text) and bool(_readings(text))
