@@ -2,9 +2,12 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..engine import Config
 
 _DATES = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d"]
 
@@ -28,3 +31,17 @@ Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, by dotted key.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Lang = Annotated[
+    Literal["en", "zh"] | None,
+    Option("--lang", help="The report's language.", show_default="the config's, or en"),
+]
+
+
+def settings_from(
+    config: str, changes: list[str] | None, start: datetime | None, end: datetime | None
+) -> "Config":
+    """A config, with what the shared options change in it."""
+    from ..engine import load_config, parse_changes
+
+    dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
+    return load_config(config, parse_changes(changes or []) | dates)

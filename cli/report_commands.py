@@ -1,23 +1,99 @@
-"""The commands that report on finished runs."""
+"""The commands that judge finished runs, files of returns and grids of settings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Option, Typer
 
-from .options import Json
-from .terminal import print_report
+from .options import (
+    CacheFolder,
+    Changes,
+    ConfigName,
+    End,
+    Jobs,
+    Json,
+    Lang,
+    RunStore,
+    Start,
+    settings_from,
+)
+from .terminal import print_report, progress_bars
 
 app = Typer()
+
+_FILES = "A file of returns or values"
+_Unit = Literal["value", "fraction", "percent"] | None
+
+
+def _file_option(help_text: str, default: bool | str = False) -> Any:
+    return Option(help=help_text, show_default=default, rich_help_panel=_FILES)
 
 
 @app.command()
 def report(
-    folder: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
-    out: Annotated[Path | None, Option(help="Where to write it.", show_default="RUN")] = None,
+    runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="Run folders.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Where to write it.", show_default="RUN, or under runs/")
+    ] = None,
+    lang: Lang = None,
+    as_json: Json = False,
+    returns: Annotated[Path | None, _file_option("Dates, and returns or net asset values.")] = None,
+    column: Annotated[str | None, _file_option("Which column, if it has several.")] = None,
+    unit: Annotated[_Unit, _file_option("What it holds, if that is unclear.")] = None,
+    benchmark: Annotated[Path | None, _file_option("The same, for its benchmark.", "cash")] = None,
+    benchmark_column: Annotated[str | None, _file_option("As --column.")] = None,
+    benchmark_unit: Annotated[_Unit, _file_option("As --unit.")] = None,
+    rate_pct: Annotated[float | None, _file_option("The yearly risk-free rate.", "0")] = None,
+    periods: Annotated[int | None, _file_option("Returns a year.", "from the dates")] = None,
+) -> None:
+    """Write the tearsheet of a run, of several side by side, or of any file of returns."""
+    for_files = (column, unit, benchmark, benchmark_column, benchmark_unit, rate_pct, periods)
+    if bool(runs) == bool(returns):
+        raise BadParameter("Name run folders, or else a file with --returns.")
+    if runs and any(option is not None for option in for_files):
+        raise BadParameter("A run brings its own benchmark and rates. Drop the options for files.")
+    if not benchmark and (benchmark_column or benchmark_unit):
+        raise BadParameter("Name the benchmark's file with --benchmark. It may be the same file.")
+
+    from .. import reports
+
+    if returns:
+        folder = out or Path("runs", f"{returns.stem}-report")
+        own = reports.read_returns(returns, column, unit)
+        passive = benchmark and reports.read_returns(benchmark, benchmark_column, benchmark_unit)
+        result = reports.returns_tearsheet(
+            own, passive, folder, lang or "en", rate_pct=rate_pct or 0, periods=periods
+        )
+    elif runs and len(runs) == 1:
+        folder = out or runs[0]
+        result = reports.tearsheet(runs[0], folder, lang)
+    else:
+        folder = out or Path("runs", "comparison")
+        result = reports.compare(runs or [], folder, lang)
+    print_report(result, folder, as_json)
+
+
+@app.command()
+def sweep(
+    config: ConfigName,
+    store: RunStore = None,
+    out: Annotated[
+        Path | None, Option(help="Where to write it.", show_default="runs/CONFIG-sweep")
+    ] = None,
+    start: Start = None,
+    end: End = None,
+    jobs: Jobs = None,
+    cache: CacheFolder = None,
+    changes: Changes = None,
+    lang: Lang = None,
     as_json: Json = False,
 ) -> None:
-    """Write the tearsheet of a finished run."""
-    from ..reports import tearsheet
+    """Try a grid of settings, and say whether the best of them is luck."""
+    from .. import engine, reports
 
-    print_report(tearsheet(folder, out or folder), out or folder, as_json)
+    settings = settings_from(config, changes, start, end)
+    folder = out or Path("runs", f"{Path(config).stem}-sweep")
+    reports.check_report_folder(folder)
+    with progress_bars() as progress:
+        result = engine.sweep(settings, store, jobs=jobs, cache=cache, progress=progress)
+    print_report(reports.sweep_report(result, folder, lang), folder, as_json)

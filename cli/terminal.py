@@ -69,23 +69,22 @@ def print_table(caption: str, text: "TextTable") -> None:
 
 
 def print_report(report: "Report", folder: Path, as_json: bool) -> None:
-    from ..reports import summary_tables
+    from ..reports import TextTable
 
     if as_json:
         print_json(report.metrics)
         return
-    found = report.findings
-    say(f"\n{found.run.config.title}", "bold")
-    if found.run.manifest.synthetic:
-        say("Synthetic market: made-up prices, which say nothing about real returns.", "yellow")
-    for caption, table in summary_tables(found).items():
-        print_table(caption, table)
-    say()
-    for line in found.verdicts():
-        say(line)
-    counts = found.events.groupby("kind")["count"].sum()
-    events = ["events: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items())]
-    if notes := [*found.run.manifest.notes, *(events if len(counts) else [])]:
-        say("\nNotes", "bold")
-        say("\n".join(f"- {note}" for note in notes))
-    say(f"\nReport: {folder / 'report.html'}")
+    page = report.page
+    say(f"\n{page.title}", "bold")
+    if page.warning:
+        say(page.warning, "yellow")
+    for block in filter(None, page.brief):
+        if isinstance(block.content, TextTable):
+            print_table(block.title, block.content)
+        elif isinstance(block.content, list):
+            say(f"\n{block.title}", "bold")
+            say("\n".join(f"- {line}" for line in block.content))
+    for answer in page.answers:
+        say(f"\n{answer.question} {answer.headline}", "bold")
+        say("\n".join(answer.lines))
+    say("\n" + page.words("saved", path=folder / "report.html"))

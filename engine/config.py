@@ -5,17 +5,21 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import charset_normalizer
+import numpy as np
+import tomli_w
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from .. import configs
 from ..data import InputError, Period, Settings, Synthetic, merge, suggest
-from .plugins import anchored
+from .plugins import anchored, name_of
 from .terms import Terms
 
 Table = dict[str, Any]
+Language = Literal["en", "zh"]
+LANGUAGES: tuple[str, ...] = get_args(Language)
 MAX_HORIZON = 243
 
 
@@ -24,6 +28,7 @@ class Focus(Settings):
 
     strategy: str | None = None
     benchmark: str | None = None
+    language: Language = "en"
 
 
 class Config(Settings):
@@ -51,6 +56,13 @@ class Config(Settings):
     rules: Table = Field(default_factory=dict)
     strategies: dict[str, Table] = Field(default_factory=dict)
     report: Focus = Focus()
+    sweep: dict[str, list[Any]] = Field(default_factory=dict)
+    """The values that a sweep tries, by dotted key."""
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _by_dotted_key(cls, grid: Any) -> Any:
+        return dotted(grid) if isinstance(grid, Mapping) else grid
 
     @field_validator("horizons")
     @classmethod
@@ -67,6 +79,10 @@ class Config(Settings):
         if self.end and self.end <= (self.start or self.forecast_from):
             raise ValueError(f"end ({self.end}) must be after {self.start or self.forecast_from}")
         return self
+
+    def to_toml(self) -> str:
+        """A class is written as its name, and any other Python object as its `repr`."""
+        return tomli_w.dumps(_in_toml_types(self.model_dump(exclude_none=True)))
 
 
 def bundled_configs() -> list[str]:
@@ -90,12 +106,26 @@ def load_config(source: str | Path, changes: Mapping[str, Any] | None = None) ->
         tables = tomllib.loads(_decode(path) if path.is_file() else bundled_text(str(source)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}.") from None
-    tables = _anchor(tables, path.parent)
-    for key, value in (changes or {}).items():
+    tables = with_changes(_anchor(tables, path.parent), changes or {})
+    return Config.parse(_anchor(tables, Path.cwd()))
+
+
+def with_changes(tables: Table, changes: Mapping[str, Any]) -> Table:
+    """`changes` are by dotted key."""
+    for key, value in changes.items():
         for part in reversed(key.split(".")):
             value = {part: value}
         tables = merge(tables, value)
-    return Config.parse(_anchor(tables, Path.cwd()))
+    return tables
+
+
+def dotted(tables: Mapping[str, Any], prefix: str = "") -> Table:
+    """Each value in nested tables, by dotted key."""
+    values = {}
+    for name, value in tables.items():
+        key = f"{prefix}{name}"
+        values |= dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
+    return values
 
 
 def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
@@ -110,6 +140,18 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             changes[key] = text
     return changes
+
+
+def _in_toml_types(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(k): _in_toml_types(item) for k, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_in_toml_types(item) for item in value]
+    if isinstance(value, np.generic):
+        return _in_toml_types(value.item())
+    if isinstance(value, type):
+        return name_of(value)
+    return value if isinstance(value, str | int | float | dt.date | dt.time) else repr(value)
 
 
 def _decode(path: Path) -> str:

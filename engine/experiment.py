@@ -67,21 +67,23 @@ def _dump(settings: Forecaster | Plan) -> Table:
 
 def _model(name: str, table: Table, target: Target) -> Forecaster:
     settings = dict(table)
-    kind = str(settings.pop("kind", name))
-    cls = load_class(kind, Forecaster) if ":" in kind else _builtin(kind, MODELS, f"models.{name}")
-    return cls.parse({**settings, "target": target}, f"models.{name}")
+    kind, section = settings.pop("kind", name), f"models.{name}"
+    cls = load_class(kind, Forecaster) if _is_own(kind) else _builtin(kind, MODELS, section)
+    if missing := sorted(cls.__abstractmethods__):
+        raise InputError(f"{cls.__name__} must define {' and '.join(missing)}.")
+    return cls.parse({**settings, "target": target}, section)
 
 
 def _trader(name: str, table: Table, config: Config) -> Trader:
     settings, section = dict(table), f"strategies.{name}"
-    kind, account = str(settings.pop("kind", name)), settings.pop("account", {})
+    kind, account = settings.pop("kind", name), settings.pop("account", {})
     analyzers = settings.pop("analyzers", [])
     if not isinstance(account, dict) or not isinstance(analyzers, list):
         raise InputError(f"In {section}, account must be a table and analyzers a list.")
     for analyzer in analyzers:
         analyzer_named(str(analyzer))
     terms = Terms.parse(merge(config.account.model_dump(), account), f"{section}.account")
-    if ":" in kind:
+    if _is_own(kind):
         cls, settings["strategy_class"] = OwnStrategy, load_class(kind, bt.Strategy)
     else:
         cls = _builtin(kind, STRATEGIES, section)
@@ -90,8 +92,12 @@ def _trader(name: str, table: Table, config: Config) -> Trader:
     return Trader(cls.parse(defaults | settings, section), terms, tuple(analyzers))
 
 
-def _builtin(kind: str, known: dict[str, Any], section: str) -> Any:
-    if kind not in known:
+def _is_own(kind: object) -> bool:
+    return isinstance(kind, type) or (isinstance(kind, str) and ":" in kind)
+
+
+def _builtin(kind: Any, known: dict[str, Any], section: str) -> Any:
+    if (kind := str(kind)) not in known:
         raise InputError(
             f"[{section}] is of the unknown kind '{kind}'. {suggest(kind, known)} "
             'For a class of your own, set kind = "file.py:Class".'
@@ -117,12 +123,11 @@ def _check_forecasts(strategy: str, plan: Plan, models: dict[str, Forecaster]) -
 
 
 def _focus(config: Config) -> Focus:
-    names = list(config.strategies)
-    for key, name in config.report:
+    names, focus = list(config.strategies), config.report
+    for key, name in (("strategy", focus.strategy), ("benchmark", focus.benchmark)):
         if name is not None and name not in names:
             raise InputError(f"report.{key} names no strategy: '{name}'. {suggest(name, names)}")
     if not names:
-        return config.report
-    return Focus(
-        strategy=config.report.strategy or names[0], benchmark=config.report.benchmark or names[-1]
-    )
+        return focus
+    chosen = {"strategy": focus.strategy or names[0], "benchmark": focus.benchmark or names[-1]}
+    return focus.model_copy(update=chosen)

@@ -11,23 +11,39 @@ from typing import TypeVar
 import cloudpickle
 
 from ..data import InputError, suggest
+from .fingerprint import fingerprint, is_interactive
 
 Base = TypeVar("Base")
 
 _file_sources: dict[str, bytes] = {}
 
 
-def load_class(name: str, base: type[Base]) -> type[Base]:
-    """The subclass of `base` named as `package.module:Class` or `file.py:Class`."""
+def load_class(name: str | type, base: type[Base]) -> type[Base]:
+    """The subclass of `base` itself, or named as `package.module:Class` or `file.py:Class`."""
+    if isinstance(name, type):
+        if not issubclass(name, base):
+            raise InputError(f"{name.__name__} must be a subclass of {base.__name__}.")
+        return name
     where, _, attribute = name.rpartition(":")
     namespace = _run_file(Path(where)) if where.endswith(".py") else _import(where)
     found = {k: v for k, v in namespace.items() if isinstance(v, type) and issubclass(v, base)}
+    if attribute not in found and where == "__main__":
+        raise InputError(
+            f"{attribute} was defined in a notebook or a script. Save it in a file, and set "
+            f'kind = "file.py:{attribute}".'
+        )
     if attribute not in found:
         raise InputError(
             f"'{where}' has no subclass of {base.__name__} named '{attribute}'. "
             + suggest(attribute, set(found) - {base.__name__})
         )
     return found[attribute]
+
+
+def name_of(cls: type) -> str:
+    """As a config names it."""
+    module = cls.__module__
+    return f"{sys.modules[module].__file__ if module in _file_sources else module}:{cls.__name__}"
 
 
 def anchored(name: str, folder: Path) -> str:
@@ -37,11 +53,13 @@ def anchored(name: str, folder: Path) -> str:
 
 
 def source_of(cls: type) -> list[bytes]:
-    """The files that define `cls` and its bases, so that an edit invalidates cached results."""
+    """What defines `cls` and its bases, so that an edit invalidates cached results."""
     return [_file_sources.get(base.__module__) or _module_source(base) for base in cls.__mro__]
 
 
 def _module_source(cls: type) -> bytes:
+    if is_interactive(cls):
+        return fingerprint(cls)
     path = getattr(inspect.getmodule(cls), "__file__", None)
     return Path(path).read_bytes() if path and path.endswith(".py") else b""
 

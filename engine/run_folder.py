@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-import tomli_w
 
 from ..data import InputError, Settings, write_atomically
 from .config import Config
@@ -55,13 +54,13 @@ class Run:
         tables = {
             f"{name}.parquet": getattr(self, name).to_parquet(index=False) for name in _TABLES
         }
+        config = self.config.to_toml().encode()
         # The manifest goes first, with the tables' hashes, so a half-written folder never opens.
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()}
         manifest = {**self.manifest.model_dump(mode="json"), "files": hashes}
         write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=2).encode())
         for name in _REPORT_FILES:
             (folder / name).unlink(missing_ok=True)
-        config = tomli_w.dumps(self.config.model_dump(exclude_none=True)).encode()
         for name, content in {_CONFIG: config, **tables}.items():
             write_atomically(folder / name, content)
 

@@ -1,110 +1,152 @@
-"""The tearsheet: one HTML file that needs nothing else, and its figures as JSON."""
+"""What every report is made of, and how it becomes one HTML file that needs nothing else."""
 
+import base64
+import html
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 import jinja2
-import pandas as pd
 
-from ..data import SESSIONS_A_YEAR, write_atomically
-from ..engine import Run
-from . import tables
-from .charts import forecast_charts, strategy_charts
-from .quantstats_sheet import DRAWDOWNS, FIGURES, Sheet, quantstats_sheet
-from .returns import daily_returns, excess_returns
-from .summary import Findings, findings, plain
-from .tables import TextTable, formatted, text_table
+from ..data import InputError, write_atomically
+from .charts import Chart
+from .tables import TextTable
 
-_MIN_SHEET_DAYS = 60
+if TYPE_CHECKING:
+    from .words import Words
+
+Found = TypeVar("Found")
+Outcome = Literal["better", "unproven", "worse", "unknown"]
 
 
 @dataclass(frozen=True)
-class Report:
-    findings: Findings
-    metrics: dict[str, Any]
-    html: str
+class Picture:
+    svg: bytes
 
 
-def tearsheet(run: Run | str | Path, out: str | Path | None = None) -> Report:
-    """The report on a run or a run folder. `out` gets `report.html` and `metrics.json`."""
-    found = findings(run if isinstance(run, Run) else Run.load(run))
-    sheet, metrics = _sheet(found), found.as_dict()
-    if sheet:
-        metrics["tearsheet"] = {
-            "figures": plain(sheet.figures.T),
-            "years": plain(sheet.years),
-            "drawdowns": plain(sheet.drawdowns, "records"),
-        }
-    report = Report(found, metrics, _render(found, sheet))
-    if out is not None:
-        text = json.dumps(metrics, indent=2, ensure_ascii=False)
-        write_atomically(Path(out, "metrics.json"), text.encode())
-        write_atomically(Path(out, "report.html"), report.html.encode())
-    return report
+@dataclass(frozen=True)
+class Download:
+    """A CSV file that travels inside the page."""
+
+    name: str
+    csv: bytes
 
 
-def _sheet(found: Findings) -> Sheet | None:
-    """None for a strategy that never traded, or hardly ran: quantstats cannot draw those."""
-    run, focus = found.run, found.run.config.report
-    if focus.strategy is None or not (run.fills["strategy"] == focus.strategy).any():
-        return None
-    returns, excess = (
-        table[[focus.strategy, focus.benchmark]].set_axis(["strategy", "benchmark"], axis="columns")
-        for table in (daily_returns(run), excess_returns(run))
-    )
-    return quantstats_sheet(returns, excess) if len(returns) >= _MIN_SHEET_DAYS else None
+@dataclass(frozen=True)
+class Block:
+    """A titled part of a page. One with nothing in it is left out."""
+
+    title: str
+    content: "Content"
+    note: str = ""
+    folded: bool = False
+    half: bool = False
+    """It shares a row with its neighbour, where there is room."""
+
+    def __bool__(self) -> bool:
+        content = self.content
+        if isinstance(content, TextTable):
+            return bool(content.rows)
+        return any(content) if isinstance(content, list) else bool(content)
 
 
-def _sheet_tables(found: Findings, sheet: Sheet) -> dict[str, TextTable]:
-    focus = found.run.config.report
-    names = [str(focus.strategy), str(focus.benchmark)]
-    figures = pd.concat(
-        [found.strategies.loc[names].T.set_axis(sheet.figures.columns, axis=1), sheet.figures]
-    )
-    headline = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe", "alpha", "beta")
-    rows = [
-        [label, *(formatted(value, style) for value in figures.loc[key])]
-        for key, (label, style) in {
-            **{k: tables.PERFORMANCE[k] for k in headline},
-            **FIGURES,
-        }.items()
-    ]
-    years = {"date": ("Year", ""), "strategy": (names[0], ".1%"), "benchmark": (names[1], ".1%")}
-    return {
-        "Key performance metrics": TextTable(["", *names], [False, True, True], rows),
-        "Returns by year": text_table(sheet.years, years),
-        "Worst drawdowns": text_table(sheet.drawdowns, DRAWDOWNS),
-    }
+Content = TextTable | Chart | Picture | Download | str | list[str] | list[Block] | None
 
 
-def _render(found: Findings, sheet: Sheet | None) -> str:
-    from plotly.offline import get_plotlyjs
+@dataclass(frozen=True)
+class Answer:
+    """One of the questions on the first screen."""
 
-    run = found.run
-    days = run.equity["date"] if len(run.equity) else run.forecasts["origin"]
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return templates.get_template("page.html").render(
-        config=run.config,
-        manifest=run.manifest,
-        first_day=f"{days.min():%Y-%m-%d}",
-        last_day=f"{days.max():%Y-%m-%d}",
-        sessions_a_year=SESSIONS_A_YEAR,
-        verdicts=found.verdicts(),
-        performance=text_table(found.strategies, tables.PERFORMANCE),
-        strategy_charts=strategy_charts(found),
-        forecast_charts=forecast_charts(found),
-        errors={k: text_table(rows, tables.ERRORS) for k, rows in found.errors.groupby("subject")},
-        hedges=text_table(found.hedges, tables.HEDGES),
-        savings=text_table(found.savings, tables.SAVINGS),
-        profit=text_table(found.profit, tables.PROFIT),
-        events=text_table(found.events, tables.EVENTS),
-        sheet_charts=sheet.charts if sheet else {},
-        sheet_tables=_sheet_tables(found, sheet) if sheet else {},
-        plotly=get_plotlyjs(),
-    )
+    question: str
+    outcome: Outcome
+    headline: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Page:
+    words: "Words"
+    title: str
+    subtitle: str
+    answers: Sequence[Answer]
+    sections: Sequence[Block]
+    warning: str = ""
+    figures: Sequence[tuple[str, str, str]] = ()
+    """The first screen's few: a label, a value and its yardstick."""
+    brief: Sequence[Block] = ()
+    """The tables and notes that fit a terminal."""
+
+    @property
+    def verdicts(self) -> list[str]:
+        return [line for answer in self.answers for line in answer.lines]
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Generic[Found]):
+    """A notebook shows it inline. `findings` holds its figures as pandas objects."""
+
+    findings: Found
+    page: Page
+    figures: Mapping[str, Any]
+    downloads: Sequence[Download] = field(default=())
+    """Those that are saved beside the page too."""
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """Plain values for JSON. Returns are fractions, and an undefined figure is null."""
+        return {"title": self.page.title, "verdicts": self.page.verdicts, **self.figures}
+
+    @cached_property
+    def html(self) -> str:
+        from plotly.offline import get_plotlyjs
+
+        templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        templates.filters["kind"] = lambda value: type(value).__name__
+        templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+        return templates.get_template("page.html").render(
+            page=self.page, say=self.page.words, version=version("basisline"), plotly=get_plotlyjs()
+        )
+
+    def save(self, folder: str | Path | None) -> Self:
+        """Writes `report.html` and `metrics.json`, unless `folder` is None."""
+        if folder is not None:
+            check_report_folder(Path(folder))
+            files = {
+                "report.html": self.html.encode(),
+                "metrics.json": json.dumps(self.metrics, indent=2, ensure_ascii=False).encode(),
+                **{download.name: download.csv for download in self.downloads},
+            }
+            for name, content in files.items():
+                write_atomically(Path(folder, name), content)
+        return self
+
+    def __repr__(self) -> str:
+        return "\n".join([self.page.title, *self.page.verdicts])
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that its styles and scripts keep out of the notebook's.
+        frame = '<iframe srcdoc="{}" style="width: 100%; height: 800px; border: 0"></iframe>'
+        return frame.format(html.escape(self.html))
+
+
+def check_report_folder(folder: Path) -> None:
+    """Refuses a place where a report would overwrite something that is not a report."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"'{folder}' is a file. Name a folder with --out.")
+    page = folder / "report.html"
+    if page.is_file() and b"<footer" in (content := page.read_bytes()) and b"Basisline" in content:
+        return
+    for name in (page.name, "metrics.json", "leaderboard.csv"):
+        if (folder / name).exists():
+            raise InputError(
+                f"A report would overwrite '{folder / name}', which Basisline may not have "
+                "written. Move it, or name another folder with --out."
+            )

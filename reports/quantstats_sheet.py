@@ -1,66 +1,57 @@
 """The quantstats tearsheet's charts and figures, given only inputs that it treats correctly.
 
-That means simple returns on identical, naive dates, 243 periods, and excess returns in place of
-a risk-free rate. Its alpha, exposure and Gaussian risk figures are wrong for us, and are not used.
-Nor are its yearly bars, which it labels a year late, or its quantile boxes, which drop periods.
+That means simple returns on identical, naive dates, the true periods a year, and excess returns
+in place of a risk-free rate. Its alpha, exposure and Gaussian risk figures are wrong for us, and
+are not used. Nor are its yearly bars, which it labels a year late, or its quantile boxes, which
+drop periods.
 """
 
-import base64
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from xml.etree import ElementTree
 
 import pandas as pd
 
-from ..data import SESSIONS_A_YEAR
-from .tables import Columns
+from .returns import FLAT, Track
 
-_HALF_YEAR = SESSIONS_A_YEAR // 2
-FIGURES: Columns = {
-    "sortino": ("Sortino", ".2f"),
-    "probabilistic_sharpe": ("Chance that Sharpe is above 0", ".0%"),
-    "calmar": ("Calmar", ".2f"),
-    "skew": ("Skew", ".2f"),
-    "kurtosis": ("Excess kurtosis", ".1f"),
-    "expected_shortfall": ("Mean of the worst 5% of days", ".2%"),
-    "best_day": ("Best day", ".2%"),
-    "worst_day": ("Worst day", ".2%"),
-    "best_month": ("Best month", ".2%"),
-    "worst_month": ("Worst month", ".2%"),
-    "ulcer_index": ("Ulcer index", ".3f"),
-}
-DRAWDOWNS: Columns = {
-    "start": ("From", ""),
-    "end": ("To", ""),
-    "depth": ("Depth", ".1%"),
-    "days": ("Days", ",.0f"),
-}
+MIN_PERIODS = 60
+_SVG = "http://www.w3.org/2000/svg"
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """In `figures` and `years`, the columns are "strategy" and "benchmark"."""
+    """Columns are the track's lead and benchmark."""
 
-    charts: dict[str, str]
-    """SVG pictures as data addresses, by name."""
+    pictures: dict[str, bytes]
+    """SVG, by the name of quantstats's plot."""
     figures: pd.DataFrame
-    years: pd.DataFrame
+    rolling: dict[str, pd.DataFrame]
     drawdowns: pd.DataFrame
 
 
-def quantstats_sheet(returns: pd.DataFrame, excess: pd.DataFrame) -> Sheet:
-    """Both frames have the columns "strategy" and "benchmark"."""
+def quantstats_sheet(track: Track, translate: Callable[[str], str]) -> Sheet | None:
+    """None for returns that it cannot draw, or would take for prices."""
+    returns, excess = track.returns[track.pair], track.excess[track.pair]
+    like_prices = ((returns.min() >= 0) & (returns.max() >= 1)).any()
+    if len(returns) < MIN_PERIODS or excess[track.lead].std() <= FLAT or like_prices:
+        return None
     with _quantstats() as qs:
-        figures = {name: _figures(qs, returns[name], excess[name]) for name in returns}
-        years = returns.groupby(pd.DatetimeIndex(returns.index).year).agg(qs.stats.comp)
-        falls = qs.stats.drawdown_details(qs.stats.to_drawdown_series(returns["strategy"]))
-        falls = falls.assign(depth=falls["max drawdown"].astype(float) / 100)
-        worst = falls.nsmallest(5, "depth")[list(DRAWDOWNS)]
-        return Sheet(_charts(qs, returns, excess), pd.DataFrame(figures), years, worst)
+        figures = {k: _figures(qs, returns[k], excess[k], track.periods) for k in returns}
+        falls = qs.stats.drawdown_details(qs.stats.to_drawdown_series(returns[track.lead]))
+        falls = falls.reindex(columns=["start", "end", "max drawdown", "days"])
+        falls = falls.assign(depth=falls.pop("max drawdown").astype(float) / 100)
+        pictures = _pictures(qs, track, has_fallen=len(falls) > 0)
+        return Sheet(
+            {name: _worded(svg, translate) for name, svg in pictures.items()},
+            pd.DataFrame(figures),
+            _rolling(qs, track),
+            falls.nsmallest(5, "depth"),
+        )
 
 
 @contextmanager
@@ -79,54 +70,81 @@ def _quantstats() -> Iterator[Any]:
 
             # Its own theme is set only by its first import, so each use sets one like it.
             seaborn.set_theme(style="white", font_scale=1.1, rc={"grid.color": "#e3e6ea"})
-            matplotlib.rcParams.update({"axes.grid": True, "svg.hashsalt": "basisline"})
+            # Text stays text, for the browser to draw in a font that has Chinese.
+            matplotlib.rcParams.update(
+                {"axes.grid": True, "svg.hashsalt": "basisline", "svg.fonttype": "none"}
+            )
             yield quantstats
     finally:
         fonts.setLevel(level)
 
 
-def _figures(qs: Any, returns: pd.Series, excess: pd.Series) -> dict[str, float]:
-    stats, periods = qs.stats, SESSIONS_A_YEAR
-    return {
+def _figures(qs: Any, returns: pd.Series, excess: pd.Series, periods: int) -> dict[str, float]:
+    stats = qs.stats
+    figures = {
         "sortino": stats.sortino(excess, periods=periods),
-        "probabilistic_sharpe": stats.probabilistic_sharpe_ratio(excess, periods=periods),
         "calmar": stats.calmar(returns, periods=periods),
         "skew": stats.skew(returns),
         "kurtosis": stats.kurtosis(returns),
         "expected_shortfall": stats.cvar(returns, method="historical"),
-        "best_day": stats.best(returns),
-        "worst_day": stats.worst(returns),
+        "best_period": stats.best(returns),
+        "worst_period": stats.worst(returns),
         "best_month": stats.best(returns, aggregate="ME"),
         "worst_month": stats.worst(returns, aggregate="ME"),
         "ulcer_index": stats.ulcer_index(returns),
     }
+    return {name: v if abs(v) < float("inf") else float("nan") for name, v in figures.items()}
 
 
-def _charts(qs: Any, returns: pd.DataFrame, excess: pd.DataFrame) -> dict[str, str]:
-    # Plain labels, since the charts' font has no Chinese.
-    own, passive = returns["strategy"].rename("Strategy"), returns["benchmark"].rename("Benchmark")
-    rolling = {"period": _HALF_YEAR, "periods_per_year": SESSIONS_A_YEAR}
-    plots: dict[str, tuple[tuple[pd.Series, ...], dict[str, Any]]] = {
-        "returns": ((own, passive), {"subtitle": False}),
-        "monthly_heatmap": ((own,), {"cbar": False}),
-        "histogram": ((own, passive), {"subtitle": False}),
-        "drawdowns_periods": ((own,), {"title": "Strategy", "subtitle": False}),
+def _rolling(qs: Any, track: Track) -> dict[str, pd.DataFrame]:
+    """Over a trailing year."""
+    stats, year = qs.stats, track.periods
+    window: dict[str, Any] = {"rolling_period": year, "periods_per_year": year}
+    returns, excess = track.returns[track.pair], track.excess[track.pair]
+    rolling = {
+        "sharpe": excess.apply(stats.rolling_sharpe, **window),
+        "volatility": returns.apply(stats.rolling_volatility, **window),
     }
-    if len(own) > SESSIONS_A_YEAR:
-        windows = {"window1": _HALF_YEAR, "window2": SESSIONS_A_YEAR, "subtitle": False}
-        plots |= {
-            "rolling_beta": ((own, passive), windows),
-            "rolling_volatility": ((own, passive), {**rolling, "subtitle": False}),
-            "rolling_sharpe": (
-                (excess["strategy"].rename("Strategy"),),
-                {**rolling, "subtitle": False},
-            ),
-        }
-    charts = {}
+    rolling["sharpe"] = rolling["sharpe"].where(excess.rolling(year).std() > FLAT)
+    if track.benchmark:
+        greeks = stats.rolling_greeks(excess[track.lead], excess[track.benchmark], year)
+        rolling["beta"] = greeks["beta"].to_frame(track.lead)
+    return {name: table.iloc[year - 1 :] for name, table in rolling.items() if len(table) > year}
+
+
+def _pictures(qs: Any, track: Track, has_fallen: bool) -> dict[str, bytes]:
+    from matplotlib.ticker import PercentFormatter
+
+    # Fixed labels, since matplotlib would read a dollar sign in a name as mathematics.
+    labels = zip(track.pair, ("Strategy", "Benchmark"), strict=False)
+    pair = [track.returns[name].rename(label) for name, label in labels]
+    plots: dict[str, tuple[list[pd.Series], dict[str, Any]]] = {
+        "returns": (pair, {"subtitle": False}),
+        "monthly_heatmap": (pair[:1], {"cbar": False}),
+        "histogram": (pair, {"subtitle": False}),
+    }
+    if has_fallen:
+        plots["drawdowns_periods"] = (pair[:1], {"subtitle": False})
+    pictures = {}
     for name, (series, options) in plots.items():
+        common = {"figsize": (7.5, 4), "show": False, "ylabel": "", "fontname": "sans-serif"}
+        figure = getattr(qs.plots, name)(*(s.copy() for s in series), **common, **options)
+        figure.suptitle("")
+        figure.axes[0].set(title="", xlabel="", ylabel="")
+        # Its own percent labels cut off the fraction, so that 1.99% reads as 1%.
+        if name != "monthly_heatmap":
+            axes = figure.axes[0]
+            (axes.xaxis if name == "histogram" else axes.yaxis).set_major_formatter(
+                PercentFormatter(1)
+            )
         picture = io.BytesIO()
-        saving = {"fname": picture, "format": "svg", "metadata": {"Date": None}}
-        common = {"figsize": (8, 4.2), "show": False, "ylabel": "", "fontname": "DejaVu Sans"}
-        getattr(qs.plots, name)(*(s.copy() for s in series), savefig=saving, **common, **options)
-        charts[name] = "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
-    return charts
+        figure.savefig(picture, format="svg", bbox_inches="tight", metadata={"Date": None})
+        pictures[name] = picture.getvalue()
+    return pictures
+
+
+def _worded(svg: bytes, translate: Callable[[str], str]) -> bytes:
+    picture = ElementTree.fromstring(svg)
+    for label in picture.iter(f"{{{_SVG}}}text"):
+        label.text = translate(label.text or "")
+    return ElementTree.tostring(picture, "utf-8")

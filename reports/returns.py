@@ -1,14 +1,42 @@
-"""Each strategy's return and risk, beside its passive alternative."""
+"""Return and risk, beside a passive alternative."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ..data import SESSIONS_A_YEAR
 from ..engine import Run
 from .inference import MIN_DAYS, bootstrap_interval
 
 # Below this deviation, daily excess returns are only the rounding of interest to the fen.
-_FLAT = 1e-8
+FLAT = 1e-8
+_REGRESSION: tuple[str, ...] = ("alpha", "alpha_low", "alpha_high", "alpha_t", "alpha_p", "beta")
+
+
+@dataclass(frozen=True)
+class Track:
+    """Simple returns on the same dates, a column a strategy, and the same less the risk-free rate.
+
+    `lead` is judged against `benchmark`, or against cash if that is None.
+    """
+
+    returns: pd.DataFrame
+    excess: pd.DataFrame
+    lead: str
+    benchmark: str | None
+    periods: int = SESSIONS_A_YEAR
+    """In a year."""
+
+    @property
+    def pair(self) -> list[str]:
+        return [self.lead] if self.benchmark is None else [self.lead, self.benchmark]
+
+    @property
+    def passive(self) -> np.ndarray | None:
+        """The benchmark's excess returns."""
+        return None if self.benchmark is None else self.excess[self.benchmark].to_numpy()
 
 
 def by_strategy(table: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -17,22 +45,40 @@ def by_strategy(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return wide[list(table["strategy"].unique())]
 
 
-def daily_returns(run: Run) -> pd.DataFrame:
+def returns_of(equity: pd.DataFrame) -> pd.DataFrame:
     """Simple returns. An account that has lost everything stays at zero."""
-    equity = by_strategy(run.equity, "equity")
     equity = equity.where((equity > 0).cummin(), 0)
     return (equity / equity.shift() - 1).iloc[1:].fillna(0)
 
 
-def excess_returns(run: Run) -> pd.DataFrame:
-    return daily_returns(run) - by_strategy(run.risk_free, "risk_free")
+def daily_returns(run: Run) -> pd.DataFrame:
+    """A row a day and a column a strategy."""
+    return returns_of(by_strategy(run.equity, "equity"))
 
 
-def sharpe(excess: np.ndarray) -> np.ndarray:
+def track_of(run: Run) -> Track:
+    returns, focus = daily_returns(run), run.config.report
+    excess = returns - by_strategy(run.risk_free, "risk_free").loc[returns.index]
+    benchmark = None if focus.benchmark == focus.strategy else focus.benchmark
+    return Track(returns, excess, str(focus.strategy), benchmark)
+
+
+def sharpe(excess: np.ndarray, periods: int = SESSIONS_A_YEAR) -> np.ndarray:
     deviation = excess.std(ddof=1) if len(excess) > 1 else 0
-    return np.array(
-        excess.mean() / deviation * SESSIONS_A_YEAR**0.5 if deviation > _FLAT else np.nan
-    )
+    return np.array(excess.mean() / deviation * periods**0.5 if deviation > FLAT else np.nan)
+
+
+def probabilistic_sharpe(excess: np.ndarray, hurdle: float = 0) -> float:
+    """The confidence that the true Sharpe ratio of one period is above `hurdle`.
+
+    Bailey and López de Prado's, which allows for skew and fat tails.
+    """
+    ratio = float(sharpe(excess, 1))
+    if np.isnan(ratio) or len(excess) < MIN_DAYS:
+        return np.nan
+    skew, kurtosis = stats.skew(excess, bias=False), stats.kurtosis(excess, bias=False) + 3
+    variance = (1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2) / (len(excess) - 1)
+    return float(stats.norm.cdf((ratio - hurdle) / variance**0.5)) if variance > 0 else np.nan
 
 
 def drawdowns(returns: pd.Series) -> pd.Series:
@@ -41,43 +87,75 @@ def drawdowns(returns: pd.Series) -> pd.Series:
     return growth / growth.cummax().clip(lower=1) - 1
 
 
-def performance(run: Run) -> pd.DataFrame:
-    """One row a strategy. Alpha and beta are on excess returns, against the run's benchmark."""
-    if run.equity.empty:
-        return pd.DataFrame()
-    returns, excess, rows = daily_returns(run), excess_returns(run), {}
-    benchmark = str(run.config.report.benchmark)
-    for name in returns:
-        own, fills = returns[name], run.fills[run.fills["strategy"] == name]
-        growth, surplus = float(np.prod(1 + own.to_numpy())), excess[name].to_numpy()
-        ratio = float(sharpe(surplus))
-        low, high = (np.nan, np.nan) if np.isnan(ratio) else bootstrap_interval(sharpe, surplus)
+def growth_figures(returns: pd.Series, excess: pd.Series, periods: int) -> dict[str, float]:
+    """The figures that need no resampling and no benchmark."""
+    growth = float(np.prod(1 + returns.to_numpy()))
+    return {
+        "total_return": growth - 1,
+        "cagr": growth ** (periods / len(returns)) - 1,
+        "volatility": returns.std() * periods**0.5,
+        "max_drawdown": drawdowns(returns).min(),
+        "sharpe": float(sharpe(excess.to_numpy(), periods)),
+    }
+
+
+def judged(track: Track) -> pd.DataFrame:
+    """One row a strategy. Alpha and beta are on excess returns."""
+    rows = {}
+    for name, own in track.returns.items():
+        figures, excess = (
+            growth_figures(own, track.excess[name], track.periods),
+            track.excess[name].to_numpy(),
+        )
+        low, high = (
+            (np.nan, np.nan)
+            if np.isnan(figures["sharpe"])
+            else bootstrap_interval(lambda draw: sharpe(draw, track.periods), excess)
+        )
+        itself = dict.fromkeys(_REGRESSION, np.nan) | {"alpha": 0.0, "beta": 1.0}
         rows[name] = {
-            "total_return": growth - 1,
-            "cagr": growth ** (SESSIONS_A_YEAR / len(own)) - 1,
-            "volatility": own.std() * SESSIONS_A_YEAR**0.5,
-            "sharpe": ratio,
+            **figures,
             "sharpe_low": low,
             "sharpe_high": high,
-            "max_drawdown": drawdowns(own).min(),
-            **_regression(surplus, excess[benchmark].to_numpy(), name == benchmark),
-            "fills": len(fills),
-            "fees": fills["fee"].sum(),
+            "probabilistic_sharpe": probabilistic_sharpe(excess),
+            **(itself if name == track.benchmark else regression(excess, track)),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
 
-def _regression(excess: np.ndarray, benchmark: np.ndarray, is_benchmark: bool) -> dict[str, float]:
-    """Yearly alpha with a Newey-West t-statistic, and beta."""
+def regression(excess: np.ndarray, track: Track) -> dict[str, float]:
+    """Yearly alpha on `track`'s benchmark, with Newey-West errors, and beta."""
     from statsmodels.regression.linear_model import OLS
 
-    if is_benchmark:
-        return {"alpha": 0, "alpha_t": np.nan, "beta": 1}
-    if len(excess) < MIN_DAYS or min(excess.std(), benchmark.std()) <= _FLAT:
-        return dict.fromkeys(("alpha", "alpha_t", "beta"), np.nan)
+    figures = dict.fromkeys(_REGRESSION, np.nan)
+    if len(excess) < MIN_DAYS or excess.std() <= FLAT:
+        return figures
+    moves = [] if track.passive is None or track.passive.std() <= FLAT else [track.passive]
+    design = np.column_stack([np.ones(len(excess)), *moves])
     lags = int(4 * (len(excess) / 100) ** (2 / 9))
-    design = np.column_stack([np.ones(len(excess)), benchmark])
     fitted = OLS(excess, design).fit(cov_type="HAC", cov_kwds={"maxlags": lags})
-    alpha, beta = fitted.params
-    t = fitted.tvalues[0] if fitted.resid.std() > _FLAT else np.nan
-    return {"alpha": alpha * SESSIONS_A_YEAR, "alpha_t": t, "beta": beta}
+    figures["alpha"] = fitted.params[0] * track.periods
+    if moves:
+        figures["beta"] = fitted.params[1]
+    if fitted.resid.std() > FLAT:
+        figures["alpha_low"], figures["alpha_high"] = fitted.conf_int()[0] * track.periods
+        figures["alpha_t"], figures["alpha_p"] = fitted.tvalues[0], fitted.pvalues[0]
+    return figures
+
+
+def by_year(track: Track) -> pd.DataFrame:
+    """The lead in each calendar year. A part of a year is not annualised."""
+    rows = {}
+    for year, returns in track.returns.groupby(pd.DatetimeIndex(track.returns.index).year):
+        excess = track.excess.loc[returns.index]
+        own, *passive = (growth_figures(returns[k], excess[k], track.periods) for k in track.pair)
+        other = passive[0]["total_return"] if passive else np.nan
+        rows[year] = {
+            "periods": len(returns),
+            "total_return": own["total_return"],
+            "benchmark_return": other,
+            "difference": own["total_return"] - other,
+            "max_drawdown": own["max_drawdown"],
+            "sharpe": own["sharpe"],
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")

@@ -33,9 +33,10 @@ def test_the_page_is_offline_keeps_users_text_as_text_and_matches_its_json(marke
     assert "&lt;/script&gt;{{ 7*7 }} 对冲" in page
     markup = re.sub(r"(?s)<script.*?</script>", "", page)
     assert all(
-        address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', markup)
+        address.startswith(("data:", "#"))
+        for address in re.findall(r'(?:src|href)="([^"]*)', markup)
     )
-    assert markup.count("data:image/svg+xml") >= 6
+    assert markup.count("data:image/svg+xml") >= 4
     assert f">{metrics['strategies'][HOSTILE]['sharpe']:.2f}<" in markup
     assert f">{metrics['forecasts'][0]['mape']:.3%}<" in markup
     deepest = metrics["tearsheet"]["drawdowns"][0]["depth"]

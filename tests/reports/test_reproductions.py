@@ -16,7 +16,9 @@ def test_the_first_papers_data_and_tables(real_market, tmp_path):
     page.save(tmp_path)
     data, errors = page.tables["table1"].rows, page.tables["table2"].rows
     for name in ("F", "S", "lnF"):
-        printed, measured = (data.loc["IF", name, kind].tolist() for kind in ("published", "measured"))
+        printed, measured = (
+            data.loc["IF", name, kind].tolist() for kind in ("published", "measured")
+        )
         assert measured == pytest.approx(printed, rel=0.005)
     closes = results.series["IF"].F
     moves = (closes.shift() / closes - 1).abs()["2022-01-20":]
@@ -27,7 +29,9 @@ def test_the_first_papers_data_and_tables(real_market, tmp_path):
 
 def test_the_second_papers_gain_is_look_ahead(real_market, tmp_path):
     settings = {**SMALL_COMBINATION, "trials": 5, "steps": 100, "sources": ["atm"]}
-    page = combination_reproduction(reproduce_combination(real_market, 1, jobs=1, settings=settings))
+    page = combination_reproduction(
+        reproduce_combination(real_market, 1, jobs=1, settings=settings)
+    )
     page.save(tmp_path)
     final = page.tables["table8"].rows
     ratios = final.loc["weighted", "MSE"] / final.loc["no-change", "MSE"]

@@ -1,0 +1,60 @@
+"""Spells a config's `[sweep]` table out as one experiment a trial."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from ..data import InputError
+from .config import Config, Focus, with_changes
+from .experiment import Experiment, build_experiment
+
+MAX_TRIALS = 10_000
+FORECAST_SETTINGS = ("models", "horizons", "refit", "window_days", "seed")
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: dict[str, Any]
+    """Its value of each of the grid's keys."""
+    experiment: Experiment
+
+
+def trials_of(config: Config) -> list[Trial]:
+    """Every combination of the grid's values, all checked before any of them runs."""
+    grid, focus = config.sweep, build_experiment(config).config.report
+    if not focus.strategy:
+        raise InputError("A sweep needs a strategy to judge. Add one under [strategies].")
+    if not grid:
+        raise InputError(
+            "The config has no [sweep] table. Add one, or give each setting's values as in "
+            f"--set 'sweep.strategies.{focus.strategy}.SETTING=[1, 2, 3]'."
+        )
+    for key, values in grid.items():
+        _check(key, values, focus)
+    if not 2 <= (count := math.prod(map(len, grid.values()))) <= MAX_TRIALS:
+        raise InputError(f"[sweep] makes {count:,} trials, and it takes 2 to {MAX_TRIALS:,}.")
+    judged = {name: config.strategies[str(name)] for name in (focus.strategy, focus.benchmark)}
+    base = config.model_copy(update={"strategies": judged, "report": focus, "sweep": {}})
+    return [_trial(base, dict(zip(grid, row, strict=True))) for row in product(*grid.values())]
+
+
+def _check(key: str, values: list[Any], focus: Focus) -> None:
+    """Trials must differ, and must share their market and their dates."""
+    tables = (f"strategies.{focus.strategy}", *FORECAST_SETTINGS, "account", "rules")
+    if not any(f"{key}.".startswith(f"{table}.") for table in tables):
+        raise InputError(
+            f"[sweep] cannot vary '{key}'. It varies {', '.join(tables)}. "
+            "To sweep another strategy, name it as report.strategy."
+        )
+    if len({repr(value) for value in values}) < len(values):
+        raise InputError(f"[sweep] gives '{key}' the same value twice. Keep one.")
+
+
+def _trial(base: Config, settings: dict[str, Any]) -> Trial:
+    try:
+        config = Config.parse(with_changes(base.model_dump(exclude_none=True), settings))
+        return Trial(settings, build_experiment(config))
+    except InputError as error:
+        where = ", ".join(f"{key} = {value!r}" for key, value in settings.items())
+        raise InputError(f"In [sweep], with {where}: {error}") from None
