@@ -45,10 +45,8 @@ class Readiness:
 
     def missing(self, day: np.datetime64) -> list[str]:
         """What `day` lacks, in words."""
-        if day > self._market.today:
-            return [
-                f"the close of {self._spot}, and perhaps more: the data ends on {self._market.today}"
-            ]
+        if day > (last := self._market.today):
+            return [f"the close of {self._spot}, and perhaps more: the data ends on {last}"]
         lacking, months = defaultdict(list), listed_months(day, self._market.calendar)
         for source, place, field in sorted(self._expected - self._figures(self._market, day)):
             if source.table == "futures":

@@ -74,12 +74,22 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
             scores=forecast_scores(forecasts, config),
             evenings=_evenings(paper, market),
             notices=journal.read("notices")["text"].tolist(),
-            warnings=drift_warnings(forecasts, config),
+            warnings=drift_warnings(forecasts, config) + _waiting(journal, market),
             run=_as_run(paper, market, forecasts, books, deposits),
         )
     if out is not None:
         status.run.save(out)
     return status
+
+
+def _waiting(journal: Journal, market: Market) -> list[str]:
+    entries = {"real_fills": "{quantity:+,} {instrument}", "deposits": "{amount:+,.2f} yuan"}
+    return [
+        f"Not yet booked, for {row['date']:%Y-%m-%d}: {what.format_map(row)} in '{row['strategy']}'."
+        for table, what in entries.items()
+        for row in journal.read(table).to_dict("records")
+        if row["date"] > market.today
+    ]
 
 
 def _balances(
