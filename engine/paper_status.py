@@ -85,7 +85,7 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
 def _waiting(journal: Journal, market: Market) -> list[str]:
     entries = {"real_fills": "{quantity:+,} {instrument}", "deposits": "{amount:+,.2f} yuan"}
     return [
-        f"Not yet booked, for {row['date']:%Y-%m-%d}: {what.format_map(row)} in '{row['strategy']}'."
+        f"Not yet booked, for {row['date'].date()}: {what.format_map(row)} in '{row['strategy']}'."
         for table, what in entries.items()
         for row in journal.read(table).to_dict("records")
         if row["date"] > market.today
