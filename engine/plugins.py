@@ -15,6 +15,8 @@ from .fingerprint import fingerprint, is_interactive
 
 Base = TypeVar("Base")
 
+FILE_MODULE = "basisline_plugin_"
+
 _file_sources: dict[str, bytes] = {}
 
 
@@ -69,7 +71,7 @@ def _run_file(path: Path) -> dict[str, object]:
         raise InputError(f"There is no file '{path}'. A path in a config starts from its folder.")
     source = path.read_bytes()
     # backtrader looks a class's module up by name. Each version of a file gets its own.
-    name = f"basisline_plugin_{hashlib.sha256(source + bytes(path)).hexdigest()[:16]}"
+    name = f"{FILE_MODULE}{hashlib.sha256(source + bytes(path)).hexdigest()[:16]}"
     if name not in _file_sources:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)

@@ -21,6 +21,7 @@ from .forecast_table import ModelTables
 from .inputs import Data, data_notes, first_trading_day, open_market
 from .parallel import all_cores, in_parallel
 from .plugins import source_of
+from .portable import Portable
 from .runner import make_forecasts, trade
 from .sweep_grid import FORECAST_SETTINGS, trials_of
 from .walk_forward import Progress, no_progress
@@ -123,7 +124,9 @@ class _Backtests:
             size = min(_BACKTESTS_A_TASK, math.ceil(len(missing) / self.jobs)) or 1
             batches = [dict(missing[i : i + size]) for i in range(0, len(missing), size)]
             calls = [
-                partial(_backtest, replace(experiment, traders=batch), self.market, tables)
+                partial(
+                    _backtest, Portable(replace(experiment, traders=batch)), self.market, tables
+                )
                 for batch in batches
             ]
             self.progress(step, len(results), len(distinct))
@@ -149,10 +152,10 @@ def _identity(trader: Trader) -> str:
     return hash_of(cls.__qualname__, source_of(cls), settings, repr(trader.terms))
 
 
-def _backtest(experiment: Experiment, market: Market, tables: ModelTables) -> dict[str, bytes]:
-    run, packed = trade(experiment, market, tables), {}
+def _backtest(batch: Portable[Experiment], market: Market, tables: ModelTables) -> dict[str, bytes]:
+    run, packed = trade(batch.value, market, tables), {}
     refused = run.events[run.events["kind"].isin(["refused", "partial"])]
-    for name in experiment.traders:
+    for name in batch.value.traders:
         equity, rates, fills, refusals = (
             rows[rows["strategy"] == name]
             for rows in (run.equity, run.risk_free, run.fills, refused)

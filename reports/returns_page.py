@@ -83,12 +83,14 @@ def _aligned(series: list[Returns], say: Words) -> tuple[pd.DataFrame, list[str]
     """
     gaps = [_usual_gap(one.values.index) for one in series]
     days = series[gaps[-1] > 2 * gaps[0]].values.index
+    # A week or a month may be dated on its last calendar day, which is after its last close.
+    slack = pd.Timedelta(days=min(max(gaps) // 3, 4))
     levels = pd.DataFrame(
         {
             one.name: (1 + one.values.fillna(0))
             .cumprod()
             .reindex(days, method="ffill", tolerance=_MAX_AGE)
-            .where(days <= one.values.index[-1] + pd.Timedelta(days=max(gaps) // 7))
+            .where(days <= one.values.index[-1] + slack)
             for one in series
         }
     ).dropna()
@@ -122,7 +124,7 @@ def _usual_gap(days: pd.Index) -> int:
 def _periods(days: pd.DatetimeIndex) -> int:
     gap, years = _usual_gap(days), (days[-1] - days[0]).days / 365.25
     periods = next((count for gaps, count in _PERIODS.items() if gap in gaps), None)
-    if gap == 1 and (days.dayofweek >= 5).mean() > 0.2:
+    if gap == 1 and (days.day_of_week >= 5).mean() > 0.2:
         periods = 365
     if periods is None or (years > 1 and abs((len(days) - 1) / years / periods - 1) > _YEAR_SLACK):
         raise InputError(

@@ -22,7 +22,11 @@ def performance(run: Run) -> pd.DataFrame:
 def rolls(fills: pd.DataFrame) -> pd.DataFrame:
     """A row a roll. `lots` is signed as the position is; `spread` is the new price less the old."""
     legs = fills[fills["reason"] == "roll"]
-    old, new = (legs.iloc[first::2].reset_index(drop=True) for first in (0, 1))
+    following = legs.groupby(["strategy", "date"]).shift(-1)
+    # A user's own order may give the same reason, and have no second leg.
+    is_first = legs.groupby(["strategy", "date"]).cumcount() % 2 == 0
+    paired = is_first & (following["quantity"] == -legs["quantity"])
+    old, new = legs[paired], following[paired]
     return old[["strategy", "date"]].assign(
         old=old["instrument"],
         new=new["instrument"],

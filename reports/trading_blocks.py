@@ -31,7 +31,9 @@ def trading_section(found: Findings, say: Words) -> Block:
     split = split.loc[:, split.any()].rename(columns=say.heading)
     held = held[held["date"] == run.equity["date"].max()]
     moved = rolls(fills)
-    trades = fills.assign(phase=fills["phase"].map(say.term), reason=fills["reason"].map(say.term))
+    trades = fills.assign(
+        phase=fills["phase"].map(say.term), reason=fills["reason"].map(say.reason)
+    )
     blocks = [
         *_position_blocks(found, lead, say),
         say.block("profit_so_far", charts.lines(split, ",.0f"), half=True, lead=lead),
@@ -50,7 +52,7 @@ def trading_section(found: Findings, say: Words) -> Block:
 def event_section(found: Findings, say: Words) -> Block:
     notes, events = found.run.manifest.notes, found.run.events
     causes, each = (
-        rows.assign(kind=rows["kind"].map(say.term), reason=rows["reason"].map(say.term))
+        rows.assign(kind=rows["kind"].map(say.term), reason=rows["reason"].map(say.reason))
         for rows in (found.events, events)
     )
     columns = ("date", "strategy", "instrument", "kind", "quantity", "reason")

@@ -1,5 +1,6 @@
 """All the text of a page, from `en.toml` or `zh.toml`."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,10 @@ from ..data import InputError
 from ..engine import LANGUAGES
 from .page import Block, Content
 from .tables import TextTable, formatted, text_table
+
+_CLAUSE = re.compile(r"[^;:\s][^;:]*")
+# Where events are counted by cause, each amount is "n".
+_AMOUNT = re.compile(r"[-+]?\d[\d,.]*|\bn\b")
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -33,6 +38,17 @@ class Words:
     def term(self, name: str) -> str:
         """One of the engine's words, or `name` itself if it is none of them."""
         return self._text["terms"].get(name, name)
+
+    def reason(self, text: str) -> str:
+        """The engine's reason for a fill or an event, clause by clause."""
+
+        def clause(found: re.Match[str]) -> str:
+            pattern = _AMOUNT.sub("{}", found[0])
+            if pattern not in self._text["terms"] or "{" in found[0]:
+                return found[0]
+            return self.term(pattern).format(*_AMOUNT.findall(found[0]))
+
+        return _CLAUSE.sub(clause, text)
 
     def listed(self, items: Iterable[object]) -> str:
         return self("comma").join(map(str, items))

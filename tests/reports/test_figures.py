@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,12 @@ from basisline.data import build_market
 from basisline.engine import run
 from basisline.reports import forecast_errors, hedge_figures, performance
 from basisline.reports.inference import mean_test
+from basisline.reports.returns import by_year, track_of
+from basisline.reports.trading import rolls
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SIGNAL = f"{EXAMPLES / 'own_forecaster.py'}:BasisSignal"
+FOLLOW = f"{EXAMPLES / 'forecast_strategy.py'}:FollowTheForecast"
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +57,67 @@ def test_sharpe_alpha_and_beta_are_on_excess_returns_with_243_days(result, table
         (equity["hedge"] / equity["hedge"].cummax()).min() - 1
     )
     assert figures.sharpe_low < figures.sharpe < figures.sharpe_high
+
+
+def test_alphas_t_is_newey_wests_by_hand(result):
+    excess = track_of(result).excess
+    design = np.column_stack([np.ones(len(excess)), excess["hold"]])
+    inverse = np.linalg.inv(design.T @ design)
+    line = inverse @ design.T @ excess["hedge"].to_numpy()
+    scores = design * (excess["hedge"].to_numpy() - design @ line)[:, None]
+    apart = np.abs(np.subtract.outer(range(len(excess)), range(len(excess))))
+    # 183 days give 4 lags.
+    variance = inverse @ scores.T @ np.maximum(1 - apart / 5, 0) @ scores @ inverse
+    figures, error = performance(result).loc["hedge"], variance[0, 0] ** 0.5
+    assert figures.alpha_t == pytest.approx(line[0] / error)
+    assert figures.alpha_high == pytest.approx(243 * (line[0] + 1.959964 * error))
+
+
+def test_probabilistic_sharpe_equals_quantstats_and_its_interval_is_near_the_normal_one(result):
+    import quantstats
+
+    excess, figures = track_of(result).excess["hedge"], performance(result).loc["hedge"]
+    assert figures.probabilistic_sharpe == pytest.approx(
+        quantstats.stats.probabilistic_sharpe_ratio(excess, periods=243)
+    )
+    normal_width = 2 * 1.96 * (243 / len(excess)) ** 0.5
+    assert figures.sharpe_high - figures.sharpe_low == pytest.approx(normal_width, rel=0.35)
+
+
+def test_charging_the_break_even_cost_in_a_real_backtest_leaves_no_alpha():
+    def figures(fee_multiple):
+        own = {"kind": FOLLOW, "feeds": ["IF"], "forecast_feeds": [{"model": "m", "subject": "IF"}]}
+        config = plain_config(
+            models={"m": {"kind": SIGNAL}},
+            account={"kind": "hedge", "fee_multiple": fee_multiple},
+            strategies={"own": own, "hold": {"holding": "H00300"}},
+        )
+        return performance(run(config, build_market(quick_tables()), jobs=1)).loc["own"]
+
+    cheap = figures(1)
+    # The exchange takes 0.23 basis points of a trade.
+    dear = figures(1 + (cheap.break_even_bp - cheap.cost_bp) / 0.23)
+    assert dear.cost_bp == pytest.approx(cheap.break_even_bp, rel=0.02)
+    assert cheap.alpha > 0.1
+    assert abs(dear.alpha) < 0.03 * cheap.alpha
+
+
+def test_the_years_compound_to_the_whole(tables):
+    config = plain_config(forecast_from="2021-07-01", strategies={"hold": {"holding": "H00300"}})
+    result = run(config, build_market(tables), jobs=1)
+    equity = result.equity.set_index("date")["equity"]
+    ends = equity[["2021-07-01", "2021-12-31", "2022-12-30"]]
+    years = by_year(track_of(result))["total_return"]
+    assert years.to_dict() == pytest.approx(
+        dict(zip([2021, 2022], ends.pct_change()[1:], strict=True))
+    )
+
+
+def test_each_roll_pairs_a_month_with_the_next(result):
+    moved = rolls(result.fills)
+    assert moved["old"].tolist() == [f"IF22{month:02}" for month in range(4, 13)]
+    assert moved["new"].tolist() == [*moved["old"][1:], "IF2301"]
+    assert (moved["lots"] < 0).all()
 
 
 def test_cash_that_never_traded_has_no_sharpe_and_no_alpha(result):
