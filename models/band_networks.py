@@ -14,18 +14,22 @@ from .training import Build, skeleton
 class OneHiddenLayer(nn.Module):
     """The paper's network, for all three bands in one product. It sees the last day only."""
 
+    broadcasts = True
+
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
         # The bands' inputs lie side by side, and the mask lets each reach only its own units.
         mask = torch.block_diag(*[torch.ones(inputs, hidden)] * len(BANDS))
         self.mask = nn.Buffer(mask)
         self.weight = nn.Parameter(0.25 * torch.randn(mask.shape))
-        self.bias = nn.Parameter(0.25 * torch.randn(mask.shape[1]))
-        self.head = Head(mask.shape[1], 1)
+        self.bias = nn.Parameter(0.25 * torch.randn(1, mask.shape[1]))
+        # With outputs of zero, an untrained network predicts no change.
+        self.output = nn.Parameter(torch.zeros(1, mask.shape[1]))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        hidden = torch.addmm(self.bias, inputs[:, -1].flatten(1), self.weight * self.mask)
-        return self.head(torch.tanh(hidden))[:, 0]
+        rows = inputs[..., -1, :, :].flatten(-2)
+        hidden = torch.tanh((self.weight * self.mask).mT @ rows.mT + self.bias.mT)
+        return (self.output / self.mask.shape[1] ** 0.5 @ hidden).squeeze(-2)
 
 
 class Sequences(nn.Module):

@@ -143,6 +143,9 @@ def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor
     def call(own: Mapping[str, Tensor], *values: Tensor) -> Tensor:
         return functional_call(network, dict(own), values, tie_weights=False)
 
+    # A network whose arithmetic broadcasts over members needs no help, and is quicker without.
+    if getattr(network, "broadcasts", False):
+        return call(weights, *inputs)
     members = len(inputs[0])
     if members == 1 or _is_recurrent(network):
         rows = [

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from basisline.data import Synthetic, synthetic_market, years_between
+from basisline.data.synthetic import best_forecasts
 
 
 def long_market(**settings):
@@ -58,3 +59,11 @@ def test_the_fund_with_its_distributions_tracks_the_total_return_index(planted):
     growth = np.prod((fund["close"] + fund["distribution"])[1:] / fund["close"][:-1])
     assert growth == pytest.approx(total[-1] / total[0], rel=0.005)
     assert (planted.chain("000300")["open_interest"] > 0).all()
+
+
+def test_the_best_forecast_removes_the_planted_share_of_the_error(planted):
+    best = best_forecasts(Synthetic(start="2005-01-01", predictability=0.3)).to_numpy()[:-1]
+    closes = planted.spot("000300")["close"]
+    own, naive = (np.mean(((closes[1:] - x) / closes[:-1]) ** 2) for x in (best, closes[:-1]))
+    # 15% of a day's variance comes overnight.
+    assert 1 - own / naive == pytest.approx(0.3 * 0.85, abs=0.025)
