@@ -1,6 +1,7 @@
 """Reads a file of returns or of net asset values, and refuses to guess which."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,7 @@ from ..data.framing import Framed
 from ..data.layouts import plain
 from ..data.reader import parse_column, read_frame, refuse_any
 from ..data.spellings import decimal_mark, parse_numbers
+from ..data.wide import side_by_side
 
 Unit = Literal["value", "fraction", "percent"]
 
@@ -42,7 +44,9 @@ def read_returns(path: str | Path, column: str | None = None, unit: Unit | None 
     file = read_frame(path := Path(path))
     if "date" not in file.columns:
         raise InputError(f"{path} needs a column of dates, named 'date'.")
-    at = _column(file, column)
+    if several := {plain(name): one for name, one in side_by_side(file)}:
+        file = several[_chosen(file, several, column)]
+    at = _column(file, None if several else column)
     texts = file.body[at].rename(file.headings[at])
     numbers = parse_numbers(texts, decimal_mark(file.name, [texts]))
     refuse_any(path, texts, texts.notna() & ~np.isfinite(numbers), "a number")
@@ -54,7 +58,7 @@ def read_returns(path: str | Path, column: str | None = None, unit: Unit | None 
             )
         unit = "percent" if unit or not _CUMULATIVE.search(plain(str(texts.name))) else None
     days = parse_column(path, file.cells("date"), TABLES["spot"])
-    name = file.headings[at] if column else path.stem
+    name = column or path.stem
     return as_returns(numbers.set_axis(days).rename(str(texts.name)), unit, name, str(path))
 
 
@@ -80,29 +84,33 @@ def _column(file: Framed, wanted: str | None) -> int:
     taken = [at for field in ("date", "symbol") for at in file.columns.get(field, [])]
     headings = {plain(text): at for at, text in file.headings.items() if at not in taken}
     if wanted is not None:
-        if plain(wanted) not in headings:
-            raise InputError(
-                f"{file.name} has no column '{wanted}'. {suggest(plain(wanted), headings)}"
-            )
-        return headings[plain(wanted)]
+        return headings[_chosen(file, headings, wanted)]
     if field := next((field for field in ("value", "close") if field in file.columns), None):
         return file.column(field)
-    for pattern in (_VALUES, _RETURNS, re.compile("")):
+    for pattern in (_VALUES, _RETURNS):
         fits = [at for text, at in headings.items() if pattern.search(text)]
         if len(fits) == 1:
             return fits[0]
         if fits:
             break
-    raise InputError(
-        f"{file.name} has the columns {', '.join(file.headings.values())}. Name the one with the "
-        "returns or the values, with --column (or --benchmark-column)."
-    )
+    return headings[_chosen(file, headings, None)]
+
+
+def _chosen(file: Framed, names: Collection[str], wanted: str | None) -> str:
+    if wanted is None and len(names) != 1:
+        raise InputError(
+            f"{file.name} has {', '.join(names) or 'only dates'}. Name the column with the returns "
+            "or the values, with --column (or --benchmark-column)."
+        )
+    if (name := plain(next(iter(names)) if wanted is None else wanted)) not in names:
+        raise InputError(f"{file.name} has no column '{wanted}'. {suggest(name, names)}")
+    return name
 
 
 def _by_day(series: pd.Series, source: str) -> pd.Series:
-    if not isinstance(series.index, pd.DatetimeIndex) or series.index.hasnans:
+    if series.index.inferred_type not in ("datetime64", "date") or series.index.hasnans:
         raise InputError(f"{source} must be indexed by date.")
-    days = series.index.tz_localize(None).normalize().as_unit("ms").rename("date")
+    days = pd.DatetimeIndex(series.index).tz_localize(None).normalize().as_unit("ms").rename("date")
     numbers = pd.to_numeric(series, errors="coerce").astype(float).set_axis(days)
     bad = series.notna().to_numpy() & ~np.isfinite(numbers)
     _refuse(bad, series.set_axis(days), source, "it must be a number")

@@ -70,6 +70,8 @@ def returns_tearsheet(
 
 
 def _opened(source: Source, role: str) -> Returns:
+    if isinstance(source, pd.DataFrame):
+        raise InputError(f"The {role} must be a Series. Take one column of the DataFrame.")
     if isinstance(source, pd.Series):
         name = role if source.name is None else str(source.name)
         return as_returns(source, None, name, f"The {role}")

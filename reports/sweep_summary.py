@@ -55,11 +55,12 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
     )
     board = sweep.settings.join([figures, sweep.strategy.counts])
     board = board.sort_values("edge", ascending=False, kind="stable")
+    differ = board["edge"].nunique(dropna=False) > 1
     return SweepFindings(
         sweep,
         board,
         hurdle * year**0.5,
-        overfitting_probability(excess.to_numpy(), passive.to_numpy()),
+        overfitting_probability(excess.to_numpy(), passive.to_numpy()) if differ else np.nan,
         _walk(sweep, excess, passive, int(board.index[0])),
     )
 

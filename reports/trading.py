@@ -44,6 +44,7 @@ def _costs(run: Run, track: Track, alphas: pd.Series) -> pd.DataFrame:
     equity, rows = by_strategy(run.equity, "equity").shift().iloc[1:], {}
     paid = -run.profit.groupby("strategy")[["fees", "slippage"]].sum().sum(axis="columns")
     fills = run.fills.assign(value=_values(run))
+    nights = run.positions.groupby("strategy")["date"].nunique().to_dict()
     for name in track.returns.columns:
         own = fills[fills["strategy"] == name]
         daily = own.groupby("date")["value"].sum().reindex(equity.index, fill_value=0)
@@ -53,6 +54,7 @@ def _costs(run: Run, track: Track, alphas: pd.Series) -> pd.DataFrame:
         bearable = cost + alphas[name] / drag if drag > 0 and name != track.benchmark else np.nan
         rows[name] = {
             "fills": len(own),
+            "time_in_market": nights.get(name, 0) / (len(equity) + 1),
             "fees": own["fee"].sum(),
             "turnover": turnover.mean() * track.periods,
             "cost_bp": cost * _BP,
@@ -68,4 +70,8 @@ def _values(run: Run) -> pd.Series:
         code: products[product].multiplier if (product := product_of(code)) in products else 1
         for code in fills["instrument"].unique()
     }
-    return fills["quantity"].abs() * fills["price"] * fills["instrument"].map(multipliers)
+    return (
+        fills["quantity"].abs()
+        * fills["price"]
+        * fills["instrument"].map(multipliers).astype(float)
+    )

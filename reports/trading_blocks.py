@@ -18,7 +18,7 @@ _HEDGES = (
     *("cash_weekly", "cash_monthly", "limit_move_cash", "limit_move_call", "worst_limit_move_call"),
 )
 _SAVINGS = ("strategy", "against", "saving", "saving_low", "saving_high")
-_COSTS = ("strategy", "fills", "turnover", "cost_bp", "break_even_bp")
+_COSTS = ("strategy", "time_in_market", "fills", "turnover", "cost_bp", "break_even_bp")
 _FILLS = ("date", "instrument", "phase", "quantity", "price", "fee", "reason")
 
 

@@ -1,7 +1,7 @@
 """What the figures come to, in plain words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,13 @@ from .words import Words
 LEVEL = 0.05
 _SUSPICIOUS_RATIO = 0.9
 _BEST_FIRST: tuple[Outcome, ...] = ("better", "unproven", "worse", "unknown")
+
+
+class Doubt(NamedTuple):
+    what: str
+    outcome: Outcome | None
+    """None if there is no gain that luck could explain."""
+    evidence: list[str]
 
 
 def run_answers(found: Findings, say: Words) -> list[Answer]:
@@ -48,7 +55,8 @@ def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say
     """It goes by alpha, since a strategy that holds less of a rising market need not be worse."""
     own, passive = _row(figures, lead), benchmark or say("cash")
     question = say("strategy_question", lead=lead, benchmark=passive)
-    if own.get("fills") == 0 or (np.isnan(own["sharpe"]) and own["total_return"] == 0):
+    is_idle = own.get("fills") == own.get("time_in_market") == 0
+    if is_idle or (np.isnan(own["sharpe"]) and own["total_return"] == 0):
         return Answer(question, "unknown", say("idle"), [say("never_traded", lead=lead)])
     values = {"lead": lead, "benchmark": passive, **_texts(own, say, "cagr", "alpha", "alpha_t")}
     # What a file of returns has paid is not known.
@@ -64,7 +72,7 @@ def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say
     return Answer(question, outcome, say(f"strategy_{outcome}{side}"), lines)
 
 
-def strategy_doubt(figures: pd.DataFrame, lead: str, say: Words) -> tuple[str, Outcome, list[str]]:
+def strategy_doubt(figures: pd.DataFrame, lead: str, say: Words) -> Doubt:
     own = _row(figures, lead)
     outcome, lines = _alpha_outcome(own), []
     if outcome != "unknown":
@@ -72,25 +80,26 @@ def strategy_doubt(figures: pd.DataFrame, lead: str, say: Words) -> tuple[str, O
         lines.append(say("alpha_doubt", p=_p(own["alpha_p"]), **texts))
     if not np.isnan(own["sharpe_low"]):
         lines.append(say("sharpe_doubt", **_texts(own, say, "sharpe_low", "sharpe_high")))
-    return say("the_strategy"), outcome, lines
+    return Doubt(say("the_strategy"), outcome, lines)
 
 
-def luck_answer(doubts: list[tuple[str, Outcome, list[str]]], say: Words) -> Answer:
-    """Each doubt is what is in question, how it came out, and the evidence."""
+def luck_answer(doubts: list[Doubt], say: Words) -> Answer:
     question = say("luck_question" if len(doubts) == 1 else "luck_question_both")
-    judged = {what: outcome for what, outcome, _ in doubts if outcome != "unknown"}
-    lucky = [what for what, outcome in judged.items() if outcome == "unproven"]
-    lines = [line for *_, evidence in doubts for line in evidence]
-    if not judged:
-        return Answer(question, "unknown", say("luck_unknown"), lines)
+    lines = [line for doubt in doubts for line in doubt.evidence]
+    lucky, worse, better = (
+        [doubt.what for doubt in doubts if doubt.outcome == outcome]
+        for outcome in ("unproven", "worse", "better")
+    )
     if lucky:
         headline = say("luck_yes") if len(lucky) == len(doubts) else say("luck_one", what=lucky[0])
         return Answer(question, "unproven", headline, lines)
-    outcome: Outcome = "worse" if "worse" in judged.values() else "better"
-    headline = (
-        say("luck_no") if len(judged) == len(doubts) else say("luck_not", what=next(iter(judged)))
-    )
-    return Answer(question, outcome, headline, [*lines, say("one_trial")])
+    if worse:
+        return Answer(question, "worse", say("luck_worse", what=say("and").join(worse)), lines)
+    if better:
+        headline = say("luck_no") if len(better) == len(doubts) else say("luck_not", what=better[0])
+        return Answer(question, "better", headline, [*lines, say("one_trial")])
+    no_gain = any(doubt.outcome is None for doubt in doubts)
+    return Answer(question, "unknown", say("luck_no_gain" if no_gain else "luck_unknown"), lines)
 
 
 def _model_verdict(
@@ -115,9 +124,7 @@ def _model_verdict(
     return "better", say("model_better", days=days, **size) + (say("leak") if is_suspect else "")
 
 
-def _forecast_doubt(
-    found: Findings, outcome: Outcome, say: Words
-) -> tuple[str, Outcome, list[str]]:
+def _forecast_doubt(found: Findings, outcome: Outcome, say: Words) -> Doubt:
     tested = found.spot_errors.dropna(subset="p_value")
     gains = tested.assign(p=_corrected(tested))[tested["mse_ratio"] < 1].sort_values("p")
     lines = [
@@ -125,8 +132,8 @@ def _forecast_doubt(
         for row in gains.head(1).to_dict("records")
     ]
     if len(tested) and not lines:
-        lines = [say("no_gain")]
-    return say("the_forecast"), outcome, lines
+        return Doubt(say("the_forecast"), "worse" if outcome == "worse" else None, [say("no_gain")])
+    return Doubt(say("the_forecast"), outcome, lines)
 
 
 def _corrected(tested: pd.DataFrame) -> pd.Series:

@@ -120,9 +120,18 @@ def test_each_roll_pairs_a_month_with_the_next(result):
     assert (moved["lots"] < 0).all()
 
 
+def test_an_account_that_lost_everything_stays_at_a_total_loss(result):
+    equity = result.equity
+    ruined = equity["equity"].mask(
+        (equity["strategy"] == "hedge") & (equity["date"] == "2022-09-01"), -5
+    )
+    figures = performance(replace(result, equity=equity.assign(equity=ruined))).loc["hedge"]
+    assert figures[["total_return", "cagr", "max_drawdown"]].tolist() == [-1, -1, -1]
+
+
 def test_cash_that_never_traded_has_no_sharpe_and_no_alpha(result):
     idle = performance(result).loc["idle"]
-    assert (idle.fills, idle.total_return > 0) == (0, True)
+    assert (idle.fills, idle.time_in_market, idle.total_return > 0) == (0, 0, True)
     assert idle[["sharpe", "alpha", "beta"]].isna().all()
 
 

@@ -17,7 +17,7 @@ from basisline import reports
 from basisline.data import InputError, build_market
 from basisline.engine import dotted, run
 from basisline.reports import compare, performance, returns_tearsheet, tearsheet
-from basisline.reports.verdicts import strategy_answer
+from basisline.reports.verdicts import Doubt, luck_answer, strategy_answer
 from basisline.reports.words import Words
 
 HOSTILE = "=<img src=x onerror=alert(1)></script>{{ 7*7 }} {lead} $x$ 对冲"
@@ -148,8 +148,25 @@ def test_yes_takes_both_a_higher_return_and_an_alpha_beyond_chance(cagr, alpha, 
     assert strategy_answer(figures, "own", "hold", Words()).headline == headline
 
 
-def test_a_strategy_that_never_traded_gets_a_page_that_says_so(market):
-    config = plain_config(strategies={"idle": IDLE, "hold": {"holding": "510300"}})
+@pytest.mark.parametrize(
+    ("forecast", "strategy", "headline"),
+    [
+        ("better", "better", "Unlikely"),
+        ("better", "unproven", "Yes, for the strategy"),
+        ("unproven", "unproven", "Yes"),
+        (None, "worse", "The shortfall of the strategy is beyond chance"),
+        (None, "unknown", "There is no gain to explain"),
+        ("unknown", "better", "Unlikely, for the strategy"),
+    ],
+)
+def test_luck_is_ruled_out_only_for_what_passed_its_test(forecast, strategy, headline):
+    doubts = [Doubt("the forecast", forecast, []), Doubt("the strategy", strategy, [])]
+    assert luck_answer(doubts, Words()).headline == headline
+
+
+@pytest.mark.parametrize("others", [{}, {"hold": {"holding": "510300"}}])
+def test_a_strategy_that_never_traded_gets_a_page_that_says_so(market, others):
+    config = plain_config(strategies={"idle": IDLE, **others})
     page = markup_of(tearsheet(run(config, market, jobs=1)).html)
     assert "The strategy idle never traded." in page
     assert not re.search(r"\b(nan|inf)\b", page)
@@ -178,6 +195,11 @@ def test_runs_are_compared_over_the_days_that_they_share(market):
     assert kept.strategies.equals(performance(late))
     assert set(cut.spot_errors["origins"]) == {len(equity["2022-09-01":]) - 1}
     assert ("<td>start</td>" in report.html, "<b>late" in report.html) == (True, False)
+    held = {"strategy": "hold", "benchmark": "hedge"}
+    passive = run(plain_config(strategies=strategies, report=held), market, jobs=1)
+    once = compare({"bought before": passive, "late": late})
+    assert once.findings["bought before"].strategies.loc["hold", "fills"] == 0
+    assert "never traded" not in once.html
     early = replace(whole, equity=whole.equity[whole.equity["date"] < "2022-06-01"])
     with pytest.raises(InputError, match="share no days"):
         compare({"early": early, "late": late})

@@ -74,6 +74,14 @@ def test_a_column_and_a_unit_settle_it(saved):
     np.testing.assert_allclose(read_returns(path, "OWN", "percent").values, OWN)
 
 
+def test_a_sheet_of_several_indices_needs_one_named(tmp_path):
+    rows = pd.concat([INDEX, 900 * NAV], axis="columns", sort=True).to_csv(header=False)
+    (tmp_path / "wide.csv").write_text(",收盘价,\n时间,沪深300,中证500\n" + rows, "utf-8")
+    with pytest.raises(InputError, match="沪深300, 中证500"):
+        read_returns(tmp_path / "wide.csv")
+    np.testing.assert_allclose(read_returns(tmp_path / "wide.csv", "中证500").values[1:], OWN[1:])
+
+
 def test_a_value_that_only_falls_from_one_is_not_taken_for_returns():
     falling = pd.Series(0.999 ** np.arange(len(DAYS)), DAYS)
     figures = returns_tearsheet(falling).findings.iloc[0]
