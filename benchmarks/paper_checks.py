@@ -4,7 +4,7 @@
 
 `days` grows a store one day at a time, steps 120 times, and compares the account with one run.
 `kills` kills 50 steps at random moments. `timing` times the command on a five-year-old account.
-All use both models with their default settings, on data through 2020.
+All use the default models, on data through 2020.
 """
 
 import argparse
@@ -125,16 +125,22 @@ def kills(store: Path, work: Path, jobs: int | None) -> None:
 
 
 def timing(store: Path, work: Path, jobs: int | None) -> None:
-    """The account is built by daily entries only at its end; the years before are caught up."""
-    days, account = last_sessions(TIMED_STEPS + 1), work / "timing"
-    paper_init(account, both_models("2016-01-01", dt.date(2016, 1, 4)), store)
-    paper_step(account, days[0], jobs=jobs, cache=work / "timing-cache")
-    seconds = [timed(step_command(account, day, work / f"empty-{day}")) for day in days[1:]]
-    megabytes = (account / "journal.sqlite").stat().st_size / 1e6
-    print(
-        f"A step on a five-year-old account ({megabytes:.0f} MB), with an empty cache: median "
-        f"{statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
-    )
+    """The five years before the timed steps are caught up in one."""
+    days, start = last_sessions(TIMED_STEPS + 1), dt.date(2016, 1, 4)
+    configs = {
+        "if-hedge": load_config("if-hedge", {"start": start}),
+        "both-models": both_models("2016-01-01", start),
+    }
+    for name, config in configs.items():
+        paper_init(work / name, config, store)
+        paper_step(work / name, days[0], jobs=jobs, cache=work / "timing-cache")
+        steps = [step_command(work / name, day, work / f"{name}-{day}") for day in days[1:]]
+        seconds = [timed(command) for command in steps]
+        megabytes = (work / name / "journal.sqlite").stat().st_size / 1e6
+        print(
+            f"{name}, five years old ({megabytes:.0f} MB), with an empty cache: a step takes "
+            f"{statistics.median(seconds):.2f} s at the median, and {max(seconds):.2f} s at most"
+        )
 
 
 def main() -> None:

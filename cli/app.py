@@ -1,5 +1,6 @@
 """The `basisline` command."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ from .options import CacheFolder, Changes, ConfigName, End, Jobs, Json, Out, Run
 from .terminal import print_report, progress_bars, say
 
 BAD_INPUT = 2
+# At Python's default, a fifth of a paper step goes on searching long-lived rows for cycles.
+_OBJECTS_A_COLLECTION = 100_000
 
 app = Typer(
     help="Retrain forecasts as time passes, trade them, and see whether that beat doing nothing.",
@@ -88,6 +91,7 @@ def init(
 
 def main() -> None:
     """Bad input ends with its message and status 2, not with a traceback."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         app()
     except (ValueError, OSError) as error:

@@ -33,13 +33,10 @@ class Account:
         self.instruments, self.terms = instruments, terms
         self.ledger, self.records = Ledger(terms.cash), Records()
         self.today = self._margin_day = first_day
+        self.tomorrow = self._after(first_day)
         self._traded: Counter[str] = Counter()
         self._opened: Counter[str] = Counter()
         self._still_open: Counter[str] = Counter()
-
-    @property
-    def tomorrow(self) -> dt.date:
-        return self.instruments.market.calendar.shift(to_day(self.today), 1).item()
 
     def margin(self, *changes: tuple[Instrument, float]) -> float:
         """At the latest marks and the last settlement's rates, with any changes of value."""
@@ -56,7 +53,7 @@ class Account:
 
     def begin_day(self, day: dt.date, risk_free: float) -> None:
         """Pays interest on last night's free cash, and distributions on last night's holdings."""
-        self.today, self.ledger.profit = day, Profit()
+        self.today, self.tomorrow, self.ledger.profit = day, self._after(day), Profit()
         for counter in (self._traded, self._opened, self._still_open):
             counter.clear()
         if math.isnan(risk_free):
@@ -228,6 +225,9 @@ class Account:
         moves = [[(future, sign * gain) for future, gain in futures] for sign in (1, -1)]
         needs = [self.margin(*move) - sum(gain for _, gain in move) for move in moves]
         return max(needs) - self.margin()
+
+    def _after(self, day: dt.date) -> dt.date:
+        return self.instruments.market.calendar.shift(to_day(day), 1).item()
 
     def _count(self, instrument: Instrument, quantity: int) -> None:
         """Adds a trade that is about to be booked to the day's tallies."""

@@ -111,7 +111,7 @@ class Broker(bt.BrokerBase):
 
     @property
     def history(self) -> Market:
-        return self._market.as_of(self._account.today)
+        return self._account.instruments.history(self._account.today)
 
     @property
     def rules(self) -> Rules:

@@ -77,6 +77,13 @@ class Instruments:
         self.market, self.rules = market, rules
         self._known: dict[str, Instrument] = {}
         self._last_main: dict[str, np.void] = {}
+        self._views: dict[dt.date, Market] = {}
+
+    def history(self, day: dt.date) -> Market:
+        """The market as of that day's close."""
+        if day not in self._views:
+            self._views[day] = self.market.as_of(day)
+        return self._views[day]
 
     def named(self, code: str) -> Instrument:
         """A contract, or else a spot symbol."""

@@ -78,12 +78,12 @@ class Journal:
 
     def read(self, table: str, **equal: str) -> pd.DataFrame:
         """The rows that count, in the order written, each with its `entry`."""
-        query = f"SELECT t.* FROM {table} t"
+        wanted = " AND ".join(["1", *(f"{name} = :{name}" for name in equal)])
+        query = f"SELECT * FROM {table} WHERE {wanted}"
         if marker := _BOOKED_WITH.get(table):
-            latest = f"SELECT strategy, date, MAX(entry) entry FROM {marker} GROUP BY 1, 2"
-            query += f" JOIN ({latest}) USING (strategy, date, entry)"
-        query += " WHERE 1" + "".join(f" AND {name} = :{name}" for name in equal)
-        query += " ORDER BY date, t.rowid" if marker else " ORDER BY t.rowid"
+            latest = f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {wanted} GROUP BY 1, 2"
+            query += f" AND (strategy, date, entry) IN ({latest})"
+        query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"
         columns = {"entry": int, **COLUMNS[table]}
         rows = self._database.execute(query, equal).fetchall()
         return typed(pd.DataFrame(rows, columns=[*columns]), columns)

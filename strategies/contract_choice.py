@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from ..data import Market, Settings, next_main, years_between
+from ..data import Market, Settings, Source, next_main, years_between
 from .allocation import Month, allocate
 from .carry import run_off, yearly_carry
 from .desk import Desk
@@ -42,13 +42,13 @@ class ContractChooser:
         main = next_main(listed, history.main(settings.product)["expiry"][-1], tomorrow)
         rows = listed[(listed["expiry"] > history.today) & (listed["close"] > 0)]
         held = {code: -lots for code, lots in self._desk.lots(settings.product).items()}
-        months = []
+        months, recent = [], _recent(history, settings.product, settings.volume_days)
         for row, cost in zip(rows, self._costs(history, rows, main), strict=True):
             code = str(row["contract"])
             lots, steps = held.pop(code, 0), self._steps_left(history, row, main)
             leaving = steps <= settings.roll_over_days
             keep = (max(lots, 0) * (steps - 1) // steps if steps > 0 else 0) if leaving else None
-            months.append(Month(code, cost, lots, self._capacity(history, code), keep))
+            months.append(Month(code, cost, lots, self._capacity(recent, code), keep))
         # What is held in a contract with no price today stays where it is.
         total = max(total - sum(held.values()), 0)
         threshold = settings.switch_threshold_pct / 100 if settings.contract == "carry" else 0
@@ -67,13 +67,11 @@ class ContractChooser:
             steps = min(steps, settings.roll_over_days - int(count(since, history.today)))
         return steps
 
-    def _capacity(self, history: Market, contract: str) -> float:
-        days = self._settings.volume_days
-        recent = history.as_of(history.today, days).futures(self._settings.product)
-        volumes = recent["volume"][recent["contract"] == contract]
-        if np.isnan(volumes).all():
+    def _capacity(self, recent: np.ndarray, contract: str) -> float:
+        volumes = recent["volume"][(recent["contract"] == contract) & ~np.isnan(recent["volume"])]
+        if not len(volumes):
             return np.inf
-        return self._settings.max_volume_share * float(np.nanmean(volumes))
+        return self._settings.max_volume_share * float(volumes.sum() / len(volumes))
 
     def _costs(self, history: Market, rows: np.ndarray, main: np.void | None) -> np.ndarray:
         rule, order = self._settings.contract, np.arange(len(rows), dtype=float)
@@ -105,3 +103,9 @@ class ContractChooser:
         carry = yearly_carry(history, index, gains, ends)
         trading = np.array([2 * desk.trading_cost(contract) for contract in rows["contract"]])
         return carry + trading / years_between(history.today, rows["expiry"])
+
+
+def _recent(history: Market, product: str, days: int) -> np.ndarray:
+    """Every contract's rows in the last `days` sessions."""
+    futures = history.series[Source("futures", product)]
+    return futures.between(history.days[-days:][0], history.today).rows
