@@ -31,7 +31,7 @@ def _file_option(help_text: str, default: bool | str = False) -> Any:
 
 @app.command()
 def report(
-    runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="Run folders.")] = None,
+    runs: Annotated[list[Path] | None, Argument(metavar="RUN", help="Run folders.")] = None,
     out: Annotated[
         Path | None, Option(help="Where to write it.", show_default="RUN, or under runs/")
     ] = None,

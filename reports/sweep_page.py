@@ -43,7 +43,8 @@ def sweep_report(
     varied = {key: label for key, label in labels.items() if board[key].nunique() > 1}
     ranking = say.table(board.head(_LISTED), "trial", *labels, *_FIGURES, **labels)
     brief = say.table(board.head(_IN_BRIEF), "trial", *varied, *_FIGURES[:2], **varied)
-    csv = Download("leaderboard.csv", spreadsheet(board.reset_index()))
+    exact = board.assign(**{key: sweep.settings[key].map(_named_class) for key in labels})
+    csv = Download("leaderboard.csv", spreadsheet(exact.reset_index()))
     walk = found.walk and _named(found.walk, {PASSIVE: passive}, say)
     first, last = (say.figure("date", day) for day in sweep.strategy.equity.index[[0, -1]])
     page = Page(
@@ -60,7 +61,7 @@ def sweep_report(
         say("synthetic") if sweep.synthetic else "",
         brief=[say.block("best_trials", brief), say.block("notes", sweep.notes)],
     )
-    return Report(found, page, _metrics(found, board), [csv]).save(out)
+    return Report(found, page, _metrics(found, exact), [csv]).save(out)
 
 
 def _is_skill(found: SweepFindings) -> bool:
@@ -144,7 +145,13 @@ def _maps(board: pd.DataFrame, keys: dict[str, str], say: Words) -> list[Block]:
 
 
 def _shown(value: object) -> str:
-    return value.__name__ if isinstance(value, type) else str(value)
+    if isinstance(value, float):
+        return np.format_float_positional(value, 6, fractional=False, trim="-")
+    return str(_named_class(value))
+
+
+def _named_class(value: object) -> object:
+    return value.__name__ if isinstance(value, type) else value
 
 
 def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
@@ -154,7 +161,6 @@ def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
         "deflated_sharpe": board["deflated_sharpe"].iloc[0],
         "overfitting_probability": found.overfitting,
     }
-    settings = sweep.settings.map(lambda v: _shown(v) if isinstance(v, type) else v)
     return {
         "synthetic": sweep.synthetic,
         "strategy": sweep.config.report.strategy,
@@ -167,9 +173,6 @@ def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
             "strategies": plain(walk.figures),
             "choices": {f"{day:%Y-%m-%d}": trial for day, trial in walk.choices.to_dict().items()},
         },
-        "leaderboard": plain(
-            board.assign(**{key: settings[key] for key in sweep.config.sweep}).reset_index(),
-            "records",
-        ),
+        "leaderboard": plain(board.reset_index(), "records"),
         "notes": sweep.notes,
     }

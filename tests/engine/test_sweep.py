@@ -104,6 +104,8 @@ def test_with_nothing_planted_the_best_of_200_is_luck():
     report = sweep_report(sweep(config_of(grid, "2022-06-01"), market, jobs=1))
     assert (report.metrics["trials"], report.metrics["best_is_beyond_luck"]) == (200, False)
     assert "No, it looks like luck" in report.html
+    assert ("<td>0.3</td>" in report.html, "0.300000" in report.html) == (True, False)
+    assert {row[BAND] for row in report.metrics["leaderboard"]} > {0.1, 0.9}
 
 
 def test_a_planted_signal_is_found_and_the_walk_holds_its_choices(market):

@@ -89,6 +89,8 @@ def test_in_a_browser_it_is_quiet_zooms_hovers_downloads_and_fits_a_phone(folder
         page.mouse.up()
         page.wait_for_function("document.querySelector('.chart').layout.xaxis.range[0] > '2022'")
 
+        page.click("nav a:text('Trading')")
+        assert page.locator("h2:text('Trading')").bounding_box()["y"] < 50
         with page.expect_download() as download:
             page.click("a[download='fills.csv']")
         text = Path(download.value.path()).read_text("utf-8-sig")
