@@ -7,8 +7,21 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from . import audit_commands, data_commands, paper_commands, report_commands
-from .options import CacheFolder, Changes, ConfigName, End, Jobs, Json, Out, RunStore, Start
+from . import audit_commands, data_commands, paper_commands, report_commands, reproduce_commands
+from .options import (
+    CacheFolder,
+    Changes,
+    Cluster,
+    ConfigName,
+    End,
+    Jobs,
+    Json,
+    Lang,
+    Out,
+    RunStore,
+    Start,
+    settings_from,
+)
 from .terminal import print_report, progress_bars, say
 
 BAD_INPUT = 2
@@ -26,6 +39,7 @@ app.add_typer(report_commands.app)
 app.add_typer(paper_commands.app, name="paper")
 app.add_typer(paper_commands.carry_app)
 app.add_typer(audit_commands.app)
+app.add_typer(reproduce_commands.app)
 
 
 @app.command()
@@ -37,10 +51,12 @@ def demo(
     jobs: Jobs = None,
     cache: CacheFolder = None,
     changes: Changes = None,
+    lang: Lang = None,
+    address: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Run the whole job on a built-in synthetic market."""
-    run(context, "demo", None, out, start, end, jobs, cache, changes, as_json)
+    run(context, "demo", None, out, start, end, jobs, cache, changes, lang, address, as_json)
 
 
 @app.command("forecast", help="Walk forward and report forecast errors, with no trading.")
@@ -55,22 +71,23 @@ def run(
     jobs: Jobs = None,
     cache: CacheFolder = None,
     changes: Changes = None,
+    lang: Lang = None,
+    address: Cluster = None,
     as_json: Json = False,
 ) -> None:
     from .. import engine
 
-    dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
-    settings = engine.load_config(config, engine.parse_changes(changes or []) | dates)
+    settings = settings_from(config, changes, start, end)
     name = Path(config).stem
     if context.info_name == "forecast":
         settings, name = engine.without_strategies(settings), f"{name}-forecast"
     folder = out or Path("runs", name)
-    with progress_bars() as progress:
+    with engine.cluster(address), progress_bars() as progress:
         result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
 
     from ..reports import tearsheet
 
-    print_report(tearsheet(result, folder), folder, as_json)
+    print_report(tearsheet(result, folder, lang), folder, as_json)
 
 
 @app.command()

@@ -29,7 +29,7 @@ def audit(
 
     from ..data import write_atomically
     from ..engine import load_config, parse_changes
-    from ..engine.audit import audit
+    from ..engine.audit_runner import audit
 
     dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
     settings = load_config(config, parse_changes(changes or []) | dates)

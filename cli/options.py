@@ -27,6 +27,10 @@ Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_defaul
 CacheFolder = Annotated[
     Path | None, Option("--cache", help="Where results are kept.", show_default="your user cache")
 ]
+Cluster = Annotated[
+    str | None,
+    Option("--cluster", metavar="tcp://HOST:8786", help="A dask scheduler, to do the work there."),
+]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, by dotted key.")
 ]

@@ -67,7 +67,7 @@ def step(
     as_json: Json = False,
 ) -> None:
     """Book the days since the last step, and write the next session's orders."""
-    from ..engine.paper_step import paper_step
+    from ..engine.paper_stepping import paper_step
 
     with progress_bars() as progress:
         options = {"fetch": fetch, "accept_gaps": accept_gaps, "webhook": webhook, "jobs": jobs}
@@ -99,7 +99,7 @@ def status(
 ) -> None:
     """Show positions, margin, profit, coming rolls and forecasts."""
     from ..engine.paper_orders import json_rows
-    from ..engine.paper_status import paper_status
+    from ..engine.paper_standing import paper_status
 
     found = paper_status(account, out)
     if as_json:
@@ -155,7 +155,7 @@ def carry(
     as_json: Json = False,
 ) -> None:
     """Show each listed contract's basis, carry and liquidity."""
-    from ..engine.carry_sheet import carry_sheet
+    from ..engine.carry import carry_sheet
     from ..engine.paper_orders import json_rows
 
     sheet = carry_sheet(store, date, product or ())

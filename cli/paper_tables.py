@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..engine.paper_orders import Sheet
-    from ..engine.paper_status import Status
+    from ..engine.paper_standing import Status
 
 Layout = Mapping[str, str]
 """Each column that is shown, with its format."""

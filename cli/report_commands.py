@@ -8,6 +8,7 @@ from typer import Argument, BadParameter, Option, Typer
 from .options import (
     CacheFolder,
     Changes,
+    Cluster,
     ConfigName,
     End,
     Jobs,
@@ -85,6 +86,7 @@ def sweep(
     jobs: Jobs = None,
     cache: CacheFolder = None,
     changes: Changes = None,
+    address: Cluster = None,
     lang: Lang = None,
     as_json: Json = False,
 ) -> None:
@@ -94,6 +96,6 @@ def sweep(
     settings = settings_from(config, changes, start, end)
     folder = out or Path("runs", f"{Path(config).stem}-sweep")
     reports.check_report_folder(folder)
-    with progress_bars() as progress:
+    with engine.cluster(address), progress_bars() as progress:
         result = engine.sweep(settings, store, jobs=jobs, cache=cache, progress=progress)
     print_report(reports.sweep_report(result, folder, lang), folder, as_json)

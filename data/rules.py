@@ -2,6 +2,7 @@
 
 import datetime as dt
 import tomllib
+from bisect import bisect_right
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -21,7 +22,8 @@ Lots = Annotated[float, Field(ge=0, allow_inf_nan=True)]
 
 def in_force(table: Mapping[dt.date, Value], day: dt.date) -> Value:
     """The entry that holds on `day`. The first one also covers the days before it."""
-    return table[max((since for since in table if since <= day), default=min(table))]
+    dates = sorted(table)
+    return table[dates[max(bisect_right(dates, day) - 1, 0)]]
 
 
 class Margin(Settings):

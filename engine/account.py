@@ -34,16 +34,23 @@ class Account:
         self.ledger, self.records = Ledger(terms.cash), Records()
         self.today = self._margin_day = first_day
         self.tomorrow = self._after(first_day)
+        self._rates: dict[tuple[str, bool, dt.date], float] = {}
         self._traded: Counter[str] = Counter()
         self._opened: Counter[str] = Counter()
         self._still_open: Counter[str] = Counter()
 
     def margin(self, *changes: tuple[Instrument, float]) -> float:
         """At the latest marks and the last settlement's rates, with any changes of value."""
-        held = {code: (p.instrument, p.value) for code, p in self.ledger.positions.items()}
+        held = {p.instrument.code: (p.instrument, p.value) for p in self.ledger.futures()}
         for instrument, value in changes:
             held[instrument.code] = (instrument, held.get(instrument.code, (None, 0))[1] + value)
-        return charges.margin(held.values(), self._margin_day, self.terms)
+        return charges.margin(held.values(), self._margin_rate)
+
+    def _margin_rate(self, future: Future, short: bool) -> float:
+        key = (future.product, short, self._margin_day)
+        if key not in self._rates:
+            self._rates[key] = charges.margin_rate(future, short, self._margin_day, self.terms)
+        return self._rates[key]
 
     def free_cash(self) -> float:
         return self.ledger.cash - self.margin()
@@ -212,11 +219,13 @@ class Account:
             Held(today, k, p.quantity, p.mark) for k, p in ledger.positions.items()
         ]
         values = [sum(p.value for p in side) for side in (ledger.holdings(), ledger.futures())]
-        records.exposure.append(Exposure(today, values[0], values[1], self._limit_move_cash()))
+        records.exposure.append(
+            Exposure(today, values[0], values[1], self._limit_move_cash(margin))
+        )
         if ledger.cash < margin:
             self.record("", "margin call", 0, f"cash is {margin - ledger.cash:,.2f} under margin")
 
-    def _limit_move_cash(self) -> float:
+    def _limit_move_cash(self, margin: float) -> float:
         futures = [
             (p.instrument, p.value * p.instrument.limit(self.tomorrow))
             for p in self.ledger.positions.values()
@@ -224,7 +233,7 @@ class Account:
         ]
         moves = [[(future, sign * gain) for future, gain in futures] for sign in (1, -1)]
         needs = [self.margin(*move) - sum(gain for _, gain in move) for move in moves]
-        return max(needs) - self.margin()
+        return max(needs) - margin
 
     def _after(self, day: dt.date) -> dt.date:
         return self.instruments.market.calendar.shift(to_day(day), 1).item()

@@ -57,9 +57,9 @@ def _differences(
     """Features are slow, so only the `cut` markets try them. `inputs` is tried on every row."""
     for live in cut:
         for feature in model.features():
-            task = FeatureTask(feature, live.only(feature.reads), {"": live.today})
+            task = FeatureTask(feature, {"": live.today})
             trained = market.as_of(live.today).output(feature.name)[-1]
-            if not _agree(trained, unpack_row(task.run()[""])):
+            if not _agree(trained, unpack_row(task.run(live.only(feature.reads))[""])):
                 yield f"the feature '{feature.name}'", live.today
     reads, lookback = model.reads, model.lookback
     origins = np.arange((lookback or 1) - 1, len(window.days))

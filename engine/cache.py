@@ -12,7 +12,7 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 
-from .. import data, models
+from .. import data, models, strategies
 from ..data import InputError
 from ..models import State
 
@@ -36,6 +36,15 @@ def code_version() -> str:
     paths = [path for folder in folders for path in sorted(folder.glob("*.py"))]
     paths.append(Path(__file__).with_name("tasks.py"))
     return hash_of([path.read_bytes() for path in paths], [*map(version, _NUMERIC_LIBRARIES)])
+
+
+@cache
+def engine_version() -> str:
+    """`code_version`, with the code and the exchange rules that backtests are computed by."""
+    folders = (Path(__file__).parent, Path(strategies.__path__[0]))
+    paths = [path for folder in folders for path in sorted(folder.glob("*.py"))]
+    paths += sorted(Path(data.__path__[0]).glob("*.toml"))
+    return hash_of(code_version(), version("backtrader"), [path.read_bytes() for path in paths])
 
 
 def pack(arrays: State) -> bytes:

@@ -1,7 +1,7 @@
 """Fees and margin, from the dated rules."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..data import in_force
 from .instruments import Future, Instrument
@@ -30,13 +30,15 @@ def margin_rate(future: Future, short: bool, day: dt.date, terms: Terms) -> floa
     return (exchange + terms.margin_add_on_pct) / 100
 
 
-def margin(values: Iterable[tuple[Instrument, float]], day: dt.date, terms: Terms) -> float:
+def margin(
+    values: Iterable[tuple[Instrument, float]], rate: Callable[[Future, bool], float]
+) -> float:
     """For signed contract values: the larger of the long and short sides, over all products."""
     sides = [0.0, 0.0]
     for instrument, value in values:
         if isinstance(instrument, Future):
             short = bool(value < 0)
-            sides[short] += abs(value) * margin_rate(instrument, short, day, terms)
+            sides[short] += abs(value) * rate(instrument, short)
     return max(sides)
 
 

@@ -19,6 +19,9 @@ class _ArrayFeed(bt.feed.DataBase):
         self._targets = [getattr(self.lines, name) for name in columns]
         self._rows = zip(*(values.tolist() for values in columns.values()), strict=True)
 
+    def _tick_fill(self, force: bool = False) -> None:
+        """Only backtrader's own broker reads ticks, and filling them takes a tenth of a run."""
+
     def _load(self) -> Any:
         row = next(self._rows, ())
         for line, value in zip(self._targets, row, strict=False):

@@ -20,7 +20,7 @@ from .journal_books import book_days
 from .journal_forecasts import journal_forecasts
 from .paper_account import PaperAccount, open_account
 from .paper_orders import Sheet, issue_orders
-from .paper_step import record_notices
+from .paper_stepping import record_notices
 
 _LARGEST = 1e13
 _FARTHEST_PRICE = 0.5

@@ -165,7 +165,9 @@ def timeline_of(config: Config) -> Timeline:
 
 def without_strategies(config: Config) -> Config:
     """The config for forecasts alone."""
-    return config.model_copy(update={"strategies": {}, "report": type(config.report)()})
+    return config.model_copy(
+        update={"strategies": {}, "report": type(config.report)(language=config.report.language)}
+    )
 
 
 def _risk_free(experiment: Experiment, market: Market, first: int) -> pd.DataFrame:

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from .. import strategies
 from ..data import Market
-from .cache import code_version, default_cache_folder, hash_of, open_cache, pack, unpack
+from .cache import default_cache_folder, engine_version, hash_of, open_cache, pack, unpack
 from .config import Config, load_config
 from .experiment import Experiment, Trader
 from .forecast_table import ModelTables
 from .inputs import Data, data_notes, first_trading_day, open_market
-from .parallel import all_cores, in_parallel
+from .parallel import Shared, all_cores, in_parallel
 from .plugins import source_of
 from .portable import Portable
 from .runner import make_forecasts, trade
@@ -110,7 +108,7 @@ class _Backtests:
     ) -> dict[Any, bytes]:
         """Each is cached on all that it depends on, so equal ones run once."""
         shared = hash_of(
-            _trading_code(),
+            engine_version(),
             self.market.digest(),
             first_trading_day(experiment, self.market),
             experiment.config.rules,
@@ -123,10 +121,9 @@ class _Backtests:
             missing = [item for item in distinct.items() if item[0] not in results]
             size = min(_BACKTESTS_A_TASK, math.ceil(len(missing) / self.jobs)) or 1
             batches = [dict(missing[i : i + size]) for i in range(0, len(missing), size)]
+            shared_data = Shared(self.market), Shared(tables)
             calls = [
-                partial(
-                    _backtest, Portable(replace(experiment, traders=batch)), self.market, tables
-                )
+                partial(_backtest, Portable(replace(experiment, traders=batch)), *shared_data)
                 for batch in batches
             ]
             self.progress(step, len(results), len(distinct))
@@ -135,15 +132,6 @@ class _Backtests:
                 results |= finished
                 self.progress(step, len(results), len(distinct))
         return {name: results[key] for name, key in keys.items()}
-
-
-@cache
-def _trading_code() -> str:
-    """A hash of the code and the exchange rules that backtests are computed by."""
-    engine = Path(__file__).parent
-    paths = [*sorted(engine.glob("*.py")), *sorted(Path(strategies.__path__[0]).glob("*.py"))]
-    paths += sorted(engine.with_name("data").glob("*.toml"))
-    return hash_of(code_version(), version("backtrader"), [path.read_bytes() for path in paths])
 
 
 def _identity(trader: Trader) -> str:

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..data import Calendar, InputError, Market, Period
-from ..models import Feature, Forecaster, Learner, Stage
+from ..models import Feature, Forecaster, Learner, Stacker, Stage
 from .cache import Cache, code_version, hash_of
-from .parallel import in_parallel
+from .parallel import Shared, in_parallel
 from .plugins import source_of
-from .tasks import FeatureTask, Fit, RefitTask, Results, unpack_row
+from .tasks import Days, FeatureTask, Fit, RefitTask, Results, StackTask, span, unpack_row
 
 Progress = Callable[[str, int, int], None]
 """Is told the name of a step, how many of its parts are done, and how many there are."""
 
-_DAYS_A_TASK = 32
+Item = TypeVar("Item")
+_DAYS_A_TASK = 64
 
 
 def no_progress(step: str, done: int, total: int) -> None:
@@ -109,12 +111,11 @@ class WalkForward:
     def _compute(
         self, model: str, feature: Feature, market: Market, days: np.ndarray
     ) -> list[np.ndarray]:
-        keyed = _keyed(_identity(feature), feature, market, days)
+        keyed = self._keyed(_identity(feature), feature, market, days)
         results = self.cache.get(keyed)
         missing = [(key, day) for key, day in keyed.items() if key not in results]
-        chunks = [dict(missing[i : i + _DAYS_A_TASK]) for i in range(0, len(missing), _DAYS_A_TASK)]
-        tasks = [FeatureTask(feature, _span(feature, market, chunk), chunk) for chunk in chunks]
-        results |= self._execute(f"{model}: {feature.name}", tasks)
+        tasks = [FeatureTask(feature, dict(part)) for part in _batches(missing, _DAYS_A_TASK)]
+        results |= self._execute(f"{model}: {feature.name}", tasks, market)
         return [unpack_row(results[key]) for key in keyed]
 
     def _refit(
@@ -126,34 +127,54 @@ class WalkForward:
         refits: np.ndarray,
         kept: Weights | None,
     ) -> tuple[list[np.ndarray], Weights]:
-        identity, keys, results, tasks, fit_key = _identity(learner), [], {}, [], ""
+        identity, keys, results, pending, fit_key = _identity(learner), [], {}, [], ""
         in_force = refits[refits.searchsorted(days[0], "right") - 1 :]
         for refit, until in pairwise([*in_force, market.today + 1]):
-            history = market.as_of(refit, self.timeline.window_days)
+            window = self.timeline.window_days
             seed = int(hash_of(self.seed, model, learner.name, str(refit))[:8], 16)
             if kept and kept.refit == refit:
                 fit_key = hash_of(identity, kept.state)
                 results[fit_key] = kept.state
             else:
-                fit_key = hash_of(identity, seed, history.digest())
+                fit_key = hash_of(identity, seed, market.as_of(refit, window).digest())
                 results |= self.cache.get([fit_key])
-            keyed = _keyed(fit_key, learner, market, days[(days >= refit) & (days < until)])
+            keyed = self._keyed(fit_key, learner, market, days[(days >= refit) & (days < until)])
             keys += keyed
             results |= self.cache.get(keyed)
             if missing := {key: day for key, day in keyed.items() if key not in results}:
-                fit = Fit(fit_key, history, seed, results.get(fit_key))
-                tasks.append(
-                    RefitTask(model, learner, fit, _span(learner, market, missing), missing)
-                )
-        results |= self._execute(f"{model}: {learner.name}", tasks)
+                pending.append((Fit(fit_key, refit, window, seed), missing))
+        if isinstance(learner, Stacker) and learner.stack > 1:
+            unfitted = [fit for fit, _ in pending if fit.key not in results]
+            stacks = [StackTask(model, learner, fits) for fits in _batches(unfitted, learner.stack)]
+            results |= self._execute(f"{model}: stacked fits", stacks, market)
+        tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
+        results |= self._execute(f"{model}: {learner.name}", tasks, market)
         return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
 
-    def _execute(self, step: str, tasks: Sequence[FeatureTask | RefitTask]) -> Results:
+    def _keyed(self, prefix: str, stage: Stage, market: Market, days: np.ndarray) -> Days:
+        """Each day under a hash of exactly what the stage sees on it.
+
+        Hashing is most of a cached run's work, so the keys are cached too, under one hash.
+        """
+        if not len(days):
+            return {}
+        seen = span(market, [days[0], days[-1]], stage.lookback).digest()
+        whole = hash_of("keys", prefix, seen, len(days))
+        if stored := self.cache.get([whole]):
+            return dict(zip(stored[whole].decode().split(), days, strict=True))
+        keyed = {hash_of(prefix, market.as_of(day, stage.lookback).digest()): day for day in days}
+        self.cache.put({whole: " ".join(keyed).encode()})
+        return keyed
+
+    def _execute(
+        self, step: str, tasks: Sequence[FeatureTask | RefitTask | StackTask], market: Market
+    ) -> Results:
         results: Results = {}
         if not tasks:
             return results
         self.progress(step, 0, len(tasks))
-        for done, finished in enumerate(in_parallel([t.run for t in tasks], self.jobs), start=1):
+        calls = [partial(task.run, Shared(market, task.needs(market))) for task in tasks]
+        for done, finished in enumerate(in_parallel(calls, self.jobs), start=1):
             self.cache.put(finished)
             results |= finished
             self.progress(step, done, len(tasks))
@@ -173,16 +194,8 @@ def _identity(stage: Stage) -> str:
     return hash_of(code_version(), source_of(type(stage)), repr(stage))
 
 
-def _keyed(prefix: str, stage: Stage, market: Market, days: np.ndarray) -> dict[str, np.datetime64]:
-    """Each day under a hash of exactly what the stage sees on it."""
-    return {hash_of(prefix, market.as_of(day, stage.lookback).digest()): day for day in days}
-
-
-def _span(stage: Stage, market: Market, days: Mapping[str, np.datetime64]) -> Market:
-    """As much of `market` as the stage needs for `days`."""
-    first, last = min(days.values()), max(days.values())
-    lookback = stage.lookback and stage.lookback + int(market.calendar.count(first, last))
-    return market.as_of(last, lookback)
+def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _aligned(model: str, rows: list[np.ndarray], days: int) -> np.ndarray:

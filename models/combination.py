@@ -120,6 +120,11 @@ class Combination(Forecaster, BandSettings):
         changes = self.regression.predict(state, inputs, starts).reshape(2, len(SOURCES))
         return closes[-1] * (1 + changes * trailing_volatility(closes)[-1])
 
+    def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
+        """For the audit."""
+        rows, _ = _stage_inputs(history.output("bands"), history.spot(self.target.spot)["last"])
+        return np.moveaxis(rows, 1, 0)[origins]
+
     def remarks(self, details: pd.DataFrame) -> list[str]:
         days = {
             **{f"the source {s} was left out": details[f"weight_{s}"] == 0 for s in self.sources},

@@ -90,6 +90,16 @@ class Learner(Stage, Protocol):
     def predict(self, state: State, history: Market) -> np.ndarray: ...
 
 
+@runtime_checkable
+class Stacker(Protocol):
+    """A learner that can train `stack` refits as one batched model."""
+
+    @property
+    def stack(self) -> int: ...
+
+    def fit_many(self, histories: Sequence[Market], seeds: Sequence[int]) -> Sequence[State]: ...
+
+
 class Forecaster(Settings):
     """A model: its settings as fields, with `fit` and `predict`.
 

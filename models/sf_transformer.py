@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MIN_SAMPLES = 150
 _INPUT_LIMIT = 5
+_GPU_STACK = 32
 
 
 class SFTransformer(Forecaster, Schedule):
@@ -43,6 +44,21 @@ class SFTransformer(Forecaster, Schedule):
     """How many networks are trained and averaged."""
     linear_start: bool = True
     blend: bool = True
+    device: Device = "cpu"
+    """Where it trains; "auto" takes a GPU if there is one. It always predicts on the CPU."""
+    stack: int = Field(default=1, ge=1, le=1024)
+    """How many refits train, with all their seeds, as one batched model. On a GPU, 32."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _placed(cls, values: Any) -> Any:
+        """Settled here, so that fits from a GPU and from a CPU never share a cache key."""
+        device = values.get("device", "cpu")
+        if device == "auto":
+            import torch
+
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        return {"stack": _GPU_STACK if device == "cuda" else 1, **values, "device": device}
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -87,12 +103,9 @@ class SFTransformer(Forecaster, Schedule):
         return [note] if doubted else []
 
     def fit(self, history: Market, seed: int) -> State:
-        return self.fit_many([history], [seed], stacked=False, device="cpu")[0]
+        return self.fit_many([history], [seed])[0]
 
-    def fit_many(
-        self, histories: Sequence[Market], seeds: Sequence[int], stacked: bool, device: Device
-    ) -> list[State]:
-        """Several refits. If `stacked`, all their networks train as one batched model."""
+    def fit_many(self, histories: Sequence[Market], seeds: Sequence[int]) -> list[State]:
         from .sf_networks import build
         from .training import Trainer, as_state
 
@@ -100,7 +113,12 @@ class SFTransformer(Forecaster, Schedule):
         # An early day is part of more horizons, so it counts for more.
         weights = 1 / np.arange(1, steps + 1)[:, None]
         trainer = Trainer(
-            partial(build, self._shape()), self, self.batch_size, weights, stacked, device
+            partial(build, self._shape()),
+            self,
+            self.batch_size,
+            weights,
+            self.stack > 1,
+            self.device,
         )
         posed = [self._pose(history, seed) for history, seed in zip(histories, seeds, strict=True)]
         trained = iter(trainer.train([problem for _, members in posed for problem in members]))
@@ -122,6 +140,10 @@ class SFTransformer(Forecaster, Schedule):
         if state["trust"] > 0:
             departures += state["trust"] * self._run(state, inputs, samples.calendar)
         return (samples.parity + departures * samples.volatility)[0]
+
+    def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
+        """For the audit."""
+        return self._samples(history, origins).inputs
 
     def _pose(self, history: Market, seed: int) -> tuple[State, list["Problem"]]:
         """The window's scaler and linear start, and what is left for each network to learn."""

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.func import functional_call, vmap
 from torch.nn.utils.rnn import pad_sequence
 
+from ..data import InputError
 from .forecaster import State
 from .schedule import Device, Schedule
 
@@ -43,6 +44,8 @@ class Trainer:
 
     def train(self, problems: Sequence[Problem]) -> list[Weights]:
         """Each problem's best weights in validation. The untrained ones compete too."""
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise InputError('torch finds no GPU here. Set device = "auto" or "cpu".')
         # torch cannot stack its fused recurrent layers.
         stacks = self.stacked and not _is_recurrent(_seeded(self.build, 0))
         with one_thread():

@@ -9,7 +9,7 @@ from experiments import SMALL_COMBINATION, SMALL_TRANSFORMER, plain_config, quic
 
 from basisline.data import build_market, main_contract, market_builder
 from basisline.engine import run
-from basisline.engine.audit import audit
+from basisline.engine.audit_runner import audit
 
 LEAKS = Path(__file__).parents[1] / "support/leaks.py"
 
@@ -27,7 +27,7 @@ def tables():
 
 @pytest.fixture
 def no_skill_check(monkeypatch):
-    monkeypatch.setattr("basisline.engine.audit.skill_fault", lambda *_: "")
+    monkeypatch.setattr("basisline.engine.audit_runner.skill_fault", lambda *_: "")
 
 
 def with_model(name, **settings):
@@ -58,8 +58,10 @@ def test_an_honest_plug_in_passes_on_refit_roll_and_gap_days(tables, tmp_path):
 
 
 def test_the_built_in_models_pass(no_skill_check):
-    shown = {"kind": f"{LEAKS}:ShownTransformer", **SMALL_TRANSFORMER, "steps": 0}
-    models = {"shown": shown, "combination": {**SMALL_COMBINATION, "steps": 0}}
+    models = {
+        "sf-transformer": {**SMALL_TRANSFORMER, "steps": 0},
+        "combination": {**SMALL_COMBINATION, "steps": 0},
+    }
     config = plain_config(forecast_from="2022-06-28", window_days=250, models=models)
     assert not faults(config, quick_tables(end="2022-07-06"))
 

@@ -22,8 +22,8 @@ from basisline.engine import journal, paper_account, run
 from basisline.engine.paper_account import paper_init
 from basisline.engine.paper_entries import paper_cash, paper_fill
 from basisline.engine.paper_scores import drift_warnings, forecast_scores
-from basisline.engine.paper_status import paper_status
-from basisline.engine.paper_step import paper_step
+from basisline.engine.paper_standing import paper_status
+from basisline.engine.paper_stepping import paper_step
 from basisline.reports import daily_returns
 
 HEDGE = {"kind": "hedge", "holding": "H00300"}
@@ -151,7 +151,7 @@ def test_two_steps_at_once_book_each_day_once(account, hedge_config, market):
 def test_a_killed_step_loses_and_doubles_nothing(account, hedge_config, market, moment):
     script = f"""
 import os, sys
-from basisline.engine import paper_step as module
+from basisline.engine import paper_stepping as module
 module.{moment} = lambda *_: os._exit(9)
 module.paper_step({str(account)!r}, "2022-04-12", jobs=1)
 """

@@ -65,9 +65,10 @@ def test_attention_layers_equal_torchs_own():
 
 @pytest.mark.parametrize("name", ["sf-transformer", "sf-mlp", "sf-lstm"])
 def test_stacked_refits_learn_what_they_would_alone(market, name):
-    model = MODELS[name](target=TARGET, **SMALL, seeds=2, linear_start=False, learning_rate=0.003)
+    settings = {**SMALL, "seeds": 2, "linear_start": False, "learning_rate": 0.003}
+    model, together = (MODELS[name](target=TARGET, **settings, stack=n) for n in (1, 2))
     histories = [market.as_of("2022-03-01"), market]
-    stacked = model.fit_many(histories, [1, 5], stacked=True, device="cpu")
+    stacked = together.fit_many(histories, [1, 5])
     for history, seed, state in zip(histories, [1, 5], stacked, strict=True):
         alone = model.fit(history, seed)
         predicted = [model.predict({**own, "trust": 1}, market) for own in (state, alone)]
@@ -156,3 +157,24 @@ def test_ridge_finds_momentum():
         .sum()
     )
     assert squares["ridge"] < 0.9 * squares["no-change"]
+
+
+def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market):
+    steps, tables = [], []
+    for stack in (1, 4):
+        config = plain_config(models={"sf-transformer": {**SMALL, "stack": stack}}, refit="month")
+        tables.append(
+            run(config, market, jobs=1, progress=lambda *step: steps.append(step)).forecasts
+        )
+    assert ("sf-transformer: stacked fits", 1, 1) in steps
+    np.testing.assert_allclose(tables[0].forecast, tables[1].forecast, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("has_gpu", "placed"), [(True, ("cuda", 32)), (False, ("cpu", 1))])
+def test_auto_takes_a_gpu_if_there_is_one(monkeypatch, market, has_gpu, placed):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    model = SFTransformer(target=TARGET, device="auto")
+    assert (model.device, model.stack) == placed
+    if not has_gpu:
+        with pytest.raises(InputError, match="no GPU"):
+            SFTransformer(target=TARGET, device="cuda").fit(market, 0)

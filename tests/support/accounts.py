@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pandas as pd
 
-from basisline.engine.paper_status import paper_status
+from basisline.engine.paper_standing import paper_status
 
 TABLES = ("forecasts", "details", "fills", "equity", "events", "positions", "profit", "exposure")
 _KEYS = ("strategy", "model", "subject", "horizon", "origin", "date", "name")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from basisline.data import Source
-from basisline.models import Forecaster, SFTransformer, ceemdan
+from basisline.models import Forecaster, ceemdan
 
 
 def everything(history):
@@ -109,11 +109,6 @@ class BackFilledRate(Honest):
 class Unseeded(Honest):
     def fit(self, history, seed):
         return {"slope": np.array(np.random.default_rng().random())}
-
-
-class ShownTransformer(SFTransformer):
-    def inputs(self, history, origins):
-        return self._samples(history, origins).inputs
 
 
 class ReadsTomorrow(bt.Strategy):
