@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from .calendar import Calendar, shanghai_calendar
+from .codes import is_index
 from .contracts import expiry_of, month_of
+from .derived_yields import trailing_yield
+from .dividends import total_return_symbol
 from .errors import InputError
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
@@ -48,8 +51,7 @@ def build_market(tables: Mapping[str, pd.DataFrame], calendar: Calendar | None =
         series[Source("main", source.name)] = Series(days, main_series(days, series[source].rows))
     for source, rows in groups("options"):
         series[source] = _options(rows, calendar)
-    for symbol, rows in frames["dividend_yields"].groupby("symbol"):
-        series[Source("dividend_yields", str(symbol))] = _percent(days, rows, "yield_pct")
+    series |= _yields(days, frames["dividend_yields"], series)
     if len(frames["rates"]):
         series[Source("rates")] = _percent(days, frames["rates"], "rate_pct")
     return Market(calendar, days, series, closed)
@@ -103,6 +105,27 @@ def _options(rows: pd.DataFrame, calendar: Calendar) -> Series:
         **_numbers(rows, "strike", "close", "volume", "open_interest"),
     }
     return Series(_days(rows["date"]), _records(columns))
+
+
+def _yields(
+    days: np.ndarray, given: pd.DataFrame, series: Mapping[Source, Series]
+) -> dict[Source, Series]:
+    """The given yields. A day without one is `derived` from the total-return index, if possible."""
+    closes = {s.name: one.rows["last"] for s, one in series.items() if s.table == "spot"}
+    derivable = {
+        index: trailing_yield(days, closes[total], closes[index])
+        for index in filter(is_index, closes)
+        if (total := total_return_symbol(index)) in closes and total != index
+    }
+    found = {}
+    for symbol in sorted({*given["symbol"], *derivable}):
+        quoted = _percent(days, given[given["symbol"] == symbol], "yield_pct").rows
+        own = derivable.get(symbol, np.nan)
+        derived = np.isnan(quoted["last"]) & np.isfinite(own)
+        columns = {name: np.where(derived, own, quoted[name]) for name in ("close", "last")}
+        rows = _records(columns | {"derived": derived})
+        found[Source("dividend_yields", symbol)] = Series(days, rows)
+    return found
 
 
 def _percent(days: np.ndarray, rows: pd.DataFrame, column: str) -> Series:

@@ -113,6 +113,11 @@ def data_notes(experiment: Experiment, market: Market) -> list[str]:
         rows = market.rows(source)
         if "last" not in (rows.dtype.names or ()):
             continue
+        if source.table == "dividend_yields" and (derived := rows["derived"]).any():
+            notes.append(
+                f"{source}: derived from the total-return index on {derived.sum():,} of the "
+                f"sessions, from {market.days[derived][0]}"
+            )
         gaps = np.isnan(rows["close"]) & np.logical_or.accumulate(np.isfinite(rows["close"]))
         carried = gaps & np.isfinite(rows["last"])
         stale = np.isnan(rows["last"]) & (gaps | (market.days >= since))

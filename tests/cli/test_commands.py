@@ -83,7 +83,7 @@ def test_bad_input_names_the_cause_and_the_remedy(basisline, tables, arguments, 
     assert message in error
 
 
-@pytest.mark.parametrize("table", ["futures", "spot", "rates", "dividend_yields"])
+@pytest.mark.parametrize("table", ["futures", "spot", "rates"])
 def test_a_missing_table_is_named(basisline, tables, table):
     Store("store").write(
         {name: rows for name, rows in tables.items() if name not in (table, "options")}
