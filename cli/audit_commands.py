@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from .options import Changes, ConfigName, End, Jobs, Json, RunStore, Start
+from .options import Changes, ConfigName, End, Jobs, Json, RunStore, Start, settings_from
 from .terminal import print_json, progress_bars, say
 
 app = Typer()
@@ -28,11 +28,9 @@ def audit(
     import json
 
     from ..data import write_atomically
-    from ..engine import load_config, parse_changes
-    from ..engine.audit_runner import audit
+    from ..engine import audit
 
-    dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
-    settings = load_config(config, parse_changes(changes or []) | dates)
+    settings = settings_from(config, changes, start, end)
     with progress_bars() as progress:
         found = audit(settings, store, full=full, jobs=jobs, progress=progress)
     span = {"first": str(found.config.start), "last": str(found.config.end)}

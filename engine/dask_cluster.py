@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -65,23 +65,21 @@ class _Cluster:
             self._client.cancel(futures)
 
     def _submit(self, call: partial[Any]) -> Any:
-        shared = [self._once(value.whole) for value in call.args if isinstance(value, Shared)]
-        own = [_GAP if isinstance(value, Shared) else value for value in call.args]
-        return self._task(partial(_on_worker, engine_version(), call.func, own), shared)
+        arguments, inputs = [], []
+        for value in call.args:
+            if isinstance(value, Shared):
+                value, pieces = _in_pieces(value.whole)
+                inputs += map(self._once, pieces)
+            arguments.append(value)
+        return self._task(partial(_on_worker, engine_version(), call.func, arguments), inputs)
 
     def _once(self, value: object) -> Any:
         """A future for `value`, which a worker fetches the first time that it needs it.
 
-        It is a task, not scattered data, so the scheduler can make it again if a worker dies. A
-        market is sent series by series, since most of them are common to all stages.
+        It is a task, not scattered data, so the scheduler can make it again if a worker dies.
         """
         if id(value) not in self._sent:
-            if isinstance(value, Market):
-                build = partial(_market, replace(value, series={}), list(value.series))
-                future = self._task(build, [self._once(one) for one in value.series.values()])
-            else:
-                future = self._task(partial(_same, value), [])
-            self._sent[id(value)] = value, future
+            self._sent[id(value)] = value, self._task(partial(_same, value), [])
         return self._sent[id(value)][1]
 
     def _task(self, function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
@@ -90,15 +88,30 @@ class _Cluster:
             return self._client.submit(function, *inputs, pure=False)
 
 
-_GAP = ...
+@dataclass(frozen=True)
+class _Sent:
+    """Stands for an argument that travels apart from its task."""
+
+    sources: list[Source] | None = None
+    rest: dict[str, Any] = field(default_factory=dict)
+
+    def whole(self, pieces: Iterator[Any]) -> Any:
+        if self.sources is None:
+            return next(pieces)
+        calendar, days = next(pieces), next(pieces)
+        return Market(calendar, days, {s: next(pieces) for s in self.sources}, **self.rest)
+
+
+def _in_pieces(value: object) -> tuple[_Sent, list[object]]:
+    """A market goes series by series, since most of them are common to all stages."""
+    if not isinstance(value, Market):
+        return _Sent(), [value]
+    rest = {k: v for k, v in vars(value).items() if k not in ("calendar", "days", "series")}
+    return _Sent(list(value.series), rest), [value.calendar, value.days, *value.series.values()]
 
 
 def _same(value: object) -> object:
     return value
-
-
-def _market(empty: Market, sources: list[Source], *series: Any) -> Market:
-    return replace(empty, series=dict(zip(sources, series, strict=True)))
 
 
 def _on_worker(version: str, function: Callable[..., Any], own: list[Any], *shared: Any) -> Any:
@@ -113,5 +126,5 @@ def _on_worker(version: str, function: Callable[..., Any], own: list[Any], *shar
             f"The worker {worker.address} has another version of Basisline or of its numeric "
             "libraries. Install the same ones there."
         )
-    values = iter(shared)
-    return function(*(next(values) if value is _GAP else value for value in own))
+    pieces = iter(shared)
+    return function(*(value.whole(pieces) if isinstance(value, _Sent) else value for value in own))

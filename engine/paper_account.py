@@ -53,6 +53,9 @@ def paper_init(
     config = config if isinstance(config, Config) else load_config(config)
     if not config.strategies:
         raise InputError("The config has no strategy to trade. Add a [strategies.NAME] table.")
+    tables = (*config.models.values(), *config.strategies.values())
+    if any(isinstance(table.get("kind"), type) for table in tables):
+        raise InputError('An account outlives this process, so name classes as "file.py:Class".')
     folder = None if config.synthetic and store is None else Path(store or "store").resolve()
     market = latest_market(build_experiment(config), folder)
     first = market.calendar.shift(to_day(start or config.start or market.today), 0).item()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -173,7 +173,8 @@ class WalkForward:
         if not tasks:
             return results
         self.progress(step, 0, len(tasks))
-        calls = [partial(task.run, Shared(market, task.needs(market))) for task in tasks]
+        markets: list[Any] = [Shared(market, task.needs(market)) for task in tasks]
+        calls = [partial(task.run, own) for task, own in zip(tasks, markets, strict=True)]
         for done, finished in enumerate(in_parallel(calls, self.jobs), start=1):
             self.cache.put(finished)
             results |= finished
