@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data import VOLATILITY_DAYS, InputError, Market, Source, build_market, fill_forward
+from ..data import InputError, Market, Source, fill_forward
 from ..models import Combination, Target
 from ..models.bands import BANDS, Banding
 from ..models.combination import STAGES
@@ -54,10 +54,12 @@ def reproduce_combination(
     market.rows(Source("options", _INDEX))
     market = market.as_of(_LAST_DAY)
     count = len(market.calendar.between(_FIRST_DAY, _LAST_DAY))
-    view = market.as_of(_LAST_DAY, count + VOLATILITY_DAYS)
+    view = market.as_of(_LAST_DAY, count)
     closes = view.spot(_INDEX)["last"]
-    if market.today < _LAST_DAY or len(closes) < count + VOLATILITY_DAYS or np.isnan(closes).any():
-        raise InputError(f"This needs {_INDEX} from mid-2019 to {_LAST_DAY}. Import those days.")
+    if market.today < _LAST_DAY or len(closes) < count or np.isnan(closes).any():
+        raise InputError(
+            f"This needs {_INDEX} from {_FIRST_DAY} to {_LAST_DAY}. Import those days."
+        )
     ratios = _implied_ratios(model, market, view.days)
     first = len(closes) - round(_TEST_SHARE * count) - 1
 
@@ -85,12 +87,10 @@ def reproduce_combination(
 
 
 def _implied_ratios(model: Combination, market: Market, days: np.ndarray) -> np.ndarray:
-    """Day by source, with 1 for the index itself, and NaN before the paper's first day."""
+    """Day by source, with 1 for the index itself."""
     stage = model.features()[0]
     implied = np.array([stage.compute(market.as_of(day, stage.lookback)) for day in days])
-    ratios = np.column_stack([np.ones(len(days)), *(fill_forward(r, len(r)) for r in implied.T)])
-    ratios[days < _FIRST_DAY] = np.nan
-    return ratios
+    return np.column_stack([np.ones(len(days)), *(fill_forward(r, len(r)) for r in implied.T)])
 
 
 def _random_walk(closes: np.ndarray, first: int, seed: int) -> np.ndarray:
@@ -111,9 +111,8 @@ def _look_ahead(
     seed: int,
     protocol: str,
 ) -> CombinationResults:
-    market = build_market({"spot": pd.DataFrame({"date": days, "symbol": _INDEX, "close": closes})})
     prices, banding = closes[:, None] * ratios, paper_banding(model, seed)
-    result = whole_series(model, market, prices, first, seed)
+    result = whole_series(model, prices, first, seed)
     forecasts = {
         ("no-change", ""): closes,
         ("weighted", ""): result.weighted,

@@ -44,7 +44,9 @@ class Transformer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape, width = shape, shape.width
-        decoded = shape.known_steps + shape.future_steps - 1
+        # In the paper each zero becomes its own day. Otherwise each step gives the day after it.
+        self.zeros = shape.future_steps - (not shape.levels)
+        decoded = shape.known_steps + self.zeros
         self.encoder_embedding = Embedding(shape.inputs, width, shape.past_steps)
         self.decoder_embedding = Embedding(shape.inputs, width, decoded)
         self.encoder = encoder(width, shape.heads, shape.encoder_layers)
@@ -56,13 +58,12 @@ class Transformer(nn.Module):
     def forward(self, inputs: Tensor, calendar: Tensor) -> Tensor:
         shape = self.shape
         memory = self.encoder(self.encoder_embedding(inputs, calendar[:, : shape.past_steps]))
-        # Each step predicts the day after it, so the last known step gives tomorrow.
-        first = shape.past_steps - shape.known_steps
-        padded = nn.functional.pad(inputs[:, first:], (0, 0, 0, shape.future_steps - 1))
-        hidden = self.decoder_embedding(padded, calendar[:, first + 1 :])
+        known = inputs[:, shape.past_steps - shape.known_steps :]
+        padded = nn.functional.pad(known, (0, 0, 0, self.zeros))
+        hidden = self.decoder_embedding(padded, calendar[:, -padded.shape[1] :])
         for layer in self.decoder:
             hidden = layer(hidden, memory, self.mask)
-        return self.head(hidden[:, shape.known_steps - 1 :])
+        return self.head(hidden[:, -shape.future_steps :])
 
 
 class Iterated(nn.Module):

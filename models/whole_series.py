@@ -4,62 +4,76 @@ It serves the reproduction only. It is no `Forecaster`, and returns bare arrays,
 cannot reach a forecast table or a strategy.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from ..data import Market
-from .bands import BANDS, LOW, Banding
+from .band_regression import BandRegression
+from .bands import BANDS, Banding
 from .combination import Combination
-from .error_adjustment import BANDED, ErrorAdjustment, matured_errors
-from .forecaster import Learner
-from .weighting import Weighting
-
-PAPER_NOISE = 0.2
+from .price_bands import band_inputs
+from .weighting import source_weights
 
 
 @dataclass(frozen=True)
 class LookAheadResult:
-    """Arrays have a row for each of the market's days. Forecasts are by origin."""
+    """Arrays have a row for each day. Forecasts are by origin."""
 
     errors: np.ndarray
-    """By source: the band stage's errors, in points, as the error stage decomposed them."""
+    """By source: the band stage's errors, as the error stage decomposed them."""
     stages: np.ndarray
     """Stage by source: plain, with bands, and error-adjusted."""
     weighted: np.ndarray
 
 
 def paper_banding(model: Combination, seed: int) -> Banding:
-    return replace(model.banding(0), noise=PAPER_NOISE, seed=seed)
+    return replace(model.banding(0), seed=seed)
 
 
 def whole_series(
-    model: Combination, market: Market, prices: np.ndarray, tested_from: int, seed: int
+    model: Combination, prices: np.ndarray, tested_from: int, seed: int
 ) -> LookAheadResult:
-    """The model's own stages with one fit, but with bands from decomposing each series whole.
+    """Equations 6 to 18 as printed: in points, with one fit, and each band its own target.
 
     `prices` is day by source: the close, then the implied spots, with NaN before the first day
     and for a source that is absent. `tested_from` is the first test origin.
     """
-    spot, banding, closes = model.target.spot, paper_banding(model, seed), prices[:, 0]
+    banding, closes = paper_banding(model, seed), prices[:, 0]
 
-    def fitted(stage: Learner, market: Market) -> np.ndarray:
-        state = stage.fit(market.as_of(market.days[tested_from]), seed)
-        return _each_day(partial(stage.predict, state), market, stage.lookback)
+    def tomorrow(inputs: np.ndarray) -> np.ndarray:
+        return _next_values(model.regression, inputs, tested_from, seed)
 
-    edges = _whole_bands(banding, prices) / closes[:, None, None]
-    edges[..., LOW] -= 1
-    forecasts = fitted(model, market.with_output("bands", edges))
-    errors = matured_errors(closes, forecasts[:, BANDED])
-    market = market.with_output("forecast", forecasts)
-    market = market.with_output("error-bands", _whole_bands(banding, errors))
-    adjusted = fitted(ErrorAdjustment(spot, model.regression), market)
-    adjusted[:tested_from] = np.nan
-    weighted = _each_day(Weighting(spot).compute, market.with_output("adjusted", adjusted), None)
-    stages = np.concatenate([forecasts, adjusted[:, :1]], axis=1)
-    return LookAheadResult(errors * closes[:, None], stages, weighted[:, 0])
+    plain = tomorrow(np.stack(np.broadcast_arrays(closes, prices.T), axis=2)[:, :, None])
+    banded = tomorrow(band_inputs(_whole_bands(banding, prices)))
+    errors = closes[:, None] - _a_day_later(banded)
+    adjusted = banded + tomorrow(_whole_bands(banding, errors).transpose(1, 0, 2)[..., None])
+
+    options, weighted = adjusted[:, 1:], np.full(len(closes), np.nan)
+    misses = closes[:, None] - _a_day_later(options)
+    for day in range(tested_from, len(closes)):
+        weights = source_weights(misses[tested_from + 1 : day + 1], np.isfinite(options[day]))
+        weighted[day] = weights @ np.nan_to_num(options[day])
+    return LookAheadResult(errors, np.stack([plain, banded, adjusted], axis=1), weighted)
+
+
+def _next_values(
+    regression: BandRegression, inputs: np.ndarray, last: int, seed: int
+) -> np.ndarray:
+    """Day by source: the sum over bands of each one's forecast, from a fit on days up to `last`.
+
+    `inputs` is source by day by band by input, and each band's first input is its own value.
+    """
+    sources, days, bands, width = inputs.shape
+    own = inputs.transpose(0, 2, 1, 3).reshape(-1, days, width)
+    alone = np.zeros((len(own), days, len(BANDS), width))
+    alone[:, :, 0] = own
+    steps = np.diff(own[:, : last + 1, 0])
+    sizes = np.sqrt(np.nansum(steps**2, axis=1) / last)[:, None]
+    state = regression.fit(alone[:, :last], steps / np.where(sizes > 0, sizes, 1), seed)
+    predicted = np.transpose(
+        [regression.predict(state, alone[:, : day + 1]) for day in range(days)]
+    )
+    return (own[..., 0] + sizes * predicted).reshape(sources, bands, days).sum(axis=1).T
 
 
 def _whole_bands(banding: Banding, series: np.ndarray) -> np.ndarray:
@@ -71,7 +85,5 @@ def _whole_bands(banding: Banding, series: np.ndarray) -> np.ndarray:
     return bands
 
 
-def _each_day(
-    step: Callable[[Market], np.ndarray], market: Market, lookback: int | None
-) -> np.ndarray:
-    return np.array([step(market.as_of(day, lookback)) for day in market.days])
+def _a_day_later(forecasts: np.ndarray) -> np.ndarray:
+    return np.vstack([np.full_like(forecasts[:1], np.nan), forecasts[:-1]])
