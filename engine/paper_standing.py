@@ -192,4 +192,5 @@ def _per_first_stake(
         scaled[table] = books[table].set_index(_DAY).div(units, axis="index").reset_index()
     income = ["interest", "distributions"]
     scaled["equity"][income] = scaled["profit"][income]
+    scaled["exposure"]["stake"] = (growth / after).to_numpy()
     return scaled

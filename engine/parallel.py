@@ -1,6 +1,6 @@
 """Spreads independent calls over the machine's cores, or over a cluster's."""
 
-import warnings
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -38,11 +38,18 @@ def in_parallel(calls: Sequence[partial[Result]], jobs: int) -> Iterator[Result]
         yield from elsewhere(calls)
         return
     options: dict[str, Any] = {"return_as": "generator_unordered", "max_nbytes": None}
-    pool: Any = joblib.Parallel(jobs if len(calls) > 1 else 1, **options)
-    with warnings.catch_warnings():
-        # joblib takes a worker's late import of torch for a leak, and replaces it. Nothing is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-        yield from pool(joblib.delayed(call.func)(*map(_local, call.args)) for call in calls)
+    pool: Any = joblib.Parallel(jobs if len(calls) > 1 else 1, initializer=_start_worker, **options)
+    yield from pool(joblib.delayed(call.func)(*map(_local, call.args)) for call in calls)
+
+
+def _start_worker() -> None:
+    """Stops joblib's watch for leaks, for which it has no setting.
+
+    It takes the late import of torch for one and replaces the worker, which costs seconds.
+    """
+    from joblib.externals.loky import process_executor
+
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
 
 
 def _local(argument: Any) -> Any:

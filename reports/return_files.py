@@ -138,7 +138,9 @@ def _unit_of(series: pd.Series, source: str) -> Unit:
     if _PERCENT.search(heading):
         return "percent"
     a_year = len(series) / max((series.index[-1] - series.index[0]).days / 365, 1 / 365)
-    if series.min() <= -1 or (series**2).mean() * a_year > _WILD**2:
+    # A money fund's percentages hardly vary, but as fractions they would be a fortune a year.
+    too_good = series.mean() * a_year > _WILD and series.mean() > series.std()
+    if too_good or series.min() <= -1 or (series**2).mean() * a_year > _WILD**2:
         raise InputError(
             f"{source}: '{series.name}' runs from {series.min():g} to {series.max():g}, which may "
             f"be in percent or in fractions. {ask} percent or fraction."

@@ -48,6 +48,9 @@ def _costs(run: Run, track: Track, alphas: pd.Series) -> pd.DataFrame:
     for name in track.returns.columns:
         own = fills[fills["strategy"] == name]
         daily = own.groupby("date")["value"].sum().reindex(equity.index, fill_value=0)
+        if "stake" in run.exposure:
+            # After deposits, a paper account's equity is a share's, while its fills are whole.
+            daily = daily * by_strategy(run.exposure, "stake")[name].iloc[1:]
         turnover = (daily / equity[name].where(equity[name] > 0)).fillna(0).to_numpy()
         cost = paid[name] / daily.sum() if daily.any() else np.nan
         drag = regression(turnover, track)["alpha"]

@@ -24,7 +24,7 @@ from basisline.engine.paper_entries import paper_cash, paper_fill
 from basisline.engine.paper_scores import drift_warnings, forecast_scores
 from basisline.engine.paper_standing import paper_status
 from basisline.engine.paper_stepping import paper_step
-from basisline.reports import daily_returns
+from basisline.reports import daily_returns, performance
 
 HEDGE = {"kind": "hedge", "holding": "H00300"}
 PLUG_INS = """
@@ -390,6 +390,11 @@ def test_a_subscription_is_invested_and_is_no_return(account):
     assert status.run.profit.sum(numeric_only=True).sum() == pytest.approx(
         status.run.equity.equity.iloc[-1] - 1e8
     )
+    # The same trades were made twice, the second time with twice the money behind them.
+    first, both = (performance(one.run).loc["hedge"] for one in (before, status))
+    days = len(status.run.equity) - 1
+    assert both.turnover * days == pytest.approx(1.5 * first.turnover * (days - 1), rel=0.05)
+    assert both.cost_bp == pytest.approx(first.cost_bp, rel=0.05)
 
 
 def test_status_names_the_coming_roll(account):

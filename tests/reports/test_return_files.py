@@ -53,6 +53,7 @@ def test_a_file_as_users_save_it_gives_the_same_returns(saved, table, options):
     [
         (100 * OWN.rename("return"), "in percent or in fractions"),
         (20 * OWN.rename("pct_chg"), "in percent or in fractions"),
+        ((0.008 + OWN / 100).rename("return"), "in percent or in fractions"),
         (NAV.rename("return"), "looks like values"),
         ((NAV - 1).rename("return"), "cumulative"),
         ((NAV - 1).map("{:.2%}".format).rename("累计收益率"), "cumulative"),
