@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import data
 from ..data import Day, InputError, Market, to_day
-from .cache import code_version, default_cache_folder, hash_of, open_cache
+from .cache import default_cache_folder, engine_version, hash_of, open_cache
 from .experiment import Experiment
 from .inputs import Data, data_notes
 from .journal import Journal
@@ -157,11 +157,8 @@ def _book(
 
 
 def _code_version(experiment: Experiment) -> str:
-    engine = sorted(Path(__file__).parent.glob("*.py"))
-    strategies = sorted(Path(__file__).parent.with_name("strategies").glob("*.py"))
     return hash_of(
-        code_version(),
-        [path.read_bytes() for path in engine + strategies],
+        engine_version(),
         [version_of(model) for model in experiment.models.values()],
         [source_of(trader.plan.strategy()[0]) for trader in experiment.traders.values()],
     )

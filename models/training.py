@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 from torch.nn.utils.rnn import pad_sequence
+from torch.optim.adam import adam
 
 from ..data import InputError
 from .forecaster import State
@@ -65,7 +67,7 @@ class Trainer:
 
         held_out = _block(problems, [problem.validation for problem in problems], device)
         batches = self._batches(problems)
-        optimiser = torch.optim.Adam(weights.values(), schedule.learning_rate, fused=True)
+        descend = _adam(list(weights.values()))
         best = {name: values.detach().clone() for name, values in weights.items()}
         lowest, idle = (
             torch.full((count,), torch.inf, device=device),
@@ -74,10 +76,7 @@ class Trainer:
         for step in range(schedule.steps + 1):
             if step:
                 halvings = (step - 1) // schedule.halve_every
-                optimiser.param_groups[0]["lr"] = schedule.learning_rate / 2**halvings
-                optimiser.zero_grad()
-                losses(*next(batches)).sum().backward()
-                optimiser.step()
+                descend(losses(*next(batches)).sum(), schedule.learning_rate / 2**halvings)
             if step % schedule.check_every and step < schedule.steps:
                 continue
             with torch.no_grad():
@@ -140,6 +139,22 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def _adam(weights: list[Tensor]) -> Callable[[Tensor, float], None]:
+    """One step on a loss, at a learning rate. torch's class would take a second to import."""
+    means, squares = ([torch.zeros_like(values) for values in weights] for _ in range(2))
+    steps = [values.new_zeros(()) for values in weights]
+    options = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+
+    def descend(loss: Tensor, rate: float) -> None:
+        # The fused kernel needs each gradient laid out as its weights are.
+        slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, weights)]
+        flags: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False, **options}
+        with torch.no_grad():
+            adam(weights, slopes, means, squares, [], steps, lr=rate, **flags)
+
+    return descend
 
 
 def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor]) -> Tensor:
