@@ -56,7 +56,9 @@ def progress_bars() -> Iterator["Progress"]:
 
 def print_table(caption: str, text: "TextTable") -> None:
     columns = [
-        Column(heading, justify="right" if numeric else "left", overflow="fold")
+        Column(
+            heading, justify="right" if numeric else "left", overflow="fold", no_wrap=not numeric
+        )
         for heading, numeric in zip(text.headings, text.numeric, strict=True)
     ]
     table = Table(

@@ -12,7 +12,8 @@ from .tables import TextTable
 from .words import Words
 
 _ACCURACY = (
-    *("horizon", "model", "mse_ratio", "p_value", "rmse", "mae", "mape", "hit_rate", "origins"),
+    *("horizon", "model", "mse_ratio", "p_value"),
+    *("mse", "rmse", "mae", "mape", "hit_rate", "origins"),
     "in_confidence_set",
 )
 _INTERVALS = ("horizon", "model", "coverage80", "coverage95", "score80", "score95")

@@ -36,7 +36,13 @@ def tearsheet(
         say("run_subtitle", first=first, last=last, refit=say.term(config.refit)),
         run_answers(found, say),
         [*sections, event_section(found, say)],
-        say("synthetic") if run.manifest.synthetic else "",
+        say(
+            "planted"
+            if run.config.synthetic and run.config.synthetic.predictability
+            else "synthetic"
+        )
+        if run.manifest.synthetic
+        else "",
         figures,
         _brief(found, say),
     )
