@@ -27,6 +27,8 @@ _COMMANDS = {
     "data export": ("days", ["data", "export", "options"]),
     "carry": ("days", ["carry"]),
     "run": ("days", ["run", "job.toml", "--out=run", "--cache=cache"]),
+    "paper step": ("days", ["paper", "step", "account", "--until=2023-12-29", "--cache=cache"]),
+    "audit": ("days", ["audit", "job.toml"]),
     "report": ("days", ["report", "run"]),
     "forecast": ("models", ["forecast", "job.toml", "--cache=cache-2"]),
     "sweep": ("grid points", ["sweep", "job.toml", "--cache=cache"]),
@@ -52,6 +54,8 @@ def _prepare(folder: Path, years: int, models: int, points: int) -> None:
         "sweep": {"strategies": {"hedge": {"share": [n / points for n in range(1, points + 1)]}}},
     }
     (folder / "job.toml").write_text(tomli_w.dumps(tables))
+    for account in ("account", "account-2"):
+        engine.paper_init(folder / account, folder / "job.toml", folder / "store", first)
 
 
 def call(name: str, place: str) -> dict:
@@ -64,6 +68,10 @@ def call(name: str, place: str) -> dict:
         "data export": lambda: data.Store(store).table("options"),
         "carry": lambda: engine.carry_sheet(store),
         "run": lambda: engine.run(config, store, cache=folder / "python"),
+        "paper step": lambda: engine.paper_step(
+            folder / "account-2", _LAST_DAY, cache=folder / "python"
+        ),
+        "audit": lambda: engine.audit(config, store),
         "report": lambda: reports.tearsheet(folder / "run"),
         "forecast": lambda: engine.run(
             engine.without_strategies(config), store, cache=folder / "python-2"

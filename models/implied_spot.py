@@ -33,8 +33,10 @@ class ImpliedSpot:
         return self.volatility_days + 1
 
     def compute(self, history: Market) -> np.ndarray:
-        # A fund has no yield series: its options are adjusted for what it pays out.
-        pays = history.has(Source("dividend_yields", self.spot))
+        # A fund has no yield series: its options are adjusted for what it pays out. Nor does one
+        # count that begins later, or its being there would tell of the future.
+        source = Source("dividend_yields", self.spot)
+        pays = history.has(source) and np.isfinite(history.dividend_yield(self.spot)).any()
         rate, payout = history.rate()[-1], history.dividend_yield(self.spot)[-1] if pays else 0.0
         ratios = np.append(self._from_calls(history, rate, payout), np.nan)
         if self.product and "futures" in self.sources:

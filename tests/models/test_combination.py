@@ -2,14 +2,14 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from experiments import SMALL_COMBINATION, plain_config, quick_tables
+from experiments import SMALL_COMBINATION, cut, plain_config, quick_tables
 
 from basisline.data import build_market, call_price
 from basisline.engine import run
 from basisline.models.bands import Banding, cluster
 from basisline.models.entropy import sample_entropy
 from basisline.models.error_adjustment import matured_errors
-from basisline.models.implied_spot import implied_spot, pick_calls
+from basisline.models.implied_spot import ImpliedSpot, implied_spot, pick_calls
 from basisline.models.price_bands import band_inputs
 from basisline.models.weighting import source_weights
 
@@ -127,3 +127,13 @@ def test_with_no_chain_the_spot_only_form_runs():
     result, details = details_of(tables)
     assert (details.weight_spot == 1).all()
     assert (result.forecasts.model == "combination").sum() == len(details)
+
+
+def test_a_yield_series_that_begins_later_changes_no_earlier_implied_spot():
+    tables = quick_tables(end="2021-12-31")
+    tables["spot"] = tables["spot"].query("symbol == '000300'")
+    tables["dividend_yields"] = tables["dividend_yields"].query("date >= '2021-10-01'")
+    stage, day = ImpliedSpot("000300", None, ("atm",), 90, 5), "2021-09-01"
+    markets = (build_market(tables), build_market(cut(tables, day)))
+    whole, early = (stage.compute(market.as_of(day, stage.lookback))[0] for market in markets)
+    assert whole == early

@@ -1,0 +1,114 @@
+"""Real fills, subscriptions and redemptions."""
+
+import shutil
+
+import pytest
+from accounts import (
+    assert_equals_run,
+    assert_only_grew,
+    held,
+    journal_rows,
+    step,
+)
+
+from basisline.data import InputError
+from basisline.engine.paper_entries import paper_cash, paper_fill
+from basisline.engine.paper_standing import paper_status
+from basisline.reports import daily_returns, performance
+
+
+def test_a_real_fill_replaces_the_simulated_one_and_shows_its_shortfall(account, tables):
+    before, rows = paper_status(account), journal_rows(account)
+    fill = before.run.fills.query("instrument == 'IF2204'").iloc[0]
+    settle = tables["futures"].set_index(["date", "contract"]).settle["2022-04-07", "IF2204"]
+    paper_fill(account, "2022-04-07", "IF2204", -99, fill.price)
+    paper_fill(account, "2022-04-07", "IF2204", -10, fill.price - 2, fee=100, replaces=True)
+    sheet = paper_fill(account, "2022-04-07", "IF2204", -5, fill.price)
+
+    usual_fee = round(5 * 300 * fill.price * 0.23e-4, 2)
+    real = 300 * (10 * (fill.price - 2 - settle) + 5 * (fill.price - settle)) - 100 - usual_fee
+    shortfall = -fill.quantity * 300 * (fill.price - settle) - fill.fee - real
+    after = paper_status(account)
+    assert after.shortfalls.iloc[0, 3:].tolist() == pytest.approx([fill.quantity, -15, shortfall])
+    assert after.balances.equity.item() == pytest.approx(
+        before.balances.equity.item() - shortfall, abs=0.005
+    )
+    assert sheet.orders[["instrument", "side", "lots"]].to_numpy().tolist() == [
+        ["IF2204", "sell", -fill.quantity - 15]
+    ]
+    assert step(account, "2022-04-08").notices == []
+    assert held(account)["IF2204"] == fill.quantity
+    assert_only_grew(rows, journal_rows(account))
+
+
+def test_a_fill_counts_the_same_before_its_step_or_after(account, tmp_path):
+    late = shutil.copytree(account, tmp_path / "late")
+    for one in (account, late):
+        step(one, "2022-04-12")
+    assert paper_fill(account, "2022-04-13", "IF2205", 0) is None
+    assert paper_status(account).warnings == [
+        "Not yet booked, for 2022-04-13: +0 IF2205 in 'hedge'."
+    ]
+    for one in (account, late):
+        step(one, "2022-04-13")
+    paper_fill(late, "2022-04-13", "IF2205", 0)
+    assert set(held(late)) == {"H00300"}
+    assert_equals_run(late, paper_status(account).run)
+
+
+def test_a_fill_of_an_earlier_day_keeps_the_orders_that_were_given_since(account):
+    step(account, "2022-04-11")
+    lots, given = held(account)["IF2204"], journal_rows(account)["orders"]
+    sheet = paper_fill(account, "2022-04-07", "IF2204", 0)
+    assert set(held(account)) == {"H00300"}
+    assert sheet.orders.lots.tolist() == [-lots]
+    assert len(journal_rows(account)["orders"]) == len(given) + 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("2022-04-07", "IF2207", -1, 4000), "cannot trade 'IF2207'"),
+        (("2022-04-09", "IF2204", -1, 4000), "exchange was closed"),
+        (("2022-04-01", "IF2204", -1, 4000), "not between the account's start"),
+        (("2022-04-07", "IF2204", -1), "needs its price"),
+        (("2022-04-07", "IF2204", 4000, 2), "quantity comes first"),
+        (("2022-04-07", "H00300", -1, 4000), "than was held"),
+    ],
+)
+def test_a_fill_that_cannot_be_is_refused_and_leaves_no_trace(account, arguments, message):
+    before = journal_rows(account)
+    with pytest.raises(InputError, match=message):
+        paper_fill(account, *arguments)
+    assert journal_rows(account) == before
+
+
+def test_a_subscription_is_invested_and_is_no_return(account):
+    before = paper_status(account)
+    equity = before.balances.equity.item()
+    with pytest.raises(InputError, match="Redeem less"):
+        paper_cash(account, -equity - 1)
+    sheet = paper_cash(account, round(equity, 2))
+    assert sheet.orders.lots.tolist() == pytest.approx(
+        before.positions.quantity.abs().tolist(), rel=0.03
+    )
+    after = paper_status(account)
+    assert after.balances[["equity", "profit"]].iloc[0].tolist() == pytest.approx(
+        [2 * equity, equity - 1e8]
+    )
+    assert daily_returns(after.run).hedge.tolist() == pytest.approx(
+        daily_returns(before.run).hedge.tolist()
+    )
+
+    assert step(account, "2022-04-08").notices == []
+    status = paper_status(account)
+    grown = status.balances.equity.item() / (2 * equity) - 1
+    assert daily_returns(status.run).hedge.iloc[-1] == pytest.approx(grown)
+    assert status.run.profit.sum(numeric_only=True).sum() == pytest.approx(
+        status.run.equity.equity.iloc[-1] - 1e8
+    )
+    # The same trades were made twice, the second time with twice the money behind them.
+    first, both = (performance(one.run).loc["hedge"] for one in (before, status))
+    days = len(status.run.equity) - 1
+    assert both.turnover * days == pytest.approx(1.5 * first.turnover * (days - 1), rel=0.05)
+    assert both.cost_bp == pytest.approx(first.cost_bp, rel=0.05)
