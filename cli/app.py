@@ -8,7 +8,14 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from . import audit_commands, data_commands, paper_commands, report_commands, reproduce_commands
+from . import (
+    audit_commands,
+    book_commands,
+    data_commands,
+    paper_commands,
+    report_commands,
+    reproduce_commands,
+)
 from .options import (
     CacheFolder,
     Changes,
@@ -37,6 +44,7 @@ app = Typer(
 )
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
+paper_commands.app.add_typer(book_commands.app)
 app.add_typer(paper_commands.app, name="paper")
 app.add_typer(paper_commands.carry_app)
 app.add_typer(audit_commands.app)

@@ -20,9 +20,6 @@ app = Typer(help="Trade a config on paper, one evening at a time.", no_args_is_h
 carry_app = Typer()
 
 Account = Annotated[Path, Argument(metavar="ACCOUNT", help="The account's folder.")]
-Strategy = Annotated[str | None, Option(help="Whose account.", show_default="the leading one")]
-# Without this, a negative number would be read as an option.
-_SIGNED = {"ignore_unknown_options": True}
 _STATUS_TABLES = (
     *("balances", "cash", "positions", "rolls", "shortfalls", "forecasts", "scores", "evenings"),
 )
@@ -93,13 +90,13 @@ def step(
             done = paper_step(account, until, store, cache=cache, progress=progress, **options)
     except ImpossibleDataError as error:
         if as_json:
-            print_json({"booked": [], **_order_fields(None), "impossible": str(error)})
+            print_json({"booked": [], **order_fields(None), "impossible": str(error)})
         else:
             say(f"No day was booked, and there are no orders. {error}", "red")
         raise Exit(1) from None
     if as_json:
         told = {name: getattr(done, name) for name in ("missing", "notices", "warnings")}
-        print_json({"due": done.due, "booked": done.booked, **_order_fields(done.sheet), **told})
+        print_json({"due": done.due, "booked": done.booked, **order_fields(done.sheet), **told})
     else:
         days = " to ".join(dict.fromkeys(map(str, done.booked[:1] + done.booked[-1:])))
         say(f"Booked {days}." if days else "No new day was booked.")
@@ -130,46 +127,11 @@ def status(
     found = paper_status(account, out)
     if as_json:
         told = {name: getattr(found, name) for name in (*_STATUS_TABLES, "notices", "warnings")}
-        print_json({"start": found.start, **_order_fields(found.sheet), **told})
+        print_json({"start": found.start, **order_fields(found.sheet), **told})
         return
     print_status(found)
     if out:
         say(f"\nWrote a run folder. For its tearsheet: basisline report {out}")
-
-
-@app.command(context_settings=_SIGNED)
-def fill(
-    account: Account,
-    instrument: Annotated[str, Argument(help="A contract, or a holding's symbol.")],
-    quantity: Annotated[int, Argument(help="Negative for a sale; 0 if nothing traded.")],
-    date: Annotated[datetime, dated("The day of the trade.")],
-    price: Annotated[float | None, Argument(help="The price paid or received.")] = None,
-    fee: Annotated[float | None, Option(help="In yuan.", show_default="the usual one")] = None,
-    strategy: Strategy = None,
-    replace: Annotated[
-        bool, Option("--replace", help="Void what was recorded for this instrument and day.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Record what you really traded, in place of the simulated fills."""
-    from ..engine.paper.entries import paper_fill
-
-    terms = {"fee": fee, "strategy": strategy, "replaces": replace}
-    _recorded(paper_fill(account, date, instrument, quantity, price, **terms), as_json)
-
-
-@app.command(context_settings=_SIGNED)
-def cash(
-    account: Account,
-    amount: Annotated[float, Argument(help="Yuan paid in; negative for a redemption.")],
-    date: Annotated[datetime | None, dated("Paid after this close.", "the last booked")] = None,
-    strategy: Strategy = None,
-    as_json: Json = False,
-) -> None:
-    """Record a subscription or a redemption."""
-    from ..engine.paper.entries import paper_cash
-
-    _recorded(paper_cash(account, amount, date, strategy=strategy), as_json)
 
 
 @carry_app.command()
@@ -203,17 +165,7 @@ def _showing_a_lost_alarm() -> Iterator[None]:
         raise
 
 
-def _recorded(sheet: "StandingOrders | None", as_json: bool) -> None:
-    if as_json:
-        print_json(_order_fields(sheet))
-    elif sheet:
-        say("Recorded. These orders replace the earlier ones.")
-        print_sheet(sheet)
-    else:
-        say("Recorded. It takes effect when a step books that day.")
-
-
-def _order_fields(sheet: "StandingOrders | None") -> dict[str, Any]:
+def order_fields(sheet: "StandingOrders | None") -> dict[str, Any]:
     if sheet is None:
         return {"date": None, "session": None, "orders": [], "file": None}
     days = {"date": sheet.date, "session": sheet.session}
