@@ -13,7 +13,7 @@ from ..data.market.dividends import (
     dividend_warnings,
     expected_dividends,
 )
-from ..strategies.carry import run_off, yearly_carry
+from ..strategies.months.carry import run_off, yearly_carry
 
 # Carry a year swings ever more widely near expiry, so like is ranked with like.
 _SIMILAR_SHARE, _SIMILAR_DAYS = 0.2, 2

@@ -15,6 +15,8 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_together
 from ..strategies import Plan
+from .accounting.records import frame_of
+from .controls import ControlDay
 from .setup.config import Config
 from .setup.experiment import builtin_plans
 
@@ -83,6 +85,7 @@ class Run:
     profit: pd.DataFrame
     exposure: pd.DataFrame
     positions: pd.DataFrame
+    controls: pd.DataFrame
 
     @property
     def plans(self) -> dict[str, Plan]:
@@ -117,9 +120,11 @@ class Run:
                 f"'{folder}' has format {manifest['format_version']}, and this Basisline reads "
                 f"formats up to {FORMAT_VERSION}. Upgrade Basisline."
             )
-        hashes, tables = manifest.pop("files"), {}
+        hashes, tables = manifest.pop("files"), {"controls": frame_of(ControlDay, {})}
         for name in RUN_TABLES:
             path = folder / f"{name}.parquet"
+            if name in tables and path.name not in hashes:
+                continue
             content = path.read_bytes() if path.is_file() else b""
             if hashlib.sha256(content).hexdigest() != hashes.get(path.name):
                 raise InputError(f"'{path}' is missing, changed or half written. Run it again.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..data import SESSIONS_A_YEAR, InputError, Market, Store
 from ..models import YARDSTICK
 from .inputs.gate import known_days, market_to_run
-from .inputs.needs import first_trading_day, required_sources
+from .inputs.needs import first_trading_day, required_sources, start_of
 from .inputs.opening import with_own_files
 from .runner import timeline_of
 from .setup.config import Config, bundled_configs, load_config
@@ -46,7 +46,11 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
     known = {source: known_days(whole, source) for source in required_sources(experiment, whole)}
     if lacking := dict.fromkeys(str(source) for source, days in known.items() if not len(days)):
         return Readiness(name, remark=f"It needs {', '.join(lacking)}.")
-    begins, ends = max(known, key=lambda s: known[s][0]), min(known, key=lambda s: known[s][-1])
+    # A product that joins a mix later does not hold the start back.
+    start = max(start_of(experiment), whole.days[0])
+    early = known.keys() & required_sources(experiment, whole.as_of(start)).keys()
+    begins = max(filter(early.__contains__, known), key=lambda s: known[s][0])
+    ends = min(known, key=lambda s: known[s][-1])
 
     learns = set(experiment.models) != {YARDSTICK}
     ready = whole.calendar.shift(known[begins][0], SESSIONS_A_YEAR if learns else 0)

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .accounting.records import tables_of
+from .accounting.records import Records, tables_of
 from .cache import Cache, open_cache
 from .compute.parallel import all_cores
+from .controls import control_table, control_traders
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
 from .forecasting.walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
@@ -115,7 +117,12 @@ def trade(
     records = tables_of({name: test.records for name, test in tests.items()})
     notes = [*data_notes(experiment, market), *tables.notes]
     idle = [told for k, test in tests.items() for told in test.activity.warnings(k, test.records)]
-    return assemble(experiment, market, tables, records, analyses, notes, idle)
+    controls = control_traders(experiment, market)
+    # Their names only keep them apart.
+    plain = replace(experiment, traders={repr(key): one for key, one in controls.items()})
+    tests = backtests(plain, market, tables.forecasts, progress) if controls else {}
+    tested = {key: tests[repr(key)].records for key in controls}
+    return assemble(experiment, market, tables, records, analyses, notes, idle, tested)
 
 
 def backtests(
@@ -146,6 +153,7 @@ def assemble(
     analyses: dict[str, dict[str, Any]],
     notes: list[Message],
     warnings: Sequence[Message] = (),
+    controls: Mapping[tuple[str, str], Records] | None = None,
 ) -> Run:
     """A run, from its forecasts and from its strategies' `records` as tables."""
     refits = timeline_of(experiment.config).refit_dates(market.calendar, market.today)
@@ -166,6 +174,7 @@ def assemble(
         tables.forecasts,
         tables.details,
         risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
+        controls=control_table(experiment, market, controls or {}),
         **records,
     )
 

@@ -1,8 +1,8 @@
 """A strategy's settings, which say what it trades and which forecasts it reads."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -11,6 +11,8 @@ from ..data import VOLATILITY_DAYS, Market, Rules, Settings, Source, trailing_vo
 from ..data.settings import A_PERCENTAGE, A_SHARE, sensible
 
 CASH_MODEL = "sf-transformer"
+# What a control has in place of forecasts: for a contract's carry, and for the index's move.
+RUN_OFF, NO_CHANGE = "run-off", "no-change"
 
 # With a band of 1, the whole position is too little to trade.
 Band = Annotated[NonNegativeFloat, sensible(0, 0.99, A_SHARE)]
@@ -38,16 +40,35 @@ class Plan(Settings):
     def strategy(self) -> tuple[type, dict[str, Any]]:
         """A `backtrader.Strategy` subclass and its arguments."""
 
+    def within(self, market: Market, since: np.datetime64) -> Self:
+        """Less the products that it can do without, where `market` has no price from `since` on.
+
+        If that would leave it none, it keeps them all.
+        """
+        return self
+
     def forecasts(self) -> Sequence[ForecastFeed]:
         return ()
 
-    def contract_forecasts(self) -> Sequence[ForecastFeed]:
-        """Forecasts of a product's listed contracts that the user asked it to read."""
+    def carry_forecasts(self) -> Sequence[ForecastFeed]:
+        """Forecasts of a product's listed contracts that it reads, where the run has them."""
         return ()
+
+    def contract_forecasts(self) -> Sequence[ForecastFeed]:
+        """Those of them that the user asked it to read. The run must have at least one."""
+        return ()
+
+    def controls(self) -> Mapping[str, "Plan"]:
+        """The same rule without a kind of forecast that it reads, by what stands in for that."""
+        return {}
+
+    def replaces(self, rules: Rules) -> str | None:
+        """The total-return index that it is held in place of."""
+        return None
 
     def may_read(self, model: str) -> bool:
         """Whether that model's forecasts can change what it does."""
-        return any(feed.model == model for feed in self.forecasts())
+        return any(feed.model == model for feed in (*self.forecasts(), *self.carry_forecasts()))
 
     def sizes_moves_by(self) -> str:
         """The model whose intervals size the cash that its futures need, where the run has it."""

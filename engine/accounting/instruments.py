@@ -63,6 +63,8 @@ def feed_scales(market: Market, feed: str, first: int) -> np.ndarray:
     """What keeps its prices from jumping at a roll or a split, from 1 on day number `first`."""
     rows = market.bars(feed)[first:]
     factor = rows["factor"] if market.source_of(feed).table == "main" else np.cumprod(rows["split"])
+    # A product that has yet to list has no factor, and will begin at 1.
+    factor = np.nan_to_num(factor, nan=1)
     return factor / factor[0]
 
 

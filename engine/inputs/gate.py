@@ -20,7 +20,7 @@ def market_to_run(experiment: Experiment, data: Data) -> Market:
     start = to_day(config.start or config.forecast_from)
     known = {source: known_days(whole, source) for source in required_sources(experiment, whole)}
     for source, days in known.items():
-        if np.count_nonzero(days >= start) < 2:
+        if not (days > whole.calendar.shift(start, 0)).any():
             raise InputError(
                 f"The {source} {f'end on {days[-1]}' if len(days) else 'begin later'}, which "
                 f"leaves nothing to run from {start}. Set another forecast_from or start, or "
@@ -65,9 +65,10 @@ def _refuse_holes(experiment: Experiment, market: Market, start: np.datetime64) 
         is_an_index = source.table == "spot" and is_index(source.name)
         if not (is_an_index or source.table in ("rates", "main")):
             continue
-        lacking = np.isnan(market.rows(source)["last"]) & (market.days >= start)
-        # A price that begins late is for `first_trading_day` to tell of.
-        if lacking.any() and (source.table == "rates" or not lacking[market.days >= start][0]):
+        inside, lacking = market.days >= start, np.isnan(market.rows(source)["last"])
+        # A price that begins late is for `first_trading_day` to judge.
+        lacking &= inside if source.table == "rates" else np.maximum.accumulate(inside & ~lacking)
+        if lacking.any():
             days, fixed = market.days[lacking], " Or set account.rate_pct." * (not source.name)
             raise InputError(
                 f"{user} needs {source} on {len(days):,} sessions from {days[0]} to {days[-1]}, "

@@ -2,11 +2,22 @@
 
 import numpy as np
 
-from ...data import InputError, Market, Source, to_day
-from ...data.exchange.codes import is_continuous
+from ...data import InputError, Market, Source, suggest, to_day
+from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
+from ...strategies import Plan
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
+
+
+def start_of(experiment: Experiment) -> np.datetime64:
+    return to_day(experiment.config.start or experiment.config.forecast_from)
+
+
+def plans_in(experiment: Experiment, market: Market) -> dict[str, Plan]:
+    """Each strategy's, less the products that it can do without and `market` does not price."""
+    start = start_of(experiment)
+    return {name: trader.plan.within(market, start) for name, trader in experiment.traders.items()}
 
 
 def required_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
@@ -21,9 +32,9 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
     """Those that its strategies need."""
     needs: dict[Source, str] = {}
     rules = experiment.rules
-    for name, trader in experiment.traders.items():
-        sources = [*trader.plan.requires(rules)]
-        for code in trader.plan.instruments():
+    for name, plan in plans_in(experiment, market).items():
+        sources = [*plan.requires(rules)]
+        for code in plan.instruments():
             if code in rules.products or market.has(Source("main", code)):
                 sources += [Source("main", code), Source("spot", rules.product(code).index)]
             elif is_continuous(code):
@@ -33,10 +44,23 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
                     "product, or use: basisline forecast"
                 )
             else:
+                _refuse_nameless(experiment, market, name, code)
                 sources.append(Source("spot", code))
-        sources += [Source("rates")] if trader.terms.rate_pct is None else []
+        sources += [Source("rates")] if experiment.traders[name].terms.rate_pct is None else []
         needs |= dict.fromkeys(sources, f"The strategy '{name}'")
     return needs
+
+
+def _refuse_nameless(experiment: Experiment, market: Market, strategy: str, code: str) -> None:
+    """A word such as "fund" is more likely a portfolio than a symbol that is yet to be imported."""
+    known = [name for table, name in market.series if table == "spot"]
+    known += experiment.config.portfolios
+    if code not in known and not is_familiar(code):
+        raise InputError(
+            f"The strategy '{strategy}' holds '{code}', which is neither under [portfolios] nor in "
+            f"the data. For a fund or a book of your own, name the file of its values: "
+            f"--set portfolios.{code}=FILE. Or else import it. {suggest(code, known)}"
+        )
 
 
 def sources_read(experiment: Experiment, market: Market) -> list[Source]:
@@ -50,7 +74,9 @@ def sources_named(experiment: Experiment, market: Market) -> list[Source]:
     for model in experiment.models.values():
         others += [source for stage in stages_of(model) for source in stage.reads]
     for trader in experiment.traders.values():
-        needs = trader.plan.requires(experiment.rules)
+        rules, needs = experiment.rules, trader.plan.requires(experiment.rules)
+        for code in filter(rules.products.__contains__, trader.plan.instruments()):
+            others += [Source("main", code), Source("spot", rules.product(code).index)]
         paying = [source.name for source in needs if source.table == "dividend_yields"]
         others += [source for index in paying for source in dividend_sources(index)]
     unused = borrowed_sources(market, experiment.config.spot)
@@ -60,10 +86,10 @@ def sources_named(experiment: Experiment, market: Market) -> list[Source]:
 
 def first_trading_day(experiment: Experiment, market: Market) -> int:
     """The position in `market.days` of the first decision."""
-    start = to_day(experiment.config.start or experiment.config.forecast_from)
-    first = int(market.days.searchsorted(start))
-    for name, trader in experiment.traders.items():
-        for code in trader.plan.instruments():
+    first = int(market.days.searchsorted(start_of(experiment)))
+    opening = market.as_of(market.days[: first + 1][-1])
+    for name, plan in plans_in(experiment, market).items():
+        for code in plan.within(opening, opening.today).instruments():
             priced = market.days[first:][np.isfinite(market.bars(code)["last"][first:])]
             if not len(priced) or priced[0] != market.days[first]:
                 remedy = f"Start on {priced[0]} or later" if len(priced) else "Import its data"

@@ -9,7 +9,8 @@ from ...data.exchange.codes import is_index
 from ...data.market.dividends import dividend_warnings, total_return_symbol
 from ...data.market.series import fields_of, is_daily
 from ..setup.experiment import Experiment
-from .needs import required_sources, sources_named
+from .needs import plans_in, required_sources, sources_named
+from .products import late_products, product_notes, product_warnings
 from .signals import signal_notes, signal_warnings
 
 _BETWEEN_DISTRIBUTIONS = np.timedelta64(500, "D")
@@ -28,12 +29,15 @@ def data_notes(experiment: Experiment, market: Market) -> Iterator[Message]:
         yield calendar.caveat
     yield from market.file_notes
     yield from signal_notes(experiment, market)
+    yield from product_notes(experiment, market)
     for row in market.vouched:
         if Source(row.table, row.series) in named and to_day(row.day) <= market.today:
             code = "inputs.vouched_as" if row.why else "inputs.vouched"
             yield Message.of(code, code=row.code, day=row.day, figures=row.figures, why=row.why)
+    late = late_products(experiment, market)
     for source in required:
-        for code, days in _odd_days(market, source, to_day(config.forecast_from)):
+        since = late.get(source.name, to_day(config.forecast_from))
+        for code, days in _odd_days(market, source, since):
             if len(days):
                 yield Message.of(code, source=source.message, count=len(days), first=days[0])
 
@@ -59,7 +63,8 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
     if ended := dict.fromkeys(source.message for source in market.ended_early):
         sources = Message.joined("names.or", ended)
         yield Message.of("inputs.ends_early", day=market.today, sources=sources)
-    codes = (code for trader in experiment.traders.values() for code in trader.plan.instruments())
+    yield from product_warnings(experiment, market)
+    codes = (code for plan in plans_in(experiment, market).values() for code in plan.instruments())
     for code in dict.fromkeys(codes):
         if market.source_of(code).table == "spot" and code not in config.portfolios:
             yield from _of_holding(market, code, to_day(config.start or config.forecast_from))

@@ -38,7 +38,7 @@ class Completeness:
         self._awaited = [
             source for source in signals if is_tonight and _comes_daily(before, source)
         ]
-        self._required, self._spot = [*required_sources(experiment, market)], experiment.config.spot
+        self._required, self._spot = [*required_sources(experiment, before)], experiment.config.spot
         usual = [self._figures(before, day) for day in before.days[-_USUAL_DAYS:]]
         stored = self._sources.intersection(self._required)
         prices = [source for source in stored if source.table in ("spot", "main")]

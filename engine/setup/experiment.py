@@ -11,7 +11,7 @@ from pydantic import Field
 from ...data import InputError, Rules, Settings, load_rules, merge, suggest
 from ...data.settings import DISTINCT
 from ...models import MODELS, YARDSTICK, Forecaster, ForecastFile, Target
-from ...strategies import BuySignal, Hedge, Hold, LongShort, Plan
+from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, Plan
 from ..accounting.terms import Terms
 from ..code.blame import blamed
 from ..code.libraries import is_ours
@@ -25,6 +25,7 @@ from .own_strategy import OwnStrategy
 STRATEGIES: dict[str, type[Plan]] = {
     "hold": Hold,
     "hedge": Hedge,
+    "enhance": Enhance,
     "buy-signal": BuySignal,
     "long-short": LongShort,
 }
@@ -178,7 +179,7 @@ def _plan(name: str, table: Table, config: Config, stored: bool) -> Plan:
         cls, settings["strategy_class"] = OwnStrategy, load_class(kind, bt.Strategy)
     else:
         cls = _builtin(kind, STRATEGIES, section)
-    inherited = {"subject": config.spot, "product": config.product}
+    inherited = {"subject": config.spot, "product": not table.get("products") and config.product}
     defaults = {key: value for key, value in inherited.items() if key in cls.model_fields and value}
     return cls.parse(defaults | settings, section, stored)
 
@@ -214,16 +215,20 @@ def _check_forecasts(
                 f"'{feed.model}' forecasts {', '.join(model.subjects)} at {list(model.horizons)}. "
                 "Change its horizon or subject, or the config's horizons."
             )
-    for feed in of_contracts:
-        columns = models[feed.model].columns
-        horizons = {c.horizon for c in columns if c.subject == feed.subject and c.month is not None}
-        if feed.horizon not in horizons:
-            raise InputError(
-                f"The strategy '{strategy}' reads the contracts of {feed.subject} at horizon "
-                f"{feed.horizon}, but '{feed.model}' forecasts "
-                f"{f'them at {sorted(horizons)}' if horizons else 'none of them'}. "
-                "Change its carry_horizon or carry_model, or the config's horizons."
-            )
+    horizons = {h for f in of_contracts for h in contract_horizons(models[f.model], f.subject)}
+    if of_contracts and (feed := of_contracts[0]).horizon not in horizons:
+        raise InputError(
+            f"The strategy '{strategy}' reads the contracts of "
+            f"{', '.join(one.subject for one in of_contracts)} at horizon {feed.horizon}, but "
+            f"'{feed.model}' forecasts "
+            f"{f'them at {sorted(horizons)}' if horizons else 'none of them'}. "
+            "Change its carry_horizon or carry_model, or the config's horizons."
+        )
+
+
+def contract_horizons(model: Forecaster, product: str) -> set[int]:
+    """Those at which it forecasts the product's listed contracts."""
+    return {c.horizon for c in model.columns if c.subject == product and c.month is not None}
 
 
 def _focus(config: Config) -> Focus:

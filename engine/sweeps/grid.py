@@ -9,7 +9,7 @@ from ...data import InputError
 from ...models import YARDSTICK
 from ..code.user_modules import user_modules
 from ..inputs.signals import inputs_read
-from ..setup.config import Config, with_changes
+from ..setup.config import Config, Focus, with_changes
 from ..setup.experiment import Experiment, refuse_unread, resolve
 
 MAX_TRIALS = 10_000
@@ -25,7 +25,7 @@ def trials_of(config: Config) -> list[Experiment]:
     """Every combination of the grid's values, all checked before any of them runs."""
     user_modules.begin_run()
     whole = resolve(config)
-    grid, focus = config.sweep, whole.config.report
+    grid, focus = config.sweep, _focus_of(whole.config)
     judged = f"strategies.{focus.strategy}" if focus.strategy else f"models.{model_of(config)}"
     if not grid:
         raise InputError(
@@ -49,6 +49,15 @@ def trials_of(config: Config) -> list[Experiment]:
     if focus.strategy:
         _refuse_idle_models(grid, trials)
     return trials
+
+
+def _focus_of(config: Config) -> Focus:
+    """The report's; or, if the grid varies one other strategy, that one against the last."""
+    varied = {key.split(".")[1] for key in config.sweep if key.startswith("strategies.")}
+    names, focus = [*config.strategies], config.report
+    if len(varied) > 1 or not varied & {*names[:-1]} - {focus.strategy}:
+        return focus
+    return focus.model_copy(update={"strategy": varied.pop(), "benchmark": names[-1]})
 
 
 def model_of(config: Config) -> str:

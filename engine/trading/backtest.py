@@ -47,6 +47,7 @@ def backtest(
     With a `record`, even an empty one, it is a replay: it keeps to that, and logs its orders.
     """
     market, own = instruments.market, plan if isinstance(plan, OwnStrategy) else None
+    plan = plan.within(market, market.days[first])
     warms_up = bool(own and own.warm_up)
     begins = {k: first_priced(market, k) if warms_up else first for k in plan.instruments()}
     wanted = own.bars() if own else [*map(PriceBars, begins)]

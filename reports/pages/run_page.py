@@ -8,6 +8,7 @@ from ..rendering.words import Words
 from ..statistics.returns import track_of
 from ..statistics.summary import Findings, findings, span_of
 from .forecast_blocks import forecast_section, ratio_table
+from .hedge_blocks import hedge_brief
 from .return_blocks import BRIEF, key_figures, return_sections
 from .trading_blocks import event_section, trading_section
 from .verdicts import run_answers
@@ -56,5 +57,6 @@ def _brief(found: Findings, say: Words) -> list[Block]:
     return [
         say.block("ratios", ratio_table(found.spot_errors, say), spot=config.spot),
         say.block("brief", say.table(found.strategies, *BRIEF, "fills"), benchmark=passive),
+        *hedge_brief(found, say),
         say.block("notes", notes),
     ]

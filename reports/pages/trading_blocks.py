@@ -11,19 +11,14 @@ from ..statistics.hedging import hedge_ratios
 from ..statistics.returns import by_strategy
 from ..statistics.summary import Findings
 from ..statistics.trading import rolls
+from .hedge_blocks import hedge_blocks
 
 _LISTED = 500
 _SPLIT = ("holding", "index_move", "basis", "fees", "slippage", "interest", "distributions")
-_HEDGES = (
-    *("strategy", "yearly_cost", "book_return", "tracking_error", "book_drawdown", "cash_daily"),
-    *("cash_weekly", "cash_monthly", "cash_99", "cash_breaches"),
-    *("limit_move_cash", "limit_move_call", "worst_limit_move_call"),
-)
 _CASH = (
     *("strategy", "mean_cash_needed", "cash_nights", "cash_breaches", "breach_rate", "kupiec_p"),
     *("forced_days", "cash_needed", "cash_held"),
 )
-_SAVINGS = ("strategy", "against", "saving", "saving_low", "saving_high")
 _COSTS = ("strategy", "time_in_market", "fills", "turnover", "cost_bp", "break_even_bp")
 _FILLS = ("date", "instrument", "phase", "quantity", "price", "fee", "reason")
 _CAUSES = ("strategy", "kind", "reason", "count", "first")
@@ -44,9 +39,8 @@ def trading_section(found: Findings, say: Words) -> Block:
         say.block("profit_so_far", charts.lines(split, ",.0f"), half=True, lead=lead),
         say.block("profit", say.table(found.profit, "strategy", *_SPLIT, "total")),
         say.block("costs", say.table(found.strategies, *_COSTS)),
-        say.block("hedges", say.table(found.hedges, *_HEDGES)),
+        *hedge_blocks(found, say),
         say.block("cash_figure", say.table(found.cash, *_CASH)),
-        say.block("savings", say.table(found.savings, *_SAVINGS)),
         _listing("held", held, ("instrument", "quantity", "price"), say, lead=lead),
         _listing("rolls", moved, ("date", "old", "new", "lots", "spread", "fee"), say, lead=lead),
         _listing("fills", fills, _FILLS, say, lead=lead),

@@ -1,6 +1,7 @@
 """What the figures come to, in plain words."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...engine import YARDSTICK
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.summary import Findings
+from .hedge_blocks import control_verdicts
 
 LEVEL = 0.05
 _SUSPICIOUS_RATIO = 0.9
@@ -37,7 +39,9 @@ def run_answers(found: Findings, say: Words) -> list[Answer]:
         answers.append(Answer(say("forecast_question"), outcome, headline, lines))
         doubts.append(_forecast_doubt(found, outcome, say))
     if focus.strategy:
-        answers.append(strategy_answer(found.strategies, focus.strategy, focus.passive, say))
+        answer = strategy_answer(found.strategies, focus.strategy, focus.passive, say)
+        controls = control_verdicts(found, focus.strategy, say)
+        answers.append(replace(answer, lines=[*answer.lines, *controls]))
         doubts.append(strategy_doubt(found.strategies, focus.strategy, say))
     return [*answers, luck_answer(doubts, say)] if answers else []
 

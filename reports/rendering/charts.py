@@ -12,6 +12,7 @@ from ...data import merge
 
 _COLOURS = ("#1f5fa8", "#d9822b", "#2e8b6b", "#a1458f", "#b8a12b", "#c2483f", "#4aa3c4")
 _PASSIVE, _INK = "#7a828c", "#1d242c"
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x")
 _FAN_DAYS = 120
 _MONTH_MS = 28 * 86_400_000
 _LAYOUT = {
@@ -86,6 +87,25 @@ def by_horizon(
     rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": par, "y1": par}
     rule["line"] = {"dash": "dot", "width": 1, "color": _INK}
     return Chart(chart.traces, merge(chart.layout, {"xaxis": axis, "shapes": [rule]}))
+
+
+def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
+    """A point for each row, from its two columns of shares: across, and then up."""
+    traces = [
+        {
+            "x": _numbers(row[:1]),
+            "y": _numbers(row[1:]),
+            "name": _text(name),
+            "mode": "markers",
+            "marker": {"color": palette[name], "size": 11, "symbol": _SYMBOLS[at % len(_SYMBOLS)]},
+        }
+        for at, (name, row) in enumerate(zip(table.index, table.to_numpy(), strict=True))
+    ]
+    look = {"hoverformat": ".2%", "tickformat": ".2~%", "showgrid": True}
+    x, y = ({**look, "title": _title(name)} for name in table.columns)
+    beside = {"orientation": "v", "x": 1.02, "y": 1, "yref": "paper", "yanchor": "top"}
+    layout = {"xaxis": x, "yaxis": y, "hovermode": "closest", "legend": beside}
+    return Chart(traces, merge(_LAYOUT, layout))
 
 
 def marked(chart: Chart, days: pd.DatetimeIndex, name: str) -> Chart:

@@ -1,13 +1,11 @@
 """What a hedge cost, how well it held, and the cash that it needed."""
 
-import numpy as np
 import pandas as pd
 
-from ...data import Day, to_day
+from ...data import load_rules, product_of
 from ...engine import Run
 from ...engine.accounting.cash_record import breach_counts
 from ...strategies import Hedge, Hold
-from .inference import bootstrap_interval
 from .returns import by_strategy, drawdowns
 from .valuations import as_valued, summed, valued_days
 
@@ -15,54 +13,51 @@ _TOP_UPS = {"daily": "D", "weekly": "W", "monthly": "M"}
 
 
 def hedge_figures(run: Run) -> pd.DataFrame:
-    """One row for each strategy with a holding, if any is hedged. Shares are of the holding."""
-    run, plans = as_valued(run), run.plans
-    if not any(isinstance(plan, Hedge) for plan in plans.values()):
-        return pd.DataFrame()
-    days = {name: book_days(run, name) for name, plan in plans.items() if isinstance(plan, Hold)}
-    rows = {name: _figures(run, name, own) for name, own in days.items() if len(own) > 1}
+    """A row for each strategy that was short futures against a holding, and each plain holder.
+
+    Shares are of the holding. It is empty if nothing was hedged.
+    """
+    books = _books(run := as_valued(run))
+    rows = {name: _figures(run, days) | _limit_moves(days) for name, days in books.items()}
     figures = pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
     counts = breach_counts(run.exposure).query("cash_nights > 0")
-    return figures.join(counts["cash_breaches"])
+    return figures.join(counts["cash_breaches"]) if rows else pd.DataFrame()
+
+
+def hedge_years(run: Run) -> pd.DataFrame:
+    """`hedge_figures` by strategy and calendar year. A part of a year is annualised."""
+    rows = [
+        {"strategy": name, "year": year, **_figures(run, own)}
+        for name, days in _books(as_valued(run)).items()
+        for year, own in days.groupby(pd.DatetimeIndex(days.index).year)
+        if own["sessions"].count() > 1
+    ]
+    return pd.DataFrame(rows)
 
 
 def book_days(run: Run, strategy: str) -> pd.DataFrame:
     """A strategy's daily rows, with `book`, the holding's value the night before.
 
     `book_return` is the profit of the holding and the hedge, after costs, over `book`.
+    `book_cost` is what the basis, fees and slippage took of it.
     """
+    days = daily_rows(run, strategy)
+    book = days["holding_value"].shift()
+    shares = {"book": book, "book_return": days["profit"] / book, "book_cost": days["cost"] / book}
+    return days.assign(**shares)[book > 0]
+
+
+def daily_rows(run: Run, strategy: str) -> pd.DataFrame:
+    """Its rows of several tables, with `profit` and `cost` as a control has them."""
     split, exposure, balance = (
         table[table["strategy"] == strategy].set_index("date").drop(columns="strategy")
         for table in (run.profit, run.exposure, run.equity)
     )
-    days = pd.concat([split, exposure, balance[["cash", "margin"]]], axis="columns", sort=False)
-    days["book"] = exposure["holding_value"].shift()
-    days["book_return"] = split.drop(columns="interest").sum(axis="columns") / days["book"]
-    return days[days["book"] > 0]
-
-
-def saving(
-    run: Run, strategy: str, against: str, first: Day | None = None, last: Day | None = None
-) -> dict[str, float]:
-    """How much more a year one hedged book earned than another, with a 95% interval."""
-    gap = book_days(run, strategy)["book_return"] - book_days(run, against)["book_return"]
-    span = slice(*(day and pd.Timestamp(to_day(day)) for day in (first, last)))
-    yearly = gap.dropna().loc[span] * run.manifest.sessions_a_year
-    low, high = bootstrap_interval(np.mean, yearly.to_numpy())
-    return {"saving": yearly.mean(), "saving_low": low, "saving_high": high}
-
-
-def savings(run: Run) -> pd.DataFrame:
-    """`saving` for each fixed hedge, against one like it in the front month."""
-    fixed = {k: p for k, p in run.plans.items() if isinstance(p, Hedge) and p.ratio == "fixed"}
-    like = {name: (plan.holding, plan.product, plan.share) for name, plan in fixed.items()}
-    front = {like[name]: name for name in reversed(fixed) if fixed[name].contract == "front"}
-    rows = {
-        name: {"against": front[like[name]], **saving(run, name, front[like[name]])}
-        for name in fixed
-        if front.get(like[name], name) != name
-    }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
+    parts = [split, exposure, balance[["equity", "cash", "margin"]]]
+    return pd.concat(parts, axis="columns", sort=True).assign(
+        profit=split.drop(columns="interest").sum(axis="columns"),
+        cost=-split[["basis", "fees", "slippage"]].sum(axis="columns"),
+    )
 
 
 def hedge_ratios(run: Run) -> pd.DataFrame:
@@ -72,21 +67,51 @@ def hedge_ratios(run: Run) -> pd.DataFrame:
     return ratios.loc[:, (ratios.fillna(0) != 0).any()]
 
 
-def _figures(run: Run, strategy: str, days: pd.DataFrame) -> dict[str, float]:
-    book, year = days["book"], run.manifest.sessions_a_year
-    ends = days.index.intersection(valued_days(run, strategy))
-    ends = ends if len(ends) > 2 else days.index
-    sessions = summed(book**0, ends)
-    returns = summed(days["book_return"] * book, ends) / (summed(book, ends) / sessions)
-    calls = (days["limit_move_cash"] + days["margin"] - days["cash"]).clip(lower=0)
-    paid = -(days["basis"] + days["fees"] + days["slippage"])
+def product_ratios(run: Run, strategy: str) -> pd.DataFrame:
+    """Its `hedge_ratios`, with a column a product."""
+    rules = load_rules(run.config.rules, stored=True).products
+    held = run.positions[run.positions["strategy"] == strategy]
+    products = held["instrument"].map(product_of)
+    sizes = products.map({code: product.multiplier for code, product in rules.items()})
+    shorts = held.assign(product=products, value=-held["quantity"] * held["price"] * sizes)
+    values = shorts.dropna().groupby(["date", "product"], sort=False)["value"].sum().unstack()
+    holding = by_strategy(run.exposure, "holding_value")[strategy].loc[lambda value: value > 0]
+    return values.reindex(holding.index).fillna(0).div(holding, axis="index")
+
+
+def _books(run: Run) -> dict[str, pd.DataFrame]:
+    """`book_days`, with the return and the `sessions` since the last real value, on each one."""
+    plans, nights = run.plans, run.exposure
+    hedged = {*nights["strategy"][(nights["holding_value"] > 0) & (nights["futures_value"] < 0)]}
+    hedged |= {name for name, plan in plans.items() if isinstance(plan, Hedge)}
+    names = [k for k in run.config.strategies if k in hedged or isinstance(plans.get(k), Hold)]
+    books = {}
+    for name in names if hedged else ():
+        if len(days := book_days(run, name)) > 1:
+            book, ends = days["book"], days.index.intersection(valued_days(run, name))
+            ends = ends if len(ends) > 2 else days.index
+            sessions = summed(book**0, ends)
+            returns = summed(days["profit"], ends) / (summed(book, ends) / sessions)
+            books[name] = days.assign(sessions=sessions, period_return=returns)
+    return books
+
+
+def _figures(run: Run, days: pd.DataFrame) -> dict[str, float]:
+    year, returns = run.manifest.sessions_a_year, days["period_return"].dropna()
+    periods = year / days["sessions"].mean()
     return {
-        "yearly_cost": (paid / book).mean() * year,
-        "book_return": returns.mean() * year / sessions.mean(),
-        "tracking_error": returns.std() * (year / sessions.mean()) ** 0.5,
+        "yearly_cost": days["book_cost"].mean() * year,
+        "book_return": returns.mean() * periods,
+        "tracking_error": returns.std() * periods**0.5,
         "book_drawdown": drawdowns(returns).min(),
         **{f"cash_{name}": _cash_needed(days, period) for name, period in _TOP_UPS.items()},
         "cash_99": (days["cash_needed"] / days["holding_value"].where(lambda v: v > 0)).mean(),
+    }
+
+
+def _limit_moves(days: pd.DataFrame) -> dict[str, float]:
+    calls = (days["limit_move_cash"] + days["margin"] - days["cash"]).clip(lower=0)
+    return {
         "limit_move_cash": days["limit_move_cash"].iloc[-1],
         "limit_move_call": calls.iloc[-1],
         "worst_limit_move_call": calls.max(),

@@ -11,7 +11,9 @@ from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
 from .accuracy import basis_errors, forecast_errors
 from .cash import cash_figures
-from .hedging import hedge_figures, savings
+from .enhancing import enhancement_figures
+from .hedging import hedge_figures, hedge_years
+from .savings import forecast_gains, savings
 from .trading import performance
 
 
@@ -25,6 +27,9 @@ class Findings:
     hedges: pd.DataFrame
     cash: pd.DataFrame
     savings: pd.DataFrame
+    hedge_years: pd.DataFrame
+    enhancements: pd.DataFrame
+    forecast_gains: pd.DataFrame
     profit: pd.DataFrame
     events: pd.DataFrame
     """A row a cause: the `count` of its events, and the `first` one's day, reason and message."""
@@ -48,6 +53,9 @@ class Findings:
             "hedges": as_json(self.hedges, "index"),
             "cash": as_json(self.cash, "index"),
             "savings": as_json(self.savings, "index"),
+            "hedge_years": as_json(self.hedge_years),
+            "enhancements": as_json(self.enhancements, "index"),
+            "forecast_gains": as_json(self.forecast_gains),
             "profit": as_json(self.profit, "index"),
             "events": as_json(self.events.drop(columns="message")),
             "notes": self.run.manifest.notes,
@@ -66,6 +74,9 @@ def findings(run: Run) -> Findings:
         hedge_figures(run),
         cash_figures(run),
         savings(run),
+        hedge_years(run),
+        enhancement_figures(run),
+        forecast_gains(run),
         profit.assign(total=profit.sum(axis="columns")),
         _by_cause(run.events),
     )

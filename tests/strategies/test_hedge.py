@@ -9,8 +9,8 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run
 from basisline.reports import saving
 from basisline.strategies import Hedge
-from basisline.strategies.allocation import Month, allocate
-from basisline.strategies.hedge_ratio import Comovement
+from basisline.strategies.months.allocation import Month, allocate
+from basisline.strategies.hedging.comovement import Comovement
 
 MONTHS = ["IF2103", "IF2104", "IF2106", "IF2109"]
 # 120m of holding over 4000 points at 300 yuan is a full hedge of 100 lots.

@@ -10,7 +10,7 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run, sweep
 from basisline.reports import hedge_figures, performance, sweep_report
 from basisline.reports.statistics.summary import between
-from basisline.strategies.hedge_ratio import Comovement
+from basisline.strategies.hedging.comovement import Comovement
 
 TABLES = quick_tables(predictability=0)
 MARKET = build_market(TABLES)

@@ -1,4 +1,4 @@
-"""Spreads a hedge over the listed months: cheapest first, within what each can carry."""
+"""Spreads a position over the listed months: cheapest first, within what each can carry."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 # New lots stop short of the limit, so that a small fall in volume forces no trade.
 _HEADROOM = 0.8
 # Nor does a small rise: a month draws lots from dearer ones once it has room for this share.
-_SMALLEST_MOVE = 0.1
+SMALLEST_MOVE = 0.1
 
 
 @dataclass(frozen=True)
 class Month:
-    """One contract as a place for the hedge. Lots are counted without sign."""
+    """One contract as a place for a position. Lots are counted without sign."""
 
     contract: str
     cost: float
@@ -20,9 +20,23 @@ class Month:
     held: int
     capacity: float
     keep: int | None = None
-    """If the hedge is rolling out of it, the lots that stay for another day."""
+    """If it is being left, or is about to be, the lots that stay for another day."""
     limit: float = math.inf
     """The position limit."""
+
+    @property
+    def most(self) -> float:
+        return min(self.capacity, self.limit) if self.keep is None else self.keep
+
+    @property
+    def comfortable(self) -> float:
+        """The size that new lots may take it to."""
+        return min(_HEADROOM * self.capacity, self.limit) if self.keep is None else self.keep
+
+    @property
+    def staying(self) -> float:
+        """How many of the lots that are held may stay."""
+        return max(self.held, 0) if self.held <= self.most else self.comfortable
 
 
 def allocate(lots: int, months: Sequence[Month], switching_cost: float) -> dict[str, int]:
@@ -35,13 +49,11 @@ def allocate(lots: int, months: Sequence[Month], switching_cost: float) -> dict[
         if month.keep is not None:
             places.append((0, month.cost, month.contract, month.keep))
             continue
-        most, comfortable = (min(share * month.capacity, month.limit) for share in (1, _HEADROOM))
-        held = month.held if month.held <= most else comfortable
-        worth_moving = comfortable - held >= _SMALLEST_MOVE * lots
+        worth_moving = month.comfortable - month.staying >= SMALLEST_MOVE * lots
         places += [
-            (1, month.cost - switching_cost, month.contract, held),
-            (1 if worth_moving else 2, month.cost, month.contract, comfortable),
-            (3, month.cost, month.contract, most),
+            (1, month.cost - switching_cost, month.contract, month.staying),
+            (1 if worth_moving else 2, month.cost, month.contract, month.comfortable),
+            (3, month.cost, month.contract, month.most),
         ]
     allocation = dict.fromkeys((month.contract for month in months), 0)
     for *_, contract, limit in sorted(places):

@@ -1,0 +1,1 @@
+"""Which months of a product a position sits in, long or short."""

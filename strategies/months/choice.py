@@ -1,0 +1,122 @@
+"""Which of a product's months can take a position, at what cost, and when it leaves them."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...data import Market, Message, Source, next_main, years_between
+from ..desk import Desk
+from .allocation import Month, allocate
+from .carry import expected_carry
+from .settings import RolledFutures
+
+# Months are compared over the sessions from one monthly roll to the next.
+_COMPARED_SESSIONS = 21
+
+
+class Offer(NamedTuple):
+    """One evening's places in a product. Lots are counted without sign."""
+
+    months: list[Month]
+    """Those with a price, nearest first."""
+    stranded: int
+    """The lots that are held in contracts with no price, which stay where they are."""
+    has_carry: bool
+    """Whether the months' costs are a yearly carry, and not just their ranks."""
+
+    @property
+    def room(self) -> float:
+        return self.stranded + sum(month.comfortable for month in self.months)
+
+
+class ContractChooser:
+    """For a long (`side` 1) or a short (-1) in one product, and for trades on the next session."""
+
+    def __init__(
+        self, settings: RolledFutures, desk: Desk, product: str, side: Literal[1, -1]
+    ) -> None:
+        self._settings, self._desk, self._product, self._side = settings, desk, product, side
+        self._overtaken: dict[str, np.datetime64] = {}
+
+    def offer(self, history: Market) -> Offer:
+        settings, product, listed = self._settings, self._product, history.listed(self._product)
+        main = next_main(listed, history.main(product)["expiry"][-1], history.tomorrow)
+        rows = listed[(listed["expiry"] > history.today) & (listed["close"] > 0)]
+        held = {code: self._side * lots for code, lots in self._desk.lots(product).items()}
+        futures, days = history.series[Source("futures", product)], history.days
+        recent = futures.between(days[-settings.volume_days :][0], history.today).rows
+        sessions = history.calendar.count(history.today, rows["expiry"]).tolist()
+        steps = [
+            self._steps_left(history, *pair, main) for pair in zip(rows, sessions, strict=True)
+        ]
+        carry = self._carry(history, rows, steps) if settings.goes_by_carry and steps else None
+        costs = self._ranks(rows, main) if carry is None else carry
+        months, limit = [], self._desk.position_limit(product)
+        for code, cost, left in zip(rows["contract"].tolist(), costs, steps, strict=True):
+            lots = held.pop(code, 0)
+            keep = self._keep(max(lots, 0), left)
+            months.append(Month(code, cost, lots, self._capacity(recent, code), keep, limit))
+        return Offer(months, sum(held.values()), carry is not None)
+
+    def spread(self, offer: Offer, total: int) -> dict[str, int]:
+        """Signed lots for tomorrow in each of the offer's months."""
+        settings, total = self._settings, max(total - offer.stranded, 0)
+        threshold = settings.switch_threshold_pct / 100 if settings.goes_by_carry else 0
+        allocation = allocate(total, offer.months, threshold)
+        if missing := total - sum(allocation.values()):
+            is_limited = any(month.limit < month.capacity for month in offer.months)
+            cause = "events.no_room" if is_limited else "events.no_capacity"
+            self._desk.note(self._product, Message.of(cause, lots=missing))
+        return {code: self._side * lots for code, lots in allocation.items()}
+
+    def _steps_left(self, history: Market, row: np.void, left: int, main: np.void | None) -> int:
+        """How many of the sessions `left` until its expiry it may use to get out of a contract."""
+        settings, count = self._settings, history.calendar.count
+        steps = left - settings.roll_days_before
+        by_interest = settings.roll == "open-interest" or settings.contract == "main"
+        if by_interest and main is not None and main["expiry"] > row["expiry"]:
+            since = self._overtaken.setdefault(row["contract"], history.today)
+            steps = min(steps, settings.roll_over_days - int(count(since, history.today)))
+        return steps
+
+    def _keep(self, lots: int, steps: int) -> int | None:
+        """A choice by carry puts no new lots in a month whose roll begins on the day after."""
+        days = self._settings.roll_over_days
+        if steps <= days:
+            return lots * (steps - 1) // steps if steps > 0 else 0
+        return lots if steps == days + 1 and self._settings.goes_by_carry else None
+
+    def _capacity(self, recent: np.ndarray, contract: str) -> float:
+        volumes = recent["volume"][(recent["contract"] == contract) & ~np.isnan(recent["volume"])]
+        if not len(volumes):
+            return np.inf
+        return self._settings.max_volume_share * float(volumes.sum() / len(volumes))
+
+    def _ranks(self, rows: np.ndarray, main: np.void | None) -> list[float]:
+        rule, order = self._settings.contract, np.arange(len(rows), dtype=float)
+        if rule == "main" and main is not None:
+            order[rows["expiry"] < main["expiry"]] = len(rows)
+        return (-order if rule == "farthest" else order).tolist()
+
+    def _carry(self, history: Market, rows: np.ndarray, steps: list[int]) -> list[float] | None:
+        """What each month is expected to lose a year against the index, after trading.
+
+        One that must soon be left counts for the sessions that it has, and the next for the rest.
+        """
+        settings, desk = self._settings, self._desk
+
+        def forecasts(horizon: int) -> dict[str, float]:
+            model = settings.carry_model
+            return {**desk.expected_returns(model, horizon)} if model else {}
+
+        index = desk.rules.product(self._product).index
+        carry = expected_carry(history, index, rows, forecasts, settings.carry_horizon)
+        trading = np.array([2 * desk.trading_cost(contract) for contract in rows["contract"]])
+        costs = trading / years_between(history.today, rows["expiry"]) - self._side * carry
+        if not np.isfinite(costs).all():
+            desk.note(self._product, Message.of("events.no_carry"))
+            return None
+        for month in reversed(range(len(rows) - 1)):
+            own = min(max(steps[month] - 1, 0) / _COMPARED_SESSIONS, 1)
+            costs[month] = own * costs[month] + (1 - own) * costs[month + 1]
+        return costs.tolist()

@@ -1,0 +1,78 @@
+"""What a hedge and an enhanced index have in common: futures that are kept, and rolled."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from ...data import Rules, Source
+from ...data.settings import A_SHARE, sensible
+from ..plan import RUN_OFF, ForecastFeed, Percentage, Plan
+from ..reserve import Reserve
+
+_USUAL_MODEL, _USUAL_HORIZON = "sf-transformer", 21
+_READ_BY_CARRY = ("switch_threshold_pct", "carry_model", "carry_horizon")
+
+Contract = Literal["front", "main", "farthest", "carry"]
+
+
+class RolledFutures(Plan, Reserve):
+    contract: Contract = "front"
+    roll: Literal["expiry", "open-interest"] = "expiry"
+    """By open interest, it also leaves a month as soon as a later one becomes the main contract."""
+    roll_days_before: int = Field(default=2, ge=0, le=15)
+    """The roll ends this many sessions before the last trading day."""
+    roll_over_days: int = Field(default=1, ge=1, le=10)
+    max_volume_share: Annotated[float, sensible(0, 1, A_SHARE)] = Field(default=0.05, gt=0)
+    volume_days: Annotated[PositiveInt, sensible(1, 5000)] = 10
+    switch_threshold_pct: Percentage = 2
+    """By carry, lots move only to save this many points a year, on top of the cost of trading."""
+    carry_model: str = _USUAL_MODEL
+    """The model whose contract forecasts give the carry, where it has them; "" for none."""
+    carry_horizon: PositiveInt = _USUAL_HORIZON
+    subject: str
+
+    @property
+    @abstractmethod
+    def traded(self) -> tuple[str, ...]:
+        """Its products."""
+
+    @property
+    def goes_by_carry(self) -> bool:
+        return self.contract == "carry"
+
+    def unread_settings(self) -> dict[str, str]:
+        if not self.goes_by_carry:
+            return dict.fromkeys(_READ_BY_CARRY, f'contract is "{self.contract}"')
+        return {} if self.carry_model else {"carry_horizon": "carry_model is empty"}
+
+    def forecasts(self) -> Sequence[ForecastFeed]:
+        return self.cash_forecasts(self.subject)
+
+    def carry_forecasts(self) -> Sequence[ForecastFeed]:
+        model, horizon = self.carry_model, self.carry_horizon
+        products = self.traded if self.goes_by_carry and model else ()
+        return [ForecastFeed(model=model, subject=code, horizon=horizon) for code in products]
+
+    def contract_forecasts(self) -> Sequence[ForecastFeed]:
+        """By default it reads a model only if the run happens to have it."""
+        is_usual = (self.carry_model, self.carry_horizon) == (_USUAL_MODEL, _USUAL_HORIZON)
+        return () if is_usual else self.carry_forecasts()
+
+    def controls(self) -> Mapping[str, Plan]:
+        plain = self.model_copy(update={"carry_model": ""})
+        return {RUN_OFF: plain} if self.carry_forecasts() else {}
+
+    def may_read(self, model: str) -> bool:
+        return super().may_read(model) or (self.raise_cash and self.cash_model == model)
+
+    def sizes_moves_by(self) -> str:
+        return self.cash_model
+
+    def rolls_before_expiry(self) -> int:
+        return self.roll_days_before
+
+    def requires(self, rules: Rules) -> Sequence[Source]:
+        indices = [rules.product(code).index for code in self.traded]
+        return [Source("dividend_yields", index) for index in indices if self.goes_by_carry]
