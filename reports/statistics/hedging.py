@@ -53,7 +53,7 @@ def daily_rows(run: Run, strategy: str) -> pd.DataFrame:
         table[table["strategy"] == strategy].set_index("date").drop(columns="strategy")
         for table in (run.profit, run.exposure, run.equity)
     )
-    parts = [split, exposure, balance[["equity", "cash", "margin"]]]
+    parts = [split, exposure, balance.filter(["equity", "cash", "margin"])]
     return pd.concat(parts, axis="columns", sort=True).assign(
         profit=split.drop(columns="interest").sum(axis="columns"),
         cost=-split[["basis", "fees", "slippage"]].sum(axis="columns"),
@@ -72,7 +72,7 @@ def product_ratios(run: Run, strategy: str) -> pd.DataFrame:
     rules = load_rules(run.config.rules, stored=True).products
     held = run.positions[run.positions["strategy"] == strategy]
     products = held["instrument"].map(product_of)
-    sizes = products.map({code: product.multiplier for code, product in rules.items()})
+    sizes = products.map({code: one.multiplier for code, one in rules.items()}).astype(float)
     shorts = held.assign(product=products, value=-held["quantity"] * held["price"] * sizes)
     values = shorts.dropna().groupby(["date", "product"], sort=False)["value"].sum().unstack()
     holding = by_strategy(run.exposure, "holding_value")[strategy].loc[lambda value: value > 0]

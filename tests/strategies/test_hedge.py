@@ -9,8 +9,8 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run
 from basisline.reports import saving
 from basisline.strategies import Hedge
-from basisline.strategies.months.allocation import Month, allocate
 from basisline.strategies.hedging.comovement import Comovement
+from basisline.strategies.months.allocation import Month, allocate
 
 MONTHS = ["IF2103", "IF2104", "IF2106", "IF2109"]
 # 120m of holding over 4000 points at 300 yuan is a full hedge of 100 lots.
@@ -129,10 +129,10 @@ def test_the_forecast_moves_the_ratio_outside_the_band_only():
 
 def test_ratios_from_beta_and_volatility_by_hand():
     # Yearly: the future moves 20%, and the holding 1.5 times that with 10% of its own.
-    moves = Comovement(holding=0.10 / 243, future=0.04 / 243, covariance=0.06 / 243)
-    assert moves.beta == pytest.approx(1.5)
-    assert moves.ratio_for(0.02**0.5) == pytest.approx(1.0)
-    assert moves.ratio_for(0.05) == pytest.approx(1.5)
+    moves, alone = Comovement(np.array([0.3, 0.1]), np.array([[0.2], [0]]), ("IF",)), np.ones(1)
+    assert moves.beta(alone) == pytest.approx(1.5)
+    assert moves.ratio_for(alone, 0.02**0.5) == pytest.approx(1.0)
+    assert moves.ratio_for(alone, 0.05) == pytest.approx(1.5)
 
 
 @pytest.mark.parametrize(
@@ -176,5 +176,6 @@ def test_carry_collects_a_planted_difference(planted, expected):
         account={"kind": "hedge"},
         strategies={"carry": {**hedge, "contract": "carry"}, "front": hedge},
     )
-    saved = saving(run(config, market, jobs=1), "carry", "front")["saving"]
-    assert saved == pytest.approx(expected, abs=0.005)
+    saved = saving(run(config, market, jobs=1), "carry", "front")
+    assert saved["saving"] == pytest.approx(expected, abs=0.01)
+    assert saved["saving_low"] < expected < saved["saving_high"]

@@ -43,10 +43,11 @@ def test_beta_is_measured_between_real_values(path, spacing):
     SPACINGS[spacing].to_csv(path)
     market = with_portfolio(MARKET, "book", path)
     for day in DAYS[-30:]:
-        moves = Comovement.measure(market.as_of(day), "book", "IF", 200)
-        assert moves.beta == pytest.approx(1)
+        moves = Comovement.measure(market.as_of(day), "book", {"IF": FUTURE[:day].values}, 200, 0)
+        assert moves.beta(np.ones(1)) == pytest.approx(1)
     if spacing != "monthly":
-        assert moves.future**0.5 == pytest.approx(FUTURE.pct_change()[-200:].std(), rel=0.3)
+        yearly = FUTURE.pct_change()[-200:].std() * 243**0.5
+        assert moves.volatility(np.zeros(1)) == pytest.approx(yearly, rel=0.3)
 
 
 def test_a_value_on_a_closed_day_counts_from_the_next_session_and_no_sooner(path):

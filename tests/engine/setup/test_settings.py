@@ -1,5 +1,6 @@
 """A setting that would be ignored, or is absurd, is refused; what was stored still opens."""
 
+import math
 import tomllib
 
 import backtrader as bt
@@ -103,7 +104,7 @@ def test_a_bundled_config_passes_with_its_defaults_filled_in_and_so_does_its_swe
     filled = build_experiment(load_config(name)).config
     again = Config.parse(tomllib.loads(filled.to_toml()))
     assert build_experiment(again).config == filled
-    assert not again.sweep or len(trials_of(again)) == 9
+    assert not again.sweep or len(trials_of(again)) == math.prod(map(len, again.sweep.values()))
 
 
 def test_a_sweep_may_vary_only_what_some_trial_reads():
