@@ -53,7 +53,7 @@ def daily_rows(run: Run, strategy: str) -> pd.DataFrame:
         table[table["strategy"] == strategy].set_index("date").drop(columns="strategy")
         for table in (run.profit, run.exposure, run.equity)
     )
-    parts = [split, exposure, balance.filter(["equity", "cash", "margin"])]
+    parts = [split, exposure, balance[["equity", "cash", "margin"]]]
     return pd.concat(parts, axis="columns", sort=True).assign(
         profit=split.drop(columns="interest").sum(axis="columns"),
         cost=-split[["basis", "fees", "slippage"]].sum(axis="columns"),

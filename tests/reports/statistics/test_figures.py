@@ -180,7 +180,7 @@ def test_hedge_cost_and_cash_needed_by_hand(result):
         exposure=pd.DataFrame(
             base | {"holding_value": 100, "futures_value": -100, "limit_move_cash": 11}
         ).assign(cash_needed=[0, 14, 14, 16, 20], cash_overrun=[np.nan, np.nan, np.nan, 7, -1]),
-        equity=pd.DataFrame(base | {"cash": [30, 26, 23, 18, 19], "margin": 10}),
+        equity=pd.DataFrame(base | {"equity": 130, "cash": [30, 26, 23, 18, 19], "margin": 10}),
     )
     figures = hedge_figures(made_up).loc["hedge"]
     assert figures[["cash_daily", "cash_weekly", "cash_monthly"]].tolist() == [0.15, 0.17, 0.22]
