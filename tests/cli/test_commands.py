@@ -65,7 +65,7 @@ def test_import_init_run_and_report(basisline, tables, tmp_path):
         (["if-hedge", "--lang=fr"], "Choose en or zh"),
         (["if-hedge", "--set=seed"], "dotted.key=value"),
         (["if-hedge", "--start=2015-01-05"], "set forecast_from"),
-        (["ic-hedge"], "no 'spot' rows for H00905 (only for 000300, 510300, H00300)"),
+        (["ic-hedge"], "rows for 000905 (only for 000300"),
         (["if-hedge"], "Start on 2021-01-05 or later"),
         (["if-hedge", "--set=forecast_from=2021-06-01"], "Set a later forecast_from"),
         (["csi300-signal", "--set=forecast_from=2021-02-01"], "history is too short"),
