@@ -1,12 +1,46 @@
 """Puts what really happened in the place of what was simulated."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from ...data import InputError
+from ...data import InputError, Message
 from .account import Account
 from .booking import Booking, book
-from .instruments import Spot
+from .charges import delivery_fee
+from .instruments import Future, Instrument, Spot
 from .records import Fill
+
+
+class Holding(NamedTuple):
+    """Signed lots or units; or, if those are NaN, as many units as are worth `amount` yuan."""
+
+    quantity: float
+    amount: float = math.nan
+
+    def units(self, price: float) -> int:
+        return round(self.amount / price if math.isnan(self.quantity) else self.quantity)
+
+
+class Opening(NamedTuple):
+    holdings: Mapping[str, Holding]
+    cash: float | None
+    """Beside them. If None, the holdings are paid for out of the account's starting cash."""
+
+
+def take_over(account: Account, opening: Opening) -> list[Booking]:
+    """At the first close, with no fee and no profit. These are no trades, so none is recorded."""
+    ledger, bookings = account.ledger, []
+    for code, holding in opening.holdings.items():
+        instrument = account.instruments.named(code)
+        if not (price := _mark(account, instrument)) > 0:
+            raise InputError(f"{code} is held from {account.today}, and has no price on that day.")
+        fill = Fill(account.today, code, "close", holding.units(price), price, 0, Message.given(""))
+        ledger.trade(instrument, fill, price, account.index(instrument))
+        bookings.append(Booking(instrument, fill.quantity, price))
+    ledger.share_flow = 0
+    ledger.cash = ledger.cash if opening.cash is None else opening.cash
+    return bookings
 
 
 def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
@@ -32,6 +66,17 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
     return Booking(instrument, ledger.quantity(code) - held, close, fees, realised)
 
 
+def charge(account: Account, fees: float) -> None:
+    """A broker's fees besides those of trades. They stand in for tonight's delivery fees too."""
+    for position in account.ledger.futures():
+        if isinstance(future := position.instrument, Future) and future.expiry <= account.today:
+            price = _mark(account, future)
+            price = price if price > 0 else position.mark
+            fees -= delivery_fee(account, future, position.quantity, price)
+    account.ledger.cash -= fees
+    account.ledger.profit["fees"] -= fees
+
+
 def deposit(account: Account, amount: float) -> None:
     account.ledger.cash += amount
 
@@ -40,3 +85,12 @@ def restate_cash(account: Account, cash: float) -> float:
     """Returns how far off it was."""
     error, account.ledger.cash = account.ledger.cash - cash, cash
     return error
+
+
+def _mark(account: Account, instrument: Instrument) -> float:
+    """Tonight's settlement, or else a spot's last close; NaN if there is none."""
+    if bar := instrument.bars.get(account.today):
+        return bar.settle if bar.settle > 0 else bar.close
+    if isinstance(instrument, Future):
+        return math.nan
+    return float(account.instruments.history(account.today).spot(instrument.code)["last"][-1])

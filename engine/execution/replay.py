@@ -4,7 +4,9 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..accounting.amendments import amend, deposit, restate_cash
+from ...data import product_of
+from ..accounting.amendments import Opening, amend, charge, deposit, restate_cash, take_over
+from ..accounting.instruments import Future, Instruments
 from ..accounting.records import Fill
 from .decisions import are_alike, decision_of, restore
 from .order_sheet import Order, order_sheet
@@ -27,9 +29,26 @@ class RecordedDay:
     """The settled cash, if the day's books are closed. Then `fills` are all that traded."""
     decision: str | None = None
     """The orders that were given that evening."""
+    is_overtaken: bool = False
+    """Whether the day was booked again after them, so that the strategy now sees other books."""
+    charges: float | None = None
+    """If a broker's statement has the day, its fees besides those of trades.
+
+    Then `fills` are all that traded in futures.
+    """
+    opening: Opening | None = None
+    """What was already held at the first close."""
 
 
 Record = Mapping[dt.date, RecordedDay]
+
+
+def feeds_held(record: Record, instruments: Instruments) -> list[str]:
+    """Each product and spot symbol in it, whether or not the strategy trades them."""
+    days = [known for day, known in record.items() if day <= instruments.market.today.item()]
+    codes = {code for known in days for code, fills in known.fills.items() if fills}
+    codes |= {code for known in days if known.opening for code in known.opening.holdings}
+    return sorted({product_of(k) if instruments.is_product(product_of(k)) else k for k in codes})
 
 
 @dataclass
@@ -56,11 +75,20 @@ class Replay:
         account, known = self.sessions.account, self.today()
         simulated = account.fills_today()
         self.log.simulated += simulated
-        closed = [fill.instrument for fill in simulated if known.cash is not None]
+        for booking in take_over(account, known.opening) if known.opening else ():
+            self.sessions.report(booking)
+        is_stated, named = known.charges is not None, account.instruments.named
+        closed = [
+            fill.instrument
+            for fill in simulated
+            if known.cash is not None or (is_stated and isinstance(named(fill.instrument), Future))
+        ]
         for code in dict.fromkeys([*closed, *known.fills]):
             fills = known.fills.get(code, [])
             if _worded(fills) != _worded([f for f in simulated if f.instrument == code]):
                 self.sessions.report(amend(account, code, fills))
+        if known.charges is not None:
+            charge(account, known.charges)
         deposit(account, known.deposit)
         self.sessions.settle()
         if known.cash is not None:
@@ -76,7 +104,8 @@ class Replay:
             self.log.decisions[account.today] = decided
             self.log.orders += order_sheet(account, self.sessions.planner)
         elif not are_alike(given, decided):
-            self.log.departures.add(account.today)
+            if not self.today().is_overtaken:
+                self.log.departures.add(account.today)
             restore(given, book, account.instruments, account.tomorrow)
 
 

@@ -34,7 +34,7 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
     rules = experiment.rules
     for name, plan in plans_in(experiment, market).items():
         sources = [*plan.requires(rules)]
-        for code in plan.instruments():
+        for code in (*plan.instruments(), *experiment.traders[name].holds):
             if code in rules.products or market.has(Source("main", code)):
                 sources += [Source("main", code), Source("spot", rules.product(code).index)]
             elif is_continuous(code):

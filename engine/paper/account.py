@@ -18,6 +18,7 @@ from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment, build_experiment
 from .journal.database import Journal, create_journal, now, open_journal
 from .journal.market import first_seen
+from .journal.real_book import with_holdings
 
 _CLOSE = dt.time(15)
 
@@ -76,7 +77,7 @@ def open_account(folder: str | Path, command: str) -> Iterator[PaperAccount]:
     with open_journal(Path(folder), command) as journal:
         frozen = journal.last("account")
         config = Config.parse(tomllib.loads(frozen["config"]), stored=True)
-        experiment = build_experiment(config, stored=True)
+        experiment = with_holdings(build_experiment(config, stored=True), journal)
         yield PaperAccount(journal, experiment, frozen["store"] or None, first_seen(journal))
 
 

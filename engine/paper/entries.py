@@ -61,7 +61,7 @@ def paper_fill(
         if quantity:
             _check_trade(market, date, instrument, quantity, price, fee)
         fill = {"date": date, "instrument": instrument, "quantity": quantity, "price": price}
-        terms = {"phase": "close", "fee": fee, "replaces": replaces}
+        terms = {"phase": "close", "fee": fee, "replaces": replaces, "unchecked": 0}
         terms |= {"reason": _REAL_FILL, "message": _REAL_FILL.to_json()}
         paper.journal.add("real_fills", strategy=name, **fill, **terms)
         return _book_again(paper, market, Path(account), name, date)
@@ -84,7 +84,9 @@ def paper_cash(
         since = balances["equity"][balances["date"] >= min(to_day(date), market.today)]
         if (left := since.min() + min(waiting, 0)) + amount <= 0:
             raise InputError(f"'{name}' has {left:,.2f} yuan of equity. Redeem less than that.")
-        paper.journal.add("deposits", strategy=name, date=date, amount=round(amount, 2))
+        paper.journal.add(
+            "deposits", strategy=name, date=date, amount=round(amount, 2), origin="hand"
+        )
         return _book_again(paper, market, Path(account), name, date)
 
 

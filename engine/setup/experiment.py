@@ -38,6 +38,8 @@ class Trader:
     plan: Plan
     terms: Terms
     analyzers: tuple[str, ...]
+    holds: tuple[str, ...] = ()
+    """The products and symbols that its paper account holds, whether or not it trades them."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..accounting.limits import position_limit
 from ..accounting.margin_call import called_share, forced_trades
 from ..accounting.stress import cash_needed
 from ..execution.order_book import Roll
-from ..execution.replay import Log, Record, Replay
+from ..execution.replay import Log, Record, Replay, feeds_held
 from ..execution.session import Sessions
 from .forecast_book import ForecastBook
 from .mirror import Mirror, ticket_for
@@ -42,7 +42,8 @@ class Broker(bt.BrokerBase):
         super().__init__()
         self._account, self._forecasts = account, forecasts
         self._mirror, self.log = Mirror(feeds), Log()
-        self._sessions = Sessions(account, feeds, first, self._mirror)
+        held = dict.fromkeys([*feeds, *feeds_held(record or {}, account.instruments)])
+        self._sessions = Sessions(account, held, first, self._mirror)
         self._mirror.sizings = {k: Sizing(feed, k, self._sessions) for k, feed in feeds.items()}
         self._sizings = {feed: self._mirror.sizings[code] for code, feed in feeds.items()}
         self.replay = None if record is None else Replay(self._sessions, record, self.log)

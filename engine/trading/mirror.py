@@ -93,8 +93,11 @@ class Mirror:
             self.notifications.append(order.clone())
 
     def opened(self, ticket: Ticket) -> None:
-        """A ticket that the strategy did not give gets an order too, so that it hears of it."""
-        if ticket not in self.orders:
+        """A ticket that the strategy did not give gets an order too, so that it hears of it.
+
+        It hears nothing of what a paper account holds outside its feeds.
+        """
+        if ticket not in self.orders and ticket.feed in self._feeds:
             kind: Any = bt.BuyOrder if ticket.left > 0 else bt.SellOrder
             feed = self._feeds[ticket.feed]
             # backtrader reads the feed's last bar, and a weekly one may have none yet.
@@ -103,6 +106,8 @@ class Mirror:
             self.orders[ticket]._ticket = ticket
 
     def filled(self, ticket: Ticket, booking: Booking, scale: float) -> None:
+        if ticket not in self.orders:
+            return
         order, (instrument, quantity, real_price, fee, realised) = self.orders[ticket], booking
         order.triggered |= ticket.style == "stop-limit"
         price = real_price * scale
@@ -133,7 +138,8 @@ class Mirror:
             order.created.pricelimit = ticket.limit
 
     def ended(self, ticket: Ticket, ending: Ending) -> None:
-        order = self.orders.pop(ticket)
+        if (order := self.orders.pop(ticket, None)) is None:
+            return
         order.status = getattr(bt.Order, _STATUSES.get(ending, "Canceled"))
         order.executed.dt = order.executed.dt or float(self.now.toordinal())
         self.notifications.append(order.clone())
@@ -151,7 +157,7 @@ class Mirror:
         for ticket, order in self.orders.items():
             if ticket.feed == spot.code:
                 order.executed.remsize = ticket.left
-        if added_units:
+        if added_units and spot.code in self._feeds:
             self.opened(ticket := Ticket(spot.code, added_units))
             price = self.positions[self._feeds[spot.code]].price / scale
             self.filled(ticket, Booking(spot, added_units, price), scale)

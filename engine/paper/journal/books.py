@@ -11,12 +11,14 @@ import pandas as pd
 from ....data import Market, Message
 from ...accounting.records import Fill, frame_of, tables_of
 from ...execution.order_sheet import Order
-from ...execution.replay import Record, RecordedDay
+from ...execution.replay import RecordedDay
+from ...inputs.needs import first_trading_day
 from ...runner import backtests
 from ...setup.experiment import Experiment
 from ...trading.backtest import Backtest
 from .database import Journal
 from .notices import days_named
+from .real_book import opening_of, standing_fills
 
 
 def book_days(
@@ -33,6 +35,9 @@ def book_days(
     """
     today = market.days[-1].item()
     records = {name: _record(journal, name, first, today) for name in experiment.traders}
+    start = market.days[first_trading_day(experiment, market)].item()
+    for name, record in records.items():
+        record.setdefault(start, RecordedDay()).opening = opening_of(journal, name)
     notices, idle = [], []
     for name, test in backtests(experiment, market, forecasts, recorded=records).items():
         if len(days := np.array(sorted(test.log.departures), "datetime64[D]")):
@@ -42,28 +47,35 @@ def book_days(
     return notices, idle
 
 
-def _record(journal: Journal, strategy: str, first: dt.date, today: dt.date) -> Record:
+def _record(
+    journal: Journal, strategy: str, first: dt.date, today: dt.date
+) -> dict[dt.date, RecordedDay]:
     days: dict[Any, RecordedDay] = defaultdict(RecordedDay)
 
-    def rows(table: str) -> Iterable[tuple[RecordedDay, Any]]:
-        frame = journal.read(table, strategy=strategy)
+    booked_in: dict[dt.date, int] = {}
+
+    def rows(table: str | pd.DataFrame) -> Iterable[tuple[RecordedDay, Any]]:
+        frame = journal.read(table, strategy=strategy) if isinstance(table, str) else table
         return ((days[r.date], r) for r in frame.assign(date=frame["date"].dt.date).itertuples())
 
     for known, row in rows("equity"):
         known.cash = row.cash if row.date < first else None
+        booked_in[row.date] = row.entry
     for known, row in rows("simulated"):
         known.simulated.append(_fill(row))
     for known, row in rows("fills"):
         if row.date < first and row.phase != "delivery":
             known.fills.setdefault(row.instrument, []).append(_fill(row))
-    for known, row in rows("real_fills"):
+    for known, row in rows(standing_fills(journal, strategy)):
         if row.date >= first:
-            earlier = [] if row.replaces else known.fills.get(row.instrument, [])
-            known.fills[row.instrument] = earlier + [_fill(row)] * bool(row.quantity)
+            known.fills.setdefault(row.instrument, []).extend([_fill(row)] * bool(row.quantity))
+    for known, row in rows("stated_days"):
+        known.charges = row.charges
     for known, row in rows("deposits"):
         known.deposit += row.amount
     for known, row in rows("decisions"):
         known.decision = row.decision if row.date < today else None
+        known.is_overtaken = row.date >= first or booked_in[row.date] > row.entry
     return dict(days)
 
 

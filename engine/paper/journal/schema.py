@@ -25,8 +25,11 @@ COLUMNS: dict[str, dict[str, Any]] = {
     **{table: columns_of(row) for table, row in _BOOKS.items()},
     "decisions": {"strategy": str, "date": dt.date, "decision": str},
     "orders": columns_of(Order),
-    "real_fills": {**columns_of(Fill), "replaces": int},
-    "deposits": {"strategy": str, "date": dt.date, "amount": float},
+    "real_fills": {**columns_of(Fill), "replaces": int, "unchecked": int},
+    "deposits": {"strategy": str, "date": dt.date, "amount": float, "origin": str},
+    "opening": {"strategy": str, "instrument": str, "quantity": float, "amount": float},
+    "statements": {"strategy": str, "statement": str},
+    "stated_days": {"strategy": str, "date": dt.date, "charges": float},
     "notices": {"text": str},
     "deliveries": {"orders_entry": int},
 }
@@ -50,6 +53,14 @@ MIGRATIONS = [
     # To format 4: a stop-limit order has two prices.
     "ALTER TABLE orders ADD stop_price REAL;"
     """UPDATE orders SET stop_price = "limit" WHERE type = 'stop'""",
+    # To format 5: positions held at the start, and a broker's statements.
+    "ALTER TABLE real_fills ADD unchecked INTEGER DEFAULT 0;"
+    "ALTER TABLE deposits ADD origin TEXT DEFAULT 'hand';"
+    "CREATE TABLE opening (entry INTEGER REFERENCES entries, strategy TEXT, instrument TEXT,"
+    " quantity REAL, amount REAL);"
+    "CREATE TABLE statements (entry INTEGER REFERENCES entries, strategy TEXT, statement TEXT);"
+    "CREATE TABLE stated_days (entry INTEGER REFERENCES entries, strategy TEXT, date TEXT,"
+    " charges REAL)",
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

@@ -1,6 +1,7 @@
 """A journal of an older format opens whole, and steps on as if it had always had this one."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,7 +14,8 @@ from basisline.engine import paper_fill, paper_status
 from basisline.engine.paper.journal import schema
 from basisline.reports.statistics.trading import rolls
 
-WITH_REASONS = ("fills", "events", "simulated", "orders", "real_fills")
+NEW_COLUMNS = re.findall(r"ALTER TABLE (\w+) ADD (\w+)", ";".join(schema.MIGRATIONS))
+NEW_TABLES = re.findall(r"CREATE TABLE (\w+)", ";".join(schema.MIGRATIONS))
 CASH = {"equity": ["share_cash", "futures_cash"], "exposure": ["cash_needed", "cash_overrun"]}
 
 
@@ -43,9 +45,9 @@ def old(account, tmp_path):
     old = shutil.copytree(account, tmp_path / "old")
     execute(
         old,
-        "".join(f"ALTER TABLE {table} DROP message;" for table in WITH_REASONS)
-        + "".join(f"ALTER TABLE {table} DROP {name};" for table in CASH for name in CASH[table])
-        + "ALTER TABLE orders DROP stop_price; DROP TRIGGER decisions_update;"
+        "".join(f"ALTER TABLE {table} DROP {name};" for table, name in NEW_COLUMNS)
+        + "".join(f"DROP TABLE {table};" for table in NEW_TABLES)
+        + "DROP TRIGGER decisions_update;"
         + "UPDATE decisions SET decision = without_messages(decision); PRAGMA user_version = 1",
     )
     return old
@@ -59,8 +61,8 @@ def test_old_rows_stay_and_gain_their_reasons_as_messages(old):
     assert [*map(Message.from_json, others.message)] == [*map(Message.given, others.reason)]
     assert 2 * len(rolls(fills)) == len(fills) - len(others)
     after = journal_rows(old)
-    kept = dict.fromkeys(WITH_REASONS, -1) | dict.fromkeys([*CASH, "orders"], -2)
-    assert {k: [row[: kept.get(k)] for row in after[k]] for k in after} == before
+    added = [table for table, _ in NEW_COLUMNS]
+    assert {k: [row[: len(row) - added.count(k)] for row in after[k]] for k in before} == before
     assert format_of(old) == schema.FORMAT_VERSION
     assert (old / "journal.check").is_file()
     for table in ("fills", "decisions", "entries"):
