@@ -1,23 +1,28 @@
 """The Parquet store: one file a table, named by a manifest that changes in one step."""
 
 import hashlib
-import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from filelock import FileLock
 from pydantic import Field
 
 from .errors import InputError
 from .exchange.calendar import CalendarSettings
+from .exchange.rules import load_rules
 from .files import write_atomically
-from .market.builder import build_market
+from .market.builder import build_market, priced_span
 from .market.market import Market, Vouch
 from .settings import Settings
+from .shelf import FileShelf
+from .table_files import TableFile, file_content
 from .tables import TABLES, table_named
 
 FORMAT_VERSION = 2
@@ -43,15 +48,21 @@ class Store:
         """Whether there is a store here, even one that has lost its manifest."""
         return self._manifest.is_file() or bool(self._table_files())
 
-    def table(self, name: str) -> pd.DataFrame:
-        """A whole table; empty if nothing of its kind was imported."""
-        return self._read(name, self._state().tables)
+    def table(self, name: str, symbols: Collection[str] | None = None) -> pd.DataFrame:
+        """Empty if nothing of its kind was imported. `symbols` narrows a table that has any."""
+        return self._open(name, self._state().tables).rows(symbols)
 
     def market(self) -> Market:
-        """Everything in the store."""
+        """Everything in the store. Symbols other than the futures' indices are read on demand."""
         state = self._state()
-        tables = {name: self._read(name, state.tables) for name in TABLES}
-        return replace(build_market(tables, state.calendar.build()), vouched=state.vouched)
+        files = {name: self._open(name, state.tables) for name in TABLES}
+        calendar = state.calendar.build()
+        days = priced_span(np.append(files["spot"].ends(), files["futures"].ends()), calendar)
+        by_symbol = {name: file for name, file in files.items() if file.table.symbol}
+        shelf = FileShelf(by_symbol, calendar, days)
+        tables = shelf.tables([product.index for product in load_rules().products.values()])
+        tables |= {name: file.rows() for name, file in files.items() if name not in by_symbol}
+        return replace(build_market(tables, calendar, days), vouched=state.vouched, shelf=shelf)
 
     def vouched(self) -> tuple[Vouch, ...]:
         return self._state().vouched if self.exists() else ()
@@ -82,8 +93,8 @@ class Store:
         before = self._state()
         after = dict(before.tables)
         for name, rows in tables.items():
-            content = table_named(name).typed(rows).to_parquet(index=False)
-            after[name] = _file_name(name, content)
+            content = file_content(table_named(name), rows)
+            after[name] = _file_name(name, hashlib.sha256(content).hexdigest())
             write_atomically(self.folder / after[name], content)
         vouched = (*before.vouched, *vouches)
         self._commit(_Manifest(tables=after, calendar=calendar or before.calendar, vouched=vouched))
@@ -91,7 +102,9 @@ class Store:
         in_use = {*before.tables.values(), *after.values()}
         for path in self.folder.iterdir():
             if self.holds(path) and path.name not in in_use:
-                path.unlink()
+                # Windows keeps a file that a market still has open. A later write removes it.
+                with suppress(PermissionError):
+                    path.unlink()
 
     def _commit(self, manifest: _Manifest) -> None:
         write_atomically(self._manifest, manifest.model_dump_json(indent=2).encode())
@@ -118,18 +131,17 @@ class Store:
             raise self._lost()
         return manifest
 
-    def _read(self, name: str, files: Mapping[str, str]) -> pd.DataFrame:
+    def _open(self, name: str, files: Mapping[str, str]) -> TableFile:
         table = table_named(name)
         if name not in files:
-            return table.empty()
+            return TableFile(table, None)
         path = self.folder / files[name]
-        content = path.read_bytes() if path.is_file() else b""
-        if _file_name(name, content) != path.name:
+        if not path.is_file() or _file_name(name, _digest(path)) != path.name:
             raise InputError(
                 f"'{path.name}' in the store '{self.folder}' is missing or damaged. "
                 "Restore it, or import the data into a new store."
             )
-        return pd.read_parquet(io.BytesIO(content))
+        return TableFile(table, pa.OSFile(str(path)))
 
     def _table_files(self) -> list[Path]:
         return [path for path in self.folder.glob("*.parquet") if _TABLE_FILE.fullmatch(path.name)]
@@ -145,5 +157,10 @@ class Store:
         )
 
 
-def _file_name(table: str, content: bytes) -> str:
-    return f"{table}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _file_name(table: str, digest: str) -> str:
+    return f"{table}-{digest[:16]}.parquet"

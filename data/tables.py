@@ -19,6 +19,11 @@ class Table:
     columns: tuple[str, ...]
     key: tuple[str, ...]
 
+    @property
+    def symbol(self) -> str | None:
+        """The column that names a share, a fund or an index, if it has one."""
+        return next((name for name in ("symbol", "underlying") if name in self.columns), None)
+
     def empty(self) -> pd.DataFrame:
         return self.typed(pd.DataFrame())
 

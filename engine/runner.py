@@ -156,6 +156,7 @@ def assemble(
     controls: Mapping[tuple[str, str], Records] | None = None,
 ) -> Run:
     """A run, from its forecasts and from its strategies' `records` as tables."""
+    market = market.opening(market.shelf.taken if market.shelf else ())
     refits = timeline_of(experiment.config).refit_dates(market.calendar, market.today)
     manifest = Manifest(
         synthetic=market.synthetic,

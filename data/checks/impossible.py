@@ -48,7 +48,7 @@ def impossible_rows(market: Market, sources: Iterable[Source], rules: Rules) -> 
     """Those that nobody has vouched for, by date. A row is listed for the first rule it breaks."""
     found, vouched = [], {vouch.row for vouch in market.vouched}
     for source in sorted(filter(market.has, set(sources)), key=lambda s: (s.table != "spot", s)):
-        series = market.series[source]
+        series = market.series_of(source)
         listed = np.zeros(len(series.rows), bool)
         for flag in _flags(market, source, rules) if len(listed) else ():
             broken = flag.rows & ~listed

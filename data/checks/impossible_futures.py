@@ -59,7 +59,7 @@ def futures_flags(market: Market, product: str, rules: Rules) -> Iterator[Flag]:
 
 
 def option_flags(market: Market, underlying: str) -> Iterator[Flag]:
-    series = market.series[Source("options", underlying)]
+    series = market.series_of(Source("options", underlying))
     rows, dates = series.rows, series.dates
     traded = np.isfinite(rows["close"]) & (rows["volume"] != 0)
     yield Flag("expired", "a trade after its last day", traded & (dates > rows["expiry"]))

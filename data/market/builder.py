@@ -32,7 +32,8 @@ def build_market(
     calendar = calendar or shanghai_calendar()
     frames = {name: table.empty() for name, table in TABLES.items()}
     frames |= {name: table_named(name).typed(rows) for name, rows in tables.items()}
-    days = _priced_span(frames, calendar) if sessions is None else sessions
+    priced = np.concatenate([_days(frames[name]["date"]) for name in ("spot", "futures")])
+    days = priced_span(priced, calendar) if sessions is None else sessions
     series: dict[Source, Series] = {}
     closed: dict[Source, np.ndarray] = {}
 
@@ -75,8 +76,8 @@ def market_of(calendar: Calendar, days: np.ndarray, quoted: Mapping[Source, Seri
     return Market(calendar, days, series)
 
 
-def _priced_span(frames: Mapping[str, pd.DataFrame], calendar: Calendar) -> np.ndarray:
-    priced = np.concatenate([_days(frames[name]["date"]) for name in ("spot", "futures")])
+def priced_span(priced: np.ndarray, calendar: Calendar) -> np.ndarray:
+    """The sessions from the first of these dates to the last."""
     days = calendar.between(priced.min(), priced.max()) if len(priced) else priced
     if not len(days):
         raise InputError(

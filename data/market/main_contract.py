@@ -1,5 +1,8 @@
 """Chooses each day's main contract from the days before it."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from .gaps import MAX_PRICE_AGE, fill_forward
@@ -11,6 +14,14 @@ _FIELDS = [
     ("expiry", "datetime64[D]"),
     *((name, float) for name in (*_BAR, "last", "factor")),
 ]
+_NEVER = int(np.datetime64("NaT", "D").astype(int))
+
+
+class _Quote(NamedTuple):
+    expiry: int
+    close: float
+    open_interest: float
+    volume: float
 
 
 def next_main(listed: np.ndarray, current: np.datetime64, day: np.datetime64) -> np.void | None:
@@ -19,44 +30,60 @@ def next_main(listed: np.ndarray, current: np.datetime64, day: np.datetime64) ->
     It is the one with most open interest, or else most volume, of the nearest two months. It
     expires after `day`, and not before `current`, the expiry of the main contract so far.
     """
-    allowed = (listed["expiry"] > day) & ~(listed["expiry"] < current) & (listed["close"] > 0)
-    candidates = listed[:2][allowed[:2]]
-    if not len(candidates):
-        return listed[allowed][0] if allowed.any() else None
+    place = _place_of_main(_quotes(listed), *np.array([current, day]).astype(int).tolist())
+    return None if place is None else listed[place]
+
+
+def _quotes(rows: np.ndarray) -> list[_Quote]:
+    """Plain numbers, since numpy is slow on four rows at a time."""
+    columns = rows["expiry"].astype(int), rows["close"], rows["open_interest"], rows["volume"]
+    return [*map(_Quote._make, zip(*(column.tolist() for column in columns), strict=True))]
+
+
+def _place_of_main(listed: list[_Quote], current: int, day: int) -> int | None:
+    allowed = [
+        place
+        for place, quote in enumerate(listed)
+        if quote.expiry > day and quote.expiry >= current and quote.close > 0
+    ]
+    if not (candidates := [place for place in allowed if place < 2]):
+        return allowed[0] if allowed else None
     # A day without the current contract's row says nothing about who leads.
-    if current > day and current not in candidates["expiry"]:
+    if current > day and all(listed[place].expiry != current for place in candidates):
         return None
     for measure in ("open_interest", "volume"):
-        if not np.isnan(candidates[measure]).any():
-            return candidates[candidates[measure].argmax()]
+        sizes = [getattr(listed[place], measure) for place in candidates]
+        if not any(map(math.isnan, sizes)):
+            return candidates[sizes.index(max(sizes))]
     return candidates[0]
 
 
 def main_series(days: np.ndarray, futures: np.ndarray) -> np.ndarray:
     """One row for each of `days`, from one product's rows in date and expiry order."""
-    main = blank_rows(len(days), _FIELDS)
-    dates = futures["date"].copy()
-    starts, stops = dates.searchsorted(days), dates.searchsorted(days, "right")
+    quotes, codes, dates = _quotes(futures), futures["contract"].tolist(), futures["date"].copy()
+    starts, stops = dates.searchsorted(days).tolist(), dates.searchsorted(days, "right").tolist()
+    chosen, bars, factors = np.full(len(days), -1), np.full(len(days), -1), np.ones(len(days))
 
-    contract, expiry, close, factor = "", np.datetime64("NaT", "D"), np.nan, 1.0
-    previous = futures[:0]
-    for position, day in enumerate(days):
-        chosen = next_main(previous, expiry, day)
-        if chosen is not None:
-            if contract and chosen["contract"] != contract:
-                factor *= close / chosen["close"]
-            contract, expiry, close = chosen["contract"], chosen["expiry"], chosen["close"]
-        listed = futures[starts[position] : stops[position]]
-        previous = listed if len(listed) else previous
-        if not contract:
-            continue
-        row = main[position]
-        row["contract"], row["expiry"], row["factor"] = contract, expiry, factor
-        for bar in listed[listed["contract"] == contract]:
-            for name in _BAR:
-                row[name] = bar[name]
-            close = bar["close"] if bar["close"] > 0 else close
+    row, expiry, close, factor, previous = -1, _NEVER, math.nan, 1.0, slice(0, 0)
+    for at, day in enumerate(days.astype(int).tolist()):
+        if (place := _place_of_main(quotes[previous], expiry, day)) is not None:
+            before, row = row, previous.start + place
+            if before >= 0 and codes[row] != codes[before]:
+                factor *= close / quotes[row].close
+            expiry, close = quotes[row].expiry, quotes[row].close
+        chosen[at], factors[at] = row, factor
+        for listed in range(starts[at], stops[at]):
+            previous = slice(starts[at], stops[at])
+            if row >= 0 and codes[listed] == codes[row]:
+                bars[at] = listed
+                close = quotes[listed].close if quotes[listed].close > 0 else close
 
+    main, begun, quoted = blank_rows(len(days), _FIELDS), chosen >= 0, bars >= 0
+    main["factor"][begun] = factors[begun]
+    for name in ("contract", "expiry"):
+        main[name][begun] = futures[name][chosen[begun]]
+    for name in _BAR:
+        main[name][quoted] = futures[name][bars[quoted]]
     carried = fill_forward(main["close"] * main["factor"], MAX_PRICE_AGE) / main["factor"]
     main["last"] = np.where(np.isnan(main["close"]), carried, main["close"])
     return main

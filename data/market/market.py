@@ -1,9 +1,9 @@
 """A read-only view of market data that ends on one day."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .series import Series
 
 # The sessions after today that a result may depend on: the longest horizon and the last expiry.
 _CALENDAR_REACH = np.timedelta64(500, "D")
+_MOST_NAMED = 20
 
 
 class Source(NamedTuple):
@@ -57,6 +58,26 @@ class Vouch(Settings):
         return self.table, self.code, self.day, self.figures
 
 
+class Shelf(Protocol):
+    """Series that cost nothing until they are read. It gives them on all of its days."""
+
+    @property
+    def sources(self) -> frozenset[Source]: ...
+
+    @property
+    def taken(self) -> Mapping[Source, Series]:
+        """Those that `take` has given."""
+        ...
+
+    def take(self, source: Source) -> Series: ...
+
+    def market(self, symbols: Collection[str]) -> "Market": ...
+
+    def on(self, days: np.ndarray) -> "Shelf":
+        """The same series on other days, with none taken."""
+        ...
+
+
 @dataclass(frozen=True, eq=False)
 class Market:
     """What is known at the close of `today`. Only the calendar and expiries reach further.
@@ -79,6 +100,8 @@ class Market:
     """How the config's own files were read, and what may be wrong with that."""
     withheld: frozenset[Source] = frozenset()
     """The series that `only` left out, so that a read of one is told why it fails."""
+    shelf: Shelf | None = None
+    """More series, which can be read like those in `series`. `opening` moves them there."""
 
     @property
     def today(self) -> np.datetime64:
@@ -107,9 +130,22 @@ class Market:
 
     def only(self, sources: Iterable[Source]) -> Self:
         """The view of those of `sources` that it has."""
-        kept = {source: self.series[source] for source in sources if source in self.series}
-        withheld = self.withheld | (self.series.keys() - kept.keys())
-        return replace(self, series=kept, closed_day_rows={}, withheld=frozenset(withheld))
+        kept = {source: self.series_of(source) for source in sources if self.has(source)}
+        withheld = self.withheld | (self._sources() - kept.keys())
+        return replace(self, series=kept, closed_day_rows={}, withheld=withheld, shelf=None)
+
+    def opening(self, sources: Iterable[Source]) -> Self:
+        """The view with those of `sources` that are on the shelf read into `series`."""
+        wanted = {source for source in sources if source not in self.series and self.has(source)}
+        if not (wanted and self.shelf):
+            return self
+        read = self.shelf.market({source.name for source in wanted})
+        read = read.as_of(self.today, len(self.days))
+        return replace(
+            self,
+            series={**read.series, **self.series},
+            closed_day_rows={**read.closed_day_rows, **self.closed_day_rows},
+        )
 
     def with_output(self, name: str, rows: np.ndarray) -> Self:
         """The view with one more daily series, read back by `output(name)`."""
@@ -117,7 +153,7 @@ class Market:
         return replace(self, series=series)
 
     def has(self, source: Source) -> bool:
-        return source in self.series
+        return source in self.series or bool(self.shelf and source in self.shelf.sources)
 
     def spot(self, symbol: str) -> np.ndarray:
         """Daily `open, high, low, close, volume`, NaN if missing, and `last, distribution, split`.
@@ -175,12 +211,17 @@ class Market:
         return main if self.has(main) or main in self.withheld else Source("spot", subject)
 
     def rows(self, source: Source) -> np.ndarray:
-        if source not in self.series:
-            raise InputError(self._why_absent(source))
-        return self.series[source].rows
+        return self.series_of(source).rows
+
+    def series_of(self, source: Source) -> Series:
+        if source in self.series:
+            return self.series[source]
+        if self.shelf and source in self.shelf.sources:
+            return self.shelf.take(source).between(self.days[0], self.today)
+        raise InputError(self._why_absent(source))
 
     def digest(self) -> str:
-        """A hash of all that can be read from this view."""
+        """A hash of all that can be read from this view, but for its shelf."""
         digest = hashlib.sha256(self.days.tobytes())
         digest.update(self.calendar.between(self.today, self.today + _CALENDAR_REACH).tobytes())
         for source, series in sorted(self.series.items()):
@@ -190,9 +231,12 @@ class Market:
                 digest.update(np.ascontiguousarray(series.rows).view(np.uint8).data)
         return digest.hexdigest()
 
+    def _sources(self) -> frozenset[Source]:
+        return frozenset(self.series).union(self.shelf.sources if self.shelf else ())
+
     def _why_absent(self, source: Source) -> str:
         table, name = source
-        others = sorted(s.name for s in (*self.series, *self.withheld) if s.table == table)
+        others = sorted(s.name for s in self._sources() | self.withheld if s.table == table)
         if source in self.withheld and table == "inputs":
             return (
                 f"The model reads the input '{name}' without declaring it. "
@@ -207,7 +251,7 @@ class Market:
             return f"There is no input '{name}' under [inputs]. {suggest(name, others)}"
         if table == "output":
             return f"No earlier stage of the model is named '{name}'. {suggest(name, others)}"
-        present = f" (only for {', '.join(others)})" if others else ""
+        present = f" (only for {', '.join(others)})" if 0 < len(others) <= _MOST_NAMED else ""
         return (
             f"The data has no {source}{present}. "
             "Add them with: basisline data import FILES --store DIR"

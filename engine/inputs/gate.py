@@ -54,7 +54,7 @@ def known_days(market: Market, source: Source) -> np.ndarray:
     """The days on which a series has a price, or a rate that is recent enough."""
     if not market.has(source):
         return market.days[:0]
-    series = market.series[source]
+    series = market.series_of(source)
     field = "last" if source.table in _PERCENTAGES else "close"
     return np.unique(series.dates[np.isfinite(series.rows[field])])
 

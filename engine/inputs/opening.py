@@ -1,12 +1,13 @@
 """Gets a run's market from its store, and adds the files that its config names."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from ...data import InputError, Market, Store, synthetic_market
+from ...data import InputError, Market, Source, Store, synthetic_market
 from ...data.funds.portfolio import with_portfolio
 from ...data.importing.announcements import with_announced_dividends
 from ..setup.experiment import Experiment
-from .needs import required_sources
+from .needs import required_sources, sources_named
 from .signals import with_signals
 
 Data = str | Path | Market | None
@@ -24,6 +25,9 @@ def open_market(experiment: Experiment, data: Data) -> Market:
     else:
         market = Store(data or "store").market()
     market = with_own_files(experiment, market)
+    market = market.opening([Source("spot", config.spot), *sources_named(experiment, market)])
+    # A shelf of its own, so that what this work takes from it is known.
+    market = replace(market, shelf=market.shelf and market.shelf.on(market.days))
     for source, user in required_sources(experiment, market).items():
         try:
             market.rows(source)

@@ -61,7 +61,7 @@ def _since(source: Source, paper: PaperAccount, known: Market, first: np.datetim
         return known.days[0]
     if paper.seen:
         return first
-    series = known.series[source]
+    series = known.series_of(source)
     quoted = series.dates[np.isfinite(series.rows["close"])]
     return min(first, quoted[-1] + 1) if len(quoted) else known.days[0]
 

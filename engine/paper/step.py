@@ -22,7 +22,7 @@ from .completeness import Completeness
 from .downloads import fetch_for
 from .journal.books import book_days
 from .journal.forecasts import journal_forecasts, record_forecasts, walk_on
-from .journal.market import first_seen, record_market, revisions
+from .journal.market import first_seen, record_market, record_series, revisions
 from .journal.notices import record_notices, record_step
 from .orders import StandingOrders, issue_orders
 from .scores import drift_warnings
@@ -143,11 +143,14 @@ def _book(
     record_market(journal, fresh, paper.seen)
     market = first_seen(journal)
     assert market is not None
+    market = replace(market, shelf=fresh.shelf and fresh.shelf.on(market.days))
     with open_cache(cache) as results:
         walked = walk_on(journal, experiment, market, results, jobs, progress)
     forecasts, notes, notices = record_forecasts(journal, experiment, market, walked, new_from)
     departures, idle = book_days(journal, experiment, market, forecasts, new_from.astype(dt.date))
     notices += departures
+    # What a user's strategy read without naming it is on record from now on.
+    record_series(journal, market.shelf.taken if market.shelf else {})
 
     code = _code_version(experiment)
     if journal.last("steps").get("code", code) != code:

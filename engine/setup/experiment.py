@@ -50,6 +50,11 @@ class Experiment:
     models: dict[str, Forecaster]
     traders: dict[str, Trader]
 
+    @property
+    def has_own_strategy(self) -> bool:
+        """A user's code may read any series, whether or not its plan names it."""
+        return any(_is_own(table.get("kind", k)) for k, table in self.config.strategies.items())
+
 
 def build_experiment(config: Config, stored: bool = False) -> Experiment:
     """Checks all that can be checked without data, and reads the user's code anew.

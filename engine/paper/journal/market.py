@@ -1,7 +1,7 @@
 """The market as a paper account first saw it, and where the store has since come to differ."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
@@ -36,13 +36,19 @@ def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
     }
     if not calendar.items() <= journal.last("calendars").items():
         journal.add("calendars", **calendar)
-    bars = []
+    fresh, new = fresh.opening(seen.series if seen else ()), {}
     for source, series in with_chained_portfolios(fresh, seen).series.items():
         first = seen.days[0] if seen and not seen.has(source) else days[0]
-        new = series.between(first, fresh.today)
-        if source.table != "main":
-            layout = json.dumps(new.rows.dtype.descr)
-            bars.append((*source, layout, new.dates.tobytes(), new.rows.tobytes()))
+        new[source] = series.between(first, fresh.today)
+    record_series(journal, new)
+
+
+def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
+    bars = [
+        (*source, json.dumps(one.rows.dtype.descr), one.dates.tobytes(), one.rows.tobytes())
+        for source, one in series.items()
+        if source.table != "main"
+    ]
     journal.append("bars", pd.DataFrame(bars, columns=["kind", "name", "layout", "dates", "rows"]))
 
 

@@ -1,0 +1,66 @@
+"""One table as a Parquet file, laid out so that a few symbols can be read without the rest."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from .tables import Table
+
+# About eight symbols' ten years. Parquet notes the first and last symbol of each group.
+_ROWS_A_GROUP = 20_000
+
+
+def file_content(table: Table, rows: pd.DataFrame) -> bytes:
+    order = sorted(table.key, key=lambda name: name != table.symbol)
+    ordered = table.conform(rows).sort_values(order)
+    return ordered.to_parquet(index=False, row_group_size=_ROWS_A_GROUP)
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """`content` is kept open, so it outlasts a later write to the store. None means no rows."""
+
+    table: Table
+    content: pa.NativeFile | pa.Buffer | None
+
+    def __reduce__(self) -> tuple[type, tuple[Table, pa.Buffer | None]]:
+        """Another process, perhaps on another machine, gets the bytes."""
+        content = self.content
+        if content is not None and not isinstance(content, pa.Buffer):
+            content = pa.py_buffer(content.read_at(content.size(), 0))
+        return TableFile, (self.table, content)
+
+    def rows(self, symbols: Collection[str] | None = None) -> pd.DataFrame:
+        """In key order. `symbols` narrows a table that has such a column."""
+        if self.content is None:
+            return self.table.empty()
+        wanted = None
+        if self.table.symbol and symbols is not None:
+            wanted = pc.field(self.table.symbol).isin(pa.array(symbols, pa.large_string()))
+        found = pq.read_table(self.content, filters=wanted)
+        return found.sort_by([(name, "ascending") for name in self.table.key]).to_pandas()
+
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        if self.content is None or (column := self.table.symbol) is None:
+            return frozenset()
+        file = pq.ParquetFile(self.content, read_dictionary=[column])
+        groups = (file.read_row_group(at, [column]) for at in range(file.num_row_groups))
+        parts = (part for group in groups for part in group[column].chunks)
+        return frozenset(name for part in parts for name in part.dictionary.to_pylist())
+
+    def ends(self) -> np.ndarray:
+        """Dates among which are its first and its last."""
+        dates = []
+        if self.content is not None:
+            footer = pq.read_metadata(self.content)
+            for at in range(footer.num_row_groups if footer.num_rows else 0):
+                noted = footer.row_group(at).column(self.table.columns.index("date")).statistics
+                dates += [noted.min, noted.max]
+        return np.array(dates, "datetime64[D]")
