@@ -23,11 +23,26 @@ from .terminal import print_report, progress_bars
 app = Typer()
 
 _FILES = "A file of returns or values"
+_INVESTORS = "With --audience investor"
 _Unit = Literal["value", "fraction", "percent"] | None
 
 
 def _file_option(help_text: str, default: bool | str = False) -> Any:
     return Option(help=help_text, show_default=default, rich_help_panel=_FILES)
+
+
+def _investor_option(help_text: str, *flags: str) -> Any:
+    return Option(*flags, help=help_text, show_default=False, rich_help_panel=_INVESTORS)
+
+
+def _new_names(pairs: list[str]) -> dict[str, str]:
+    names = {}
+    for pair in pairs:
+        old, equals, new = (part.strip() for part in pair.partition("="))
+        if not equals or old in names:
+            raise BadParameter(f"Give --name as OLD=NEW, once for each OLD, not as '{pair}'.")
+        names[old] = new
+    return names
 
 
 @app.command()
@@ -38,6 +53,22 @@ def report(
     ] = None,
     lang: Lang = None,
     as_json: Json = False,
+    title: Annotated[str | None, Option(help="The page's title.", show_default=False)] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Relabel a strategy, model, run or series. Repeatable."),
+    ] = None,
+    audience: Annotated[
+        Literal["desk", "investor"], Option(help="An investor gets two pages.")
+    ] = "desk",
+    logo: Annotated[Path | None, _investor_option("A picture for the top of the page.")] = None,
+    management_fee_pct: Annotated[float, _investor_option("Deduct this much a year.")] = 0,
+    performance_fee_pct: Annotated[
+        float, _investor_option("Deduct this much of the gains above the high-water mark.")
+    ] = 0,
+    simulated: Annotated[
+        bool, _investor_option("The file is a backtest's. A run always is.", "--simulated")
+    ] = False,
     returns: Annotated[Path | None, _file_option("Dates, and returns or net asset values.")] = None,
     column: Annotated[str | None, _file_option("Which column, if it has several.")] = None,
     unit: Annotated[_Unit, _file_option("What it holds, if that is unclear or doubted.")] = None,
@@ -55,22 +86,36 @@ def report(
         raise BadParameter("A run brings its own benchmark and rates. Drop the options for files.")
     if not benchmark and (benchmark_column or benchmark_unit):
         raise BadParameter("Name the benchmark's file with --benchmark. It may be the same file.")
+    terms = (logo, management_fee_pct, performance_fee_pct, simulated)
+    if audience == "desk" and any(terms):
+        raise BadParameter("A logo, fees and --simulated need --audience investor.")
+    if audience == "investor" and len(runs or []) > 1:
+        raise BadParameter("An investor's page is about one run. Name only that one.")
+    labels: dict[str, Any] = {"title": title and title.strip(), "names": _new_names(name or [])}
 
     from .. import reports
 
+    reader = reports.Investor(*terms) if audience == "investor" else audience
     if returns:
-        folder = out or Path("runs", f"{returns.stem}-report")
+        folder = out or Path("runs", f"{returns.stem}-{'report' if reader == 'desk' else audience}")
         own = reports.read_returns(returns, column, unit)
         passive = benchmark and reports.read_returns(benchmark, benchmark_column, benchmark_unit)
         result = reports.returns_tearsheet(
-            own, passive, folder, lang or "en", rate_pct=rate_pct or 0, periods=periods
+            own,
+            passive,
+            folder,
+            lang or "en",
+            rate_pct=rate_pct or 0,
+            periods=periods,
+            audience=reader,
+            **labels,
         )
     elif runs and len(runs) == 1:
-        folder = out or runs[0]
-        result = reports.tearsheet(runs[0], folder, lang)
+        folder = out or (runs[0] if reader == "desk" else Path(f"{runs[0].resolve()}-investor"))
+        result = reports.tearsheet(runs[0], folder, lang, audience=reader, **labels)
     else:
         folder = out or Path("runs", "comparison")
-        result = reports.compare(runs or [], folder, lang)
+        result = reports.compare(runs or [], folder, lang, **labels)
     print_report(result, folder, as_json)
 
 

@@ -1,6 +1,7 @@
 """Statistics, charts and tearsheets."""
 
 from .pages.comparison_page import compare
+from .pages.investor_page import Investor
 from .pages.returns_page import returns_tearsheet
 from .pages.run_page import tearsheet
 from .pages.sweep_page import sweep_report
@@ -16,6 +17,7 @@ from .statistics.savings import forecast_gains, saving
 from .statistics.trading import performance
 
 __all__ = [
+    "Investor",
     "Report",
     "cash_figures",
     "check_report_folder",

@@ -54,7 +54,8 @@ def ratio_table(errors: pd.DataFrame, say: Words) -> TextTable:
         [str(horizon), *(say.figure("mse_ratio", ratio) for ratio in own)]
         for horizon, own in ratios[names].iterrows()
     ]
-    return TextTable([say.heading("horizon"), *names], [True] * (len(names) + 1), rows * any(names))
+    headings = [say.heading("horizon"), *map(say.name, names)]
+    return TextTable(headings, [True] * len(headings), rows * any(names))
 
 
 def _table(errors: pd.DataFrame, columns: tuple[str, ...], say: Words) -> TextTable:

@@ -46,7 +46,7 @@ def forecast_sweep_report(sweep: ForecastSweep, say: Words) -> Report[ForecastSw
     notes = say.block("notes", say.worded(sweep.note_messages))
     page = Page(
         say,
-        config.title,
+        say.name(config.title),
         say("errors_subtitle", count=len(board), model=sweep.model, spot=config.spot, **span),
         [
             _luck(found, board, varied, say),

@@ -47,11 +47,13 @@ def _charts(results: CombinationResults, say: Words) -> list[Block]:
     misses = final.pivot(index="date", columns="protocol", values="error")[[WHOLE, CAUSAL]]
     close = final[final["protocol"] == WHOLE].set_index("date")["actual"]
     paths = misses.rsub(close, axis="index").assign(close=close)
+    label = {WHOLE: say.name(WHOLE), CAUSAL: say.name(CAUSAL), "close": say.term("close")}
     blocks = [
-        say.block("weighted_forecast", charts.lines(paths, ",.1f")),
-        say.block("weighted_errors", charts.lines(misses, ",.1f")),
+        say.block("weighted_forecast", charts.lines(paths.rename(columns=label), ",.1f")),
+        say.block("weighted_errors", charts.lines(misses.rename(columns=label), ",.1f")),
     ]
     for series, modes in results.modes.items():
+        modes = modes.rename(columns=say.term)
         each = [Block(k, charts.lines(modes[[k]], ",.1f"), half=True) for k in modes.columns]
         blocks.append(say.block(f"{series}_modes", each))
     return blocks

@@ -33,16 +33,22 @@ def reproduction(
 ) -> Reproduction:
     """`tables` are in the paper's order, each with the format of its figures."""
     named = {f"table{number}": table for number, table in enumerate(tables, start=1)}
-    blocks = [say.block(f"{paper}_{name}", _text(*table)) for name, table in named.items()]
+    blocks = [say.block(f"{paper}_{name}", _text(*table, say)) for name, table in named.items()]
     sections = [say.block("paper_tables", blocks), say.block("paper_charts", drawn)]
     page = Page(say, say(f"{paper}_title"), say("reproduction_subtitle"), answers, sections)
     return Reproduction({name: rows for name, (rows, _) in named.items()}, page, {})
 
 
-def _text(table: pd.DataFrame, style: str) -> TextTable:
+def _text(table: pd.DataFrame, style: str, say: Words) -> TextTable:
+    def label(name: object) -> str:
+        return say.term(say.name(str(name)))
+
     rows = [
-        [*labels, *(formatted(v, ".2e" if style and abs(v) >= 1e5 else style) for v in values)]
+        [
+            *map(label, labels),
+            *(formatted(v, ".2e" if style and abs(v) >= 1e5 else style) for v in values),
+        ]
         for labels, values in zip(table.index, table.to_numpy(), strict=True)
     ]
-    headings = [""] * table.index.nlevels + [*map(str, table.columns)]
+    headings = [""] * table.index.nlevels + [*map(label, table.columns)]
     return TextTable(headings, [*map(bool, headings)], rows)

@@ -6,10 +6,11 @@ import pandas as pd
 
 from ...data.table_formats import TextTable, as_json
 from ..rendering import charts
-from ..rendering.page import Block, Picture
+from ..rendering.page import Block, ShadedTable
 from ..rendering.words import Words
-from ..statistics.quantstats_sheet import MIN_PERIODS, QuantstatsSheet, quantstats_sheet
-from ..statistics.returns import Track, by_year, drawdowns
+from ..statistics.history import by_month, net_values, worst_drawdowns
+from ..statistics.quantstats_sheet import MIN_PERIODS, quantstats_figures
+from ..statistics.returns import Track, by_year, drawdowns, rolling_year
 
 PERFORMANCE = (
     *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe", "sharpe_low"),
@@ -20,17 +21,22 @@ _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
 _A_YEAR = {"day": 250, "week": 52, "month": 12, "quarter": 4}
 
 
+def beside_benchmark(
+    column: str, track: Track, figures: pd.DataFrame, say: Words
+) -> tuple[str, str, str]:
+    own, *theirs = (say.figure(column, figures.loc[name, column]) for name in track.pair)
+    yardstick = say("its_figure", benchmark=track.benchmark, figure=theirs[0]) if theirs else ""
+    return say.heading(column), own, yardstick
+
+
 def key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[tuple[str, str, str]]:
     """The first screen's, each with the benchmark's beside it."""
 
     def text(name: str, column: str) -> str:
         return say.figure(column, figures.loc[name, column])
 
-    lead, passive = track.lead, track.benchmark
-    shown = [
-        (say.heading(k), text(lead, k), f"{passive}: {text(passive, k)}" if passive else "")
-        for k in ("cagr", "sharpe", "max_drawdown")
-    ]
+    lead = track.lead
+    shown = [beside_benchmark(k, track, figures, say) for k in ("cagr", "sharpe", "max_drawdown")]
     shown.append((say.heading("alpha"), text(lead, "alpha"), f"t = {text(lead, 'alpha_t')}"))
     if "break_even_bp" in figures:
         paid = say("paid", cost=text(lead, "cost_bp"))
@@ -51,14 +57,14 @@ def return_sections(
     track: Track, figures: pd.DataFrame, say: Words
 ) -> tuple[list[Block], dict[str, Any]]:
     """Two sections, and the figures in them that are not among `figures`."""
-    years, sheet = by_year(track), quantstats_sheet(track, say.term)
+    years, sheet = by_year(track), quantstats_figures(track)
     names: dict[str, Any] = {"lead": track.lead, "benchmark": track.benchmark or say("cash")}
     beside = ("benchmark_return", "difference") if track.benchmark else ()
     yearly = say.table(
         years,
         *("year", "periods", "total_return", *beside, "max_drawdown", "sharpe"),
-        total_return=track.lead,
-        benchmark_return=names["benchmark"],
+        total_return=say.name(track.lead),
+        benchmark_return=say.name(names["benchmark"]),
     )
     growth, falls = growth_blocks(track.returns, track.benchmark, say)
     table = say.table(figures, *PERFORMANCE)
@@ -68,39 +74,69 @@ def return_sections(
         falls,
         say.block("years", yearly, **names),
     ]
-    extra: dict[str, Any] = {"years": as_json(years, "index")}
+    worst = worst_drawdowns(net_values(track)[track.lead])
+    further = {"drawdowns": as_json(worst)}
     if sheet is None:
-        tearsheet = say.block("sheet", say("no_sheet", periods=MIN_PERIODS, **names))
+        metrics = Block("", say("no_sheet", periods=MIN_PERIODS, **names))
     else:
-        tearsheet = say.block("sheet", _sheet_blocks(track, figures, sheet, say))
-        extra["tearsheet"] = {
-            "figures": as_json(sheet.figures.T, "index"),
-            "drawdowns": as_json(sheet.drawdowns),
-        }
-    return [say.block("returns", overview), tearsheet], extra
+        metrics = say.block("key_metrics", _key_metrics(track, figures, sheet, say), half=True)
+        further["figures"] = as_json(sheet.T, "index")
+    histogram, *rolling = _sheet_charts(track, say)
+    tearsheet = [
+        months_block(by_month(track.returns[track.lead]), track.lead, say),
+        metrics,
+        Block("", [drawdowns_block(worst, track.lead, say), histogram], half=sheet is not None),
+        *rolling,
+    ]
+    extra = {"years": as_json(years, "index"), "tearsheet": further}
+    return [say.block("returns", overview), say.block("sheet", tearsheet)], extra
 
 
-def _sheet_blocks(
-    track: Track, figures: pd.DataFrame, sheet: QuantstatsSheet, say: Words
-) -> list[Block]:
-    together = pd.concat([figures.loc[track.pair, list(_KEY_METRICS)].T, sheet.figures])
+def months_block(months: pd.DataFrame, lead: str, say: Words) -> Block:
+    """With each year's total, which is shaded on a scale of its own."""
+    totals = (1 + months).prod(axis="columns") - 1
+    shades = pd.concat([months / months.abs().max(axis=None), totals / totals.abs().max()], axis=1)
+    rows = [
+        [
+            str(year),
+            *("" if pd.isna(v) else say.figure("month_pct", 100 * v) for v in (*own, total)),
+        ]
+        for year, own, total in zip(months.index, months.to_numpy(), totals, strict=True)
+    ]
+    headings = [say.heading("year"), *say("months").split(), say.heading("whole_year")]
+    shades = [[0.0, *own] for own in shades.fillna(0).to_numpy().tolist()]
+    table = ShadedTable(headings, [False, *[True] * 13], rows, shades)
+    return say.block("months", table, lead=lead)
+
+
+def drawdowns_block(worst: pd.DataFrame, lead: str, say: Words) -> Block:
+    ends = [
+        say("not_recovered") if pd.isna(day) else say.figure("end", day) for day in worst["end"]
+    ]
+    table = say.table(worst.assign(end=ends), "start", "low", "end", "depth", "days")
+    return say.block("worst_drawdowns", table, lead=lead)
+
+
+def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: Words) -> TextTable:
+    together = pd.concat([figures.loc[track.pair, list(_KEY_METRICS)].T, sheet])
     usual = (name for name, count in _A_YEAR.items() if 0.8 < track.periods / count < 1.5)
     period = say.term(next(usual, "period"))
     rows = [
         [say.heading(str(key)).format(period=period), *(say.figure(str(key), v) for v in values)]
         for key, values in together.iterrows()
     ]
-    metrics = TextTable(["", *track.pair], [False, *(True for _ in track.pair)], rows)
-    falls = say.table(sheet.drawdowns, "start", "end", "depth", "days")
-    growth, months, *others = (
-        say.block(f"picture_{name}", Picture(svg), half=number > 1, lead=track.lead)
-        for number, (name, svg) in enumerate(sheet.pictures.items())
-    )
+    return TextTable(["", *map(say.name, track.pair)], [False, *(True for _ in track.pair)], rows)
+
+
+def _sheet_charts(track: Track, say: Words) -> list[Block]:
     palette = charts.colours(track.returns.columns, track.benchmark)
+    months = pd.DataFrame({k: by_month(track.returns[k]).to_numpy().ravel() for k in track.pair})
+    histogram = charts.histogram(months.dropna(), palette)
+    histogram = charts.with_axes(histogram, say.heading("month_return"), say("number_of_months"))
     styles = {"sharpe": ".2f", "volatility": ".1%", "beta": ".2f"}
-    rolling = [
-        say.block(f"rolling_{name}", charts.lines(table, styles[name], palette), half=True)
-        for name, table in sheet.rolling.items()
-    ]
-    tables = [say.block("key_metrics", metrics), say.block("worst_drawdowns", falls)]
-    return [Block("", [growth, months], half=True), Block("", tables, half=True), *others, *rolling]
+    blocks = [say.block("histogram", histogram)]
+    for name, table in rolling_year(track).items():
+        chart = charts.lines(table, styles[name], palette)
+        chart = charts.with_axes(chart, say.heading("date"), say.heading(name))
+        blocks.append(say.block(f"rolling_{name}", chart, half=True))
+    return blocks

@@ -1,5 +1,6 @@
 """The tearsheet of any series of returns or values."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from ..statistics.spacing import (
     spans_of,
     without_filled_down,
 )
+from .investor_page import Audience, investor_of, investor_report
 from .return_blocks import BRIEF, key_figures, return_sections
 from .verdicts import luck_answer, strategy_answer, strategy_doubt
 
@@ -37,36 +39,46 @@ def returns_tearsheet(
     *,
     rate_pct: float = 0,
     periods: int | None = None,
+    title: str | None = None,
+    names: Mapping[str, str] | None = None,
+    audience: Audience = "desk",
 ) -> Report[pd.DataFrame]:
     """Each is a file, or a Series by date, of simple returns or of values.
 
     `rate_pct` is the yearly risk-free rate. By default a year is counted by the dates;
-    with `periods`, it is that many rows.
+    with `periods`, it is that many rows. `title`, `names` and `audience` are as for `tearsheet`.
     """
     if not -10 <= rate_pct <= 100 or not (periods is None or 1 <= periods <= 366):
         raise InputError("--rate-pct must be from -10 to 100, and --periods from 1 to 366.")
     say, series = Words(language), [_opened(returns, "strategy")]
     if benchmark is not None:
         passive = _opened(benchmark, "benchmark")
-        name = say("benchmark_of", name=passive.name) if passive.name == series[0].name else None
+        name = (
+            say("benchmark_of", benchmark=passive.name) if passive.name == series[0].name else None
+        )
         series.append(replace(passive, name=name or passive.name))
+    say = say.renaming(names, (one.name for one in series))
     series = series if periods else [_observed(one) for one in series]
     table, days = _aligned(series)
     notes = [note for one in series for note in _notes(one, days, say)]
     track = _track(table, days[0], rate_pct, periods)
+    title = title or say.name(track.lead)
+    warnings = say.worded(dict.fromkeys(told for one in series for told in one.reading.warnings))
+    if investor := investor_of(audience):
+        return investor_report(track, investor, title, warnings, say, rate_pct).save(out)
     figures, lead, periods = judged(track), track.lead, round(track.periods)
     sections, extra = return_sections(track, figures, say)
     first, last = table.index[[0, -1]]
     page = Page(
         say,
-        lead,
+        title,
         say("file_subtitle", first=first, last=last, periods=periods, rate=f"{rate_pct:g}%"),
         [
             strategy_answer(figures, lead, track.benchmark, say),
             luck_answer([strategy_doubt(figures, lead, say)], say),
         ],
         [*sections, say.block("notes", notes)],
-        say.worded(dict.fromkeys(warning for one in series for warning in one.reading.warnings)),
+        warnings,
         figures=key_figures(track, figures, say),
         brief=[say.block("figures", say.table(figures, *BRIEF)), say.block("notes", notes)],
     )
@@ -134,16 +146,16 @@ def _track(table: pd.DataFrame, first: pd.Timestamp, rate_pct: float, periods: i
     excess = table.sub((1 + rate_pct / 100) ** spans - 1, axis="index")
     lead, *others = table.columns
     elapsed = None if periods else (days[-1] - days[0]) / YEAR
-    return Track(table, excess, lead, others[0] if others else None, spans, elapsed)
+    return Track(table, excess, lead, others[0] if others else None, spans, elapsed, days[0])
 
 
 def _notes(one: Returns, shared: pd.DatetimeIndex, say: Words) -> list[str]:
     reading, own = one.reading, one.values.dropna().index
     inside = own[(own >= shared[0]) & (own <= shared[-1])]
-    notes = [say(f"read_as_{reading.unit}", name=one.name, column=reading.column)]
+    notes = [say(f"read_as_{reading.unit}", subject=one.name, column=reading.column)]
     if reading.evidence:
         columns = say.listed(say("quoted", text=heading) for heading in reading.evidence)
-        notes.append(say("events", name=one.name, columns=columns, count=reading.events))
+        notes.append(say("events", subject=one.name, columns=columns, count=reading.events))
     counts = {
         "overruled": reading.overruled,
         "blanks": reading.blanks,
@@ -152,4 +164,4 @@ def _notes(one: Returns, shared: pd.DatetimeIndex, say: Words) -> list[str]:
         "unshared": len(own) - len(inside),
         "joined": len(inside.difference(shared)),
     }
-    return notes + [say(key, name=one.name, count=n) for key, n in counts.items() if n]
+    return notes + [say(key, subject=one.name, count=n) for key, n in counts.items() if n]

@@ -62,7 +62,7 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
     notes = say.block("notes", say.worded(sweep.note_messages))
     page = Page(
         say,
-        config.title,
+        say.name(config.title),
         say("sweep_subtitle", count=len(board), lead=lead, first=first, last=last),
         [
             _luck(found, board, varied, say),

@@ -1,12 +1,13 @@
 """Interactive charts, as plotly's plain data."""
 
 import html
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.cells import chop_cells
 
 from ...data import merge
 
@@ -14,9 +15,10 @@ _COLOURS = ("#1f5fa8", "#d9822b", "#2e8b6b", "#a1458f", "#b8a12b", "#c2483f", "#
 _PASSIVE, _INK = "#7a828c", "#1d242c"
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x")
 _FAN_DAYS = 120
+# As much of a name as a legend has room for on a phone, in Latin letters.
+_LEGEND_WIDTH = 36
 _MONTH_MS = 28 * 86_400_000
 _LAYOUT = {
-    "height": 300,
     "margin": {"l": 10, "r": 10, "t": 26, "b": 10},
     "font": {"size": 12, "color": "#3c4650"},
     "hovermode": "x unified",
@@ -51,6 +53,14 @@ class Chart:
     def __bool__(self) -> bool:
         return bool(self.traces)
 
+    def labelled(self, label: Callable[[str], str]) -> dict[str, Any]:
+        """For plotly. A trace with a name of the config's under `of` shows that name's label."""
+        traces = [{**trace} for trace in self.traces]
+        for trace in traces:
+            text = label(trace.pop("of")) if "of" in trace else trace.get("name", "")
+            trace["name"] = "<br>".join(map(_text, chop_cells(text, _LEGEND_WIDTH)))
+        return {"data": traces, "layout": self.layout}
+
 
 def colours(names: Iterable[str], passive: str | None = None) -> dict[str, str]:
     """The yardstick is grey."""
@@ -63,10 +73,13 @@ def colours(names: Iterable[str], passive: str | None = None) -> dict[str, str]:
 def lines(
     table: pd.DataFrame, style: str, palette: Mapping[str, str] | None = None, **look: Any
 ) -> Chart:
-    """A line for each column that has a value. `style` is the d3 format of a value on hover."""
+    """A line for each column that has a value. `style` is the d3 format of a value on hover.
+
+    With a `palette`, the columns are strategies or models, and the page labels them as such.
+    """
     table = table.dropna(axis="columns", how="all")
     traces = [
-        _trace(table[name], name, colour, **look)
+        _trace(table[name], name, colour, **look) | ({"of": name} if palette else {})
         for name, colour in (palette or colours(table.columns)).items()
         if name in table
     ]
@@ -95,7 +108,7 @@ def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
         {
             "x": _numbers(row[:1]),
             "y": _numbers(row[1:]),
-            "name": _text(name),
+            "of": name,
             "mode": "markers",
             "marker": {"color": palette[name], "size": 11, "symbol": _SYMBOLS[at % len(_SYMBOLS)]},
         }
@@ -106,6 +119,22 @@ def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
     beside = {"orientation": "v", "x": 1.02, "y": 1, "yref": "paper", "yanchor": "top"}
     layout = {"xaxis": x, "yaxis": y, "hovermode": "closest", "legend": beside}
     return Chart(traces, merge(_LAYOUT, layout))
+
+
+def histogram(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
+    """How many of each column's shares fall in each bin, side by side."""
+    bars = {"type": "histogram", "bingroup": "all", "nbinsx": 20}
+    traces = [
+        {**bars, "x": _numbers(table[k].to_numpy()), "of": k, "marker": {"color": palette[k]}}
+        for k in table.columns
+    ]
+    axis = {"tickformat": ".2~%", "hoverformat": ".2~%"}
+    return Chart(traces, merge(_LAYOUT, {"xaxis": axis, "bargap": 0.1}))
+
+
+def with_axes(chart: Chart, across: str, up: str) -> Chart:
+    titles = {"xaxis": {"title": _title(across)}, "yaxis": {"title": _title(up)}}
+    return Chart(chart.traces, merge(chart.layout, titles))
 
 
 def marked(chart: Chart, days: pd.DatetimeIndex, name: str) -> Chart:
@@ -134,7 +163,7 @@ def fan(rows: pd.DataFrame, names: Mapping[str, str]) -> Chart:
 
 
 def heat_map(table: pd.DataFrame, reach: float) -> Chart:
-    """Blue above zero and red below, at their darkest `reach` away."""
+    """In the page's colours for gain and loss, at their darkest `reach` away from zero."""
     trace = {
         "type": "heatmap",
         "x": [_text(name) for name in table.columns],
@@ -142,7 +171,6 @@ def heat_map(table: pd.DataFrame, reach: float) -> Chart:
         "z": [_numbers(row) for row in table.to_numpy()],
         "zmin": -reach,
         "zmax": reach,
-        "colorscale": [[0, "#c2483f"], [0.5, "#f7f7f7"], [1, _COLOURS[0]]],
         "showscale": False,
         "xgap": 1,
         "ygap": 1,
@@ -168,7 +196,7 @@ def _trace(values: pd.Series, name: str, colour: str, **look: Any) -> dict[str, 
     return {
         "x": _values(values.index),
         "y": _numbers(values.to_numpy()),
-        "name": _text(name),
+        "name": str(name),
         "mode": "lines",
         "line": {"color": colour, "width": 1.4},
         **look,

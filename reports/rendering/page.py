@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import jinja2
+from rich.cells import cell_len
 
 from ...data import write_together
 from ...data.table_formats import TextTable
@@ -27,7 +28,16 @@ Outcome = Literal["better", "unproven", "worse", "unknown"]
 
 @dataclass(frozen=True)
 class Picture:
-    svg: bytes
+    content: bytes
+    media_type: str
+
+
+@dataclass(frozen=True)
+class ShadedTable(TextTable):
+    """Its gains and losses are in the colours that the page's language has for them."""
+
+    shades: list[list[float]]
+    """For each cell, from -1 for the darkest loss to 1 for the darkest gain."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class Block:
         return any(self.content) if isinstance(self.content, list) else bool(self.content)
 
 
-Content = TextTable | Chart | Picture | Download | str | list[str] | list[Block] | None
+Content = TextTable | Chart | Download | str | list[str] | list[Block] | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,11 @@ class Page:
     """The first screen's few: a label, a value and its yardstick."""
     brief: Sequence[Block] = ()
     """The tables and notes that fit a terminal."""
+    is_handout: bool = False
+    """It is short, and for people outside the desk."""
+    logo: Picture | None = None
+    stamp: str = ""
+    """A few of our own words, never a user's, at the foot of each printed sheet."""
 
     @property
     def verdicts(self) -> list[str]:
@@ -116,6 +131,7 @@ class Report(Generic[Found]):
             undefined=jinja2.StrictUndefined,
         )
         templates.filters["kind"] = lambda value: type(value).__name__
+        templates.filters["width"] = cell_len
         templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
         return templates.get_template("page.html").render(
             page=self.page, say=self.page.words, version=version("basisline"), plotly=get_plotlyjs()

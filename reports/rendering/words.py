@@ -1,16 +1,22 @@
 """All the text of a page, from `text/`. A topic there has a file a language, and its formats."""
 
+import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from ...data import LANGUAGES, InputError, Message, merge
 from ...data.table_formats import TextTable, as_text, formatted
 from .page import Block, Content
+
+# The fields of a sentence or a message, and the columns of a table, that hold a name.
+_NAMED = ("lead", "benchmark", "strategy", "against", "model", "subject", "run")
+_NAME_BETWEEN_SPACES = re.compile(rf" ?\{{({'|'.join(_NAMED)})\}} ?")
 
 
 @cache
@@ -21,18 +27,46 @@ def topics(kind: str) -> list[dict[str, Any]]:
 
 
 class Words:
-    """A figure has one heading and one format wherever it stands."""
+    """A figure has one heading and one format, and a name one label, wherever it stands.
+
+    Pass names as the config spells them. They get their labels here, in the fields and columns
+    that hold names, and in the charts that have a palette.
+    """
 
     def __init__(self, language: str = "en") -> None:
         if language not in LANGUAGES:
             raise InputError(f"There is no language '{language}'. Choose {' or '.join(LANGUAGES)}.")
         self.language, self._text = language, reduce(merge, topics(language))
+        self._labels: dict[str, str] = self._text["names"]
         # With `z`, a figure that rounds to zero has no sign.
         self._styles = {k: f"z{s}" for own in topics("formats") for s in own for k in own[s]}
 
+    def renaming(self, names: Mapping[str, str] | None, known: Iterable[str]) -> Self:
+        """Takes the user's labels for some of the `known` names, which are those on the page."""
+        names, known = names or {}, [*dict.fromkeys(known)]
+        self._labels = self._labels | {old: new.strip() for old, new in names.items()}
+        for old in names:
+            if old not in known:
+                raise InputError(
+                    f"Nothing here is named '{old}'. The names are {', '.join(known)}."
+                )
+            if not self.name(old):
+                raise InputError(f"The new name for '{old}' is empty.")
+            if alike := [k for k in known if k != old and self.name(k) == self.name(old)]:
+                raise InputError(f"'{old}' and '{alike[0]}' would both be '{self.name(old)}'.")
+        return self
+
     def __call__(self, key: str, /, **values: object) -> str:
         """A sentence or a label, filled in."""
-        return self._text["say"][key].format(**values)
+        return self._filled(self._text["say"][key], values)
+
+    def name(self, name: str) -> str:
+        """The label of a strategy, a model, a model's variant, a series or a title."""
+        model, *parts = name.split("/")
+        if name in self._labels or not parts:
+            return self._labels.get(name, name)
+        is_variant = model in self._labels or all(part in self._text["terms"] for part in parts)
+        return "/".join([self.name(model), *map(self.term, parts)]) if is_variant else name
 
     def term(self, name: str) -> str:
         """One of the engine's words, or `name` itself if it is none of them."""
@@ -40,7 +74,7 @@ class Words:
 
     def worded(self, messages: Iterable[Message | str]) -> list[str]:
         """What the engine had to tell."""
-        return [Message.given(message).text(self.language) for message in messages]
+        return [self._labelled(Message.given(one)).text(self.language) for one in messages]
 
     def listed(self, items: Iterable[object]) -> str:
         return self("comma").join(map(str, items))
@@ -57,7 +91,9 @@ class Words:
             name: (headings.get(name) or self.heading(name), self._styles.get(name, ""))
             for name in columns
         }
-        return as_text(frame, shown, self("undefined"))
+        table = as_text(frame, shown, self("undefined"))
+        rows = [[*map(self._label, shown, row)] for row in table.rows]
+        return replace(table, rows=rows)
 
     def block(
         self,
@@ -71,4 +107,32 @@ class Words:
     ) -> Block:
         """`content` under the title, and over the note, that are filed under `key`."""
         title, note = self._text["titles"][key], self._text["notes"].get(key, "")
-        return Block(title.format(**values), content, note.format(**values), folded, half)
+        return Block(self._filled(title, values), content, self._filled(note, values), folded, half)
+
+    def _label(self, field: str, value: Any) -> Any:
+        if isinstance(value, Message):
+            return self._labelled(value)
+        if not isinstance(value, str):
+            return value
+        return (
+            self.name(value)
+            if field in _NAMED
+            else self.term(value)
+            if field == "source"
+            else value
+        )
+
+    def _labelled(self, message: Message) -> Message:
+        return replace(message, values={k: self._label(k, v) for k, v in message.values.items()})
+
+    def _filled(self, sentence: str, values: Mapping[str, object]) -> str:
+        """Chinese sets a Latin name off with spaces, and a Chinese one with quotation marks."""
+        values = {field: self._label(field, value) for field, value in values.items()}
+
+        def set_off(field: re.Match[str]) -> str:
+            is_quoted = " " in field[0] and not str(values[field[1]]).isascii()
+            return f"“{field[0].strip()}”" if is_quoted else field[0]
+
+        if self.language == "zh":
+            sentence = _NAME_BETWEEN_SPACES.sub(set_off, sentence)
+        return sentence.format(**values)

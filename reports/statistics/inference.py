@@ -7,7 +7,7 @@ from scipy import fft, stats
 
 MIN_DAYS = 30
 _LEVEL = 0.05
-_BLOCK_DAYS = 21
+BLOCK_DAYS = 21
 _RESAMPLES = 1000
 
 
@@ -28,12 +28,15 @@ def mean_test(values: np.ndarray, overlap: int = 1) -> float:
 
 
 def bootstrap_interval(
-    statistic: Callable[[np.ndarray], np.ndarray], values: np.ndarray, overlap: int = 1
+    statistic: Callable[[np.ndarray], np.ndarray],
+    values: np.ndarray,
+    overlap: int = 1,
+    run: int = BLOCK_DAYS,
 ) -> tuple[float, float]:
-    """A seeded 95% interval, from resampling blocks of `values`' rows."""
+    """A seeded 95% interval, from resampling `values`' rows in runs of about `run`."""
     from arch.bootstrap import StationaryBootstrap
 
-    block = max(_BLOCK_DAYS, 2 * overlap)
+    block = max(run, 2 * overlap)
     if len(values) < max(MIN_DAYS, 2 * block):
         return np.nan, np.nan
     draws = StationaryBootstrap(block, values, seed=0).apply(statistic, _RESAMPLES)

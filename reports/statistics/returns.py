@@ -7,12 +7,15 @@ import pandas as pd
 from scipy import stats
 
 from ...engine import Run
-from .inference import MIN_DAYS, bootstrap_interval
+from .inference import BLOCK_DAYS, MIN_DAYS, bootstrap_interval
 from .valuations import as_valued, valued_days
 
 # Below this deviation, daily excess returns are only the rounding of interest to the fen.
 FLAT = 1e-8
-_REGRESSION: tuple[str, ...] = ("alpha", "alpha_low", "alpha_high", "alpha_t", "alpha_p", "beta")
+_REGRESSION: tuple[str, ...] = (
+    *("alpha", "alpha_low", "alpha_high", "alpha_t", "alpha_p"),
+    *("beta", "beta_low", "beta_high"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Track:
     """The part of a year that each return covers."""
     elapsed: float | None = None
     """The years in all, where the dates decide that and not the spans."""
+    began: pd.Timestamp | None = None
+    """The day from which the first return counts."""
 
     @property
     def periods(self) -> float:
@@ -94,7 +99,7 @@ def track_of(run: Run, lead: str | None = None) -> Track:
     returns = compounded(returns_of(equity), days)
     excess = returns - compounded(by_strategy(run.risk_free, "risk_free"), days)
     spans = spans_between(days, equity.index, run.manifest.sessions_a_year)
-    return Track(returns, excess, lead, benchmark, spans)
+    return Track(returns, excess, lead, benchmark, spans, began=days[0])
 
 
 def sharpe(excess: np.ndarray, periods: float) -> np.ndarray:
@@ -138,11 +143,13 @@ def growth_figures(
 def judged(track: Track, *names: str) -> pd.DataFrame:
     """One row for each of `names`, or for all. Alpha and beta are on excess returns."""
     rows, periods = {}, track.periods
+    # Runs of 21 weekly returns would leave a year too few of them to tell anything from.
+    run = round(periods / 12) if periods < 200 else BLOCK_DAYS
     for name, own in track.returns[[*(names or track.returns)]].items():
         figures = growth_figures(own, track.excess[name], periods, track.years)
         excess, low, high = track.excess[name].to_numpy(), np.nan, np.nan
         if not np.isnan(figures["sharpe"]):
-            low, high = bootstrap_interval(lambda draw: sharpe(draw, periods), excess)
+            low, high = bootstrap_interval(lambda draw: sharpe(draw, periods), excess, run=run)
         itself = dict.fromkeys(_REGRESSION, np.nan) | {"alpha": 0.0, "beta": 1.0}
         rows[name] = {
             **figures,
@@ -171,6 +178,8 @@ def regression(excess: np.ndarray, track: Track) -> dict[str, float]:
     if fitted.resid.std() > FLAT:
         figures["alpha_low"], figures["alpha_high"] = fitted.conf_int()[0] * track.periods
         figures["alpha_t"], figures["alpha_p"] = fitted.tvalues[0], fitted.pvalues[0]
+        if moves:
+            figures["beta_low"], figures["beta_high"] = fitted.conf_int()[1]
     return figures
 
 

@@ -142,5 +142,5 @@ def test_every_library_that_is_imported_is_declared():
     ]
     imported = set(map(libraries.top_of, reach(map(Name, modules)).libraries))
     suppliers = {name.lower() for top in imported for name in libraries._suppliers(top)}
-    assert "seaborn" in suppliers
+    assert "quantstats" in suppliers
     assert not {name for name in suppliers if not {name, name.replace("_", "-")} & declared}

@@ -56,7 +56,6 @@ def test_the_page_is_offline_keeps_users_text_as_text_and_matches_its_json(folde
     assert "&lt;/script&gt;{{ 7*7 }} {lead} $x$ 对冲" in page
     addresses = re.findall(r'(?:src|href)="([^"]*)', markup)
     assert all(address.startswith(("data:", "#")) for address in addresses)
-    assert markup.count("data:image/svg+xml") == 4
     own, sheet = metrics["strategies"][HOSTILE], metrics["tearsheet"]
     assert markup.count(f">{own['sharpe']:.2f}<") >= 3
     assert f">{metrics['forecasts'][0]['mape']:.3%}<" in markup
@@ -104,7 +103,7 @@ def test_in_a_browser_it_is_quiet_zooms_hovers_downloads_and_fits_a_phone(folder
 def test_the_chinese_page_has_no_english_but_names(folder):
     markup = markup_of(tearsheet(folder, language="zh").html)
     text = unescape(re.sub(r"<[^>]*>", " ", markup)).replace(HOSTILE, "")
-    names = "hold parity no-change quantstats Basisline Diebold-Mariano fills csv events"
+    names = "quantstats Basisline Diebold-Mariano fills csv events"
     assert set(re.findall(r"[A-Za-z][a-z][A-Za-z-]+", text)) <= set(names.split())
 
 
@@ -167,7 +166,7 @@ def test_both_languages_have_the_same_keys_and_fields():
         }
 
     english, chinese = fields("en"), fields("zh")
-    assert english == {k: v for k, v in chinese.items() if k in english or "terms." not in k}
+    assert english == {k: v for k, v in chinese.items() if k in english or not k.startswith(("terms.", "names."))}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def years_of(series):
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr(return_blocks, "quantstats_sheet", lambda *_: None)
+    monkeypatch.setattr(return_blocks, "quantstats_figures", lambda *_: None)
 
 
 @pytest.fixture

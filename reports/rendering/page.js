@@ -1,0 +1,111 @@
+// WORDS is set by the page. Plotly's own code comes before this.
+const root = document.documentElement;
+const css = (element, name) => getComputedStyle(element).getPropertyValue(name).trim();
+const isFolded = element => element.closest("details:not([open])");
+const all = selector => [...document.querySelectorAll(selector)].filter(one => !isFolded(one));
+
+// Charts
+
+// Plotly scales y to all the data, which flattens a zoomed-in stretch.
+function fitToView(chart) {
+  const [first, last] = chart.layout.xaxis.range;
+  const seen = chart.data
+    .filter(trace => trace.visible !== "legendonly")
+    .flatMap(trace => trace.y.filter((y, i) => y !== null && first <= trace.x[i] && trace.x[i] <= last));
+  if (!seen.length || chart.layout.xaxis.autorange) return Plotly.relayout(chart, {"yaxis.autorange": true});
+  const low = seen.reduce((a, b) => Math.min(a, b)), high = seen.reduce((a, b) => Math.max(a, b));
+  const room = (high - low) / 20 || 0.01;
+  return Plotly.relayout(chart, {"yaxis.range": [low - room, high + room]});
+}
+
+// The legend adds to the height, so that however long it is, it neither scrolls nor crowds the plot.
+// Nothing here is awaited: a browser prints as soon as its "beforeprint" handlers return.
+function fitToPlace(chart) {
+  if (chart.layout.width !== chart.clientWidth) Plotly.relayout(chart, {width: chart.clientWidth});
+  const legend = chart.layout.legend.orientation === "h" && chart.querySelector(".infolayer .legend .bg");
+  const height = parseInt(css(chart, "--plot-height")) + (legend ? legend.height.baseVal.value : 0);
+  if (chart.layout.height !== height) Plotly.relayout(chart, {height});
+}
+
+function draw(chart) {
+  const {data, layout} = JSON.parse(chart.nextElementSibling.textContent);
+  const dated = layout.xaxis.type === "date";
+  if (dated) layout.xaxis.rangeselector = {buttons: WORDS.zooms, x: 1, xanchor: "right", y: 1.02, bgcolor: "#f2f5f9", font: {size: 11}};
+  // On a phone a drag must scroll the page, so only the buttons zoom.
+  if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+  if (data[0].type === "heatmap") data[0].colorscale = [[0, css(root, "--loss")], [0.5, "#f7f7f7"], [1, css(root, "--gain")]];
+  layout.font.family = css(document.body, "font-family");
+  layout.legend.maxheight = 10000;
+  layout.width = chart.clientWidth;
+  layout.height = parseInt(css(chart, "--plot-height")) + 29;
+  Plotly.newPlot(chart, data, layout, {displayModeBar: false, showTips: false, typesetMath: false, doubleClick: "autosize"});
+  if (dated && !data[0].stackgroup) {
+    chart.on("plotly_relayout", change => Object.keys(change).some(key => key.startsWith("xaxis")) && fitToView(chart));
+    chart.on("plotly_restyle", () => fitToView(chart));
+    if (!chart.layout.xaxis.autorange) fitToView(chart);
+  }
+}
+
+// Tables
+
+function showWhatIsHidden(scroll) {
+  const hidden = scroll.scrollWidth - scroll.clientWidth;
+  scroll.parentElement.classList.toggle("wide", hidden > 1);
+  scroll.parentElement.classList.toggle("more", hidden - scroll.scrollLeft > 1);
+}
+
+// Paper does not scroll. So a wide table becomes several, each with the columns that name a row.
+function splitForPaper(scroll) {
+  const table = scroll.firstElementChild, room = scroll.clientWidth;
+  if (table.offsetWidth <= room + 1) return;
+  const headings = [...table.rows[0].cells], widths = headings.map(cell => cell.getBoundingClientRect().width);
+  const widthOf = columns => columns.reduce((sum, at) => sum + widths[at], 0);
+  const keys = [0];
+  for (let at = 1; at < headings.length && !headings[at].matches(".number") && widthOf([...keys, at]) < room / 2; at++) keys.push(at);
+  const others = [...widths.keys()].slice(keys.length), free = room - widthOf(keys);
+  const even = widthOf(others) / Math.ceil(widthOf(others) / free), parts = [[]];
+  for (const at of others) {
+    const part = parts.at(-1);
+    if (part.length && (widthOf(part) >= even || widthOf([...part, at]) > free)) parts.push([at]);
+    else part.push(at);
+  }
+  for (const [number, part] of parts.entries()) {
+    const copy = table.cloneNode(true);
+    for (const row of copy.rows) [...row.cells].forEach((cell, at) => keys.includes(at) || part.includes(at) || cell.remove());
+    if (number) copy.createCaption().textContent = WORDS.continued;
+    copy.className = "part";
+    scroll.append(copy);
+  }
+  table.hidden = true;
+}
+
+// The page
+
+let isPrinting = false;
+
+function layOut() {
+  const onPaper = isPrinting || matchMedia("print").matches;
+  root.classList.toggle("paper", onPaper);
+  for (const part of document.querySelectorAll("table.part")) part.remove();
+  for (const table of document.querySelectorAll("table[hidden]")) table.hidden = false;
+  all(".scroll").forEach(onPaper ? splitForPaper : showWhatIsHidden);
+  for (const chart of all(".chart")) {
+    if (!chart.data) draw(chart);
+    fitToPlace(chart);
+  }
+}
+
+layOut();
+// Inside a notebook's frame, a plain link would load the notebook.
+for (const link of document.querySelectorAll("nav a")) {
+  link.onclick = () => (document.querySelector(link.hash).scrollIntoView(), false);
+}
+// Unfolding several at once tells of each in turn.
+let waiting;
+const layOutSoon = () => (cancelAnimationFrame(waiting), waiting = requestAnimationFrame(layOut));
+addEventListener("resize", layOutSoon);
+addEventListener("toggle", layOutSoon, true);
+addEventListener("scroll", ({target}) => target.matches?.(".scroll") && showWhatIsHidden(target), true);
+addEventListener("beforeprint", () => (isPrinting = true, layOut()));
+addEventListener("afterprint", () => (isPrinting = false, layOut()));
+matchMedia("print").addEventListener("change", () => isPrinting || layOut());
