@@ -53,7 +53,7 @@ def commands(page):
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(return_blocks, "quantstats_sheet", lambda *_: None)
+    monkeypatch.setattr(return_blocks, "quantstats_figures", lambda *_: None)
 
 
 @pytest.fixture

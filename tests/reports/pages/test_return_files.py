@@ -21,7 +21,7 @@ def years_of(series):
 
 
 @pytest.fixture(autouse=True)
-def no_pictures(monkeypatch):
+def no_quantstats(monkeypatch):
     monkeypatch.setattr(return_blocks, "quantstats_figures", lambda *_: None)
 
 
