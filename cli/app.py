@@ -11,6 +11,7 @@ from typer import Argument, Context, Option, Typer
 from . import (
     audit_commands,
     book_commands,
+    cache_commands,
     data_commands,
     paper_commands,
     report_commands,
@@ -47,6 +48,7 @@ app.add_typer(report_commands.app)
 paper_commands.app.add_typer(book_commands.app)
 app.add_typer(paper_commands.app, name="paper")
 app.add_typer(paper_commands.carry_app)
+app.add_typer(cache_commands.app, name="cache")
 app.add_typer(audit_commands.app)
 app.add_typer(reproduce_commands.app)
 

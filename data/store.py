@@ -22,7 +22,7 @@ from .market.builder import build_market, priced_span
 from .market.market import Market, Vouch
 from .settings import Settings
 from .shelf import FileShelf
-from .table_files import TableFile, file_content
+from .table_files import TableFile
 from .tables import TABLES, table_named
 
 FORMAT_VERSION = 2
@@ -85,15 +85,20 @@ class Store:
         tables: Mapping[str, pd.DataFrame],
         calendar: CalendarSettings | None = None,
         vouches: Sequence[Vouch] = (),
+        symbols: Collection[str] | None = None,
     ) -> None:
-        """Replace these tables, and the calendar if one is given, and add vouches: all or none."""
+        """Replace these tables, and the calendar if one is given, and add vouches: all or none.
+
+        With `symbols`, a table that has any keeps its rows of all others.
+        """
         if not self.exists():
             # Tables without a manifest mean that it was lost, so a new store's comes first.
             self._commit(_Manifest(calendar=calendar or CalendarSettings()))
         before = self._state()
         after = dict(before.tables)
         for name, rows in tables.items():
-            content = file_content(table_named(name), rows)
+            kept = before.tables if symbols is not None and table_named(name).symbol else {}
+            content = self._open(name, kept).replacing(symbols or (), rows)
             after[name] = _file_name(name, hashlib.sha256(content).hexdigest())
             write_atomically(self.folder / after[name], content)
         vouched = (*before.vouched, *vouches)

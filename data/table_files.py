@@ -1,5 +1,6 @@
 """One table as a Parquet file, laid out so that a few symbols can be read without the rest."""
 
+import io
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +15,6 @@ from .tables import Table
 
 # About eight symbols' ten years. Parquet notes the first and last symbol of each group.
 _ROWS_A_GROUP = 20_000
-
-
-def file_content(table: Table, rows: pd.DataFrame) -> bytes:
-    order = sorted(table.key, key=lambda name: name != table.symbol)
-    ordered = table.conform(rows).sort_values(order)
-    return ordered.to_parquet(index=False, row_group_size=_ROWS_A_GROUP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +35,22 @@ class TableFile:
         """In key order. `symbols` narrows a table that has such a column."""
         if self.content is None:
             return self.table.empty()
-        wanted = None
-        if self.table.symbol and symbols is not None:
-            wanted = pc.field(self.table.symbol).isin(pa.array(symbols, pa.large_string()))
+        wanted = self._among(symbols) if self.table.symbol and symbols is not None else None
         found = pq.read_table(self.content, filters=wanted)
         return found.sort_by([(name, "ascending") for name in self.table.key]).to_pandas()
+
+    def replacing(self, symbols: Collection[str], rows: pd.DataFrame) -> bytes:
+        """A file with `rows` in place of those of `symbols`. The others pass through in groups."""
+        table, file = self.table, io.BytesIO()
+        order = sorted(table.key, key=lambda name: name != table.symbol)
+        new = pa.Table.from_pandas(table.conform(rows).sort_values(order), preserve_index=False)
+        with pq.ParquetWriter(file, new.schema) as writer:
+            if self.content is not None:
+                for group in pq.ParquetFile(self.content).iter_batches(_ROWS_A_GROUP):
+                    if len(kept := group.filter(~self._among(symbols))):
+                        writer.write_batch(kept.cast(new.schema))
+            writer.write_table(new, _ROWS_A_GROUP)
+        return file.getvalue()
 
     @cached_property
     def symbols(self) -> frozenset[str]:
@@ -60,7 +66,10 @@ class TableFile:
         dates = []
         if self.content is not None:
             footer = pq.read_metadata(self.content)
-            for at in range(footer.num_row_groups if footer.num_rows else 0):
-                noted = footer.row_group(at).column(self.table.columns.index("date")).statistics
-                dates += [noted.min, noted.max]
+            for group in map(footer.row_group, range(footer.num_row_groups)):
+                noted = group.column(self.table.columns.index("date")).statistics
+                dates += [noted.min, noted.max] if group.num_rows else []
         return np.array(dates, "datetime64[D]")
+
+    def _among(self, symbols: Collection[str]) -> pc.Expression:
+        return pc.field(self.table.symbol).isin(pa.array(symbols, pa.large_string()))

@@ -3,6 +3,7 @@
 from ..models import YARDSTICK
 from .accounting.terms import Terms
 from .auditing.auditor import Audit, audit
+from .cache import prune_cache
 from .carry_sheet import carry_sheet
 from .dask_cluster import cluster
 from .forecasting.walk_forward import Progress
@@ -43,6 +44,7 @@ __all__ = [
     "paper_status",
     "paper_step",
     "parse_changes",
+    "prune_cache",
     "run",
     "sweep",
     "without_strategies",

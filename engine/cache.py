@@ -1,12 +1,13 @@
 """Results of features, fits and predictions, kept under a hash of all that they depend on."""
 
+import datetime as dt
 import hashlib
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import platformdirs
@@ -18,8 +19,16 @@ from ..models import State
 Result = TypeVar("Result")
 
 _WAIT_SECONDS = 60
-_SCHEMA = "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)"
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB);
+    CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, day INTEGER) WITHOUT ROWID;
+"""
+_NOTE_USE = """
+    INSERT INTO uses VALUES (?, ?)
+    ON CONFLICT (key) DO UPDATE SET day = excluded.day WHERE day < excluded.day
+"""
 _CHECK_BYTES = 4
+_MOST_DAYS = 10_000
 # These say nothing against the file, so a new one would not help.
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
@@ -50,11 +59,25 @@ class Cache:
         """The entries that exist."""
         query, keys = "SELECT CAST(value AS BLOB) FROM results WHERE key = ?", list(keys)
         rows = self._use(lambda db: [(k, v) for k in keys for (v,) in db.execute(query, (k,))])
+        self._use(lambda db: _note_use(db, (key for key, _ in rows)))
         return {k: v[_CHECK_BYTES:] for k, v in rows if v and v == _checked(k, v[_CHECK_BYTES:])}
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         rows = [(key, _checked(key, value)) for key, value in entries.items()]
-        self._use(lambda db: db.executemany("REPLACE INTO results VALUES (?, ?)", rows))
+        query = "REPLACE INTO results VALUES (?, ?)"
+        self._use(lambda db: (db.executemany(query, rows), _note_use(db, entries)))
+
+    def prune(self, keep_days: int) -> int:
+        """Drops the entries not used in that many days, today included. Returns how many stay."""
+
+        def drop(db: sqlite3.Connection) -> int:
+            db.execute("DELETE FROM uses WHERE day <= ?", (_today() - keep_days,))
+            db.execute("DELETE FROM results WHERE key NOT IN (SELECT key FROM uses)")
+            return db.execute("SELECT count(*) FROM results").fetchone()[0]
+
+        kept = self._use(drop)
+        self._use(lambda db: db.execute("VACUUM"))
+        return kept
 
     def close(self) -> None:
         if self._database:
@@ -65,7 +88,7 @@ class Cache:
         try:
             if self._database is None:
                 self._database = sqlite3.connect(self._path or ":memory:", timeout=_WAIT_SECONDS)
-                self._database.execute(_SCHEMA)
+                self._database.executescript(_SCHEMA)
             with self._database:
                 return action(self._database)
         # SQLite's own message quotes a damaged schema, and then it is not text.
@@ -81,6 +104,15 @@ class Cache:
         return self._use(action, heal=False)
 
 
+def _today() -> int:
+    return dt.date.today().toordinal()
+
+
+def _note_use(db: sqlite3.Connection, keys: Iterable[str]) -> None:
+    today = _today()
+    db.executemany(_NOTE_USE, ((key, today) for key in keys))
+
+
 def _checked(key: str, value: bytes) -> bytes:
     return zlib.crc32(value, zlib.crc32(key.encode())).to_bytes(_CHECK_BYTES) + value
 
@@ -92,7 +124,32 @@ def empty_cache() -> closing[Cache]:
 
 def open_cache(named: str | Path | None) -> closing[Cache]:
     """In the folder that is named, or else in the user's own."""
+    path = _file_in(named)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return closing(Cache(path))
+
+
+class Pruned(NamedTuple):
+    file: Path
+    freed_bytes: int
+    kept_bytes: int
+    kept_entries: int
+
+
+def prune_cache(cache: str | Path | None = None, keep_days: int = 0) -> Pruned:
+    """Frees the disk of all results but those used in the last `keep_days`. Only time is lost."""
+    if not 0 <= keep_days <= _MOST_DAYS:
+        raise InputError(f"The days to keep must be from 0 to {_MOST_DAYS:,}, not {keep_days}.")
+    if not (path := _file_in(cache)).is_file():
+        return Pruned(path, 0, 0, 0)
+    before = path.stat().st_size
+    with open_cache(cache) as results:
+        kept = results.prune(keep_days)
+    after = path.stat().st_size
+    return Pruned(path, max(before - after, 0), after, kept)
+
+
+def _file_in(named: str | Path | None) -> Path:
     if (folder := Path(named or platformdirs.user_cache_path("basisline"))).is_file():
         raise InputError(f"'{folder}' is a file. Name a folder with --cache.")
-    folder.mkdir(parents=True, exist_ok=True)
-    return closing(Cache(folder / "cache.sqlite"))
+    return folder / "cache.sqlite"

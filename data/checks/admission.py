@@ -40,28 +40,26 @@ class Admitted:
 def admit(
     store: Store,
     updated: Tables,
-    offered: Mapping[str, Sequence[pd.DataFrame]],
+    near: "Surroundings",
     calendar: Calendar,
     on_impossible: OnImpossible,
 ) -> Admitted:
-    """Judges the tables as the `offered` rows would leave them.
+    """Judges the tables as new rows would leave them, `near` those rows.
 
     Only the faults that those rows bring count, so old ones can be mended one at a time.
     """
-    near = _Surroundings.of(offered)
-
-    def stored(name: str) -> pd.DataFrame:
-        return store.table(name) if store.exists() else TABLES[name].empty()
 
     def judged(tables: Tables) -> Market | None:
-        cut = {k: near.cut(k, tables[k] if k in tables else stored(k)) for k in near.tables}
+        cut = {
+            k: near.cut(k, tables[k] if k in tables else near.stored(store, k)) for k in near.tables
+        }
         return whole_market(cut, calendar, store.vouched())
 
     market, notes = judged(updated), []
     if market and calendar.name == SHANGHAI and len(splits := evident_splits(market)):
         updated = {
             **updated,
-            "splits": pd.concat([updated.get("splits", stored("splits")), splits]),
+            "splits": pd.concat([updated.get("splits", near.stored(store, "splits")), splits]),
         }
         market = judged(updated)
         notes += [
@@ -86,7 +84,7 @@ def admit(
 
 
 @dataclass(frozen=True)
-class _Surroundings:
+class Surroundings:
     """The days and the series that some rows are judged by, or that are judged by them."""
 
     first: pd.Timestamp
@@ -97,7 +95,7 @@ class _Surroundings:
     @classmethod
     def of(cls, offered: Mapping[str, Sequence[pd.DataFrame]]) -> Self:
         parts = [(TABLES[name], rows) for name, frames in offered.items() for rows in frames]
-        dates = pd.concat([rows["date"] for _, rows in parts])
+        dates = pd.concat([TABLES["spot"].empty()["date"], *(rows["date"] for _, rows in parts)])
         names = {name for table, rows in parts for name in table.series_names(rows).unique()}
         products = load_rules().products
         indices = {TRACKED.get(name) or price_index_of(name) or name for name in names}
@@ -107,6 +105,10 @@ class _Surroundings:
         names |= {fund for fund, index in TRACKED.items() if index in indices}
         tables = [name for name in TABLES if name != "options" or name in offered]
         return cls(dates.min() - _BEFORE, dates.max() + _AFTER, names, tables)
+
+    def stored(self, store: Store, table: str) -> pd.DataFrame:
+        """All days of these series; of every series, in a table that has no symbols."""
+        return store.table(table, self.names) if store.exists() else TABLES[table].empty()
 
     def cut(self, table: str, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows["date"].between(self.first, self.last)]

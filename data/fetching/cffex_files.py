@@ -40,7 +40,8 @@ class ExchangeFiles:
     def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
         lacking = np.zeros(len(sessions), bool)
         for (table, name), since in self.since.items():
-            rows, first = tables(table), max(since, np.datetime64(LISTINGS[Source(table, name)]))
+            rows = tables(table, name)
+            first = max(since, np.datetime64(LISTINGS[Source(table, name)]))
             names = rows["underlying"] if table == "options" else rows["contract"].str[:-4]
             held = rows["date"][(names == name) & rows["settle"].notna()].unique()
             lacking |= (sessions >= first) & ~np.isin(sessions, np.asarray(held, "datetime64[D]"))

@@ -26,11 +26,11 @@ _NO_DAYS = np.array([], "datetime64[D]")
 
 
 def tables_of(store: Store | None) -> Tables:
-    """Each table is read once. With no store, they are empty."""
+    """Each series is read once. With no store, they are empty."""
 
     @cache
-    def table(name: str) -> pd.DataFrame:
-        return store.table(name) if store and store.exists() else TABLES[name].empty()
+    def table(name: str, series: str) -> pd.DataFrame:
+        return store.table(name, [series]) if store and store.exists() else TABLES[name].empty()
 
     return table
 

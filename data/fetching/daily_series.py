@@ -48,7 +48,7 @@ class DailySeries:
 
     def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
         table, name = self.source
-        rows = tables(table)
+        rows = tables(table, name)
         held = rows["date"][TABLES[table].series_names(rows) == name].to_numpy("datetime64[D]")
         return np.setdiff1d(sessions[sessions >= self.since], held)
 

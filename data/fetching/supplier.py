@@ -9,7 +9,8 @@ import pandas as pd
 from ..importing.reading import Reading
 from .downloads import Downloader, DownloadError
 
-Tables = Callable[[str], pd.DataFrame]
+Tables = Callable[[str, str], pd.DataFrame]
+"""A table by name, with at least the rows of one series."""
 """A table by its name."""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..checks.admission import OnImpossible, admit
+from ..checks.admission import OnImpossible, Surroundings, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
 from ..reading.dates_numbers import DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
@@ -86,31 +86,33 @@ def add_readings(
     on_impossible: OnImpossible = "tell",
 ) -> ImportResult:
     """Merges what was read into the store, in one step."""
-    counts, updated, given = {}, {}, {}
+    counts, updated = {}, {}
     notes = [f"{reading.name}: {note}" for reading in readings for note in reading.notes]
+    offers = {
+        name: [(r.name, rows) for r in readings for to, rows in r.parts if to is table]
+        for name, table in TABLES.items()
+    }
+    given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
+    near = Surroundings.of(given)
     with store.lock():
         settings = _calendar_for(store, calendar)
-        for name, table in TABLES.items():
-            offered = [(r.name, rows) for r in readings for to, rows in r.parts if to is table]
-            if not offered:
-                continue
-            stored = store.table(name) if store.exists() else table.empty()
-            merged = merge_rows(table, stored, offered, on_conflict)
+        for name in given:
+            table, offered = TABLES[name], offers[name]
+            merged = merge_rows(table, near.stored(store, name), offered, on_conflict)
             read = sum(len(rows) for _, rows in offered)
             counts[name] = {"read": read, "added": merged.added, "changed": merged.changed}
             if merged.added or merged.changed:
                 updated[name] = merged.rows
-            given[name] = [rows for _, rows in offered]
             for count, how in ((merged.rounded, "only by rounding "), (merged.kept, "")):
                 if count:
                     notes.append(f"{name}: {count:,} values differ {how}from ones that were kept")
             if "close" in table.columns:
-                notes += _off_calendar(name, [rows for _, rows in offered], settings.build())
+                notes += _off_calendar(name, given[name], settings.build())
         if given:
-            admitted = admit(store, updated, given, settings.build(), on_impossible)
+            admitted = admit(store, updated, near, settings.build(), on_impossible)
             notes += admitted.notes
             if admitted.tables:
-                store.write(admitted.tables, settings, admitted.vouches)
+                store.write(admitted.tables, settings, admitted.vouches, near.names)
     summary = pd.DataFrame.from_dict(counts, orient="index", columns=["read", "added", "changed"])
     return ImportResult(
         summary.rename_axis("table"),

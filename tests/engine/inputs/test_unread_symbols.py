@@ -8,7 +8,7 @@ import pytest
 from accounts import HEDGE, assert_equals_run, backtest, journal_rows, step
 from experiments import plain_config, quick_tables
 
-from basisline.data import Source, Store, build_market
+from basisline.data import Source, Store, build_market, import_files
 from basisline.engine import paper_init, run
 
 SHARES = [str(600000 + number) for number in range(30)]
@@ -63,6 +63,15 @@ def test_a_market_outlasts_later_imports(tables, store):
     for volume in (1, 2):
         Store(store).write({"spot": tables["spot"].assign(close=1.0, volume=volume)})
     assert market.spot("600007")["close"].min() >= 10
+
+
+def test_an_import_keeps_the_rows_of_other_symbols(tables, store):
+    new = pd.DataFrame({"date": ["2022-05-05"], "symbol": ["600007"], "close": [10.0]})
+    before = Store(store).table("spot")
+    import_files([new], store)
+    after = Store(store).table("spot")
+    pd.testing.assert_frame_equal(after[:-1], before)
+    assert after[["symbol", "close"]].iloc[-1].tolist() == ["600007", 10.0]
 
 
 def test_a_run_and_an_account_leave_unused_shares_alone(store, tmp_path):

@@ -1,0 +1,29 @@
+"""`basisline cache`."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from .options import CacheFolder, Json
+from .terminal import print_json, say
+
+app = Typer(help="Look after the cache of features, fits and forecasts.", no_args_is_help=True)
+
+
+@app.command()
+def prune(
+    cache: CacheFolder = None,
+    keep_days: Annotated[int, Option(help="Keep what was used in this many days.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Free the cache's disk space. What is dropped is worked out again when it is needed."""
+    from ..engine import prune_cache
+
+    pruned = prune_cache(cache, keep_days)
+    if as_json:
+        print_json(pruned._asdict() | {"file": str(pruned.file)})
+    else:
+        say(
+            f"Freed {pruned.freed_bytes / 1e6:,.1f} MB. {pruned.file} keeps "
+            f"{pruned.kept_entries:,} results in {pruned.kept_bytes / 1e6:,.1f} MB."
+        )
