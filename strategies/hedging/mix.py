@@ -1,7 +1,7 @@
 """How much of the holding each product hedges, and for `cheapest` each contract."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -80,20 +80,28 @@ class Mixer:
                 return None
             series = month_prices(self.history, product, self._prices(product), len(offer.months))
             lot, left = self.lot_values[product] / value, ratios.get(product, 0)
+            worth = self._worth(product)
             for month, own in zip(offer.months, series, strict=True):
                 staying = int(month.staying) * lot
                 most = max(float(np.floor(month.comfortable)) * lot, staying)
                 near = min(left, most)
                 prices[month.contract], left = own, left - near
-                entries[month.contract] = month.cost, staying, most - staying, near
+                entries[month.contract] = worth[month.contract], month.cost, staying, most, near
         if (moves := self._measure(prices)) is None:
             return None
-        cost, staying, room, tightest = np.transpose([entries[code] for code in moves.names])
+        scale, cost, staying, most, tightest = np.transpose([entries[k] for k in moves.names])
         if not tightest.any():
             return None
         slack, threshold = settings.extra_tracking_error_pct, settings.switch_threshold_pct
-        bounds = settings.floor, settings.cap
-        return Choice(moves, cost, staying, room, tightest, slack / 100, threshold / 100, bounds)
+        moves, sizes = replace(moves, hedges=moves.hedges * scale), (staying, most - staying)
+        terms = slack / 100, threshold / 100, (settings.floor, settings.cap)
+        return Choice(moves, cost * scale, *sizes, tightest, *terms)
+
+    def _worth(self, product: str) -> dict[str, float]:
+        """Each contract's price over the index. At a discount of 5%, a lot hedges 5% less."""
+        rows, index = self.history.listed(product), self.desk.rules.product(product).index
+        worth = rows["close"] / self.history.spot(index)["last"][-1]
+        return dict(zip(rows["contract"].tolist(), worth.tolist(), strict=True))
 
     def _by_beta(self, moves: Comovement, mix: np.ndarray) -> float:
         settings = self.settings

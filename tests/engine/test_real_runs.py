@@ -3,19 +3,22 @@
 import shutil
 
 import backtrader as bt
+import pandas as pd
 import pytest
 from experiments import SMALL_COMBINATION, SMALL_TRANSFORMER, plain_config
 from plain_ledger import assert_reconciles
 
 from basisline.data import TABLES, Store, import_files
+from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import load_config, run
+from basisline.reports import enhancement_figures
 
 THIN = {"holding_share": 0.8, "raise_cash": False}
 
 
 @pytest.fixture(scope="module")
 def tables(real_store):
-    return {name: real_store.table(name) for name in TABLES if name != "options"}
+    return tables_of(real_store)
 
 
 @pytest.mark.parametrize("name", ["if-hedge", "ic-hedge", "ih-hedge"])
@@ -74,11 +77,42 @@ class Spreader(bt.Strategy):
             self.buy(small, size=3, exectype=bt.Order.Close, parent=self.sell(small, size=3))
 
 
-def test_im_reconciles_from_its_listing_through_both_squeezes_of_2024(
-    real_data, real_store, tmp_path
-):
-    store = Store(shutil.copytree(real_store.folder, tmp_path / "store"))
+@pytest.fixture(scope="module")
+def store(real_data, real_store, tmp_path_factory):
+    """To the end of 2024."""
+    store = Store(shutil.copytree(real_store.folder, tmp_path_factory.mktemp("2024") / "store"))
     import_files([real_data / "market-2024"], store.folder)
+    return store
+
+
+def tables_of(store):
+    return {name: store.table(name) for name in TABLES if name != "options"}
+
+
+def without_models(name, **changes):
+    return load_config(name, changes).model_copy(update={"models": {}})
+
+
+def test_a_fund_that_pays_out_reconciles_in_each_mix_from_before_im_lists(real_data, store):
+    file = real_data / "funds" / "163406.csv"
+    changes = {"forecast_from": "2022-06-01", "portfolios.fund": str(file)}
+    config = without_models("fund-hedge", **changes)
+    config = config.model_copy(update={"strategies": dict([*config.strategies.items()][:2])})
+    result, market, tables = run(config, store.folder, jobs=1), store.market(), tables_of(store)
+    rows = pd.DataFrame(with_portfolio(market, "fund", file).spot("fund"))
+    rows = rows.assign(date=market.days, symbol="fund").dropna(subset="close")
+    own = {"spot": pd.concat([tables["spot"], rows]), "splits": rows.query("split != 1")}
+    assert_reconciles(result, tables | own)
+    assert {*result.fills.query("strategy == 'cheapest'").instrument.str[:2]} > {"IF", "IC"}
+
+
+def test_the_bundled_enhancement_reconciles_and_earns_the_discount(store):
+    result = run(without_models("ic-enhance", forecast_from="2023-01-01"), store.folder, jobs=1)
+    assert_reconciles(result, tables_of(store))
+    assert (enhancement_figures(result).excess > 0.01).tolist() == [True, True]
+
+
+def test_im_reconciles_from_its_listing_through_both_squeezes_of_2024(store):
     hedge = {"kind": "hedge", "holding": "H00852", "holding_share": 0.8}
     config = plain_config(
         spot="000852",
@@ -91,7 +125,7 @@ def test_im_reconciles_from_its_listing_through_both_squeezes_of_2024(
         },
     )
     result = run(config, store.folder, jobs=1)
-    assert_reconciles(result, {name: store.table(name) for name in TABLES if name != "options"})
+    assert_reconciles(result, tables_of(store))
     forced = result.fills.query("reason == 'margin call' and date > '2024-09-23'")
     assert set(forced.strategy) == {"hedger", "seller"}
     net = result.exposure.query("strategy == 'spreader'").futures_value

@@ -120,7 +120,8 @@ def play(bars, steps, start="2021-03-01", index=None, distributions=None, rules=
 
 
 def trade(plan, market, forecasts=None, first=1, rules=None, **terms):
-    empty = pd.DataFrame(columns=["model", "horizon"])
+    columns = ["model", "horizon", "subject", "origin", "last", "forecast"]
+    empty = pd.DataFrame(columns=columns).astype({"origin": "datetime64[s]"})
     instruments = Instruments(market, load_rules(rules))
     book = ForecastBook(empty if forecasts is None else forecasts)
     return backtest(plan, Terms(**PLAIN_TERMS | terms), instruments, book, first).records
