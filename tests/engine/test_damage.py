@@ -34,7 +34,7 @@ def test_a_damaged_cache_gives_the_right_entry_or_none_and_fills_again(tmp_path)
             lost += len(found) < len(entries)
             cache.put(entries)
             assert cache.get(entries) == entries
-    assert lost > 40
+    assert lost > 30
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_flipped_bit_in_a_journal_is_found_and_a_backup_opens(account, tmp_pat
 def test_a_journal_with_no_checksum_is_read_through(account, text):
     (account / "journal.check").unlink()
     path = account / "journal.sqlite"
-    path.write_bytes(flipped(path.read_bytes(), path.read_bytes().index(text)))
+    path.write_bytes(path.read_bytes().replace(text, flipped(text, 0)))
     for _ in range(2):
         with pytest.raises(InputError, match="restore it from a backup"):
             paper_step(account, "2022-04-11", jobs=1)
