@@ -169,4 +169,5 @@ def order_fields(sheet: "StandingOrders | None") -> dict[str, Any]:
     if sheet is None:
         return {"date": None, "session": None, "orders": [], "file": None}
     days = {"date": sheet.date, "session": sheet.session}
-    return {**days, "orders": sheet.orders, "file": sheet.path}
+    files = {"file": sheet.path, "tables": sheet.tables, "brief": sheet.brief}
+    return {**days, "orders": sheet.orders, **files, "order_warnings": sheet.warnings}

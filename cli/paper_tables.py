@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _YUAN, _COUNT, _PRICE, _DATE = ",.0f", ",.0f", ",.7g", "%Y-%m-%d"
 _ORDERS = {
-    **dict.fromkeys(("strategy", "instrument", "side", "effect"), ""),
-    **{"lots": _COUNT, "type": "", "limit": _PRICE, "reason": ""},
+    **dict.fromkeys(("id", "strategy", "instrument", "side", "effect"), ""),
+    **{"lots": _COUNT, "yuan": _YUAN, "type": "", "price": _PRICE, "reason": ""},
 }
 _HELD = {"strategy": "", "instrument": "", "quantity": _COUNT}
 _BALANCES = ("equity", "margin", "free_cash", "deposits", "profit_today", "profit")
@@ -38,8 +38,26 @@ _HEADINGS = {
 
 def print_sheet(sheet: "StandingOrders") -> None:
     caption = f"Orders for {sheet.session}, decided at the close of {sheet.date}"
-    _print(caption, sheet.orders, _ORDERS)
+    orders = sheet.orders
+    is_basket = orders["exchange"].isna() & orders["amount"].notna()
+    shown = orders.assign(
+        id=orders["order_id"].str.partition("-").get(2),
+        lots=orders["lots"].mask(is_basket),
+        yuan=orders["amount"].where(orders["flag"].isna()),
+        price=orders["price"].fillna(orders["limit"]),
+        reason=orders["reason"].mask(
+            orders["type"] == "stop",
+            orders["reason"] + orders["stop_price"].map("; stop at {:.10g}".format).astype(str),
+        ),
+    )
+    used = {k: style for k, style in _ORDERS.items() if k != "yuan" or shown[k].notna().any()}
+    _print(caption, shown, used)
     say(f"File: {sheet.path}")
+    for path in sheet.tables:
+        say(f"For your terminal: {path}")
+    if sheet.brief:
+        say(f"Brief: {sheet.brief}")
+    print_notices(sheet.warnings)
 
 
 def print_status(status: "Status") -> None:

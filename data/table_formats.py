@@ -57,10 +57,11 @@ def as_json(table: pd.DataFrame, orient: Any = "records", decimals: int = 15) ->
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """Excel opens it with its Chinese intact, and runs none of its text as a formula."""
-    inert = table.map(_inert).rename(columns=_inert)
-    return inert.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+    cells = table.map(inert).rename(columns=inert)
+    return cells.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     is_text = isinstance(cell, str) and cell
     return f"'{cell}" if is_text and (cell[0] in _BEGINS_A_FORMULA or cell[0].isspace()) else cell

@@ -67,7 +67,7 @@ def _sheet(market: Market, product: str, index: str) -> pd.DataFrame:
     carries = np.concatenate(
         [
             np.empty(0),
-            *(_carry(market.as_of(day), product, index) for day in np.unique(rows["date"])),
+            *(listed_carries(market.as_of(day), product, index) for day in np.unique(rows["date"])),
         ]
     )
     left = (rows["expiry"] - rows["date"]).astype(int)
@@ -97,7 +97,7 @@ def _sheet(market: Market, product: str, index: str) -> pd.DataFrame:
     )
 
 
-def _carry(history: Market, product: str, index: str) -> np.ndarray:
+def listed_carries(history: Market, product: str, index: str) -> np.ndarray:
     """For each of the day's contracts; NaN on its last day."""
     listed = history.listed(product)
     carry, lives = np.full(len(listed), np.nan), listed["expiry"] > history.today

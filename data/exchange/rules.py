@@ -18,6 +18,7 @@ from pydantic import (
 
 from ..errors import InputError, suggest
 from ..settings import A_PERCENTAGE, Settings, merge, sensible
+from .codes import is_listed
 
 SESSIONS_A_YEAR = 243
 
@@ -70,6 +71,7 @@ class Product(Settings):
     """A cash-settled index future with CFFEX's monthly expiries."""
 
     index: str
+    exchange: str
     multiplier: Annotated[PositiveFloat, sensible(0, 1_000_000)]
     tick: Annotated[PositiveFloat, sensible(0, 100)]
     margin_pct: Dated[Margin]
@@ -83,6 +85,9 @@ class Product(Settings):
     position_lots: Dated[Lots]
     order_lots: Dated[Annotated[Lots, Field(ge=1)]]
     order_fee: Dated[Yuan]
+
+    def exchange_of(self, code: str) -> str:
+        return self.exchange
 
     def margin_on(self, day: dt.date, known_on: dt.date) -> Margin:
         """At the settlement of `day`, as far as it had been announced on the evening `known_on`."""
@@ -103,6 +108,14 @@ class SpotRules(Settings):
     stamp_duty_bp: Dated[BasisPoints] = Field(default_factory=lambda: {dt.date.min: 0.0})
     """On sales only."""
     t_plus_one: bool = False
+    order_units: PositiveInt | None = None
+    """The most that one order may hold."""
+
+    def exchange_of(self, code: str) -> str:
+        """Empty for what no exchange lists, such as an index or a portfolio."""
+        if not (self.tick and is_listed(code)):
+            return ""
+        return "SSE" if code[0] in "56" else "SZSE"
 
 
 class Rules(Settings):

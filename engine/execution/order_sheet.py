@@ -1,17 +1,25 @@
 """The next session's orders as a trader would send them: real contracts, real prices."""
 
 import datetime as dt
-from collections import Counter
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from fractions import Fraction
+from itertools import accumulate, pairwise, product
 from typing import Literal, NamedTuple
 
 from ...data import Message
 from ..accounting.account import Account
+from ..accounting.instruments import Future, Instrument
 from ..accounting.ledger import closing_part
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import NO_PRICES, Prices, Style
+from .admission import Admission
 from .order_book import ROLL_STYLES, Link, Roll, Ticket
 from .planner import Planner
+
+_FLAGS = {"speculative": "speculation", "hedge": "hedge"}
 
 
 class Order(NamedTuple):
@@ -22,74 +30,212 @@ class Order(NamedTuple):
     side: Literal["buy", "sell"]
     effect: Literal["open", "close"]
     lots: int
-    """For a holding, units."""
+    """For a holding, units. 0 if the exchange would refuse it; then `reason` tells of that."""
     type: Style
     limit: float
     """The limit, or else the stop price; NaN if it has neither."""
     reason: Message
     stop_price: float
+    exchange: str
+    flag: str
+    price: float
+    """The limit to send it with."""
+    amount: float
+    """Its worth in yuan at the last close."""
+    linked: str = ""
+    """The places in the list, from 0, of the orders that it goes with."""
 
 
 def order_sheet(account: Account, today: Planner) -> list[Order]:
-    """Follows tomorrow's planner through a day on which each order fills in full."""
+    """Follows tomorrow's planner through a day on which each order fills, if the rules let it."""
     sheet = _Sheet(account, today)
     for moment in ("open", "close"):
         for step in sheet.planner.steps(moment):
             if isinstance(step, Roll):
-                old, new, style = step.old.code, step.new.code, ROLL_STYLES[moment]
-                sheet.add(old, -step.lots, style, Message.of("events.roll_to", contract=new))
-                sheet.add(new, step.lots, style, Message.of("events.roll_from", contract=old))
+                sheet.add_roll(step)
                 continue
-            for ticket in sheet.planner.legs(step) if isinstance(step, Link) else [step]:
-                if (ticket.style == "close") == (moment == "close"):
-                    sheet.add_ticket(ticket)
-    return sheet.orders
+            tickets = sheet.planner.legs(step) if isinstance(step, Link) else [step]
+            sheet.add_tickets([t for t in tickets if (t.style == "close") == (moment == "close")])
+    return sheet.linked_orders()
 
 
 class _Sheet:
     def __init__(self, account: Account, today: Planner) -> None:
-        self._days, self._held = (account.today, account.tomorrow), Counter(account.held())
+        self._account, self._rules = account, Admission(account)
         book = today.book.rehearsal(account.tomorrow)
         main, scales = dict(today.main), dict(today.scales)
-        for product in filter(book.follows_main.get, book.follows_main):
-            main[product], change = account.instruments.main_after(product, account.today)
-            scales[main[product]] = scales[product] * change
+        for name in filter(book.follows_main.get, book.follows_main):
+            main[name], change = account.instruments.main_after(name, account.today)
+            scales[main[name]] = scales[name] * change
         book.cancel(book.overdue())
         for trade in forced_trades(account):
             book.force(*trade)
-        self.planner = replace(today, book=book, held=lambda: self._held, main=main, scales=scales)
-        self._due, self.orders = {*book.due()}, list[Order]()
+        self.planner = replace(
+            today, book=book, held=lambda: self._rules.held, main=main, scales=scales
+        )
+        self._due, self._orders = {*book.due()}, list[Order]()
+        self._places = defaultdict[Hashable, list[int]](list)
+        self._pairs: list[tuple[Hashable, Hashable]] = [
+            (ticket, other)
+            for ticket in book.live
+            for other in (*ticket.rivals, *ticket.children, *_other_legs(ticket))
+        ]
 
-    def add(
-        self, code: str, quantity: int, style: Style, reason: Message, own: Prices = NO_PRICES
-    ) -> None:
-        """A trade through zero is two orders, since the exchange wants each marked."""
-        closing, side = closing_part(self._held[code], quantity), "buy" if quantity > 0 else "sell"
-        limit = own.stop if style == "stop" else own.limit
-        for effect in ("close", "open"):
-            if lots := abs(closing if effect == "close" else quantity - closing):
-                row = Order(*self._days, code, side, effect, lots, style, limit, reason, own.stop)
-                self.orders.append(row)
-        self._held[code] += quantity
+    def add_roll(self, roll: Roll) -> None:
+        """A pair of orders at a time, so that the position is never far from its size."""
+        style, side = ROLL_STYLES[roll.moment], 1 if roll.lots > 0 else -1
+        leaving = Message.of("events.roll_to", contract=roll.new.code)
+        entering = Message.of("events.roll_from", contract=roll.old.code)
+        lots, obstacle = self._rules.allowed(roll.new, roll.lots)
+        for size in _slices(abs(lots), self._rules.most_lots(roll.new), 1):
+            self._pairs.append(pair := (object(), object()))
+            self._add(pair[0], roll.old, -side * size, style, leaving)
+            self._add(pair[1], roll.new, side * size, style, entering)
+        if obstacle:
+            self._hold_back(roll.new, roll.lots - lots, style, entering, obstacle)
 
-    def add_ticket(self, ticket: Ticket) -> None:
-        planner, held, reason = self.planner, self._held, ticket.reason
+    def add_tickets(self, tickets: list[Ticket]) -> None:
+        """One order, or the legs of a link, which the rules cut by the same share."""
+        trial, cuts = self._rules.copy(), list[tuple[Fraction, Message]]()
+        for ticket in tickets if len(tickets) > 1 else ():
+            for instrument, wanted in self.planner.routes(ticket):
+                quantity, obstacle = trial.allowed(instrument, wanted)
+                trial.count(instrument, quantity)
+                if obstacle:
+                    why = Message.of(
+                        "events.leg_blocked", instrument=instrument.code, obstacle=obstacle
+                    )
+                    cuts.append((1 - Fraction(wanted - quantity, ticket.left), why))
+        reasons = [*map(self._reason, tickets)]
+        for ticket, reason in zip(tickets, reasons, strict=True):
+            ticket.link = None
+            if cuts:
+                self._cut(ticket, *min(cuts, key=lambda cut: cut[0]))
+            self._add_ticket(ticket, reason)
+
+    def linked_orders(self) -> list[Order]:
+        """Of two linked orders in several rows, the rows for the same share name each other."""
+        links = defaultdict[int, set[int]](set)
+        for pair in self._pairs:
+            for (one, a, b), (other, c, d) in product(*map(self._shares, pair)):
+                if a < d and c < b:
+                    links[one].add(other)
+                    links[other].add(one)
+        return [
+            order._replace(linked=" ".join(map(str, sorted(links[place]))))
+            for place, order in enumerate(self._orders)
+        ]
+
+    def _shares(self, key: Hashable) -> Iterator[tuple[int, float, float]]:
+        """Each of an order's rows, with where in the whole it begins and ends."""
+        places = self._places[key]
+        ends = [0, *accumulate(self._orders[place].lots for place in places)]
+        for place, (begin, end) in zip(places, pairwise(ends), strict=True):
+            yield place, begin / ends[-1], end / ends[-1]
+
+    def _reason(self, ticket: Ticket) -> Message:
+        reason = ticket.reason
         if ticket.trail:
             reason = Message.of("events.trailing", reason=reason)
         if ticket not in self._due:
             reason = Message.of("events.follows_entry", reason=reason)
         if ticket.link:
-            others = (planner.route(leg)[0].code for leg in ticket.link.legs if leg is not ticket)
+            others = (self.planner.route(leg)[0].code for leg in _other_legs(ticket))
             reason = Message.of("events.in_step", reason=reason, others=[*dict.fromkeys(others)])
+        return Message.of("events.linked", reason=reason) if ticket.rivals else reason
+
+    def _cut(self, ticket: Ticket, share: Fraction, obstacle: Message) -> None:
+        instrument = self.planner.route(ticket)[0]
+        kept = int(share * ticket.left / instrument.lot) * instrument.lot
+        self._hold_back(instrument, ticket.left - kept, ticket.style, ticket.reason, obstacle)
+        ticket.left = kept
+        if not kept:
+            self.planner.book.end(ticket, "rule")
+
+    def _add_ticket(self, ticket: Ticket, reason: Message) -> None:
+        planner, before = self.planner, self._rules
         if ticket.rivals:
             # Only one of a linked group trades, so each is listed, from the same position.
-            reason = Message.of("events.linked", reason=reason)
-            ticket.rivals, self._held = [], held.copy()
+            ticket.rivals, self._rules = [], before.copy()
         while ticket in planner.book.live:
-            instrument, quantity = planner.route(ticket)
+            instrument, wanted = planner.route(ticket)
             own, why = planner.prices(ticket, instrument), reason
             if ticket.style == "stop-limit":
                 why = Message.of("events.after_stop", reason=reason, stop=own.stop)
-            self.add(instrument.code, quantity, ticket.style, why, own)
+            quantity, obstacle = self._rules.allowed(instrument, wanted)
+            if beyond := self._rules.beyond_limits(instrument, wanted, own):
+                quantity, obstacle = 0, beyond
+            self._add(ticket, instrument, quantity, ticket.style, why, own)
             planner.book.fill(ticket, quantity)
-        self._held = held
+            if obstacle:
+                self._hold_back(instrument, ticket.left, ticket.style, ticket.reason, obstacle)
+                planner.book.end(ticket, "rule")
+        self._rules = before
+
+    def _add(
+        self,
+        key: Hashable,
+        instrument: Instrument,
+        quantity: int,
+        style: Style,
+        reason: Message,
+        own: Prices = NO_PRICES,
+    ) -> None:
+        """A trade through zero is two orders, since the exchange wants each marked."""
+        rules, side = self._rules, 1 if quantity > 0 else -1
+        closing = abs(closing_part(rules.held[instrument.code], quantity))
+        row = self._row(instrument, side, style, reason)._replace(
+            limit=own.stop if style == "stop" else own.limit,
+            stop_price=own.stop,
+            price=rules.price(instrument, side, style, own),
+        )
+        worth = rules.last_prices(instrument)[0] * instrument.multiplier
+        for effect, size in (("close", closing), ("open", abs(quantity) - closing)):
+            for lots in _slices(size, rules.most_lots(instrument), instrument.lot):
+                self._places[key].append(len(self._orders))
+                self._orders.append(
+                    row._replace(effect=effect, lots=lots, amount=round(lots * worth, 2))
+                )
+        rules.count(instrument, quantity)
+
+    def _hold_back(
+        self, instrument: Instrument, quantity: int, style: Style, reason: Message, why: Message
+    ) -> None:
+        told = Message.of(
+            "sheet.held_back",
+            action=Message("sheet.buying" if quantity > 0 else "sheet.selling"),
+            lots=abs(quantity),
+            instrument=instrument.code,
+            reason=reason,
+            obstacle=why,
+        )
+        self._orders.append(self._row(instrument, quantity, style, told))
+
+    def _row(self, instrument: Instrument, side: int, style: Style, reason: Message) -> Order:
+        account, is_future = self._account, isinstance(instrument, Future)
+        return Order(
+            date=account.today,
+            session=account.tomorrow,
+            instrument=instrument.code,
+            side="buy" if side > 0 else "sell",
+            effect="open",
+            lots=0,
+            type=style,
+            limit=math.nan,
+            reason=reason,
+            stop_price=math.nan,
+            exchange=instrument.rules.exchange_of(instrument.code),
+            flag=_FLAGS[account.terms.kind] if is_future else "",
+            price=math.nan,
+            amount=math.nan,
+        )
+
+
+def _other_legs(ticket: Ticket) -> list[Ticket]:
+    return [leg for leg in ticket.link.legs if leg is not ticket] if ticket.link else []
+
+
+def _slices(size: int, most_lots: float, lot: int) -> list[int]:
+    """Full orders, and then the rest, with any odd units."""
+    most = int(max(min(most_lots, size), 1)) * lot
+    return [most] * (size // most) + [size % most] * bool(size % most)

@@ -152,4 +152,4 @@ def _book_again(
     notices, _ = book_days(journal, alone, market, journal_forecasts(journal), first)
     record_notices(journal, notices)
     journal.commit()
-    return issue_orders(journal, folder)
+    return issue_orders(paper, folder)

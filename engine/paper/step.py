@@ -24,7 +24,7 @@ from .journal.books import book_days
 from .journal.forecasts import journal_forecasts, record_forecasts, walk_on
 from .journal.market import first_seen, record_market, record_series, revisions
 from .journal.notices import record_notices, record_step
-from .orders import StandingOrders, issue_orders
+from .orders import StandingOrders, issue_orders, issue_stale_brief
 from .scores import drift_warnings
 from .webhook.address import Webhook
 from .webhook.messenger import Messenger
@@ -88,19 +88,19 @@ def paper_step(
         if len(days):
             found, drift = _book(paper, fresh.as_of(days[-1]), cache, jobs, progress)
             notices, warnings = notices + found, warnings + drift
+        elif paper.seen and not missing:
+            warnings += drift_warnings(journal_forecasts(paper.journal), paper.experiment.config)
         if fresh.calendar.is_provisional(fresh.calendar.shift(due, 1)):
             warnings.append(Message.of("paper.may_be_holiday", caveat=fresh.calendar.caveat))
         notices = record_notices(paper.journal, notices)
         paper.journal.commit()
 
         # All that follows the commit can be done again, so a killed step is made good by the next.
-        sheet = None if missing else issue_orders(paper.journal, Path(account))
+        sheet = None if missing else issue_orders(paper, Path(account), warnings)
         if missing:
+            issue_stale_brief(paper, Path(account), fresh, due, missing, notices + warnings)
             messenger.post_stale(due.astype(dt.date), missing, notices + warnings)
         elif sheet and messenger.owes(paper.journal, sheet):
-            if not len(days):
-                forecasts = journal_forecasts(paper.journal)
-                warnings += drift_warnings(forecasts, paper.experiment.config)
             messenger.post_orders(paper.journal, sheet, warnings)
         return Step(due.astype(dt.date), days.tolist(), sheet, missing, notices, warnings)
 

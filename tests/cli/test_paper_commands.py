@@ -42,7 +42,7 @@ def test_an_evenings_work(basisline):
     assert basisline("paper status account")[0] == 2
     assert basisline("paper init account own.toml --start 2022-04-06")[0] == 0
     status, printed = basisline("paper step account --until 2022-04-06 --jobs 1 --json")
-    holding, future = json.loads(printed)["orders"]
+    holding, future, *_ = json.loads(printed)["orders"]
     assert (status, future["session"], future["side"], future["limit"]) == (
         0,
         "2022-04-07",

@@ -67,9 +67,16 @@ class Journal:
 
     def read(self, table: str, **equal: str) -> pd.DataFrame:
         """The rows that count, in the order written, each with its `entry`."""
+        return self._select(table, BOOKED_WITH.get(table), equal)
+
+    def read_ever(self, table: str, **equal: str) -> pd.DataFrame:
+        """With the rows that a later entry has replaced."""
+        return self._select(table, None, equal)
+
+    def _select(self, table: str, marker: str | None, equal: Mapping[str, str]) -> pd.DataFrame:
         wanted = " AND ".join(["1", *(f"{name} = :{name}" for name in equal)])
         query = f"SELECT {_names(table)} FROM {table} WHERE {wanted}"
-        if marker := BOOKED_WITH.get(table):
+        if marker:
             latest = f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {wanted} GROUP BY 1, 2"
             query += f" AND (strategy, date, entry) IN ({latest})"
         query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"

@@ -61,6 +61,10 @@ MIGRATIONS = [
     "CREATE TABLE statements (entry INTEGER REFERENCES entries, strategy TEXT, statement TEXT);"
     "CREATE TABLE stated_days (entry INTEGER REFERENCES entries, strategy TEXT, date TEXT,"
     " charges REAL)",
+    # To format 6: what an order needs to be sent. Those already given stay as they were.
+    "ALTER TABLE orders ADD exchange TEXT; ALTER TABLE orders ADD flag TEXT;"
+    "ALTER TABLE orders ADD price REAL; ALTER TABLE orders ADD amount REAL;"
+    "ALTER TABLE orders ADD linked TEXT",
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

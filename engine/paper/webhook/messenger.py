@@ -9,11 +9,11 @@ from typing import Any
 
 from ....data import Language, Message
 from ....data.table_formats import PRICE_DECIMALS, as_json
+from ..handout.order_text import order_text
+from ..handout.sheet import StandingOrders
 from ..journal.database import Journal
 from ..journal.notices import told_notices
-from ..orders import StandingOrders
 from .address import Webhook
-from .order_text import order_text
 from .parts import split
 from .posting import Poster, WebhookError
 
@@ -41,13 +41,11 @@ class Messenger:
         # A step tells of a notice once, but one whose message was refused is still to be sent.
         is_unsent = journal.read("notices")["entry"] > (sent or booked - 1)
         told = [n for n, unsent in zip(told_notices(journal), is_unsent, strict=True) if unsent]
-        told += warnings
+        told += sheet.warnings + warnings
         orders = as_json(sheet.orders, decimals=PRICE_DECIMALS)
-        rows = journal.read("orders", date=str(sheet.date))
-        reasons = dict(zip(rows["reason"], map(Message.from_json, rows["message"]), strict=True))
         blocks = [Message.of("chat.order_count" if orders else "chat.no_orders", count=len(orders))]
         blocks += [Message("chat.replaces")] if sent and sent >= booked else []
-        blocks += [order_text(n, one, reasons[one["reason"]]) for n, one in enumerate(orders, 1)]
+        blocks += [order_text(number, row) for number, row in enumerate(sheet.rows(), 1)]
         try:
             self._post(
                 "orders",

@@ -84,7 +84,8 @@ def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed,
     policy = ["sell-holding", "cut-futures"][seed % 2]
     terms = Terms(cash=1e7, max_volume_share=1, margin_call=policy)
     reach = move_sizes(ForecastBook(pd.DataFrame()), market, "")
-    account = Account(Instruments(market, load_rules()), terms, market.days[1].item(), reach)
+    rules = load_rules({"futures": {"order_lots": np.inf}})
+    account = Account(Instruments(market, rules), terms, market.days[1].item(), reach)
     sessions, seen = Sessions(account, [FUND, "IF"], 1, Nobody()), Counter()
     sessions.trade_day()
     for _ in sessions.days[1:]:

@@ -34,7 +34,7 @@ def test_a_real_fill_replaces_the_simulated_one_and_shows_its_shortfall(account,
         before.balances.equity.item() - shortfall, abs=0.005
     )
     assert sheet.orders[["instrument", "side", "lots"]].to_numpy().tolist() == [
-        ["IF2204", "sell", -fill.quantity - 15]
+        ["IF2204", "sell", lots] for lots in (20, 20, -fill.quantity - 55)
     ]
     assert step(account, "2022-04-08").notices == []
     assert held(account)["IF2204"] == fill.quantity
@@ -61,8 +61,8 @@ def test_a_fill_of_an_earlier_day_keeps_the_orders_that_were_given_since(account
     lots, given = held(account)["IF2204"], journal_rows(account)["orders"]
     sheet = paper_fill(account, "2022-04-07", "IF2204", 0)
     assert set(held(account)) == {"H00300"}
-    assert sheet.orders.lots.tolist() == [-lots]
-    assert len(journal_rows(account)["orders"]) == len(given) + 1
+    assert sheet.orders.lots.sum() == -lots
+    assert len(journal_rows(account)["orders"]) == len(given) + len(sheet.orders)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_subscription_is_invested_and_is_no_return(account):
     with pytest.raises(InputError, match="Redeem less"):
         paper_cash(account, -equity - 1)
     sheet = paper_cash(account, round(equity, 2))
-    assert sheet.orders.lots.tolist() == pytest.approx(
+    assert sheet.orders.groupby("instrument").lots.sum().tolist() == pytest.approx(
         before.positions.quantity.abs().tolist(), rel=0.03
     )
     after = paper_status(account)

@@ -126,7 +126,7 @@ def test_an_account_starts_on_the_last_day_and_is_never_overwritten(tmp_path, st
     config = plain_config(strategies={"hedge": HEDGE})
     assert str(paper_init(tmp_path, config, store)) == "2022-06-30"
     assert step(tmp_path, "2022-06-29").sheet is None
-    assert len(step(tmp_path, "2022-06-30").sheet.orders) == 2
+    assert len(step(tmp_path, "2022-06-30").sheet.orders) == 4
     with pytest.raises(InputError, match="already a paper account"):
         paper_init(tmp_path, config, store)
 

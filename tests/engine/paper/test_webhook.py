@@ -20,7 +20,6 @@ from basisline.engine import paper_fill, paper_init
 from basisline.engine.paper.webhook.address import Webhook
 from basisline.engine.paper.webhook.bots import BOTS
 from basisline.engine.paper.webhook.messenger import Messenger
-from basisline.engine.paper.webhook.order_text import order_text
 from basisline.engine.paper.webhook.parts import split
 
 SECRET = "SEC0f-the-bot"
@@ -41,7 +40,7 @@ def chat(clock):
 
 @pytest.fixture(scope="module")
 def crowded(store, tmp_path_factory):
-    """A Chinese account whose 24 orders fill several messages."""
+    """A Chinese account whose 48 orders fill several messages."""
     strategies = {f"{LOUD * 3}{number}": HEDGE for number in range(12)}
     config = plain_config(start="2022-04-06", strategies=strategies, report={"language": "zh"})
     folder = tmp_path_factory.mktemp("crowded")
@@ -72,7 +71,7 @@ def test_a_server_gets_the_orders_once_and_every_failure(account, chat, tables):
 
     refused, orders, stale, failure = server.bodies
     assert refused == orders and orders["account"] == str(account)
-    assert [order["instrument"] for order in orders["orders"]] == ["IF2204", "IF2205"]
+    assert [order["instrument"] for order in orders["orders"]] == ["IF2204", "IF2205"] * 3
     assert [
         (body["event"], {*body} - {"event", "account", "text"}) for body in server.bodies[1:]
     ] == [
@@ -86,15 +85,17 @@ def test_a_server_gets_the_orders_once_and_every_failure(account, chat, tables):
 @pytest.mark.parametrize("kind", BOTS)
 def test_each_bot_gets_orders_stale_data_and_failures(account, chat, clock, tables, kind):
     bot = chat(kind)
-    lots = step(account, ROLL, webhook=bot.address).sheet.orders.lots[0]
+    prices = step(account, ROLL, webhook=bot.address).sheet.orders.price
     step(account, "2022-04-13", cut(tables, ROLL), webhook=bot.address)
     with pytest.raises(InputError, match="no store"):
         step(account, "2022-04-13", account / "nowhere", webhook=bot.address)
     orders, stale, failure = bot.texts
-    assert re.sub(r"list \d+", "list N", orders) == (
-        "Basisline account\nOrders for 2022-04-13, list N\n2 in all\n\n"
-        f"1. Buy to close {lots} IF2204, at the close\nhedge: roll to IF2205\n\n"
-        f"2. Sell to open {lots} IF2205, at the close\nhedge: roll from IF2204"
+    assert re.sub(r"list \d+", "list N", orders).startswith(
+        "Basisline account\nOrders for 2022-04-13, list N\n6 in all\n\n"
+        f"1. Buy to close 20 IF2204\nat the close, limit {prices[0]}, CFFEX, speculation\n"
+        "20220413-001, linked to 20220413-002\nhedge: roll to IF2205\n\n"
+        f"2. Sell to open 20 IF2205\nat the close, limit {prices[1]}, CFFEX, speculation\n"
+        "20220413-002, linked to 20220413-001\nhedge: roll from IF2204\n\n3. "
     )
     assert "2022-04-13 is incomplete\nMissing: the close of 000300" in stale
     assert "The step failed\nInputError: There is no store" in failure
@@ -111,14 +112,10 @@ def test_a_long_list_comes_whole_in_the_accounts_language_and_pings_nobody(
     assert [re.search(r"委托清单.编号 \d+ \((.*)\)", text)[1] for text in bot.texts] == [
         f"{number}/{count}" for number in range(1, count + 1)
     ]
-    found = [
-        order
-        for text in bot.texts
-        for order in re.findall(r"(?m)^(\d+)\. (\S+) (\S+) (\S+) (.).*\n对冲.* b (\d+)", text)
-    ]
-    words = {"buy": ("买入", "份"), "sell": ("卖出开仓", "手")}
-    assert found == [
-        (str(n + 1), words[o.side][0], o.instrument, f"{o.lots:,}", words[o.side][1], str(n // 2))
+    pattern = r"(?m)^(\d+)\. (.*)\n.*\n([\d-]+).*\n对冲.* b (\d+)"
+    words = {"buy": "买入 H00300 {0.amount:,.0f} 元", "sell": "卖出开仓 IF2204 {0.lots} 手"}
+    assert [order for text in bot.texts for order in re.findall(pattern, text)] == [
+        (str(n + 1), words[o.side].format(o), o.order_id, o.strategy.split()[-1])
         for n, o in enumerate(sheet.orders.itertuples())
     ]
     if kind == "slack":
@@ -134,7 +131,7 @@ def test_after_a_refused_part_the_next_step_sends_all_of_them_with_the_same_note
     bot, account = chat("wecom"), shutil.copytree(crowded, tmp_path / "account")
     revised = changed(tables, "rates", "date == '2022-03-01'", rate_pct=2.5)
     bot.faults = [None, answering({"errcode": 93000, "errmsg": "invalid webhook url"})]
-    with pytest.raises(InputError, match=r"93000.* Only 1 of its \d parts arrived"):
+    with pytest.raises(InputError, match=r"93000.* Only 1 of its \d+ parts arrived"):
         step(account, ROLL, revised, webhook=bot.address)
     assert not journal_rows(account)["deliveries"]
     for _ in range(2):
@@ -310,23 +307,3 @@ def test_the_kind_follows_from_the_address_unless_it_is_given(url, kind):
 def test_a_setting_that_cannot_work_is_refused(given, said):
     with pytest.raises(InputError, match=said):
         Webhook.parse(*given)
-
-
-@pytest.mark.parametrize(
-    ("instrument", "style", "limit", "line"),
-    [
-        (
-            "510300",
-            "auction",
-            3.512,
-            "Sell 1,200 units of 510300, opening auction only, limit 3.512",
-        ),
-        ("IF2403", "limit", 3521.4, "Sell to close 1,200 IF2403, limit 3521.4"),
-        ("IF2403", "stop", 3500.0, "Sell to close 1,200 IF2403, stop 3500.0"),
-        ("IF2403", "market", None, "Sell to close 1,200 IF2403, at the open"),
-    ],
-)
-def test_an_order_in_words(instrument, style, limit, line):
-    order = {"strategy": "s", "side": "sell", "effect": "close", "lots": 1200}
-    order |= {"instrument": instrument, "type": style, "limit": limit}
-    assert str(order_text(7, order, Message.given("{why}"))) == f"\n7. {line}\ns: {{why}}"
