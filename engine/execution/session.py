@@ -110,10 +110,10 @@ class Sessions:
         scales = {**self.planner.scales, **scales, **{main[name]: scales[name] for name in main}}
         self.planner = Planner(account.instruments, book, account.held, main, scales)
         book.today = day
-        for ticket in book.overdue():
-            self._lapse(ticket)
         forced = forced_trades(account)
         settlement.begin_day(account, day, self._tomorrows[number], self._risk_free[number])
+        for ticket in book.overdue():
+            self._lapse(ticket)
         for instrument, quantity in forced:
             account.record(instrument.code, "forced", quantity, MARGIN_CALL)
             book.force(instrument, quantity)

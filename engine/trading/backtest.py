@@ -68,7 +68,8 @@ def backtest(
         if not ran:
             raise InputError("It raised StrategySkipError, which leaves nothing to run.")
         analyses = {name: ran[0].analyzers.getbyname(name).get_analysis() for name in analyzers}
-    activity = Activity(loop.late_start, warms_up, len(broker.orders), len(broker.pending))
+    orders = len(broker.orders), len(broker.pending)
+    activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
     return Backtest(account.records, analyses, broker.log, activity)
 
 

@@ -128,8 +128,22 @@ class Broker(bt.BrokerBase):
         raise InputError("Cash and costs are set in the config, under [account] and [rules].")
 
     setcommission = addcommissioninfo = setcash = set_cash = add_cash = _fixed_by_config  # pyright: ignore[reportAssignmentType]
-    set_slippage_perc = set_slippage_fixed = set_coc = set_coo = set_filler = _fixed_by_config
+    set_slippage_perc = set_slippage_fixed = set_filler = _fixed_by_config
     set_checksubmit = set_shortcash = set_eosbar = set_int2pnl = _fixed_by_config
+
+    def set_coc(self, cheats: bool) -> None:
+        if cheats:
+            raise InputError(
+                "Cheating on the open or the close is not supported, since it trades at a price "
+                "that the strategy has already seen. Use exectype=Order.Close for the next close."
+            )
+
+    set_coo = set_coc
+
+    def add_order_history(self, *_: Any, **__: Any) -> NoReturn:  # pyright: ignore[reportIncompatibleMethodOverride]
+        raise InputError("A history of orders or of fund values is not supported.")
+
+    set_fund_history = add_order_history  # pyright: ignore[reportAssignmentType]
 
     @property
     def history(self) -> Market:

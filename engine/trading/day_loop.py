@@ -14,6 +14,7 @@ from ...data import InputError
 from .broker import Broker
 from .feeds import refuse_change
 from .indicators import Indicators
+from .line_ends import bound
 from .sizing import size_in_lots
 
 # What backtrader's observers would have shown before the first day, besides the cash.
@@ -56,6 +57,8 @@ class DayLoop(bt.Cerebro):
         self._earlier, self._days, self._on_day = earlier, broker.days, on_day
         self._is_ready, self._history = False, list[int]()
         self.late_start: LateStart | None = None
+        self.peeks = 0
+        """How often the strategy asked for tomorrow, and caught the error."""
 
     adddata = refuse_change
 
@@ -72,6 +75,9 @@ class DayLoop(bt.Cerebro):
         for analyzer in strategy.analyzers:
             vars(strategy.analyzers).setdefault(type(analyzer).__name__.lower(), analyzer)
         self._warm_up(strategy)
+        lines = bound(
+            line for one in (*self.datas, *strategy.getindicators()) for line in one.lines
+        )
         for day in self._days:
             self._on_day(day)
             has_bar = self._reach(day)
@@ -84,6 +90,7 @@ class DayLoop(bt.Cerebro):
                 self._decide(strategy, day)
             if broker.replay:
                 broker.replay.take_orders()
+        self.peeks = sum(line.peeks for line in lines)
         strategy.stop = partial(self._stop, strategy.stop)
 
     def _warm_up(self, strategy: Any) -> None:

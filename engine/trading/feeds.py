@@ -10,6 +10,7 @@ import pandas as pd
 from ...data import InputError, Market
 from ..accounting.instruments import Instruments, feed_scales
 from ..setup.own_strategy import PriceBars
+from .line_ends import bound
 
 FORECAST_LINES = ("forecast", "last", "error", "lo80", "hi80", "lo95", "hi95")
 _EPOCH_ORDINAL = 719_163
@@ -33,8 +34,13 @@ class Feed(bt.feed.DataBase):
         blank, lines = np.full(len(days), np.nan), self.lines
         values = (columns.get(name, blank).tolist() for name in lines.getlinealiases())
         self._rows, self._stamps = zip(*values, strict=True), iter(columns["datetime"].tolist())
-        self._due, self._buffers = next(self._stamps, None), lines.lines
+        self._due, self._buffers = next(self._stamps, None), bound(lines.lines)
         self._count = self.hidden = 0
+
+    def start(self) -> None:
+        """Strategies log the date before there is a bar. They get the eve of the first."""
+        super().start()
+        self.lines.datetime.array.append((self._due or _EPOCH_ORDINAL) - 1)
 
     def __len__(self) -> int:
         return self._count - self.hidden
@@ -43,6 +49,8 @@ class Feed(bt.feed.DataBase):
         """Takes that day's bar, if it has one. backtrader's own way is ten times slower."""
         if stamp != self._due:
             return False
+        if not self._count:
+            self.lines.datetime.reset()
         for line, value in zip(self._buffers, next(self._rows), strict=True):
             line.array.append(value)
             line._idx += 1

@@ -1,4 +1,4 @@
-"""Why a strategy began late, or never traded."""
+"""Why a strategy began late or never traded, and whether it asked for tomorrow."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from ...data import Message
 from ..accounting.records import Event, Records
 from .day_loop import LateStart
 
-ONGOING = ("own.warming_up", "own.never_traded")
+_PEEKED = "own.peeked"
+ONGOING = ("own.warming_up", "own.never_traded", _PEEKED)
 _FAILURES = ("refused", "lapsed")
 _REMEDIES = {
     "events.odd_lot": "own.round_it",
@@ -26,6 +27,7 @@ class Activity:
     orders_given: int
     orders_waiting: int
     """At the end."""
+    peeks: int
 
     def warnings(self, strategy: str, records: Records) -> list[Message]:
         late, told = self.late_start, []
@@ -36,6 +38,8 @@ class Activity:
                 told.append(Message.of("own.began_late", day=late.ended, bars=late.bars, **values))
             else:
                 told.append(Message.of("own.warming_up", bars=late.still, **values))
+        if self.peeks:
+            told.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
         if not (records.fills or (late and not late.ended and not self.orders_given)):
             told.append(Message.of("own.never_traded", strategy=strategy, why=self._why(records)))
         return told
@@ -43,9 +47,8 @@ class Activity:
     def tonight(self, strategy: str, records: Records) -> list[Message]:
         """The `warnings` that a paper account repeats. An order that merely waits needs none."""
         is_refused = any(event.kind == "refused" for event in records.events)
-        if self.orders_waiting and not is_refused:
-            return []
-        return [told for told in self.warnings(strategy, records) if told.code in ONGOING]
+        wanted = (_PEEKED,) if self.orders_waiting and not is_refused else ONGOING
+        return [told for told in self.warnings(strategy, records) if told.code in wanted]
 
     def _why(self, records: Records) -> Message:
         if failed := [event for event in records.events if event.kind in _FAILURES]:

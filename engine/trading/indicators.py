@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import backtrader as bt
+from backtrader.functions import CmpEx
 from backtrader.lineiterator import MultiCoupler, SingleCoupler
 
+from ...data import InputError
 from .feeds import Feed
 from .lines_ahead import draw_ahead
 
@@ -19,7 +22,10 @@ class Indicators:
         self._steps: list[None] = []
         known: dict[int, list[Feed]] = {}
         self._waiting = {id(one): _feeds_of(one, known) for one in self._all}
-        draw_ahead(part for one in self._all for part in _parts(one))
+        parts = [part for one in self._all for part in _parts(one)]
+        for part in parts:
+            _go_bar_by_bar(part)
+        draw_ahead(parts)
 
     def next(self) -> None:
         self._steps.append(None)
@@ -64,6 +70,24 @@ def _parts(indicator: Any) -> Iterator[Any]:
     for inner in indicator.getindicators():
         yield from _parts(inner)
     yield indicator
+
+
+def _go_bar_by_bar(part: Any) -> None:
+    """By default backtrader calls `once`, on all the bars together. Here `next` has to do."""
+    kind = type(part)
+    if kind is CmpEx:
+        # Its own `next` gives -1, 0 or 1, in place of the three results.
+        part.next = partial(_choose, part)
+    elif kind.next is bt.Indicator.next and kind.once is not bt.Indicator.once:
+        raise InputError(
+            f"{kind.__name__} has once() and no next(). once() is not supported, since it is "
+            "shown all the bars together. Compute each bar in next()."
+        )
+
+
+def _choose(line: Any) -> None:
+    first, second = line.a[0], line.b[0]
+    line[0] = (line.r1 if first < second else line.r3 if first > second else line.r2)[0]
 
 
 def _feeds_of(line: Any, known: dict[int, list[Feed]]) -> list[Feed]:

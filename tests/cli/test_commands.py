@@ -102,3 +102,20 @@ def test_help_and_reading_a_config_load_nothing_heavy():
         "assert not {'torch', 'numba', 'quantstats', 'matplotlib'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_what_a_strategy_prints_stays_out_of_the_json(basisline, tables, tmp_path):
+    Store(tmp_path / "store").write(tables)
+    (tmp_path / "s.py").write_text(
+        "import backtrader as bt\nprint('loading')\n"
+        "class S(bt.Strategy):\n    def next(self):\n        print('deciding')\n"
+    )
+    (tmp_path / "c.toml").write_text(
+        'spot = "000300"\nforecast_from = 2022-12-01\n'
+        '[strategies.s]\nkind = "s.py:S"\nfeeds = ["510300"]\n'
+    )
+    status, printed, others = basisline("run", "c.toml", "--store=store", "--jobs=1", "--json")
+    assert status == 0 and "It gave no order" in str(json.loads(printed)["warnings"])
+    assert "loading" in others and "deciding" in others
+    printed = basisline("run", "c.toml", "--store=store", "--jobs=1")[1]
+    assert "deciding" in printed and "It gave no order" in printed

@@ -384,3 +384,18 @@ def test_what_is_not_supported_raises_at_once(step, message):
 def test_a_strategy_cannot_read_tomorrows_bar():
     with pytest.raises(IndexError):
         play({IF: [4000] * 3}, {0: lambda s: s.data.close[1]})
+
+
+def test_a_trailing_stop_follows_the_best_close_and_goes_to_a_tick():
+    """2% under the close of 4,133 is 4,050.34. The fall to 4,100 does not lower it."""
+    days = [4000, 4000, bar(4010, 4133), bar(4120, 4100), bar(4090, 4040)]
+    stop = {"size": 1, "exectype": Order.StopTrail, "trailpercent": 0.02}
+    outcome = play({"IF2103": days}, {0: lambda s: s.buy(size=1), 1: lambda s: s.sell(**stop)})
+    assert (outcome.fills[1][2:], outcome.fill_days) == ((-1, 4050.2), [1, 4])
+
+
+def test_a_stop_limit_order_that_the_open_jumps_waits_at_its_limit():
+    days = [4000, bar(4080, 4100), bar(4070, 4030)]
+    terms = {"size": 1, "exectype": Order.StopLimit, "price": 4020, "plimit": 4040}
+    outcome = play({"IF2103": days}, {0: lambda s: s.buy(**terms)})
+    assert (outcome.fills[0][2:], outcome.fill_days) == ((1, 4040), [2])
