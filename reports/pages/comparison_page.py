@@ -142,6 +142,7 @@ def _differences(runs: Mapping[str, Run], say: Words) -> TextTable:
         [key, *(str(own.get(key, say("undefined"))) for own in settings)]
         for key in dict.fromkeys(key for own in settings for key in own)
     ]
+    rows = [[key, *map(say.name, own)] if key == "title" else [key, *own] for key, *own in rows]
     differing = [row for row in rows if len(set(row[1:])) > 1]
     return TextTable(
         [say.heading("setting"), *map(say.name, runs)], [False] * (len(runs) + 1), differing

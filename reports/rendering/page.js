@@ -81,6 +81,8 @@ function splitForPaper(scroll) {
 
 // The page
 
+// Two sheets of A4, less what a break between them can waste. Past it, a handout's charts give way.
+const HANDOUT_PX = 1700;
 let isPrinting = false;
 
 function layOut() {
@@ -89,9 +91,14 @@ function layOut() {
   for (const part of document.querySelectorAll("table.part")) part.remove();
   for (const table of document.querySelectorAll("table[hidden]")) table.hidden = false;
   all(".scroll").forEach(onPaper ? splitForPaper : showWhatIsHidden);
+  document.body.classList.remove("crowded");
   for (const chart of all(".chart")) {
     if (!chart.data) draw(chart);
     fitToPlace(chart);
+  }
+  if (onPaper && document.body.matches(".handout") && document.body.offsetHeight > HANDOUT_PX) {
+    document.body.classList.add("crowded");
+    all(".chart").forEach(fitToPlace);
   }
 }
 

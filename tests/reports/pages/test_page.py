@@ -166,7 +166,9 @@ def test_both_languages_have_the_same_keys_and_fields():
         }
 
     english, chinese = fields("en"), fields("zh")
-    assert english == {k: v for k, v in chinese.items() if k in english or not k.startswith(("terms.", "names."))}
+    assert english == {
+        k: v for k, v in chinese.items() if k in english or not k.startswith(("terms.", "names."))
+    }
 
 
 @pytest.mark.parametrize(

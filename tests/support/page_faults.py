@@ -1,0 +1,110 @@
+"""What can be wrong with a page in a browser. Each function lists the faults that it finds."""
+
+import re
+import subprocess
+from collections import Counter
+from xml.etree import ElementTree
+
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+# In points.
+A4, MARGIN, SMALLEST = (595, 842), 30, 8
+_PROPER_NAMES = {"Basisline", "Transformer", "quantstats", "Diebold", "Mariano", "Kupiec"}
+_SYMBOLS = {"rf", "lnF", "lnS"}
+_PLACEHOLDER = re.compile(
+    r"\{[^{}]*\}|\[object|(?<![A-Za-z])(?:nan|NaN|NaT|inf|null|undefined|None(?!\.)|n 元)(?![A-Za-z])"
+)
+_NUMBER = re.compile(r"-?\d[\d,.-]*%?")
+
+_CLIPPED = """() => {
+  const faults = [], box = one => one.getBoundingClientRect();
+  const fault = (what, one) => faults.push(`${what}: ${(one.ariaLabel || one.textContent).trim().slice(0, 60)}`);
+  const overflows = one => one.clientWidth && one.scrollWidth > one.clientWidth + 1;
+  if (overflows(document.documentElement)) faults.push("the page scrolls sideways");
+  for (const one of document.querySelectorAll("h1, h2, h3, h4, p, li, dt, dd, summary, th, td")) {
+    if (overflows(one)) fault("text leaves its box", one);
+  }
+  for (const scroll of [...document.querySelectorAll(".scroll")].filter(overflows)) {
+    if (!scroll.parentElement.querySelector(".hint").checkVisibility()) fault("columns are hidden with no sign", scroll);
+    scroll.scrollLeft = scroll.scrollWidth;
+    const row = scroll.querySelector("tbody tr"), first = box(row.firstElementChild);
+    if (Math.abs(first.left - box(scroll).left) > 1) fault("the first column is not pinned", scroll);
+    if (first.width > 0.6 * scroll.clientWidth) fault("the first column covers the rest", scroll);
+    scroll.scrollLeft = 0;
+  }
+  for (const chart of document.querySelectorAll(".chart")) {
+    const frame = box(chart), plot = chart.querySelector(".nsewdrag");
+    if (!plot || box(plot).height < 90 || box(plot).width < 0.45 * frame.width) fault("no room for the plot", chart);
+    for (const text of chart.querySelectorAll(".infolayer text, .xtick text, .ytick text, .nsewdrag")) {
+      const own = box(text), out = Math.max(frame.left - own.left, own.right - frame.right, frame.top - own.top, own.bottom - frame.bottom);
+      if (own.width && out > 1) fault(`cut off from ${chart.ariaLabel}`, text);
+    }
+  }
+  return faults;
+}"""
+_TEXT = """() => [document.title, document.body.innerText,
+  ...[...document.querySelectorAll("svg text")].map(one => one.textContent),
+  ...[...document.querySelectorAll(".chart")].flatMap(one => one.data.map(trace => trace.name)),
+].join("\\n")"""
+
+
+def clipped(page, size):
+    """On a screen of that size."""
+    page.set_viewport_size(size)
+    # The page lays itself out in the frame after the one that tells it of a new size.
+    for _ in range(3):
+        page.evaluate("new Promise(requestAnimationFrame)")
+    return page.evaluate(_CLIPPED)
+
+
+def untranslated(page, language, typed=()):
+    """`typed` is the user's own text, which stays as it is. Acronyms and codes pass."""
+    text = page.evaluate(_TEXT)
+    for own in sorted(typed, key=len, reverse=True):
+        text = re.sub(rf"(?<![A-Za-z-]){re.escape(own)}(?![A-Za-z-])", " ", text)
+    if language == "en":
+        return re.findall(r"[\u3000-\u9fff\uff00-\uffef]+", text)
+    words = re.findall(r"[A-Za-z]{2,}", re.sub(r"\w+\.csv", "", text, flags=re.ASCII))
+    return sorted({word for word in words if not word.isupper()} - _PROPER_NAMES - _SYMBOLS)
+
+
+def placeholders(page):
+    return _PLACEHOLDER.findall(page.evaluate(_TEXT))
+
+
+def printed(page, path):
+    """The text of each sheet of its PDF, and the faults on them."""
+    page.pdf(path=path, prefer_css_page_size=True)
+    # The zoom gives sizes to a tenth of a point.
+    command = [
+        "pdftohtml",
+        "-xml",
+        "-stdout",
+        "-i",
+        "-nomerge",
+        "-noroundcoord",
+        "-zoom",
+        "3",
+        path,
+    ]
+    sheets = ElementTree.fromstring(subprocess.check_output(command))
+    sizes = {font.get("id"): float(font.get("size")) / 3 for font in sheets.iter("fontspec")}
+    sheets, faults = sheets.findall("page"), []
+    texts = subprocess.check_output(["pdftotext", "-layout", path, "-"]).decode().split("\f")[:-1]
+    for number, (sheet, text) in enumerate(zip(sheets, texts, strict=True), start=1):
+        if any(
+            abs(float(sheet.get(k)) / 3 - a4) > 2
+            for k, a4 in zip(("width", "height"), A4, strict=True)
+        ):
+            faults.append(f"sheet {number} is not A4")
+        if not re.search(rf"\b{number} ?/ ?{len(sheets)}\s*$", text):
+            faults.append(f"sheet {number} has no number")
+        for piece in sheet.iter("text"):
+            left, words = float(piece.get("left")) / 3, "".join(piece.itertext()).strip()
+            # A line's last full stop may hang in Chinese.
+            if words and not MARGIN <= left <= A4[0] - MARGIN + 6 - float(piece.get("width")) / 3:
+                faults.append(f"in the margin of sheet {number}: {words}")
+            if words and sizes[piece.get("font")] < SMALLEST:
+                faults.append(f"too small on sheet {number}: {words}")
+    cells = page.eval_on_selector_all("td.number", "cells => cells.map(one => one.textContent)")
+    lost = Counter(filter(_NUMBER.fullmatch, cells)) - Counter(_NUMBER.findall(" ".join(texts)))
+    return texts, faults + [f"not printed whole: {number}" for number in lost]
