@@ -2,11 +2,12 @@
 
 import datetime as dt
 import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from fractions import Fraction
-from itertools import accumulate, pairwise, product
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from ...data import Message
@@ -117,21 +118,23 @@ class _Sheet:
         """Of two linked orders in several rows, the rows for the same share name each other."""
         links = defaultdict[int, set[int]](set)
         for pair in self._pairs:
-            for (one, a, b), (other, c, d) in product(*map(self._shares, pair)):
-                if a < d and c < b:
-                    links[one].add(other)
-                    links[other].add(one)
+            legs = [*map(self._ends, pair)]
+            for share in {share for ends in legs for share in ends} if all(legs) else ():
+                one, other = (
+                    self._places[key][bisect_left(ends, share)]
+                    for key, ends in zip(pair, legs, strict=True)
+                )
+                links[one].add(other)
+                links[other].add(one)
         return [
             order._replace(linked=" ".join(map(str, sorted(links[place]))))
             for place, order in enumerate(self._orders)
         ]
 
-    def _shares(self, key: Hashable) -> Iterator[tuple[int, float, float]]:
-        """Each of an order's rows, with where in the whole it begins and ends."""
-        places = self._places[key]
-        ends = [0, *accumulate(self._orders[place].lots for place in places)]
-        for place, (begin, end) in zip(places, pairwise(ends), strict=True):
-            yield place, begin / ends[-1], end / ends[-1]
+    def _ends(self, key: Hashable) -> list[float]:
+        """The share of an order that is sent by the end of each of its rows."""
+        sent = [*accumulate(self._orders[place].lots for place in self._places[key])]
+        return [lots / sent[-1] for lots in sent]
 
     def _reason(self, ticket: Ticket) -> Message:
         reason = ticket.reason

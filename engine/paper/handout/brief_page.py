@@ -10,6 +10,7 @@ from ....data import Message
 from .brief import Book, Evening, Trade
 
 Part = Element | str
+_MOST_IDS = 6
 _TONES = {"+": "gain", "-": "loss"}
 
 
@@ -67,12 +68,16 @@ class _Writer:
 
     def _order(self, trade: Trade) -> Element:
         say, size = self._say, " \N{MULTIPLICATION SIGN}{lots:,}" * (len(trade.rows) > 1)
+        ids = [("{order_id}" + size).format_map(row) for row in trade.rows]
+        if len(ids) > _MOST_IDS:
+            first, last = (trade.rows[at]["order_id"] for at in (0, -1))
+            ids = [say("many_rows", count=len(ids), first=first, last=last)]
         return _tag(
             f"div.order.{trade.side}",
             _tag("b", say(trade.what)),
             _tag("p", say(trade.terms)),
             _tag("p", say("why", reason=trade.reason)),
-            _tag("p.aside", *_items(("{order_id}" + size).format_map(row) for row in trade.rows)),
+            _tag("p.aside", *_items(ids)),
         )
 
     def _figures(self, book: Book) -> Iterator[Element]:

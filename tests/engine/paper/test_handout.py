@@ -1,0 +1,227 @@
+"""The files that an evening hands to a trader."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from accounts import HEDGE, step
+from browser import CHROMIUM, chromium
+from experiments import cut, plain_config
+
+from basisline.data import Message
+from basisline.engine import carry_sheet, paper_fill, paper_init, paper_status
+from basisline.engine.paper.handout.order_text import order_text
+from basisline.engine.paper.handout.terminal import Terminal
+
+EXAMPLE = Path(__file__).parents[3] / "examples/terminal.toml"
+ROLL, HOSTILE = "2022-04-12", "=1+1<script>document.title='x'</script>"
+ORDER = {
+    **{"strategy": "s", "date": "2024-03-01", "session": "2024-03-04", "instrument": "IF2403"},
+    **{"side": "sell", "effect": "close", "lots": 1200, "type": "market", "limit": None},
+    **{"stop_price": None, "order_id": "A", "exchange": "CFFEX", "flag": "hedge", "price": 3.5},
+    **{"amount": 4200.0, "linked": None, "reason": Message.given("{why}")},
+}
+
+
+@pytest.fixture
+def open_in_excel(monkeypatch):
+    """The names in this set can be neither replaced nor removed, as on Windows."""
+    names, replace, unlink = set(), Path.replace, Path.unlink
+
+    def free(path):
+        if path.name in names:
+            raise PermissionError(13, "Access is denied")
+        return path
+
+    monkeypatch.setattr(Path, "replace", lambda self, to: replace(self, free(to)))
+    monkeypatch.setattr(Path, "unlink", lambda self, **how: unlink(free(self), **how))
+    return names
+
+
+def text_of(brief):
+    return re.sub(r"<.*?>", " ", brief.read_text("utf-8").partition("<body>")[2])
+
+
+def test_the_released_columns_keep_their_places_and_a_roll_goes_pair_by_pair(account):
+    sheet = pd.read_csv(step(account, ROLL).sheet.path)
+    released = "strategy date session instrument side effect lots type limit reason written_at"
+    assert [*sheet][:11] == released.split() and sheet.limit.isna().all()
+    assert sheet.instrument.tolist() == ["IF2204", "IF2205"] * 3
+    assert sheet.order_id.tolist() == [f"20220413-00{n}" for n in (1, 2, 3, 4, 5, 6)]
+    assert sheet.linked.tolist() == [f"20220413-00{n}" for n in (2, 1, 4, 3, 6, 5)]
+
+
+def test_a_repeated_step_leaves_every_file_as_it_is(account):
+    shutil.copy(EXAMPLE, account)
+    files = []
+    for _ in range(2):
+        step(account, ROLL)
+        files.append({path: path.stat().st_mtime_ns for path in account.glob("*/*-13.*")})
+    assert files[0] == files[1] and len(files[0]) == 4
+
+
+def test_the_same_trade_keeps_its_id_in_a_new_list_and_no_id_is_used_again(account):
+    price = paper_status(account).run.fills.query("instrument == 'IF2204'").price.item()
+    lists = [
+        paper_fill(account, "2022-04-07", "IF2204", -lots, price, replaces=True).orders
+        for lots in (35, 60, 30)
+    ]
+    assert [[*zip(one.order_id.str[-1], one.lots, strict=True)] for one in lists] == [
+        [("1", 20), ("2", 5)],
+        [],
+        [("1", 20), ("3", 10)],
+    ]
+
+
+def test_a_sheet_that_is_open_gets_a_spare_until_it_is_closed(account, open_in_excel):
+    own = account / "orders/2022-04-08.csv"
+    open_in_excel.add(own.name)
+    sheet = paper_fill(account, "2022-04-07", "IF2204", 0)
+    assert len(pd.read_csv(sheet.path)) == 3 and pd.read_csv(own).empty
+    assert f"Do not use it: use {sheet.path.name}" in str(sheet.warnings[0])
+    assert sheet.path.name in text_of(sheet.brief)
+    assert step(account, "2022-04-07").sheet.path == paper_status(account).sheet.path == sheet.path
+    open_in_excel.clear()
+    sheet = step(account, "2022-04-07").sheet
+    assert ([*own.parent.iterdir()], sheet.path, sheet.warnings) == ([own], own, [])
+    assert len(pd.read_csv(own)) == 3
+
+
+def test_the_example_terminal_gets_its_headings_codes_and_encoding(account):
+    shutil.copy(EXAMPLE, account)
+    sheet = step(account, ROLL).sheet
+    assert [path.name for path in sheet.tables] == ["2022-04-13.terminal-close.csv"]
+    assert sheet.tables[0].read_bytes().decode("gbk").split("\r\n")[:2] == [
+        "资金账号,交易日,交易所,合约代码,买卖,开平,投保,委托价格,委托数量,备注",
+        f"00123456,20220413,中金所,IF2204,买入,平仓,投机,{sheet.orders.price[0]},20,20220413-001",
+    ]
+
+
+def test_a_table_of_a_replaced_list_is_removed_or_else_disowned(account, open_in_excel):
+    shutil.copy(EXAMPLE, account)
+    price = paper_status(account).run.fills.query("instrument == 'IF2204'").price.item()
+    (table,) = paper_fill(account, "2022-04-07", "IF2204", 0).tables
+    open_in_excel.add(table.name)
+    sheet = paper_fill(account, "2022-04-07", "IF2204", -60, price)
+    assert not sheet.tables and f"{table.name} is out of date" in str(sheet.warnings[0])
+    open_in_excel.clear()
+    assert not step(account, "2022-04-07").sheet.warnings and not table.exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"gbk"', '"gbkk"', "no encoding"),
+        ('"gbk"', '"ascii"', "cannot hold"),
+        ('"{lots}"', '"{lot}"', "no field 'lot'.*lots"),
+        ('"{lots}"', '"{lots.real}"', "no field"),
+        ('"{lots}"', '"lots"', "written as it is"),
+        ('"{flag}"', '"{flag:.1f}"', "does not fit"),
+        ('"{flag}"', '"1"', "would not be used"),
+        (', sell = "卖出"', "", "no code for 'sell'"),
+        ("hedge =", "hedging =", "never 'hedging'"),
+        ('"买卖"', "买卖", "not valid TOML"),
+        ("encoding =", 'strategy = "none"\nencoding =', "no strategy 'none'"),
+    ],
+)
+def test_a_faulty_description_is_told_and_costs_no_orders(account, old, new, cause):
+    (account / "terminal.toml").write_text(EXAMPLE.read_text("utf-8").replace(old, new), "gbk")
+    sheet = paper_fill(account, "2022-04-07", "IF2204", 0)
+    assert len(sheet.orders) == 3 and not sheet.tables
+    assert re.search(f"Correct terminal.toml.*{cause}", str(sheet.warnings[0]))
+
+
+def test_a_terminal_takes_no_order_that_waits_and_runs_no_formula():
+    columns = {"a": "{action}", "b": "{reason}", "c": "{strategy}"}
+    codes = {"action": {"sell-close": "-1"}}
+    terminal = Terminal(columns=columns, codes=codes, headings=False, encoding="gbk")
+    exit_ = Message.of("events.follows_entry", reason=ORDER["reason"])
+    waiting = [{"type": "stop"}, {"reason": exit_}, {"exchange": "SSE"}, {"exchange": None}]
+    assert terminal.takes(ORDER) and not any(terminal.takes(ORDER | one) for one in waiting)
+    rows = [ORDER | {"reason": Message.given("=1,2"), "strategy": "@🙂"}, ORDER | {"type": "close"}]
+    assert terminal.tables(rows, "en") == {
+        "open": b"-1,\"'=1,2\",'@?\r\n",
+        "close": b"-1,{why},s\r\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({}, "Sell to close 1,200 IF2403\nat the open, limit 3.5, CFFEX, hedge"),
+        (
+            {"type": "stop", "stop_price": 3.6, "limit": 3.6},
+            "Sell to close 1,200 IF2403\nstop 3.6, limit 3.5, CFFEX, hedge",
+        ),
+        (
+            {"instrument": "510300", "type": "auction", "exchange": "SSE", "flag": None},
+            "Sell 1,200 units of 510300, about 4,200 yuan\nopening auction only, limit 3.5, SSE",
+        ),
+        (
+            {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price"))},
+            "Sell 4,200 yuan of H00300\nat the open",
+        ),
+        (
+            {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price", "amount"))},
+            "Sell 1,200 units of H00300\nat the open",
+        ),
+    ],
+)
+def test_an_order_in_words(changes, words):
+    assert str(order_text(7, ORDER | changes)) == f"\n7. {words}\nA\ns: {{why}}"
+
+
+def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, store):
+    words = " ".join(text_of(step(account, ROLL).sheet.brief).split())
+    status = paper_status(account)
+    balances, (holding, future) = status.balances.iloc[0], status.positions.value
+    forecast = status.forecasts.query("model == 'parity' and subject == '000300'").iloc[0]
+    contract = carry_sheet(store, ROLL, ["IF"]).iloc[1]
+    for expected in (
+        f"Buy to close {-status.positions.quantity.iloc[1]} IF2204",
+        "Why: roll to IF2205",
+        f"Profit on the day {balances.profit_today:+,.0f}",
+        f"Profit since the start {balances.profit:+,.0f}",
+        f"Hedge ratio {-future / holding:.2f}",
+        f"Cash needed tomorrow {status.cash.cash_needed.item():,.0f}",
+        f"IF2205 38 {contract.close:,.1f} {contract.basis:+.1f} {contract.carry_pct:+.1f}%",
+        f"{forecast.lo95:.0f}\N{EN DASH}{forecast.hi95:.0f}",
+    ):
+        assert expected in words
+
+
+def test_an_evening_without_its_data_has_a_brief_that_says_so(account, tables):
+    step(account, "2022-04-08", cut(tables, "2022-04-07"))
+    brief = account / "briefs/2022-04-11.en.html"
+    assert re.search("No orders for 2022-04-11.*Missing: the close of 000300", text_of(brief))
+    assert step(account, "2022-04-08").sheet.brief == brief and "No orders" not in text_of(brief)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+def test_the_brief_fits_a_phone_in_each_language_and_runs_nobodys_text(store, tmp_path):
+    strategies = {HOSTILE * 3: HEDGE, "other": HEDGE}
+    config = plain_config(start="2022-04-06", title=HOSTILE, strategies=strategies)
+    paper_init(tmp_path, config, store)
+    step(tmp_path, ROLL)
+    redness = """kind => {
+        const probe = document.body.appendChild(document.createElement("span"));
+        probe.className = kind;
+        const [red, green] = getComputedStyle(probe).color.match(/\\d+/g);
+        return red - green;
+    }"""
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 844})
+        for language, gains_are_red in (("en", False), ("zh", True)):
+            page.goto((tmp_path / f"briefs/2022-04-13.{language}.html").as_uri())
+            assert page.title() == f"2022-04-13 {HOSTILE}" and not page.locator("script").count()
+            assert ("买入平仓" in page.inner_text(".order")) == (language == "zh")
+            assert page.evaluate("document.documentElement.scrollHeight") < 2 * 844
+            page.click("summary")
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+            assert (page.evaluate(redness, "gain") > 0) == gains_are_red
+            assert (page.evaluate(redness, "loss") < 0) == gains_are_red
+            for kind, sign in (("gain", "+"), ("loss", "-")):
+                assert {text[0] for text in page.locator(f"dd .{kind}").all_inner_texts()} <= {sign}
+            assert page.locator("dd .gain, dd .loss").count() == 4
