@@ -45,7 +45,9 @@ def hedge_blocks(found: Findings, say: Words) -> list[Block]:
     palette = charts.colours(run.config.strategies, run.config.report.benchmark)
     hedged = found.hedges.filter(list(hedge_ratios(run)), axis="index")
     mix = product_ratios(run, lead)
-    mix = charts.lines(mix if mix.shape[1] > 1 else mix[[]], ".2f", stackgroup="all")
+    mix = charts.lines(
+        mix if mix.shape[1] > 1 else mix[[]], ".2f", stackgroup="all", line={"width": 0}
+    )
     return [
         say.block("hedges", say.table(found.hedges, *_HEDGES)),
         say.block("cost_and_tightness", _cost_chart(hedged, palette, say), half=bool(mix)),

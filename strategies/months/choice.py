@@ -1,5 +1,6 @@
 """Which of a product's months can take a position, at what cost, and when it leaves them."""
 
+from collections import defaultdict, deque
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from .settings import RolledFutures
 
 # Months are compared over the sessions from one monthly roll to the next.
 _COMPARED_SESSIONS = 21
+# One close's mispricing is mostly gone by the next, and acting on it moves lots to and fro.
+_AVERAGED_EVENINGS = 5
 
 
 class Offer(NamedTuple):
@@ -37,6 +40,7 @@ class ContractChooser:
     ) -> None:
         self._settings, self._desk, self._product, self._side = settings, desk, product, side
         self._overtaken: dict[str, np.datetime64] = {}
+        self._costs: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_AVERAGED_EVENINGS))
 
     def offer(self, history: Market) -> Offer:
         settings, product, listed = self._settings, self._product, history.listed(self._product)
@@ -116,6 +120,10 @@ class ContractChooser:
         if not np.isfinite(costs).all():
             desk.note(self._product, Message.of("events.no_carry"))
             return None
+        for month, contract in enumerate(rows["contract"].tolist()):
+            recent = self._costs[contract]
+            recent.append(costs[month])
+            costs[month] = sum(recent) / len(recent)
         for month in reversed(range(len(rows) - 1)):
             own = min(max(steps[month] - 1, 0) / _COMPARED_SESSIONS, 1)
             costs[month] = own * costs[month] + (1 - own) * costs[month + 1]

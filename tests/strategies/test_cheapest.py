@@ -117,6 +117,19 @@ def test_small_differences_in_carry_move_nothing(tmp_path):
     assert calm <= 15 and eager >= 2 * calm
 
 
+def test_one_odd_close_moves_nothing_and_a_lasting_gap_does(tmp_path):
+    def traded(last):
+        futures = three_tables()["futures"].copy()
+        is_dear = (futures.contract == "IF2212") & futures.date.between("2022-08-10", last)
+        futures.loc[is_dear, ["open", "high", "low", "close", "settle"]] += 60
+        tables, strategies = three_tables() | {"futures": futures}, {"it": CHEAPEST}
+        result = hedge_fund(tmp_path, (1, 0, 0), strategies, tables, **AUTUMN, end="2022-08-19")
+        fills = futures_fills(result, "it").query("instrument == 'IF2212'")
+        return -fills.quantity.clip(upper=0).sum()
+
+    assert traded("2022-08-10") < 20 and traded("2022-08-19") > 100
+
+
 @pytest.mark.parametrize("settings", [CHEAPEST, {"contract": "carry"}])
 def test_it_never_moves_into_a_month_that_it_must_leave_the_next_day(tmp_path, settings):
     # August's contracts are left on the 17th. At the close of the 15th they are far too dear.

@@ -164,9 +164,10 @@ def test_a_portfolio_with_two_values_for_a_day_is_refused(tmp_path):
         with_portfolio(flat_market(), "book", tmp_path / "book.csv")
 
 
-@pytest.mark.parametrize(("planted", "expected"), [(6, 0.02), (-6, 0.04), (0, 0)])
+@pytest.mark.parametrize(("planted", "expected"), [(6, 0.016), (-6, 0.04), (0, 0)])
 def test_carry_collects_a_planted_difference(planted, expected):
-    # The front month is a quarter month a third of the time, and carry can always have either kind.
+    # The front month is a quarter month a third of the time. Carry can always have one, and can
+    # avoid one but for the six days a quarter until a new month lists: 6% x (1/3 - 6/91) is 1.6%.
     market = build_market(
         quick_tables(start="2017-01-01", predictability=0, quarterly_discount_pct=planted)
     )
