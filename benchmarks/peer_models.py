@@ -66,11 +66,17 @@ def band_networks(store: str, ours: bool) -> dict:
         from basisline.models.combination.band_networks import band_network
         from basisline.models.combination.band_regression import BandSettings
         from basisline.models.networks.training import Problem, Trainer, as_state, run_members
+        from basisline.models.validation import Referee
 
         build, early = partial(band_network, "mlp", 4, 8, 1), np.arange(len(labels)) < split
-        problems = [Problem((x[:, None],), labels, early, ~early, n) for n, x in enumerate(inputs)]
+        weights, held_out = np.ones(len(labels)), labels[split:, None, None]
+        judged = held_out, np.ones_like(held_out), np.arange(len(held_out)), BandSettings().patience
 
         def work() -> None:
+            problems = [
+                Problem((x[:, None],), labels, weights, early, ~early, Referee(*judged), n)
+                for n, x in enumerate(inputs)
+            ]
             state = as_state(Trainer(build, BandSettings(), stacked=True).train(problems))
             errors[:] = run_members(build(), state, [inputs[:, split:, None]]) - labels[split:]
     else:

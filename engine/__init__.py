@@ -1,6 +1,7 @@
 """Config, walk-forward, cache, broker, ledger, backtest, paper account, audit and sweep."""
 
 from ..models import YARDSTICK
+from ..models.forecaster import EFFECT, OWN_INPUT, UNTRAINED
 from .accounting.terms import Terms
 from .auditing.auditor import Audit, audit
 from .cache import prune_cache
@@ -19,6 +20,9 @@ from .sweeps.forecast_sweep import ForecastSweep
 from .sweeps.sweeper import Sweep, sweep
 
 __all__ = [
+    "EFFECT",
+    "OWN_INPUT",
+    "UNTRAINED",
     "YARDSTICK",
     "Audit",
     "Config",

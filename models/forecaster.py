@@ -3,7 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,6 +15,10 @@ from ..data.settings import DISTINCT
 
 State = Mapping[str, np.ndarray]
 LISTED_MONTHS = 4
+UNTRAINED = "untrained"
+"""The variant that a model with networks would forecast with `steps = 0`."""
+EFFECT, OWN_INPUT = "effect", "input:"
+"""A detail `effect/TARGET/HORIZON/INPUTS` is how far those inputs moved a forecast, as a log."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,13 @@ class Target:
     spot: str
     product: str | None = None
     horizons: tuple[int, ...] = (1,)
+    known: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Every product that has exchange rules, with its index."""
+
+    def of(self, product: str) -> "Target":
+        """The same horizons, for another of the `known` products."""
+        index = {**dict(self.known), self.product: self.spot}[product]
+        return replace(self, spot=index, product=product)
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -38,9 +49,9 @@ class Target:
     def contracts(self) -> tuple[Source, ...]:
         return (Source("futures", self.product),) if self.product else ()
 
-    def contract_columns(self) -> list["Column"]:
-        months = range(LISTED_MONTHS if self.product else 0)
-        return [Column(self.product or "", h, month) for month in months for h in self.horizons]
+    def contract_columns(self, variant: str = "") -> list["Column"]:
+        months, product = range(LISTED_MONTHS if self.product else 0), self.product or ""
+        return [Column(product, h, month, variant) for month in months for h in self.horizons]
 
     @property
     def carry(self) -> tuple[Source, ...]:
@@ -56,6 +67,12 @@ class Column(NamedTuple):
     """For one of a product's listed contracts: its place that day, from 0 for the nearest."""
     variant: str = ""
     """For a step on the way to the forecast. Its rows are named `model/variant`."""
+    size: str = ""
+    """The detail that forecasts the deviation of its log return, if the model has one."""
+
+
+class Pooled(Source):
+    """Another product's series, which a model learns from if it is there. Nothing waits for it."""
 
 
 class Stage(Protocol):
@@ -220,6 +237,11 @@ def remarks_on(days: Mapping[Message, pd.Series]) -> list[Message]:
         for what, on in days.items()
         if on.any()
     ]
+
+
+def inputs_of(history: Market, names: Sequence[str]) -> np.ndarray:
+    """Day by name: those of the config's `[inputs]`."""
+    return np.reshape([history.input(name) for name in names], (-1, len(history.days))).T
 
 
 def listed_today(history: Market, product: str) -> tuple[np.ndarray, np.ndarray]:

@@ -17,22 +17,32 @@ def volatility_forecast(market: Market, symbol: str, horizons: np.ndarray) -> np
 
     Each day's row uses that day and earlier ones only.
     """
-    daily = pd.Series(_daily_variance(market.spot(symbol)))
-    fast, medium, slow = (
-        np.sqrt(daily.ewm(halflife=days, min_periods=_MIN_DAYS).mean().to_numpy())[:, None]
-        for days in _HALF_LIVES
-    )
+    daily = pd.Series(daily_variance(market.spot(symbol)))
+    means = [daily.ewm(halflife=days, min_periods=_MIN_DAYS).mean() for days in _HALF_LIVES]
+    past = mixed_volatility(np.sqrt(np.transpose(means)), horizons)
+    return with_options(market, symbol, np.maximum(past, 1e-5) * np.sqrt(horizons), horizons)
+
+
+def mixed_volatility(volatilities: np.ndarray, horizons: np.ndarray) -> np.ndarray:
+    """From daily volatilities over the last days, weeks and year, a last axis for `horizons`."""
+    fast, medium, slow = np.moveaxis(volatilities[..., None], -2, 0)
     # The further ahead, the more volatility has gone back to its long-run level.
     recent, long_run = 0.5 / (1 + horizons / 10), 0.15 + 0.5 * horizons / (horizons + 30)
-    past = recent * fast + (1 - recent - long_run) * medium + long_run * slow
-    implied = implied_volatility(market, symbol)[:, None] / np.sqrt(SESSIONS_A_YEAR)
+    return recent * fast + (1 - recent - long_run) * medium + long_run * slow
+
+
+def with_options(
+    market: Market, symbol: str, deviations: np.ndarray, horizons: np.ndarray
+) -> np.ndarray:
+    """`deviations`, day by horizon, moved toward those that options imply on days with any."""
+    implied = implied_volatility(market, symbol)[:, None] * np.sqrt(horizons / SESSIONS_A_YEAR)
     # The nearest options say less about far horizons, and a wrong quote must not set the scale.
     weight = _IMPLIED_WEIGHT / (1 + horizons / 20)
-    blended = past + weight * (np.clip(implied, past / 2, 2 * past) - past)
-    return np.maximum(np.where(np.isnan(implied), past, blended), 1e-5) * np.sqrt(horizons)
+    pull = np.clip(implied, deviations / 2, 2 * deviations) - deviations
+    return deviations + weight * np.nan_to_num(pull)
 
 
-def _daily_variance(bars: np.ndarray) -> np.ndarray:
+def daily_variance(bars: np.ndarray) -> np.ndarray:
     """Mostly the overnight gap plus Parkinson's range: steadier than the squared return."""
     before = np.append(np.nan, bars["close"][:-1]) - bars["distribution"]
     before = np.where(before > 0, before, np.nan)

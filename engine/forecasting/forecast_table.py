@@ -9,6 +9,7 @@ import pandas as pd
 from ...data import InputError, Market, Message, without_splits
 from ...models import Column, Forecaster, volatility_forecast
 from ...models.forecaster import remarks_on
+from ...models.volatility import with_options
 from .intervals import LEVELS, calibrated_reach, normal_reach
 
 
@@ -40,6 +41,8 @@ def tabulate(
     forecasts = _rows(name, model, prices, details, market, origins)
     made = details.index.to_series().isin(forecasts["origin"][forecasts["model"] == name])
     remarks = [*model.remarks(details), *remarks_on({Message.of("models.no_forecast"): ~made})]
+    if made.any() and (unmade := sorted({*model.subjects} - {*forecasts["subject"].unique()})):
+        remarks.append(Message.of("models.no_subjects", subjects=unmade))
     notes = [Message.of("names.about", subject=name, text=Message.given(one)) for one in remarks]
     long = details.melt(ignore_index=False).reset_index().assign(model=name)
     long = long[["model", "origin", "name", "value"]].astype({"value": float, "name": str})
@@ -70,7 +73,7 @@ def _rows(
     if set(own) <= set(details.columns):
         widths = normal_reach() * details[own].to_numpy()
     else:
-        deviations = volatility_forecast(market, model.target.spot, horizons)[origins]
+        deviations = _deviations(model, details, market, origins)
         scores = np.abs(np.log(actual / forecast)) / deviations
         widths = calibrated_reach(scores, horizons) * deviations
 
@@ -98,11 +101,28 @@ def _rows(
     )
 
 
+def _deviations(
+    model: Forecaster, details: pd.DataFrame, market: Market, origins: np.ndarray
+) -> np.ndarray:
+    """What intervals are scaled by: the size that the model forecasts, or else past ranges'."""
+    columns, spot = model.columns, model.target.spot
+    horizons, sizes = np.array([c.horizon for c in columns]), [c.size for c in columns]
+    if not all(sizes):
+        return volatility_forecast(market, spot, horizons)[origins]
+    deviations = np.full((len(market.days), len(columns)), np.nan)
+    deviations[origins] = details[sizes].to_numpy()
+    # Only the spot's options have passed the gate.
+    own = np.array([column.subject in model.target.subjects for column in columns])
+    deviations[:, own] = with_options(market, spot, deviations[:, own], horizons[own])
+    return deviations[origins]
+
+
 def _units(market: Market, column: Column) -> np.ndarray:
     """For each day, the units that one of the first day's has become."""
-    if column.month is not None or market.source_of(column.subject).table == "main":
+    source = market.source_of(column.subject)
+    if column.month is not None or source.table == "main" or not market.has(source):
         return np.ones(len(market.days))
-    return np.cumprod(market.spot(column.subject)["split"])
+    return np.cumprod(market.rows(source)["split"])
 
 
 def _outcomes(
@@ -112,6 +132,10 @@ def _outcomes(
     subjects = np.empty((len(origins), len(columns)), object)
     last, actual = np.full((2, *subjects.shape), np.nan)
     for i, column in enumerate(columns):
+        source = market.source_of(column.subject)
+        # One of several products may not be listed yet.
+        if column.size and not (market.has(source) and len(market.rows(source.stored))):
+            continue
         if column.month is not None:
             subjects[:, i], last[:, i], actual[:, i] = _contract_outcomes(market, column, origins)
             continue

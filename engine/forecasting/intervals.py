@@ -22,7 +22,7 @@ def calibrated_reach(scores: np.ndarray, horizons: np.ndarray) -> np.ndarray:
     days, columns = scores.shape
     reach, seen = np.empty((len(LEVELS), days, columns)), np.zeros(columns)
     # Overlapping forecasts miss together, so each counts for less.
-    overlap = np.cbrt(horizons)
+    overlap = horizons**0.75
     current, which = _NORMAL_REACH * (1 - _FIRST_NARROWING / horizons), np.arange(columns)
     scored = np.flatnonzero(np.isfinite(scores).any(axis=1))
     first = scored[0] if len(scored) else days

@@ -6,6 +6,7 @@ from ...data import InputError, Market, Source, suggest, to_day
 from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
 from ...strategies import Plan
+from ...models.forecaster import Pooled
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
 
@@ -70,6 +71,17 @@ def sources_read(experiment: Experiment, market: Market) -> list[Source]:
 
 def sources_named(experiment: Experiment, market: Market) -> list[Source]:
     """Also those that they would read if the market had them."""
+    sources = _named(experiment, market)
+    return [*dict.fromkeys([*sources, *(source.stored for source in sources)])]
+
+
+def pooled_sources(experiment: Experiment, market: Market) -> set[Source]:
+    """Those of `sources_named` that are only learnt from, and so are never waited for."""
+    own = [source for source in _named(experiment, market) if not isinstance(source, Pooled)]
+    return {*sources_named(experiment, market)} - {*own, *(source.stored for source in own)}
+
+
+def _named(experiment: Experiment, market: Market) -> list[Source]:
     required, others = [*required_sources(experiment, market)], []
     for model in experiment.models.values():
         others += [source for stage in stages_of(model) for source in stage.reads]
@@ -80,8 +92,7 @@ def sources_named(experiment: Experiment, market: Market) -> list[Source]:
         paying = [source.name for source in needs if source.table == "dividend_yields"]
         others += [source for index in paying for source in dividend_sources(index)]
     unused = borrowed_sources(market, experiment.config.spot)
-    sources = required + [s for s in others if not (isinstance(s, Borrowed) and s in unused)]
-    return [*dict.fromkeys([*sources, *(source.stored for source in sources)])]
+    return required + [s for s in others if not (isinstance(s, Borrowed) and s in unused)]
 
 
 def first_trading_day(experiment: Experiment, market: Market) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from ...data import Market, Message, Source, contract_code, listed_months
 from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.series import fields_of, is_daily
-from ..inputs.needs import required_sources, sources_read
+from ..inputs.needs import pooled_sources, required_sources, sources_read
 from ..setup.experiment import Experiment
 from .journal.portfolios import with_chained_portfolios
 
@@ -33,7 +33,7 @@ class Completeness:
         self._portfolios = {Source("spot", name) for name in experiment.config.portfolios}
         read = sources_read(experiment, market)
         signals = [source for source in read if source.table in _SIGNALS]
-        self._sources = {*read} - self._portfolios - {*signals}
+        self._sources = {*read} - self._portfolios - {*signals} - pooled_sources(experiment, market)
         is_tonight = market.today == before.tomorrow
         self._awaited = [
             source for source in signals if is_tonight and _comes_daily(before, source)

@@ -12,7 +12,7 @@ from ...data.fetching.fetcher import IncompleteFetch, suppliers_of
 from ...data.market.dividends import total_return_symbol
 from ...data.market.gaps import MAX_PRICE_AGE
 from ..forecasting.walk_forward import Progress
-from ..inputs.needs import required_sources, sources_named
+from ..inputs.needs import pooled_sources, required_sources, sources_named
 from ..inputs.opening import Data
 from .account import PaperAccount, last_closed_day
 
@@ -42,9 +42,10 @@ def fetch_for(
 
 
 def _read(paper: PaperAccount, known: Market) -> list[Source]:
-    """As the store has them. Options are kept up, and not begun, since nothing needs them."""
-    config = paper.experiment.config
-    sources = [source.stored for source in sources_named(paper.experiment, known)]
+    """As the store has them. Options and pooled products are kept up, and not begun."""
+    config, pooled = paper.experiment.config, pooled_sources(paper.experiment, known)
+    named = sources_named(paper.experiment, known)
+    sources = [source.stored for source in named if source not in pooled or known.has(source)]
     # A yield comes from the total-return index, and intervals read the spot's options.
     paying = [s.name for s in sources if s.table == "dividend_yields" and is_index(s.name)]
     sources += [Source("spot", code) for i in paying for code in (i, total_return_symbol(i))]

@@ -11,6 +11,7 @@ from pydantic import Field
 from ...data import InputError, Rules, Settings, load_rules, merge, suggest
 from ...data.settings import DISTINCT
 from ...models import MODELS, YARDSTICK, Forecaster, ForecastFile, Target
+from ...models.sf.transformer import SFTransformer
 from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, Plan
 from ..accounting.terms import Terms
 from ..code.blame import blamed
@@ -73,7 +74,8 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     rules = load_rules(config.rules, stored)
     if config.product and (index := rules.product(config.product).index) != config.spot:
         raise InputError(f'{config.product} is a future on {index}. Set spot = "{index}".')
-    target = Target(config.spot, config.product, config.horizons)
+    known = tuple((code, product.index) for code, product in rules.products.items())
+    target = Target(config.spot, config.product, config.horizons, known)
     tables = {**config.models, YARDSTICK: config.models.get(YARDSTICK, {})}
     if tables[YARDSTICK].get("kind", YARDSTICK) != YARDSTICK:
         raise InputError(f"The name '{YARDSTICK}' is kept for the yardstick. Choose another.")
@@ -81,6 +83,8 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     for name, model in models.items():
         _check_inputs(name, model, config)
     traders = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
+    if not stored:
+        models = {name: _serving(name, model, traders.values()) for name, model in models.items()}
     for name, trader in traders.items():
         _check_forecasts(name, trader.plan, models, stored)
     resolved = {
@@ -139,6 +143,14 @@ def _model(name: str, table: Table, target: Target, stored: bool) -> Forecaster:
         settings["listed_as"] = name
     with blamed():
         return cls.parse({**settings, "target": target}, section, stored)
+
+
+def _serving(name: str, model: Forecaster, traders: Iterable[Trader]) -> Forecaster:
+    """Unless its `products` are given, they are those whose carry a strategy asks it for."""
+    if not isinstance(model, SFTransformer) or "products" in model.model_fields_set:
+        return model
+    feeds = [feed for one in traders for feed in one.plan.carry_forecasts() if feed.model == name]
+    return model.also_for([feed.subject for feed in feeds if feed.horizon in model.horizons])
 
 
 def _check_inputs(name: str, model: Forecaster, config: Config) -> None:

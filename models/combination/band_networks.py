@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..networks.attention import encoder
+from ..networks.gate import Gated
 from ..networks.head import Head
 from .bands import BANDS
 
@@ -53,8 +54,25 @@ class Sequences(nn.Module):
         return self.head(torch.cat(ends, dim=1))[:, 0]
 
 
-def band_network(kind: str, inputs: int, hidden: int, days: int) -> nn.Module:
-    """It takes row by day by band by input, and gives one value a row."""
-    if kind == "mlp":
-        return OneHiddenLayer(inputs, hidden)
-    return Sequences(kind, inputs, hidden, days)
+class WithGiven(nn.Module):
+    """The band networks, plus a gated layer on a user's inputs and the last day's bands."""
+
+    def __init__(self, bands: nn.Module, inputs: int, given: int, hidden: int) -> None:
+        super().__init__()
+        self.bands, self.inputs = bands, inputs
+        self.gated = nn.Sequential(Gated(len(BANDS) * inputs + given, hidden), Head(hidden, 1))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        bands, given = inputs[..., : self.inputs], inputs[:, -1, 0, self.inputs :]
+        return self.bands(bands) + self.gated(torch.cat([bands[:, -1].flatten(1), given], 1))[:, 0]
+
+
+def band_network(kind: str, inputs: int, hidden: int, days: int, given: int = 0) -> nn.Module:
+    """It takes row by day by band by input, and gives one value a row.
+
+    Each band's own `inputs` are followed by the `given` ones.
+    """
+    bands = (
+        OneHiddenLayer(inputs, hidden) if kind == "mlp" else Sequences(kind, inputs, hidden, days)
+    )
+    return WithGiven(bands, inputs, given, hidden) if given else bands

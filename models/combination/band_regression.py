@@ -5,7 +5,7 @@ with each other from day to day; that cancels in the sum, but would swamp a sing
 """
 
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +15,8 @@ from pydantic import Field, PositiveInt, model_validator
 from ...data.settings import sensible
 from ..forecaster import State
 from ..networks.schedule import Schedule, Steps
-from ..validation import earned_trust, linear_start, purged_split
+from ..scaling import OWN_SCALE, fit_scaler, scaled
+from ..validation import Referee, earned_trust, linear_start, purged_split
 from .band_estimators import estimate, estimator_named
 
 _INPUT_LIMIT = 5
@@ -48,48 +49,81 @@ class BandSettings(Schedule):
 
 
 class BandRegression(BandSettings):
-    """Inputs are source by day by band by input; the other arrays source by day. NaN is a gap."""
+    """Inputs are source by day by band by input; the other arrays source by day. NaN is a gap.
+
+    `given` is day by input, for the user's own. Every band gets them, and their gaps drop no day.
+    """
 
     def fit(
-        self, inputs: np.ndarray, labels: np.ndarray, seed: int, premiums: ArrayLike = 0.0
+        self,
+        inputs: np.ndarray,
+        labels: np.ndarray,
+        seed: int,
+        premiums: ArrayLike = 0.0,
+        given: np.ndarray | None = None,
     ) -> State:
         """A source with too few complete days is left out. `premiums` give a linear start."""
+        given = np.empty((inputs.shape[1], 0)) if given is None else given
         windows, premiums = self._windows(inputs), np.broadcast_to(premiums, labels.shape)
         complete = np.isfinite(windows).all(axis=(2, 3, 4)) & np.isfinite(labels + premiums)
         ready = np.flatnonzero(complete.sum(axis=1) >= self.min_rows)
         if not len(ready):
             return {"sources": ready}
-        days = [np.flatnonzero(complete[source]) for source in ready]
-        starts, rows, rests = [], [], []
-        for source, own in zip(ready, days, strict=True):
-            starts.append(_start(inputs[source, own], premiums[source, own], labels[source, own]))
-            rows.append(_whitened(windows[source, own], starts[-1]))
-            rests.append(labels[source, own] - _linear(premiums[source, own], starts[-1]))
-        splits = [purged_split(own, horizon=1) for own in days]
+        scaler = {f"given.{name}": values for name, values in fit_scaler(given).items()}
+        own, starts, samples = self._given(scaler, given), [], []
+        for source in ready:
+            days = np.flatnonzero(complete[source])
+            terms, moves = np.c_[premiums[source], own[:, -1]][days], labels[source, days]
+            starts.append(start := _start(inputs[source, days], terms, moves))
+            rows = _beside(_whitened(windows[source, days], start), own[days])
+            samples.append(_Samples(days, rows, moves - _linear(terms, start).sum(axis=-1)))
         state = {name: np.stack([start[name] for start in starts]) for name in starts[0]}
-        state |= self._learn(rows, rests, splits, seed)
+        state |= {**scaler, "sources": ready}
+        learnt = (
+            self._networks(state, samples, seed) if self._is_network else self._estimators(samples)
+        )
+        return {**state, **learnt}
 
-        most = max(validation.sum() for _, validation in splits)
-        padded = [np.concatenate([np.zeros((most, *own.shape[1:])), own])[-most:] for own in rows]
-        predicted = self._run(state, np.stack(padded))
-        trust = [
-            earned_trust(own[-validation.sum() :], rest[validation])
-            for own, rest, (_, validation) in zip(predicted, rests, splits, strict=True)
-        ]
-        return {**state, "sources": ready, "trust": np.array(trust)}
-
-    def predict(self, state: State, inputs: np.ndarray, premiums: ArrayLike = 0.0) -> np.ndarray:
+    def predict(self, state: State, inputs: np.ndarray) -> np.ndarray:
         """By source, for the last day. NaN if an input is missing or nothing was learnt."""
-        result, ready = np.full(len(inputs), np.nan), state["sources"]
+        return self.explain(state, inputs)[0]
+
+    def explain(
+        self,
+        state: State,
+        inputs: np.ndarray,
+        premiums: ArrayLike = 0.0,
+        given: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Rows by source: the forecast, the linear start alone, and then effects.
+
+        Those are of the bands, the premium and each given input: how much the forecast differs
+        from the one with that at its mean.
+        """
+        given = np.empty((inputs.shape[1], 0)) if given is None else given
+        count, ready = given.shape[1], state["sources"]
+        result = np.full((4 + count, len(inputs)), np.nan)
         if not len(ready):
             return result
         windows = self._windows(inputs[ready, -_SEQUENCE_DAYS:])[:, -1:]
-        learnt = _linear(np.broadcast_to(premiums, inputs.shape[:2])[ready, -1:], state)
+        own = self._given(state, given[-_SEQUENCE_DAYS:])[-1]
+        latest = np.broadcast_to(premiums, inputs.shape[:2])[ready, -1]
+        linear = _linear(np.c_[latest, np.tile(own[-1], (len(ready), 1))], state).T
+        learnt = np.zeros((2 + count, len(ready)))
         if state["trust"].any():
-            rows = _whitened(np.nan_to_num(windows), state)
-            learnt = learnt + state["trust"][:, None] * self._run(state, rows)
-        result[ready] = np.where(np.isfinite(windows).all(axis=(2, 3, 4)), learnt, np.nan)[:, 0]
+            # As it is, without the bands, and without each given input.
+            kept = 1 - np.eye(2 + count)
+            bands = _whitened(np.nan_to_num(windows), state) * kept[:, 1, None, None, None]
+            learnt = state["trust"] * self._run(state, _beside(bands, own * kept[:, None, 2:])).T
+        effects, start = learnt[0] - learnt[1:], linear.sum(axis=0)
+        rows = [start + learnt[0], start, effects[0], linear[0], *(linear[1:] + effects[1:])]
+        result[:, ready] = np.where(np.isfinite(windows).all(axis=(1, 2, 3, 4)), rows, np.nan)
         return result
+
+    def _given(self, state: State, given: np.ndarray) -> np.ndarray:
+        """Day by the days that the regressor sees, by scaled input."""
+        values = scaled({name: state[f"given.{name}"] for name in ("mean", "scale")}, given)
+        return np.nan_to_num(self._windows(values[None, :, None])[0, :, :, 0])
 
     def _windows(self, inputs: np.ndarray) -> np.ndarray:
         """Source by day by the days that the regressor sees, by band by input."""
@@ -97,24 +131,33 @@ class BandRegression(BandSettings):
         padded = np.pad(inputs, ((0, 0), (days - 1, 0), (0, 0), (0, 0)), constant_values=np.nan)
         return np.moveaxis(sliding_window_view(padded, days, axis=1), -1, 2)
 
-    def _learn(
-        self,
-        rows: list[np.ndarray],
-        labels: list[np.ndarray],
-        splits: list[tuple[np.ndarray, np.ndarray]],
-        seed: int,
-    ) -> dict[str, np.ndarray]:
-        members = list(enumerate(zip(rows, labels, splits, strict=True)))
-        if not self._is_network:
-            stored = {f"rows.{i}": x[training, -1] for i, (x, _, (training, _)) in members}
-            return stored | {f"labels.{i}": y[training] for i, (_, y, (training, _)) in members}
+    def _networks(self, state: State, samples: list["_Samples"], seed: int) -> State:
+        if not self.steps:
+            return {"trust": np.zeros(len(samples))}
         from ..networks.training import Problem, Trainer, as_state
         from .band_networks import band_network
 
-        _, days, _, width = rows[0].shape
-        build = partial(band_network, self.regressor, width, self.hidden, days)
-        problems = [Problem((x,), y, *split, seed + i) for i, (x, y, split) in members]
-        return as_state(Trainer(build, self, stacked=True).train(problems))
+        problems, referees = [], []
+        for place, (days, rows, labels) in enumerate(samples):
+            (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
+            judged = labels[held_out, None, None], weights[held_out, None, None], days[held_out]
+            referees.append(referee := Referee(*judged, self.patience))
+            problem = Problem((rows,), labels, weights, training, held_out, referee, seed + place)
+            problems.append(problem)
+        build = partial(band_network, *self._sizes(state, samples[0].rows))
+        networks = as_state(Trainer(build, self, stacked=True).train(problems))
+        return {**networks, "trust": np.array([referee.trust.item() for referee in referees])}
+
+    def _estimators(self, samples: list["_Samples"]) -> State:
+        """Nothing is chosen on the validation days, so all of them measure the trust."""
+        state, trust = {}, []
+        for place, (days, rows, labels) in enumerate(samples):
+            training, held_out = purged_split(days, 1)
+            learnt = rows[training, -1], labels[training]
+            state |= {f"rows.{place}": learnt[0], f"labels.{place}": learnt[1]}
+            claims = estimate(self.regressor, self.regressor_settings, *learnt, rows[held_out, -1])
+            trust.append(earned_trust(claims * labels[held_out], claims**2))
+        return {**state, "trust": np.array(trust)}
 
     def _run(self, state: State, rows: np.ndarray) -> np.ndarray:
         if not self._is_network:
@@ -126,11 +169,22 @@ class BandRegression(BandSettings):
         from ..networks.training import run_members, skeleton
         from .band_networks import band_network
 
-        network = skeleton(band_network, self.regressor, rows.shape[-1], self.hidden, rows.shape[2])
-        return run_members(network, state, [rows])
+        return run_members(skeleton(band_network, *self._sizes(state, rows)), state, [rows])
+
+    def _sizes(self, state: State, rows: np.ndarray) -> tuple[str, int, int, int, int]:
+        given = len(state["given.mean"])
+        return self.regressor, rows.shape[-1] - given, self.hidden, rows.shape[-3], given
 
 
-def _start(rows: np.ndarray, premiums: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+class _Samples(NamedTuple):
+    """One source's complete days, their inputs, and what the linear start left of their labels."""
+
+    days: np.ndarray
+    rows: np.ndarray
+    labels: np.ndarray
+
+
+def _start(rows: np.ndarray, terms: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
     """One source's linear start, and what makes each band's inputs uncorrelated with variance 1.
 
     The inputs are large and nearly equal, so gradient descent would otherwise hardly find what
@@ -142,13 +196,20 @@ def _start(rows: np.ndarray, premiums: np.ndarray, labels: np.ndarray) -> dict[s
     return {
         "mean": rows.mean(axis=0)[None, None],
         "whitener": (axes * (used / np.sqrt(np.where(used, variances, 1)))[:, None])[None, None],
-        "usual_premium": premiums.mean(keepdims=True),
-        "slope": linear_start((premiums - premiums.mean())[:, None], labels[:, None])[0],
+        "usual": terms.mean(axis=0),
+        "slopes": linear_start(terms - terms.mean(axis=0), labels[:, None])[:, 0],
     }
 
 
-def _linear(premiums: np.ndarray, start: State) -> np.ndarray:
-    return start["slope"] * (premiums - start["usual_premium"])
+def _linear(terms: np.ndarray, start: State) -> np.ndarray:
+    """What the premium, and each given input, adds."""
+    return start["slopes"] * (terms - start["usual"])
+
+
+def _beside(bands: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Each band's inputs, and then the given ones."""
+    shared = np.broadcast_to(OWN_SCALE * given[..., None, :], (*bands.shape[:-1], given.shape[-1]))
+    return np.concatenate([bands, shared], axis=-1)
 
 
 def _whitened(windows: np.ndarray, start: State) -> np.ndarray:

@@ -10,8 +10,8 @@ from ..forecaster import State
 from .band_regression import BandRegression
 from .bands import BANDS, Banding
 
-BANDED = 1
-"""The row of stage 3's result that has the decomposition. The first is without it."""
+BANDED, UNTRAINED_BANDED, EFFECTS = 1, 2, 3
+"""Rows of stage 3's result. The first has no decomposition, and the effects run to the last."""
 
 
 def matured_errors(closes: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class ErrorBands:
 
 @dataclass(frozen=True)
 class ErrorAdjustment:
-    """Two rows by source: the adjusted forecast, and 1 where this stage was on."""
+    """Rows by source: the adjusted forecast, 1 where this stage was on, and the untrained one."""
 
     spot: str
     regression: BandRegression
@@ -70,8 +70,8 @@ class ErrorAdjustment:
     def predict(self, state: State, history: Market) -> np.ndarray:
         volatility = trailing_volatility(history.spot(self.spot)["last"])[-1]
         error = self.regression.predict(state, self._inputs(history)) * volatility
-        adjusted = history.output("forecast")[-1, BANDED] * (1 + np.nan_to_num(error))
-        return np.array([adjusted, np.isfinite(error)])
+        banded, untrained = history.output("forecast")[-1, [BANDED, UNTRAINED_BANDED]]
+        return np.array([banded * (1 + np.nan_to_num(error)), np.isfinite(error), untrained])
 
     def _inputs(self, history: Market) -> np.ndarray:
         return history.output("error-bands").transpose(1, 0, 2)[..., None]

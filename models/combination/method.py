@@ -12,10 +12,22 @@ from ...data import VOLATILITY_DAYS, Market, Message, Source, trailing_volatilit
 from ...data.settings import A_SHARE, DISTINCT, sensible
 from ..blend import blend_lookback, blend_weights
 from ..emd.decomposition import Backend
-from ..forecaster import Column, Feature, Forecaster, Learner, ShortHistoryError, State, remarks_on
+from ..forecaster import (
+    EFFECT,
+    OWN_INPUT,
+    UNTRAINED,
+    Column,
+    Feature,
+    Forecaster,
+    Learner,
+    ShortHistoryError,
+    State,
+    inputs_of,
+    remarks_on,
+)
 from .band_regression import BandRegression, BandSettings
 from .bands import BANDS, Banding
-from .error_adjustment import ErrorAdjustment, ErrorBands
+from .error_adjustment import BANDED, EFFECTS, ErrorAdjustment, ErrorBands
 from .implied_spot import OPTION_SOURCES, ImpliedSpot
 from .outliers import OutlierFilter
 from .price_bands import SOURCES, PriceBands, band_inputs, plain_inputs, premiums
@@ -28,7 +40,10 @@ ImpliedSource = Literal[
 
 
 class Combination(Forecaster, BandSettings):
-    """Forecasts tomorrow's close. `predict` is stage 3: plain and banded prices, by source."""
+    """Forecasts tomorrow's close. `predict` is stage 3, by source.
+
+    Its rows are the plain price, the banded one, that one untrained, and each input's effect.
+    """
 
     sources: Annotated[tuple[ImpliedSource, ...], DISTINCT] = OPTION_SOURCES
     window: int = Field(default=128, ge=16, le=2048)
@@ -66,7 +81,7 @@ class Combination(Forecaster, BandSettings):
 
     @property
     def reads(self) -> Sequence[Source]:
-        return Source("spot", self.target.spot), Source("output", "bands")
+        return Source("spot", self.target.spot), Source("output", "bands"), *self.input_sources
 
     @property
     def requires(self) -> Sequence[Source]:
@@ -80,13 +95,15 @@ class Combination(Forecaster, BandSettings):
     @property
     def columns(self) -> Sequence[Column]:
         stages = [f"{stage}/{source}" for stage in STAGES for source in SOURCES]
-        variants = ["", "weighted", *stages]
+        variants = ["", UNTRAINED, "weighted", *stages]
         return [Column(self.target.spot, 1, variant=variant) for variant in variants]
 
     @property
     def details(self) -> tuple[str, ...]:
         weights, bands = (f"weight_{s}" for s in SOURCES), (f"band_{band}" for band in BANDS)
-        return *weights, "error_adjusted", *bands, "outliers", "blend_trust"
+        groups = "bands", "premium", *(OWN_INPUT + name for name in self.input_names), "errors"
+        effects = (f"{EFFECT}/index/1/{group}" for group in groups)
+        return *weights, "error_adjusted", *bands, "outliers", *effects, "blend_trust"
 
     @property
     def regression(self) -> BandRegression:
@@ -115,7 +132,8 @@ class Combination(Forecaster, BandSettings):
         closes, edges = history.spot(self.target.spot)["last"], history.output("bands")
         changes = np.append(closes[1:] / closes[:-1] - 1, np.nan) / trailing_volatility(closes)
         inputs, starts = _stage_inputs(edges, closes)
-        state = self.regression.fit(inputs, np.tile(changes, (len(inputs), 1)), seed, starts)
+        labels, given = np.tile(changes, (len(inputs), 1)), inputs_of(history, self.input_names)
+        state = self.regression.fit(inputs, labels, seed, starts, given)
         if len(SOURCES) not in state["sources"]:
             raise ShortHistoryError(int(np.isfinite(edges[:, 0, 0] + changes).sum()), self.min_rows)
         return state
@@ -123,13 +141,16 @@ class Combination(Forecaster, BandSettings):
     def predict(self, state: State, history: Market) -> np.ndarray:
         closes = history.spot(self.target.spot)["last"]
         inputs, starts = _stage_inputs(history.output("bands"), closes)
-        changes = self.regression.predict(state, inputs, starts).reshape(2, len(SOURCES))
-        return closes[-1] * (1 + changes * trailing_volatility(closes)[-1])
+        rows = self.regression.explain(state, inputs, starts, inputs_of(history, self.input_names))
+        changes = np.vstack([rows[:1, : len(SOURCES)], rows[:, len(SOURCES) :]])
+        changes *= trailing_volatility(closes)[-1]
+        return np.vstack([closes[-1] * (1 + changes[:EFFECTS]), changes[EFFECTS:]])
 
     def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
         """For the audit."""
         rows, _ = _stage_inputs(history.output("bands"), history.spot(self.target.spot)["last"])
-        return np.moveaxis(rows, 1, 0)[origins]
+        rows = np.moveaxis(rows, 1, 0).reshape(len(history.days), -1)
+        return np.c_[rows, inputs_of(history, self.input_names)][origins]
 
     def remarks(self, details: pd.DataFrame) -> list[Message]:
         left_out = {
@@ -170,12 +191,13 @@ class EveryStage:
 
     def compute(self, history: Market) -> np.ndarray:
         closes, weighted = history.spot(self.spot)["last"], history.output("weighted")
-        moves = np.log(weighted[:, :1] / closes[:, None])
-        trust = blend_weights(closes, moves)[0] if self.blend else 1
-        forecast = closes[-1] * np.exp(trust * moves[-1, 0])
-        stages = [*history.output("forecast")[-1], history.output("adjusted")[-1, 0]]
+        moves = np.log(weighted[:, :2].T / closes)[..., None]
+        trust = blend_weights(closes, moves)[:, 0] if self.blend else np.ones(2)
+        forecasts = closes[-1] * np.exp(trust * moves[:, -1, 0])
+        third, adjusted = history.output("forecast")[-1], history.output("adjusted")[-1, 0]
+        effects = np.vstack([third[EFFECTS:], (adjusted - third[BANDED]) / closes[-1]])
+        effects = trust[0] * np.nan_to_num(effects) @ weighted[-1, 2:-1]
         bands = closes[-1] * (history.output("bands")[-1, 0] + [0, 0, 1])
         outliers = history.output("filtered")[-1, 1].sum()
-        return np.hstack(
-            [forecast, weighted[-1, 0], *stages, weighted[-1, 1:], bands, outliers, trust]
-        )
+        prices = [forecasts, weighted[-1, 0], *third[: BANDED + 1], adjusted]
+        return np.hstack([*prices, weighted[-1, 2:], bands, outliers, effects, trust[0]])

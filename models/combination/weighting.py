@@ -13,7 +13,7 @@ _SMALLEST_ERROR = 1e-6
 
 @dataclass(frozen=True)
 class Weighting:
-    """The forecast, each source's weight in it, and the weight that was error-adjusted."""
+    """The forecast, the untrained one, each source's weight, and the weight that was adjusted."""
 
     spot: str
     name: str = "weighted"
@@ -24,16 +24,20 @@ class Weighting:
         return Source("spot", self.spot), Source("output", "adjusted")
 
     def compute(self, history: Market) -> np.ndarray:
-        forecasts, adjusted = history.output("adjusted").transpose(1, 0, 2)
-        available, weights = np.isfinite(forecasts[-1]), np.zeros(forecasts.shape[1])
-        if available[1:].any():
-            errors = matured_errors(history.spot(self.spot)["close"], forecasts[:, 1:])
-            weights[1:] = source_weights(errors, available[1:])
-        else:
-            weights[0] = 1
-        used = weights > 0
-        forecast, share = weights[used] @ np.array([forecasts[-1], adjusted[-1]]).T[used]
-        return np.array([forecast, *weights, share])
+        closes = history.spot(self.spot)["close"]
+        forecasts, adjusted, untrained = history.output("adjusted").transpose(1, 0, 2)
+        (forecast, weights), (start, _) = (_weighted(closes, own) for own in (forecasts, untrained))
+        return np.array([forecast, start, *weights, weights @ adjusted[-1]])
+
+
+def _weighted(closes: np.ndarray, forecasts: np.ndarray) -> tuple[float, np.ndarray]:
+    """The last day's forecast, and its weights. The spot alone is used only if nothing else is."""
+    available, weights = np.isfinite(forecasts[-1]), np.zeros(forecasts.shape[1])
+    if available[1:].any():
+        weights[1:] = source_weights(matured_errors(closes, forecasts[:, 1:]), available[1:])
+    else:
+        weights[0] = 1
+    return (weights * forecasts[-1])[weights > 0].sum(), weights
 
 
 def source_weights(errors: np.ndarray, available: np.ndarray) -> np.ndarray:

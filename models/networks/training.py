@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -20,6 +20,18 @@ from .schedule import Device, Schedule
 Build = Callable[[], nn.Module]
 Weights = dict[str, Tensor]
 _PREFIX = "network."
+_DRAWN_STEPS = 100
+
+
+class Judge(Protocol):
+    """Watches one network's outputs on its validation rows. The untrained ones come first."""
+
+    @property
+    def has_stopped(self) -> bool: ...
+
+    def prefers(self, outputs: np.ndarray) -> bool:
+        """Whether they are the best so far. Once it has stopped, none are."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -28,8 +40,11 @@ class Problem:
 
     inputs: tuple[np.ndarray, ...]
     labels: np.ndarray
+    weights: np.ndarray
+    """Of each label's squared error."""
     training: np.ndarray
     validation: np.ndarray
+    judge: Judge
     seed: int
 
 
@@ -41,12 +56,14 @@ class Trainer:
     schedule: Schedule
     batch_size: int | None = None
     """None takes every training row at each step."""
-    label_weights: np.ndarray | float = 1
     stacked: bool = False
     device: Device = "cpu"
+    averaged_steps: int = 1
+    """The weights that are judged and kept are a moving average over about this many steps."""
+    decay: float = 0
 
     def train(self, problems: Sequence[Problem]) -> list[Weights]:
-        """Each problem's best weights in validation. The untrained ones compete too."""
+        """The weights that each problem's judge prefers."""
         if self.device == "cuda" and not torch.cuda.is_available():
             raise InputError('torch finds no GPU here. Set device = "auto" or "cpu".')
         # torch cannot stack its fused recurrent layers.
@@ -56,54 +73,58 @@ class Trainer:
             return [weights for group in groups if group for weights in self._train(group)]
 
     def _train(self, problems: Sequence[Problem]) -> list[Weights]:
-        schedule, device, count = self.schedule, self.device, len(problems)
+        schedule, device, judges = self.schedule, self.device, [p.judge for p in problems]
         networks = [_seeded(self.build, problem.seed).to(device) for problem in problems]
-        weights = _stack([dict(network.named_parameters()) for network in networks])
-        weights = {name: values.detach().requires_grad_() for name, values in weights.items()}
-        label_weights = _tensor(np.asarray(self.label_weights)).to(device)
+        first = _stack([dict(network.named_parameters()) for network in networks])
+        sizes = [values[0].numel() for values in first.values()]
 
-        def losses(inputs: list[Tensor], labels: Tensor, shares: Tensor) -> Tensor:
-            squares = label_weights * (_call(networks[0], weights, inputs) - labels) ** 2
-            return (squares.reshape(*shares.shape, -1).sum(dim=2) * shares).sum(dim=1)
+        def named(rows: Tensor) -> Weights:
+            parts = zip(first.items(), rows.split(sizes, dim=-1), strict=True)
+            return {name: part.unflatten(-1, values.shape[1:]) for (name, values), part in parts}
 
-        held_out = _block(problems, [problem.validation for problem in problems], device)
-        batches = self._batches(problems)
-        descend = _adam(list(weights.values()))
-        best = {name: values.detach().clone() for name, values in weights.items()}
-        lowest = torch.full((count,), torch.inf, device=device)
-        idle = torch.zeros_like(lowest)
+        # One row a member, so that a step is one call however many layers there are.
+        weights = torch.cat([values.detach().flatten(1) for values in first.values()], dim=1)
+        averaged, best = weights.clone(), weights.clone()
+        held_out = _block([p.inputs for p in problems], [p.validation for p in problems], device)
+        batches, descend = self._batches(problems), _adam(weights.requires_grad_(), self.decay)
         for step in range(schedule.steps + 1):
             if step:
-                halvings = (step - 1) // schedule.halve_every
-                descend(losses(*next(batches)).sum(), schedule.learning_rate / 2**halvings)
+                *inputs, labels, shares = next(batches)
+                loss = (shares * (_call(networks[0], named(weights), inputs) - labels) ** 2).sum()
+                descend(loss, schedule.learning_rate / 2 ** ((step - 1) // schedule.halve_every))
+                averaged.lerp_(weights.detach(), 1 / min(step, self.averaged_steps))
             if step % schedule.check_every and step < schedule.steps:
                 continue
             with torch.no_grad():
-                scores = losses(*held_out)
-                # A network that has stopped stays stopped, as it would if it were alone.
-                better = (scores < lowest) & (idle < schedule.patience)
-                for name, values in weights.items():
-                    best[name][better] = values[better]
-            lowest, idle = torch.where(better, scores, lowest), torch.where(better, 0, idle + 1)
-            if (idle >= schedule.patience).all():
+                outputs = _call(networks[0], named(averaged), held_out).cpu().numpy()
+            better = [
+                not p.judge.has_stopped and p.judge.prefers(own[: p.validation.sum()])
+                for p, own in zip(problems, outputs, strict=True)
+            ]
+            best[torch.tensor(better)] = averaged[torch.tensor(better)]
+            if all(judge.has_stopped for judge in judges):
                 break
-        return [{name: values[i].cpu() for name, values in best.items()} for i in range(count)]
+        return [named(row) for row in best.cpu()]
 
-    def _batches(
-        self, problems: Sequence[Problem]
-    ) -> Iterator[tuple[list[Tensor], Tensor, Tensor]]:
-        """Each problem's draws come from its own seed, whatever it is stacked with."""
-        inputs, labels, _ = whole = _block(problems, [p.training for p in problems], self.device)
-        while self.batch_size is None:
+    def _batches(self, problems: Sequence[Problem]) -> Iterator[list[Tensor]]:
+        """Inputs, labels and their shares of the loss.
+
+        Each problem's draws come from its own seed, whatever it is stacked with.
+        """
+        size, masks = self.batch_size, [p.training for p in problems]
+        arrays = [(*p.inputs, p.labels, p.weights / (size or p.training.sum())) for p in problems]
+        whole = _block(arrays, masks, self.device)
+        while size is None:
             yield whole
-        shape = (self.schedule.steps, self.batch_size)
-        draws = [
-            np.random.default_rng(p.seed).integers(p.training.sum(), size=shape) for p in problems
-        ]
+        draws = [np.random.default_rng(p.seed) for p in problems]
         members = torch.arange(len(problems), device=self.device)[:, None]
-        shares = labels.new_full((len(problems), self.batch_size), 1 / self.batch_size)
-        for rows in torch.from_numpy(np.stack(draws, axis=1)).to(self.device):
-            yield [values[members, rows] for values in inputs], labels[members, rows], shares
+        while True:
+            chunks = [
+                rng.integers(mask.sum(), size=(_DRAWN_STEPS, size))
+                for rng, mask in zip(draws, masks, strict=True)
+            ]
+            for rows in torch.from_numpy(np.stack(chunks, axis=1)).to(self.device):
+                yield [values[members, rows] for values in whole]
 
 
 def as_state(members: Sequence[Weights]) -> dict[str, np.ndarray]:
@@ -137,18 +158,17 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _adam(weights: list[Tensor]) -> Callable[[Tensor, float], None]:
+def _adam(weights: Tensor, decay: float) -> Callable[[Tensor, float], None]:
     """One step on a loss, at a learning rate. torch's class would take a second to import."""
-    means, squares = ([torch.zeros_like(values) for values in weights] for _ in range(2))
-    steps = [values.new_zeros(()) for values in weights]
-    options = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+    moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)], [], [weights.new_zeros(())]
+    options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+    options |= {"fused": True, "amsgrad": False, "maximize": False}
 
     def descend(loss: Tensor, rate: float) -> None:
-        # The fused kernel needs each gradient laid out as its weights are.
-        slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, weights)]
-        flags: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False, **options}
+        slopes = list(torch.autograd.grad(loss, weights))
         with torch.no_grad():
-            adam(weights, slopes, means, squares, [], steps, lr=rate, **flags)
+            weights.mul_(1 - rate * decay)
+            adam([weights], slopes, *moments, lr=rate, **options)
 
     return descend
 
@@ -161,7 +181,9 @@ def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor
     if getattr(network, "broadcasts", False):
         return call(weights, *inputs)
     members = len(inputs[0])
-    if members == 1 or _is_recurrent(network):
+    if members == 1:
+        return call({k: v.squeeze(0) for k, v in weights.items()}, *(x[0] for x in inputs))[None]
+    if _is_recurrent(network):
         rows = [
             ({k: v[i] for k, v in weights.items()}, *(x[i] for x in inputs)) for i in range(members)
         ]
@@ -188,15 +210,9 @@ def _stack(members: Sequence[Mapping[str, Tensor]]) -> Weights:
 
 
 def _block(
-    problems: Sequence[Problem], masks: Sequence[np.ndarray], device: Device
-) -> tuple[list[Tensor], Tensor, Tensor]:
-    """The masked rows' inputs, labels and shares of the loss: member by row, padded with zeros."""
-    members = [
-        [_tensor(values[mask]) for values in (*p.inputs, p.labels, mask / mask.sum())]
-        for p, mask in zip(problems, masks, strict=True)
-    ]
-    padded = [
-        pad_sequence([*column], batch_first=True).to(device)
-        for column in zip(*members, strict=True)
-    ]
-    return padded[:-2], padded[-2], padded[-1]
+    arrays: Sequence[Sequence[np.ndarray]], masks: Sequence[np.ndarray], device: Device
+) -> list[Tensor]:
+    """The masked rows of each member's arrays: member by row, padded with zeros."""
+    members = [[_tensor(a[mask]) for a in own] for own, mask in zip(arrays, masks, strict=True)]
+    columns = zip(*members, strict=True)
+    return [pad_sequence([*column], batch_first=True).to(device) for column in columns]

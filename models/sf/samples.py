@@ -1,77 +1,94 @@
 """The SF-Transformer's inputs and labels. Training and forecasting build them with one code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import VOLATILITY_DAYS, Market, trailing_volatility, years_between
-from ..forecaster import Target
-from ..parity import carry_rate, next_expiry, parity_path
+from ...data import Market, years_between
+from ..forecaster import LISTED_MONTHS, inputs_of
+from ..volatility import mixed_volatility
+from .readings import DAY, READINGS
+from .records import numbers_of, records_of
+from .spans import Spans
 
-CALENDAR_INPUTS = 4
+BASIS, MOVE, SIZE = slice(0, LISTED_MONTHS), LISTED_MONTHS, LISTED_MONTHS + 1
+"""The outputs for each span: one for each month's basis, the index's move, and its size."""
+READING_COUNT = READINGS.itemsize // 8
+KINDS = (*[0] * LISTED_MONTHS, 1, 2)
+# The rest of a span's measured variance comes from its daily ranges, which are steadier.
+_SQUARED_MOVE_SHARE = 0.6
+
+
+def columns_of(*names: str) -> np.ndarray:
+    """Where these readings stand among the inputs. One that is by month has four places."""
+    fields = [READINGS.fields[name][:2] for name in names]  # pyright: ignore[reportOptionalSubscript]
+    return np.concatenate([np.arange(at, at + kind.itemsize, 8) // 8 for kind, at in fields])
 
 
 @dataclass(frozen=True)
 class Samples:
-    """One row an origin."""
+    """All arrays begin with day by product."""
 
+    days: np.ndarray
     inputs: np.ndarray
-    """Step by input: the log index, the main contract's log gap to parity, r and q.
-
-    They stand for the paper's log F, log S, r and q. So that all years look alike, the index, r and
-    q are measured from their means in the window, and the index in units of volatility. With price
-    alone, the one input is the main contract's log price, without its jumps at rolls.
-    """
-    calendar: np.ndarray
-    """Step by calendar input, for the past steps and then the future ones."""
+    """The readings, and then the user's own inputs."""
+    closures: np.ndarray
+    """By span. They are the same for every product."""
+    quote: np.ndarray
     parity: np.ndarray
-    """The index's log move on each future day, by parity. The network departs from it."""
-    volatility: np.ndarray
-    """The index's trailing daily volatility, as a column: the unit of the network's outputs."""
+    """The index's log move in each span, by parity."""
+    units: np.ndarray
+    """Span by output: what an output of 1 stands for.
 
-    def complete(self) -> np.ndarray:
-        arrays = (self.inputs, self.parity, self.volatility)
-        return np.all([np.isfinite(a).reshape(len(a), -1).all(axis=1) for a in arrays], axis=0)
+    For a month, that is a change in its remainder for each day left. The move and its size are in
+    the deviation that recent ranges suggest.
+    """
 
+    @classmethod
+    def of(cls, history: Market, spans: Spans, own: Sequence[str]) -> "Samples":
+        day, days = records_of(history.output("readings"), DAY), history.days
+        given = inputs_of(history, own)[:, None].repeat(day.shape[1], axis=1)
+        inputs = np.dstack([numbers_of(day["readings"]), given])
+        quote, edges = day["quote"], history.calendar.shift(days[:, None], np.append(0, spans.ends))
+        parity = quote["carry"][..., None] * years_between(edges[:, :-1], edges[:, 1:])[:, None]
 
-def lookback_for(past_steps: int) -> int:
-    return max(past_steps, VOLATILITY_DAYS + 1)
+        units = np.empty((*parity.shape, len(KINDS)))
+        units[..., BASIS] = (day["basis_unit"][..., None] / quote["left"])[:, :, None]
+        daily = mixed_volatility(day["volatilities"], spans.starts + spans.ends)
+        units[..., MOVE] = units[..., SIZE] = daily * np.sqrt(spans.lengths)
+        passed = (edges[:, 1:] - days[:, None]).astype(float)[:, None, :, None]
+        # Nothing is learnt or said of a span that a contract does not outlast.
+        units[..., BASIS] *= quote["left"][:, :, None] > passed
+        return cls(days, inputs, spans.closures(history.calendar, days), quote, parity, units)
 
+    def labels(self, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs that would have been right, and the weight of each: 0 if it is not known.
 
-def build_samples(
-    history: Market,
-    target: Target,
-    origins: np.ndarray,
-    past_steps: int,
-    future_steps: int,
-    price_only: bool = False,
-) -> Samples:
-    """`origins` are positions in `history.days`, with `past_steps` sessions up to each."""
-    spot, main = (history.rows(source) for source in target.prices)
-    fair = carry_rate(history, target) * years_between(history.days, main["expiry"])
-    gap = np.log(main["last"] / spot["last"]) - fair
-    daily = [np.log(spot["last"]), gap, history.rate(), history.dividend_yield(target.spot)]
-    daily = [np.log(main["last"] * main["factor"])] if price_only else daily
-    volatility = trailing_volatility(spot["last"])[origins, None]
+        A month's weight makes its error one of price, since what is nearly run off hardly counts.
+        """
+        quote, changes, weights = self.quote, *np.ones((2, *self.units.shape))
+        rates, lefts = self._later(quote["remainder"] / quote["left"], np.append(0, spans.ends))
+        changes[..., BASIS] = np.diff(rates, axis=2)
+        weights[..., BASIS] = (lefts[:, :, 1:] / lefts[:, :, :1]) ** 2
+        moves, variances = spans.sums(quote["move"]), spans.sums(quote["variance"])
+        changes[..., MOVE] = moves - self.parity
+        measured = variances + _SQUARED_MOVE_SHARE * (moves**2 - variances)
+        changes[..., SIZE] = np.sqrt(measured) - self.units[..., SIZE]
+        labels = changes / np.where(self.units > 0, self.units, np.nan)
+        known = np.isfinite(labels + weights)
+        # Another index counts only while its future trades, so a later listing changes no past fit.
+        known[:, 1:] &= np.isfinite(quote["remainder"][:, 1:]).any(axis=-1)[..., None, None]
+        return np.where(known, labels, 0), np.where(known, weights, 0)
 
-    inputs = np.stack(daily, axis=1)[origins[:, None] + np.arange(1 - past_steps, 1)]
-    drifting = [0] if price_only else [0, 2, 3]
-    inputs[..., drifting] -= inputs[..., drifting].mean(axis=1, keepdims=True)
-    inputs[..., 0] /= volatility
-    calendar = calendar_inputs(history, origins, past_steps, future_steps)
-    parity = np.diff(parity_path(history, target, origins, future_steps)[:, 0], prepend=0)
-    return Samples(inputs, calendar, parity, volatility)
-
-
-def calendar_inputs(
-    history: Market, origins: np.ndarray, past_steps: int, future_steps: int
-) -> np.ndarray:
-    """Without the time of year, which only lets a network learn a few years by heart."""
-    days = history.calendar.shift(history.days[0], np.arange(len(history.days) + future_steps))
-    weekday = (days.astype(int) + 3) % 7
-    monthday = (days - days.astype("datetime64[M]")).astype(int)
-    closed_before = (days - history.calendar.shift(days, -1)).astype(int) - 1
-    to_expiry = (next_expiry(history, days) - days).astype(int)
-    columns = [weekday / 2 - 1, monthday / 15 - 1, np.log1p(closed_before), to_expiry / 15 - 1]
-    daily = np.stack(columns, axis=1)
-    return daily[origins[:, None] + np.arange(1 - past_steps, future_steps + 1)]
+    def _later(self, values: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Step by month: the same contract's value, and its days left, that many sessions on."""
+        left, count = self.quote["left"], len(self.days)
+        expiries = left + self.days.astype(float)[:, None, None]
+        later = np.full((2, count, left.shape[1], len(steps), LISTED_MONTHS), np.nan)
+        for place, step in enumerate(steps[steps < count]):
+            same = expiries[: count - step, :, :, None] == expiries[step:, :, None, :]
+            for found, own in zip(later, (values, left), strict=True):
+                picked = np.take_along_axis(own[step:], same.argmax(axis=-1), axis=-1)
+                found[: count - step, :, place] = np.where(same.any(axis=-1), picked, np.nan)
+        return later[0], later[1]

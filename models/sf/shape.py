@@ -8,18 +8,18 @@ Architecture = Literal["transformer", "lstm", "mlp"]
 
 @dataclass(frozen=True)
 class Shape:
+    """By default the paper's form: the same series go in and come out, one step a day."""
+
     architecture: Architecture
     inputs: int
+    outputs: int
+    calendar_inputs: int
     future_steps: int
-    levels: bool = False
-    """It predicts all its inputs' next levels, as in the paper, and not the index's daily moves."""
+    levels: bool = True
+    """Otherwise its outputs are not its inputs' next levels, and a step is a span of days."""
     width: int = 32
     heads: int = 8
     encoder_layers: int = 2
     decoder_layers: int = 1
     past_steps: int = 32
     known_steps: int = 8
-
-    @property
-    def outputs(self) -> int:
-        return self.inputs if self.levels else 1

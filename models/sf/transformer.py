@@ -2,44 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
-from ...data import Market, Message, Source
-from ..forecaster import Column, Feature, Forecaster, Learner, ShortHistoryError, State, remarks_on
+from ...data import Market, Message, Source, suggest
+from ...data.settings import DISTINCT
+from ..forecaster import OWN_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
-from ..validation import earned_trust, later_moves, linear_start, purged_split
-from .basis import Curve
-from .forecasts import AllPrices, BlendedPath
-from .samples import Samples, build_samples, lookback_for
+from .learning import Learning
+from .outlook import outlook
+from .prices import Prices
+from .quotes import Quotes
+from .readings import GROUPS, Readings
+from .samples import KINDS, READING_COUNT, Samples
 from .shape import Architecture, Shape
+from .spans import Spans
 
-if TYPE_CHECKING:
-    from ..networks.training import Problem
-
-_MIN_SAMPLES = 150
-_INPUT_LIMIT = 5
 _GPU_STACK = 32
 
 
 class SFTransformer(Forecaster, Schedule):
-    """`fit` and `predict` give the index's daily log moves: parity's, plus what was learnt."""
+    """`fit` and `predict` give each span's change in the basis, the index's move, and its size."""
 
     architecture: ClassVar[Architecture] = "transformer"
     price_only: ClassVar[bool] = False
 
-    width: int = Field(default=32, ge=2, le=1024)
-    heads: PositiveInt = 8
+    products: Annotated[tuple[str, ...], DISTINCT] = ()
+    """Those that it forecasts, with their indices, besides the config's own."""
+    pool: bool = True
+    """Whether it also learns from the store's other products."""
+    width: int = Field(default=16, ge=2, le=1024)
+    heads: PositiveInt = 4
     encoder_layers: int = Field(default=2, ge=1, le=24)
     decoder_layers: int = Field(default=1, ge=1, le=24)
-    past_steps: int = Field(default=32, ge=2, le=512)
-    known_steps: PositiveInt = 8
+    past_steps: int = Field(default=2, ge=2, le=512)
+    known_steps: PositiveInt = 1
     """How many of the past steps the decoder also gets."""
-    batch_size: int = Field(default=32, ge=1, le=4096)
+    batch_size: int = Field(default=128, ge=1, le=4096)
     seeds: int = Field(default=1, ge=1, le=256)
     """How many networks are trained and averaged."""
     linear_start: bool = True
@@ -60,15 +63,38 @@ class SFTransformer(Forecaster, Schedule):
             device = "cuda" if torch.cuda.is_available() else "cpu"
         return {"stack": _GPU_STACK if device == "cuda" else 1, **values, "device": device}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _sees_its_known_steps(cls, values: Any) -> Any:
+        known, usual = values.get("known_steps"), cls.model_fields["past_steps"].default
+        return (
+            {"past_steps": known, **values} if isinstance(known, int) and known > usual else values
+        )
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if not self.target.product:
             raise ValueError('this model needs a future: set product, such as product = "IF"')
+        known = [self.target.product, *dict(self.target.known)]
+        for code in self.products:
+            if code not in known:
+                raise ValueError(
+                    f"products has '{code}', which has no rules. {suggest(code, known)}"
+                )
+        if len({target.spot for target in self._forecast}) < len(self._forecast):
+            raise ValueError("two of products are futures on one index. Give each its own model")
         if self.width % self.heads or self.width % 2:
             raise ValueError("width must be even, and a multiple of heads")
         if self.known_steps > self.past_steps:
             raise ValueError("known_steps must not exceed past_steps")
         return self
+
+    def also_for(self, products: Sequence[str]) -> Self:
+        """The same model, with those of `products` that are futures on other indices."""
+        indices = {index: code for code, index in self.target.known if code in products}
+        others = [code for index, code in indices.items() if index != self.target.spot]
+        settings = self.model_dump() | {"target": self.target}
+        return self.model_validate(settings | {"products": others}) if others else self
 
     def unread_settings(self) -> dict[str, str]:
         layers = () if self.architecture == "transformer" else ("encoder_layers", "decoder_layers")
@@ -80,109 +106,78 @@ class SFTransformer(Forecaster, Schedule):
 
     @property
     def reads(self) -> Sequence[Source]:
-        return self.requires
+        return Source("output", "readings"), *self.input_sources
 
     @property
     def lookback(self) -> int:
-        return lookback_for(self.past_steps)
+        return self.past_steps
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(subject for target in self._forecast for subject in target.subjects)
 
     @property
     def columns(self) -> Sequence[Column]:
-        unblended = [Column(self.target.spot, h, variant="unblended") for h in self.horizons]
-        return [*super().columns, *self.target.contract_columns(), *unblended]
+        return self._prices.columns
 
     @property
     def details(self) -> tuple[str, ...]:
-        return "blend_trust", "basis_persistence"
+        return self._prices.details
 
     def features(self) -> Sequence[Feature]:
-        return (Curve(self.target),)
+        others = [self.target.of(code) for code, _ in self.target.known if self.pool]
+        pooled = [target for target in others if target not in self._forecast]
+        return Quotes(self._forecast, tuple(pooled)), Readings()
 
-    def corrections(self) -> Sequence[Feature | Learner]:
-        return BlendedPath(self.target, self.blend), AllPrices(self.target)
+    def corrections(self) -> Sequence[Feature]:
+        return (self._prices,)
 
     def remarks(self, details: pd.DataFrame) -> list[Message]:
-        return remarks_on({Message.of("models.leant_to_no_change"): details["blend_trust"] < 0.5})
+        idle = (details.filter(like="network_trust/") == 0).all(axis="columns")
+        days = {Message.of("models.leant_to_no_change"): details["blend_trust"] < 0.5}
+        return remarks_on(days | {Message.of("models.network_idle"): idle & bool(self.steps)})
 
     def fit(self, history: Market, seed: int) -> State:
         return self.fit_many([history], [seed])[0]
 
     def fit_many(self, histories: Sequence[Market], seeds: Sequence[int]) -> list[State]:
-        from ..networks.training import Trainer, as_state
-        from .networks import build
-
-        steps = max(self.horizons)
-        # An early day is part of more horizons, so it counts for more.
-        weights = 1 / np.arange(1, steps + 1)[:, None]
-        network, stacked = partial(build, self._shape()), self.stack > 1
-        trainer = Trainer(network, self, self.batch_size, weights, stacked, self.device)
-        posed = [self._pose(history, seed) for history, seed in zip(histories, seeds, strict=True)]
-        trained = iter(trainer.train([problem for _, members in posed for problem in members]))
-        states: list[State] = []
-        for start, members in posed:
-            learnt, problem = as_state([next(trained) for _ in members]), members[0]
-            inputs, calendar, actual = (
-                a[problem.validation] for a in (*problem.inputs, problem.labels)
-            )
-            predicted = self._run(learnt, inputs, calendar)[..., None]
-            trust = earned_trust(weights**0.5 * predicted, weights**0.5 * actual, steps)
-            states.append({**start, **learnt, "trust": np.array(trust)})
-        return states
+        return self._learning.fit([self._samples(history) for history in histories], seeds)
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        samples = self._samples(history, np.array([len(history.days) - 1]))
-        inputs = _scaled(samples, state)
-        departures = inputs[:, -1] @ state["slopes"]
-        if state["trust"] > 0:
-            departures += state["trust"] * self._run(state, inputs, samples.calendar)
-        return (samples.parity + departures * samples.volatility)[0]
+        return outlook(self._learning, state, self._samples(history), self._prices)
 
     def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
         """For the audit."""
-        return self._samples(history, origins).inputs
+        return self._samples(history).inputs[origins]
 
-    def _pose(self, history: Market, seed: int) -> tuple[State, list["Problem"]]:
-        """The window's scaler and linear start, and what is left for each network to learn."""
-        from ..networks.training import Problem
+    def _samples(self, history: Market) -> Samples:
+        return Samples.of(history, self._learning.spans, self.input_names)
 
-        steps, closes = max(self.horizons), history.spot(self.target.spot)["last"]
-        origins = np.arange(self.lookback - 1, len(history.days) - steps)
-        if len(origins):
-            known = np.isfinite(later_moves(closes, origins, steps)).all(axis=1)
-            origins = origins[known & self._samples(history, origins).complete()]
-        if len(origins) < (needed := _MIN_SAMPLES + 2 * steps):
-            raise ShortHistoryError(len(origins), needed)
+    @cached_property
+    def _forecast(self) -> tuple[Target, ...]:
+        codes = dict.fromkeys([self.target.product or "", *self.products])
+        return tuple(map(self.target.of, codes))
 
-        samples = self._samples(history, origins)
-        training, validation = purged_split(origins, steps)
-        start = {
-            "mean": samples.inputs.mean(axis=(0, 1)),
-            "deviation": np.maximum(samples.inputs.std(axis=(0, 1)), 1e-6),
-        }
-        inputs = _scaled(samples, start)
-        labels = (later_moves(closes, origins, steps) - samples.parity) / samples.volatility
-        start["slopes"] = linear_start(inputs[:, -1], labels) * self.linear_start
-        rest = (labels - inputs[:, -1] @ start["slopes"])[..., None]
-        arrays = (inputs, samples.calendar)
-        return start, [
-            Problem(arrays, rest, training, validation, seed + n) for n in range(self.seeds)
-        ]
+    @cached_property
+    def _prices(self) -> Prices:
+        own = (OWN_INPUT + name for name in self.input_names)
+        return Prices(self._forecast, (*GROUPS, *own), self.blend)
 
-    def _run(self, state: State, inputs: np.ndarray, calendar: np.ndarray) -> np.ndarray:
-        """Origin by day ahead: the mean of the networks' outputs."""
-        from ..networks.training import run_members, skeleton
-        from .networks import build
-
-        copies = [a[None].repeat(self.seeds, axis=0) for a in (inputs, calendar)]
-        return run_members(skeleton(build, self._shape()), state, copies).mean(axis=0)[..., 0]
-
-    def _samples(self, history: Market, origins: np.ndarray) -> Samples:
-        steps = (self.past_steps, max(self.horizons))
-        return build_samples(history, self.target, origins, *steps, self.price_only)
-
-    def _shape(self) -> Shape:
+    @cached_property
+    def _learning(self) -> Learning:
+        spans, inputs = Spans(self.horizons), READING_COUNT + len(self.input_names)
         sizes = self.model_dump(include={field.name for field in fields(Shape)} - {"inputs"})
-        return Shape(self.architecture, 1 if self.price_only else 4, max(self.horizons), **sizes)
+        return Learning(
+            spans,
+            Shape(self.architecture, inputs, len(KINDS), 2, len(spans.ends), False, **sizes),
+            Schedule.model_construct(**self.model_dump(include={*Schedule.model_fields})),
+            self.batch_size,
+            self.seeds,
+            self.linear_start,
+            self.price_only,
+            self.stack > 1,
+            self.device,
+        )
 
 
 class SFLSTM(SFTransformer):
@@ -203,8 +198,3 @@ class PriceLSTM(SFLSTM):
 
 class PriceMLP(SFMLP):
     price_only = True
-
-
-def _scaled(samples: Samples, scaler: State) -> np.ndarray:
-    standard = (samples.inputs - scaler["mean"]) / scaler["deviation"]
-    return standard.clip(-_INPUT_LIMIT, _INPUT_LIMIT)

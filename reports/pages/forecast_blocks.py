@@ -8,6 +8,7 @@ from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
 from ..statistics.summary import Findings
+from .learning_blocks import learning_blocks
 from .pretraining_marks import with_pretraining_marked
 
 _ACCURACY = (
@@ -37,6 +38,7 @@ def forecast_section(found: Findings, say: Words) -> Block:
         _gains(rows, run, palette, say),
         say.block("errors", _table(errors, _ACCURACY, say), spot=spot),
         Block("", "" if len(errors) else say("none_matured")),
+        *learning_blocks(found, say),
         *details,
         say.block("intervals", _table(errors, _INTERVALS, say), folded=True, spot=spot),
         say.block("more_fans", fans[1:], folded=True),

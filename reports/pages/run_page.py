@@ -13,6 +13,7 @@ from ..statistics.summary import Findings, findings, span_of
 from .forecast_blocks import forecast_section, ratio_table
 from .hedge_blocks import hedge_brief
 from .investor_page import Audience, investor_of, investor_report
+from .learning_blocks import gain_summary
 from .return_blocks import BRIEF, key_figures, return_sections
 from .trading_blocks import event_section, trading_section
 from .verdicts import run_answers
@@ -76,6 +77,7 @@ def _brief(found: Findings, say: Words) -> list[Block]:
     passive = config.report.passive or say("cash")
     return [
         say.block("ratios", ratio_table(found.spot_errors, say), spot=config.spot),
+        gain_summary(found, say),
         say.block("brief", say.table(found.strategies, *BRIEF, "fills"), benchmark=passive),
         *hedge_brief(found, say),
         say.block("notes", notes),

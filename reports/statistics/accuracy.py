@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...data import expiry_of, month_of, product_of, shanghai_calendar
+from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
 from ...engine import YARDSTICK
 from .inference import confidence_set, mean_test, ratio_interval
 
@@ -44,26 +44,44 @@ def forecast_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
     return errors.sort_values(_KEYS[:2], kind="stable", ignore_index=True)
 
 
-def basis_errors(forecasts: pd.DataFrame, spot: str, intervals: bool = False) -> pd.DataFrame:
+def basis_squares(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None) -> pd.DataFrame:
+    """Each matured forecast of a contract, by tenor, with squared errors in contract less index.
+
+    They are the model's `own`, an unchanged basis's (`mse`), and that of a `linear_decay` to zero.
+    A product that `rules` do not know is taken to be on `spot`.
+    """
+    keys, products = ["model", "origin", "horizon"], (rules or load_rules()).products
+    rows = by_tenor(forecasts[forecasts["model"] != YARDSTICK]).dropna(subset="expiry")
+    codes = {tenor: tenor.split()[0] for tenor in rows["subject"].unique()}
+    homes = {t: products[code].index if code in products else spot for t, code in codes.items()}
+    indices = forecasts[forecasts["subject"].isin([*homes.values()])]
+    rows = rows.assign(
+        product=rows["subject"].map(codes).astype(str), home=rows["subject"].map(homes).astype(str)
+    ).merge(
+        indices[keys + _PRICES].assign(home=indices["subject"]),
+        on=[*keys, "home"],
+        suffixes=("", "_spot"),
+    )
+    last, forecast, actual = (rows[price] - rows[f"{price}_spot"] for price in _PRICES)
+    left = (rows["expiry"] - rows["target_date"]) / (rows["expiry"] - rows["origin"])
+    rows = rows[[*keys, "subject", "product"]].assign(
+        own=(forecast - actual) ** 2,
+        mse=(last - actual) ** 2,
+        linear_decay=(last * left - actual) ** 2,
+    )
+    return rows.dropna(subset="own")
+
+
+def basis_errors(
+    forecasts: pd.DataFrame, spot: str, intervals: bool = False, rules: Rules | None = None
+) -> pd.DataFrame:
     """Squared errors in contract less index, by tenor, for the models that forecast both.
 
     `mse_ratio` is to an unchanged basis, and `linear_decay_ratio` to one that falls straight to
     zero at expiry. With `intervals`, each ratio gets a 95% interval, as `_low` and `_high`.
     """
-    keys = ["model", "origin", "horizon"]
-    rows = by_tenor(forecasts[forecasts["model"] != YARDSTICK]).dropna(subset="expiry")
-    rows = rows.merge(
-        forecasts[forecasts["subject"] == spot][keys + _PRICES], on=keys, suffixes=("", "_spot")
-    )
-    last, forecast, actual = (rows[price] - rows[f"{price}_spot"] for price in _PRICES)
-    left = (rows["expiry"] - rows["target_date"]) / (rows["expiry"] - rows["origin"])
-    rows = rows.assign(
-        own=(forecast - actual) ** 2,
-        mse=(last - actual) ** 2,
-        linear_decay=(last * left - actual) ** 2,
-    )
-    rows = rows.dropna(subset="own")
-    pooled = rows.assign(subject=[f"{tenor.split()[0]} all months" for tenor in rows["subject"]])
+    rows = basis_squares(forecasts, spot, rules)
+    pooled = rows.assign(subject=rows["product"] + " all months")
     table = []
     for key, group in pd.concat([rows, pooled]).groupby(_KEYS):
         daily = group.groupby("origin")[["own", "mse", "linear_decay"]].sum()

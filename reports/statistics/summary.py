@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...data import Message
+from ...data import Message, load_rules
 from ...data.table_formats import as_json
 from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
@@ -14,6 +14,7 @@ from .cash import cash_figures
 from .enhancing import enhancement_figures
 from .hedging import hedge_figures, hedge_years
 from .savings import forecast_gains, savings
+from .learning import input_effects, network_gains
 from .trading import performance
 
 
@@ -23,6 +24,8 @@ class Findings:
     """With only the forecasts that are reported."""
     errors: pd.DataFrame
     basis_errors: pd.DataFrame
+    network_gains: pd.DataFrame
+    input_effects: pd.DataFrame
     strategies: pd.DataFrame
     hedges: pd.DataFrame
     cash: pd.DataFrame
@@ -50,6 +53,8 @@ class Findings:
             "strategies": as_json(self.strategies, "index"),
             "forecasts": as_json(self.errors),
             "basis": as_json(self.basis_errors),
+            "network_gains": as_json(self.network_gains),
+            "input_effects": as_json(self.input_effects),
             "hedges": as_json(self.hedges, "index"),
             "cash": as_json(self.cash, "index"),
             "savings": as_json(self.savings, "index"),
@@ -65,11 +70,14 @@ class Findings:
 def findings(run: Run) -> Findings:
     """Forecasts count from the config's `start`, as trades do."""
     run = between(run, *span_of(run))
+    spot, rules = run.config.spot, load_rules(run.config.rules, stored=True)
     profit = run.profit.groupby("strategy", sort=False).sum(numeric_only=True)
     return Findings(
         run,
         forecast_errors(run.forecasts),
-        basis_errors(run.forecasts, run.config.spot),
+        basis_errors(run.forecasts, spot, rules=rules),
+        network_gains(run.forecasts, spot, rules),
+        input_effects(run.details),
         performance(run),
         hedge_figures(run),
         cash_figures(run),

@@ -1,11 +1,13 @@
 """Each default model finds a planted signal that only it can see, and finds nothing otherwise."""
 
+import planted
 import pytest
 from experiments import plain_config
 
 from basisline.data import Synthetic, synthetic_market
 from basisline.engine import run
 from basisline.reports import forecast_errors, performance
+from basisline.reports.statistics.learning import input_effects, network_gains
 
 HEDGE = {"kind": "hedge", "holding": "H00300"}
 SIGNAL = {"kind": "buy-signal", "instrument": "510300", "errors": 0.25}
@@ -13,6 +15,9 @@ CASES = {
     "sf-transformer": ({}, {**HEDGE, "ratio": "forecast", "horizon": 5}, {**HEDGE, "share": 0.5}),
     "combination": ({"trials": 4}, SIGNAL, {**SIGNAL, "model": "no-change"}),
 }
+
+
+QUICK = {"trials": 2, "window": 32, "error_window": 16, "sources": ["futures"]}
 
 
 def outcome(model, **market):
@@ -55,3 +60,33 @@ def test_a_planted_signal_is_found_and_earns(model, channel):
 def test_a_signal_in_what_a_model_cannot_see_is_not_found(model, channel):
     errors, _ = outcome(model, predictability=0.25, signal_in=[channel])
     assert errors.mse_ratio[1] > 0.985
+
+
+@pytest.mark.parametrize(
+    ("model", "plant", "moved_by"),
+    [
+        ("sf-transformer", planted.product_of_inputs, {"input:first", "input:second"}),
+        ("sf-transformer", planted.regimes_in_the_basis, {"curve", "index", "pool"}),
+        ("combination", planted.product_of_inputs, {"input:first", "input:second"}),
+        ("combination", planted.regimes_in_the_index, {"bands"}),
+    ],
+)
+def test_only_training_finds_what_no_regression_can_see(model, plant, moved_by, tmp_path):
+    market = plant()
+    result = planted.forecast(market, tmp_path, model, QUICK if model == "combination" else {})
+    assert planted.recovered(market, result.forecasts, model) > 0.6
+    assert planted.recovered(market, result.forecasts, f"{model}/untrained") < 0.15
+
+    target = "basis" if market.in_basis else "index"
+    gain = network_gains(result.forecasts, planted.INDEX).set_index("target").loc[target]
+    assert gain.trained_ratio < 0.9 and gain.p_value < 0.05
+    effects = input_effects(result.details).set_index(["target", "inputs"]).usual_effect[target]
+    assert effects.idxmax() in moved_by
+
+
+@pytest.mark.parametrize("model", CASES)
+def test_inputs_that_say_nothing_change_little(model, tmp_path):
+    market = planted.product_of_inputs(share=0)
+    result = planted.forecast(market, tmp_path, model, QUICK if model == "combination" else {})
+    gains = network_gains(result.forecasts, planted.INDEX).set_index("target")
+    assert 0.99 < gains.trained_ratio["index"] < 1.02

@@ -13,6 +13,7 @@ from experiments import (
     plain_config,
     quick_tables,
     scrambled_market,
+    with_features,
 )
 
 from basisline.data import InputError, build_market
@@ -22,6 +23,7 @@ from basisline.models.blend import blend_weights
 from basisline.models.combination.band_regression import BandRegression
 from basisline.models.combination.outliers import OutlierFilter
 from basisline.models.networks.attention import Layer
+from basisline.models.sf.records import records_of
 from basisline.models.sf.transformer import SFTransformer
 from basisline.models.validation import linear_start
 
@@ -64,27 +66,37 @@ def test_attention_layers_equal_torchs_own():
     torch.testing.assert_close(ours(hidden, memory, causal.T), theirs(hidden, memory, causal))
 
 
+@pytest.fixture(scope="module")
+def history(market):
+    return with_features(SFTransformer(target=TARGET), market)
+
+
+def added(model, state, history):
+    """What the networks add to the last day's index moves, beside the untrained view."""
+    row = model.predict(state, history.as_of(history.today, model.lookback))
+    trained, untrained = records_of(row, model.corrections()[0].layout)["views"]["moves"]
+    return trained - untrained
+
+
 @pytest.mark.parametrize("name", ["sf-transformer", "sf-mlp", "sf-lstm"])
-def test_stacked_refits_learn_what_they_would_alone(market, name):
+def test_stacked_refits_learn_what_they_would_alone(history, name, always_trusted):
     settings = {**SMALL, "seeds": 2, "linear_start": False, "learning_rate": 0.003}
     model, together = (MODELS[name](target=TARGET, **settings, stack=n) for n in (1, 2))
-    histories = [market.as_of("2022-03-01"), market]
+    histories = [history.as_of("2022-03-01"), history]
     stacked = together.fit_many(histories, [1, 5])
-    for history, seed, state in zip(histories, [1, 5], stacked, strict=True):
-        alone = model.fit(history, seed)
-        untrained = model.predict({**alone, "trust": 0}, market)
-        learnt = [model.predict({**own, "trust": 1}, market) - untrained for own in (state, alone)]
-        assert np.abs(learnt[1]).max() > 1e-6
+    for window, seed, state in zip(histories, [1, 5], stacked, strict=True):
+        learnt = [added(model, own, history) for own in (state, model.fit(window, seed))]
+        assert np.abs(learnt[1]).max() > 1e-7
         assert np.abs(learnt[0] - learnt[1]).max() < 0.01 * np.abs(learnt[1]).max()
 
 
-def test_an_ensemble_is_the_mean_of_its_seeds(market):
+def test_an_ensemble_is_the_mean_of_its_seeds(history, always_trusted):
     def moves(seeds, seed):
         model = SFTransformer(target=TARGET, **SMALL, seeds=seeds, linear_start=False)
-        return model.predict({**model.fit(market, seed), "trust": 1}, market)
+        return added(model, model.fit(history, seed), history)
 
     assert (moves(1, 3) != moves(1, 4)).all()
-    np.testing.assert_allclose(moves(2, 3), (moves(1, 3) + moves(1, 4)) / 2, atol=1e-8)
+    np.testing.assert_allclose(moves(2, 3), (moves(1, 3) + moves(1, 4)) / 2, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +132,7 @@ def test_blend_weights_are_bayes_rule():
     predicted = np.full((71, 2), np.nan)
     predicted[60:70] = 0.5 * moves[60:, None]
     odds = np.array([np.exp(10 * (0.5 - 0.125)), np.exp(9 * (-0.5 - 0.125)) / 4])
-    weights = blend_weights(np.exp(np.append(0, moves.cumsum())), predicted)
+    weights = blend_weights(np.exp(np.append(0, moves.cumsum())), predicted, np.array([1, 2]))
     assert weights == pytest.approx(odds / (1 + odds))
 
 
@@ -161,8 +173,7 @@ def test_ridge_finds_momentum():
     assert squares["ridge"] < 0.9 * squares["no-change"]
 
 
-def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, monkeypatch):
-    monkeypatch.setattr("basisline.models.sf.transformer.earned_trust", lambda *_: 1.0)
+def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, always_trusted):
     steps = []
 
     def forecasts(**settings):
@@ -177,10 +188,10 @@ def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, m
 
 
 @pytest.mark.parametrize(("has_gpu", "placed"), [(True, ("cuda", 32)), (False, ("cpu", 1))])
-def test_auto_takes_a_gpu_if_there_is_one(monkeypatch, market, has_gpu, placed):
+def test_auto_takes_a_gpu_if_there_is_one(monkeypatch, history, has_gpu, placed):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
     model = SFTransformer(target=TARGET, device="auto")
     assert (model.device, model.stack) == placed
     if not has_gpu:
         with pytest.raises(InputError, match="no GPU"):
-            SFTransformer(target=TARGET, device="cuda").fit(market, 0)
+            SFTransformer(target=TARGET, device="cuda").fit(history, 0)

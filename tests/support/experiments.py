@@ -56,6 +56,15 @@ def plain_config(**tables):
     )
 
 
+def with_features(model, market):
+    """What `fit` and `predict` are given in a run."""
+    for stage in model.features():
+        visible = market.only(stage.reads)
+        rows = [stage.compute(visible.as_of(day, stage.lookback)) for day in market.days]
+        market = market.with_output(stage.name, np.array(rows))
+    return market
+
+
 def cut(tables, day):
     return {name: rows[rows.date <= day] for name, rows in tables.items()}
 

@@ -12,7 +12,6 @@ from basisline.data import (
 )
 from basisline.data.importing.announcements import with_announced_dividends
 from basisline.engine import run
-from basisline.models.sf.basis import fit_persistence
 from basisline.reports.statistics.accuracy import basis_errors, by_tenor
 
 UNTRAINED = {"sf-transformer": {"steps": 0, "linear_start": False}}
@@ -66,7 +65,7 @@ def test_convergence_and_seasonal_dividends_are_foreseen(forecasts):
     assert misses.median()["sf-transformer"] < 0.3
     assert misses.median()["no-change"] > 20
     errors = (
-        basis_errors(forecasts, "000300").set_index(["subject", "horizon"]).loc["IF all months", 21]
+        basis_errors(forecasts, "000300").set_index(["subject", "horizon", "model"]).loc["IF all months", 21, "sf-transformer"]
     )
     assert errors.mse_ratio < 0.03
     assert errors.linear_decay_ratio < 0.15
@@ -79,13 +78,6 @@ def test_the_main_contracts_forecast_has_the_jump_at_the_roll(forecasts):
     assert prices["IF", 21] == prices["IF2207", 21]
     # August, which leads by then, is not listed yet; it has 29 days left on 21 July.
     assert prices["IF", 42] == pytest.approx(4000 * np.exp(-0.0002 * 29), abs=0.5)
-
-
-def test_persistence_is_the_slope_on_a_straight_run_off_shrunk_toward_one():
-    days = np.arange(22).astype("datetime64[D]")
-    left = 100.0 - np.arange(22)
-    curves = np.stack([left, left * 0.9 ** np.arange(22)], axis=1)[:, :, None]
-    assert fit_persistence(days, curves, 1) == pytest.approx([1 - 0.1 * 21 / 41])
 
 
 def test_announced_dividends_count_from_the_day_they_became_known(clockwork, tmp_path):

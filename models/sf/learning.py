@@ -1,0 +1,145 @@
+"""One fit of the SF-Transformer or a rival: the scaling, the linear start, and the networks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
+from ..networks.schedule import Device, Schedule
+from ..scaling import OWN_SCALE, fit_scaler, scaled
+from ..validation import Referee, purged_split
+from .readings import BY_MONTH
+from .regressions import clipped, fit_slopes, terms_of
+from .samples import BASIS, KINDS, MOVE, READING_COUNT, SIZE, Samples, columns_of
+from .shape import Shape
+from .spans import Spans
+
+if TYPE_CHECKING:
+    from ..networks.training import Problem
+
+_FEWEST_DAYS = 150
+_PRICE_ALONE = ("future_move", "future_60")
+_AVERAGED_STEPS, _DECAY = 20, 6
+_LOSS_SHARES = ((BASIS, 1), (MOVE, 0.3), (SIZE, 0.3))
+
+
+@dataclass(frozen=True)
+class Learning:
+    spans: Spans
+    shape: Shape
+    schedule: Schedule
+    batch_size: int
+    seeds: int
+    linear_start: bool
+    price_only: bool
+    stacked: bool
+    device: Device
+
+    def fit(self, windows: Sequence[Samples], seeds: Sequence[int]) -> list[State]:
+        """A state has networks only if one of them has earned some trust."""
+        labelled = [(samples, *samples.labels(self.spans)) for samples in windows]
+        states = [self._untrained(*own) for own in labelled]
+        if not self.schedule.steps:
+            return states
+        from ..networks.training import Trainer, as_state
+        from .networks import build
+
+        posed = [self._pose(s, *own, n) for s, own, n in zip(states, labelled, seeds, strict=True)]
+        network, placing = partial(build, self.shape), (self.stacked, self.device)
+        trainer = Trainer(
+            network, self.schedule, self.batch_size, *placing, _AVERAGED_STEPS, _DECAY
+        )
+        trained = iter(trainer.train([problem for _, members in posed for problem, _ in members]))
+        for place, (sizes, members) in enumerate(posed):
+            networks = as_state([next(trained) for _ in members])
+            if (trust := np.array([referee.trust for _, referee in members])).any():
+                states[place] = {**states[place], **networks, "trust": trust, "sizes": sizes}
+        return states
+
+    def learnt(self, state: State, past: np.ndarray, closures: np.ndarray) -> np.ndarray:
+        """Row by span by output: the networks' mean, each cut to its trust."""
+        if "trust" not in state:
+            return np.zeros((len(past), len(self.spans.ends), len(KINDS)))
+        from ..networks.training import run_members, skeleton
+        from .networks import build
+
+        copies = [a[None].repeat(self.seeds, axis=0) for a in self._steps(past, closures)]
+        outputs = run_members(skeleton(build, self.shape), state, copies)
+        return (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
+
+    def _untrained(self, samples: Samples, labels: np.ndarray, weights: np.ndarray) -> State:
+        found = int(weights[:, :, -1, MOVE].any(axis=1).sum())
+        if found < (needed := _FEWEST_DAYS + 2 * self.spans.ends[-1]):
+            raise ShortHistoryError(found, needed)
+        state = fit_scaler(samples.inputs[weights[:, :, 0, MOVE] > 0])
+        # The months share their slopes, so they share their scale.
+        months, scale = columns_of(*BY_MONTH).reshape(-1, LISTED_MONTHS), state["scale"]
+        scale[months] = scale[months[:, 1:2]]
+        if self.price_only:
+            scale[np.setdiff1d(np.arange(READING_COUNT), columns_of(*_PRICE_ALONE))] = 0
+        slopes, fitted = self._regressed(state, samples, labels, weights)
+        # A size is the deviation of a move, whatever the regression's loss made of it.
+        squares = np.minimum((1 + labels[..., SIZE]) / size_factor(fitted[..., SIZE]), 4) ** 2
+        known = weights[..., SIZE]
+        spread = np.sqrt((known * squares).sum(axis=(0, 1)) / known.sum(axis=(0, 1)))
+        return {**state, "slopes": slopes, "spread": np.maximum(spread, 0.1)}
+
+    def _regressed(
+        self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The linear start's slopes, and its outputs for every sample."""
+        terms = terms_of(scaled(state, samples.inputs), samples.closures)
+        slopes = fit_slopes(terms, labels, weights, self.spans) * self.linear_start
+        return slopes, (terms.transpose(1, 2, 0, 3) @ slopes).transpose(2, 0, 1, 3)
+
+    def _pose(
+        self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, list[tuple["Problem", Referee]]]:
+        """The usual size of each label that is left, and each seed's problem in those units."""
+        from ..networks.training import Problem
+
+        spans, past, places = self.spans, self.shape.past_steps, np.arange(len(labels))
+        known = np.flatnonzero(weights.any(axis=(1, 2, 3)))
+        held_out = places >= known[purged_split(known, 1)[1]][0]
+        # Each span's labels stop where they would reach into validation.
+        before = (places[:, None] + spans.ends <= held_out.argmax())[:, None, :, None]
+        # Against a start that had seen the validation days, anything learnt would look wrong.
+        rest = labels - self._regressed(state, samples, labels, weights * before)[1]
+        weights = weights * (before | held_out[:, None, None, None])
+        days, products = np.nonzero(weights.any(axis=(2, 3)))
+        rest, weights, validation = rest[days, products], weights[days, products], held_out[days]
+        sizes = np.ones(rest.shape[1:])
+        for span, length in enumerate(spans.lengths):
+            for kind, share in _LOSS_SHARES:
+                y, w = rest[:, span, kind], weights[:, span, kind]
+                y[:] = clipped(y, w)
+                sizes[span, kind] = np.sqrt(np.sum(w * y**2) / max(w.sum(), 1)) + 1e-12
+                # A long span has as many fewer independent samples.
+                w *= share * len(w) / max(w.sum(), 1) / length
+        rest /= sizes
+
+        inputs = scaled(state, samples.inputs).astype(np.float32)
+        windows = sliding_window_view(np.pad(inputs, ((past - 1, 0), (0, 0), (0, 0))), past, axis=0)
+        steps = self._steps(windows[days, products].mT, samples.closures[days])
+        judged, members = (rest[validation], weights[validation], days[validation]), []
+        for own in range(seed, seed + self.seeds):
+            referee = Referee(*judged, self.schedule.patience, tuple(spans.lengths), KINDS)
+            problem = Problem(steps, rest, weights, ~validation, validation, referee, own)
+            members.append((problem, referee))
+        return sizes, members
+
+    def _steps(self, past: np.ndarray, closures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each past step's inputs; and for the steps that give a span, its closures."""
+        scales = np.ones(past.shape[-1], np.float32)
+        scales[READING_COUNT:] = OWN_SCALE
+        calendar = np.zeros((len(past), self.shape.past_steps - 1, closures.shape[-1]))
+        return past * scales, np.hstack([calendar, closures])
+
+
+def size_factor(outputs: np.ndarray) -> np.ndarray:
+    """The forecast size, over what recent ranges suggest."""
+    return np.clip(1 + outputs, 0.4, 4)
