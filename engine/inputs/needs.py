@@ -5,8 +5,8 @@ import numpy as np
 from ...data import InputError, Market, Source, suggest, to_day
 from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
-from ...strategies import Plan
 from ...models.forecaster import Pooled
+from ...strategies import Plan
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
 

@@ -13,8 +13,8 @@ from .accuracy import basis_errors, forecast_errors
 from .cash import cash_figures
 from .enhancing import enhancement_figures
 from .hedging import hedge_figures, hedge_years
-from .savings import forecast_gains, savings
 from .learning import input_effects, network_gains
+from .savings import forecast_gains, savings
 from .trading import performance
 
 

@@ -65,7 +65,9 @@ def test_convergence_and_seasonal_dividends_are_foreseen(forecasts):
     assert misses.median()["sf-transformer"] < 0.3
     assert misses.median()["no-change"] > 20
     errors = (
-        basis_errors(forecasts, "000300").set_index(["subject", "horizon", "model"]).loc["IF all months", 21, "sf-transformer"]
+        basis_errors(forecasts, "000300")
+        .set_index(["subject", "horizon", "model"])
+        .loc["IF all months", 21, "sf-transformer"]
     )
     assert errors.mse_ratio < 0.03
     assert errors.linear_decay_ratio < 0.15
