@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from . import (
+    amend_commands,
     audit_commands,
     book_commands,
     cache_commands,
@@ -46,6 +47,7 @@ app = Typer(
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
 paper_commands.app.add_typer(book_commands.app)
+paper_commands.app.add_typer(amend_commands.app)
 app.add_typer(paper_commands.app, name="paper")
 app.add_typer(paper_commands.carry_app)
 app.add_typer(cache_commands.app, name="cache")

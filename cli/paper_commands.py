@@ -79,6 +79,7 @@ def step(
 ) -> None:
     """Book the days since the last step, and write the next session's orders."""
     from ..data import ImpossibleDataError
+    from ..engine.paper.journal.notices import REVISED
     from ..engine.paper.step import paper_step
 
     options: dict[str, Any] = {"accept_gaps": accept_gaps, "jobs": jobs}
@@ -102,6 +103,8 @@ def step(
         say(f"Booked {days}." if days else "No new day was booked.")
         if done.sheet:
             print_sheet(done.sheet)
+        elif done.missing and done.missing[-1].code == "paper.ended":
+            say(f"No orders. {done.missing[-1]}", "red")
         elif done.missing:
             say(
                 f"No orders, since {done.due} lacks:\n- " + "\n- ".join(map(str, done.missing)),
@@ -111,6 +114,8 @@ def step(
         else:
             say(f"The account starts after {done.due}.")
         print_notices(done.notices + done.warnings)
+        if any(notice.code in REVISED for notice in done.notices):
+            say(f"To take the corrections up: basisline paper revise {account}")
     if done.missing:
         raise Exit(1)
 

@@ -9,6 +9,9 @@ from .carry_sheet import carry_sheet
 from .dask_cluster import cluster
 from .forecasting.walk_forward import Progress
 from .paper.account import paper_init
+from .paper.amending.history import History, paper_history
+from .paper.amending.revise import Revision, paper_revise
+from .paper.amending.settings import Changed, paper_set
 from .paper.entries import paper_cash, paper_fill
 from .paper.orders import StandingOrders
 from .paper.status import Status, paper_status
@@ -25,10 +28,13 @@ __all__ = [
     "UNTRAINED",
     "YARDSTICK",
     "Audit",
+    "Changed",
     "Config",
     "ForecastSweep",
+    "History",
     "Manifest",
     "Progress",
+    "Revision",
     "Run",
     "StandingOrders",
     "Status",
@@ -44,7 +50,10 @@ __all__ = [
     "load_config",
     "paper_cash",
     "paper_fill",
+    "paper_history",
     "paper_init",
+    "paper_revise",
+    "paper_set",
     "paper_status",
     "paper_step",
     "parse_changes",

@@ -72,6 +72,9 @@ class DeskStrategy(bt.Strategy):
         self.settings = settings
         self.desk: Desk = self.broker
 
+    def overruled(self) -> None:
+        """A paper account's journal has other orders for tonight than those just given."""
+
     def trade(self, feed: Any, quantity: int, why: Message, at: str = "open", **terms: Any) -> Any:
         """A signed order for the next session only: by default a market order, `at` its open."""
         terms.setdefault("exectype", bt.Order.Close if at == "close" else bt.Order.Market)

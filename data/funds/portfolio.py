@@ -21,7 +21,8 @@ MAX_VALUE_AGE = 30
 # Whole units of anything dearer would be too coarse to hold.
 _DEAREST_UNIT = 10_000
 _LAST_CHANGES, _SPARSE = 5, 3
-_FIELDS = ("open", "high", "low", "close", "volume", "last", "distribution", "split", "age")
+_BAR = ("open", "high", "low", "close", "volume", "last", "distribution", "split")
+_FIELDS = (*_BAR, "age", "estimated")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Portfolio:
 def with_portfolio(market: Market, name: str, path: Path) -> Market:
     """`market` with a spot series called `name`, whose `split` also reinvests the payouts.
 
-    It has one more field. `age` is the sessions by which a `close` is older than its row.
+    It has two more fields. `age` is the sessions by which a `close` is older than its row, and
+    `estimated` is 1 where a paper account has put an estimate in place of a late value.
     """
     if market.has(Source("spot", name)) or market.has(Source("main", name)):
         raise InputError(f"The portfolio's name '{name}' is a symbol in the data. Choose another.")

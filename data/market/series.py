@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-_NOTHING_HAPPENED = {"distribution": 0, "split": 1, "age": 0}
+_NOTHING_HAPPENED = {"distribution": 0, "split": 1, "age": 0, "estimated": 0}
 
 
 @dataclass(frozen=True, eq=False)

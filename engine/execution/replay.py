@@ -4,15 +4,17 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...data import product_of
+from ...data import Message, product_of
 from ..accounting.amendments import Opening, amend, charge, deposit, restate_cash, take_over
 from ..accounting.instruments import Future, Instruments
 from ..accounting.records import Fill
 from .decisions import are_alike, decision_of, restore
+from .order_book import Ticket
 from .order_sheet import Order, order_sheet
 from .session import Sessions
 
 _HALF_A_FEN = 0.005
+_LEFT = Message.of("paper.no_longer_traded")
 
 
 @dataclass
@@ -38,6 +40,8 @@ class RecordedDay:
     """
     opening: Opening | None = None
     """What was already held at the first close."""
+    leaving: tuple[str, ...] = ()
+    """The feeds that a change of settings took from the strategy. What they hold is closed."""
 
 
 Record = Mapping[dt.date, RecordedDay]
@@ -48,6 +52,7 @@ def feeds_held(record: Record, instruments: Instruments) -> list[str]:
     days = [known for day, known in record.items() if day <= instruments.market.today.item()]
     codes = {code for known in days for code, fills in known.fills.items() if fills}
     codes |= {code for known in days if known.opening for code in known.opening.holdings}
+    codes |= {feed for known in days for feed in known.leaving}
     return sorted({product_of(k) if instruments.is_product(product_of(k)) else k for k in codes})
 
 
@@ -96,9 +101,11 @@ class Replay:
             if other_cash or {*_worded(simulated)} != {*_worded(known.simulated)}:
                 self.log.departures.add(account.today)
 
-    def take_orders(self) -> None:
-        """Is called once the strategy has decided."""
+    def take_orders(self) -> bool:
+        """Is called once the strategy has decided. Returns whether the record overruled it."""
         account, book, given = self.sessions.account, self.sessions.book, self.today().decision
+        for feed in self.today().leaving:
+            self._leave(feed)
         decided = decision_of(book, account.tomorrow)
         if given is None:
             self.log.decisions[account.today] = decided
@@ -107,6 +114,18 @@ class Replay:
             if not self.today().is_overtaken:
                 self.log.departures.add(account.today)
             restore(given, book, account.instruments, account.tomorrow)
+            return True
+        return False
+
+    def _leave(self, feed: str) -> None:
+        """At the next close, and ahead of the orders that its proceeds may pay for."""
+        account, book = self.sessions.account, self.sessions.book
+        book.cancel([ticket for ticket in book.live if ticket.feed == feed])
+        if is_product := account.instruments.is_product(feed):
+            book.follows_main[feed] = False
+        for code, held in account.held(feed).items():
+            terms = {"contract": code if is_product else None, "last_day": account.tomorrow}
+            book.open(Ticket(feed, -held, "close", reason=_LEFT, **terms), first=True)
 
 
 def _worded(fills: Sequence[Fill]) -> list[tuple]:

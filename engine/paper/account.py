@@ -1,13 +1,10 @@
 """Opening a paper account, and reading back what it froze."""
 
 import datetime as dt
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomli_w
 
 from ...data import Day, InputError, Market, Source, suggest, to_day
 from ..inputs.gate import known_days
@@ -15,10 +12,11 @@ from ..inputs.needs import first_trading_day
 from ..inputs.opening import Data, open_market
 from ..inputs.signals import refuse_unserved_strategies
 from ..setup.config import Config, load_config
-from ..setup.experiment import Experiment, build_experiment
+from ..setup.experiment import Experiment, build_experiment, resolve
 from .journal.database import Journal, create_journal, now, open_journal
 from .journal.market import first_seen
 from .journal.real_book import with_holdings
+from .journal.settings import Stored, frozen, in_force, stored_settings
 
 _CLOSE = dt.time(15)
 
@@ -30,6 +28,9 @@ class PaperAccount:
     store: str | None
     seen: Market | None
     """The market through the last booked day; None before the first step."""
+    coming: Experiment
+    """For the evenings after that day. `experiment` lacks the changes that begin only then."""
+    settings: Stored
 
     @property
     def start(self) -> dt.date:
@@ -67,18 +68,23 @@ def paper_init(
     refuse_unserved_strategies(experiment, market)
     if to_day(first) <= market.today:
         first_trading_day(experiment, market)
-    frozen = tomli_w.dumps(experiment.config.model_dump(exclude_none=True))
-    create_journal(Path(account), frozen, str(folder or ""))
+    create_journal(Path(account), frozen(experiment.config), str(folder or ""))
     return first
 
 
 @contextmanager
 def open_account(folder: str | Path, command: str) -> Iterator[PaperAccount]:
     with open_journal(Path(folder), command) as journal:
-        frozen = journal.last("account")
-        config = Config.parse(tomllib.loads(frozen["config"]), stored=True)
-        experiment = with_holdings(build_experiment(config, stored=True), journal)
-        yield PaperAccount(journal, experiment, frozen["store"] or None, first_seen(journal))
+        yield account_of(journal, stored_settings(journal, Path(folder)))
+
+
+def account_of(journal: Journal, settings: Stored) -> PaperAccount:
+    seen, tables = first_seen(journal), settings.tables
+    coming = build_experiment(Config.parse(tables, stored=True), stored=True)
+    coming = experiment = with_holdings(coming, journal)
+    if seen and (earlier := in_force(journal, tables, seen.days[-1].item())) != tables:
+        experiment = with_holdings(resolve(Config.parse(earlier, stored=True), True), journal)
+    return PaperAccount(journal, experiment, settings.store, seen, coming, settings)
 
 
 def latest_market(experiment: Experiment, data: Data) -> Market:

@@ -9,7 +9,6 @@ from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.series import fields_of, is_daily
 from ..inputs.needs import pooled_sources, required_sources, sources_read
 from ..setup.experiment import Experiment
-from .journal.portfolios import with_chained_portfolios
 
 _FIELDS = ("open", "high", "low", "close", "settle", "volume", "open_interest")
 _USUAL_DAYS = 2
@@ -26,10 +25,11 @@ class Completeness:
     So a series that comes monthly, or has ended, does not hold the account up. A portfolio is
     waited for if it comes daily, and otherwise only once it is well overdue. An input or a file
     of forecasts that comes daily is waited for, but only until the next session's prices are in.
+    The portfolios in `market` are joined to those `before`, and an estimate counts as a value.
     """
 
     def __init__(self, experiment: Experiment, market: Market, before: Market) -> None:
-        self._market = with_chained_portfolios(market, before)
+        self._market = market
         self._portfolios = {Source("spot", name) for name in experiment.config.portfolios}
         read = sources_read(experiment, market)
         signals = [source for source in read if source.table in _SIGNALS]

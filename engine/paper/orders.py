@@ -9,6 +9,7 @@ import numpy as np
 from ...data import LANGUAGES, InputError, Market, Message
 from ...data.table_formats import as_csv
 from .account import PaperAccount
+from .estimates import estimate_warnings
 from .handout.brief import Evening, evening_of
 from .handout.brief_page import brief_page
 from .handout.files import Files
@@ -28,6 +29,7 @@ def issue_orders(
         return None
     if warnings is None:
         warnings = drift_warnings(journal_forecasts(paper.journal), paper.experiment.config)
+        warnings += estimate_warnings(paper.experiment, paper.seen) if paper.seen else ()
     files, orders, day = Files(sheet.entry), folder / "orders", sheet.session
     path = files.write(orders / f"{day}.csv", as_csv(sheet.orders))
     tables = _write_tables(paper, folder, sheet, files)

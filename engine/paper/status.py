@@ -16,9 +16,11 @@ from ..run_folder import Run
 from ..runner import assemble
 from ..trading.idleness import ONGOING
 from .account import PaperAccount, open_account
+from .estimates import estimate_warnings
 from .journal.database import Journal
-from .journal.forecasts import journal_forecasts
-from .journal.notices import last_notes, told_notices
+from .journal.forecasts import journal_details, journal_forecasts
+from .journal.notices import days_named, last_notes, standing_notices
+from .journal.settings import waiting_changes
 from .orders import StandingOrders, standing_orders
 from .scores import drift_warnings, forecast_scores
 
@@ -81,11 +83,14 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
             forecasts=journal.timed(forecasts[forecasts["origin"] == market.today]),
             scores=forecast_scores(forecasts, config),
             evenings=_evenings(paper, market),
-            notices=told_notices(journal),
+            notices=standing_notices(journal),
             warnings=[
                 *drift_warnings(forecasts, config),
+                *estimate_warnings(paper.experiment, market),
+                *paper.settings.warnings,
                 *_waiting(journal, market),
                 *_lacking(cash),
+                *_coming_changes(journal, market),
                 *(note for note in last_notes(journal) if note.code in ONGOING),
             ],
             run=_as_run(paper, market, forecasts, books, deposits),
@@ -101,6 +106,14 @@ def _waiting(journal: Journal, market: Market) -> list[Message]:
         for table in ("real_fills", "deposits")
         for row in journal.read(table).to_dict("records")
         if row["date"] > market.today
+    ]
+
+
+def _coming_changes(journal: Journal, market: Market) -> list[Message]:
+    changes = waiting_changes(journal, market.days[-1].item()).replace("", "-").to_dict("records")
+    return [
+        Message.of("paper.will_be_set", day=row["date"], key=row["key"], now=row["now"])
+        for row in changes
     ]
 
 
@@ -189,13 +202,27 @@ def _as_run(
 ) -> Run:
     journal, evenings = paper.journal, _evenings(paper, market)
     in_time = Message.of("paper.evenings", in_time=evenings["in_time"].sum(), total=len(evenings))
-    notes = [in_time, *last_notes(journal), *told_notices(journal)]
+    notes = [in_time, *last_notes(journal), *standing_notices(journal), *_amendments(journal)]
+    notes += estimate_warnings(paper.experiment, market)
     if len(deposits):
         books = _per_first_stake(books, deposits)
         notes.append(Message.of("paper.per_first_stake"))
-    details = journal.read("details").drop(columns="entry")
+    details = journal_details(journal)
     tables = ModelTables(forecasts.drop(columns="entry"), details, [])
     return assemble(paper.experiment, market, tables, books, {}, notes)
+
+
+def _amendments(journal: Journal) -> list[Message]:
+    """A run folder has one config, and shows no figure as first seen."""
+    changes, figures = journal.read("changes"), journal.read("corrections")
+    changes = changes[changes["key"].str.startswith("strategies.")].replace("", "-")
+    notes = [
+        Message.of("paper.was_set", day=row["date"], key=row["key"], was=row["was"], now=row["now"])
+        for row in changes.to_dict("records")
+    ]
+    if len(days := np.unique(figures["date"].to_numpy("datetime64[D]"))):
+        notes.append(Message.of("paper.was_revised", days=days_named(days)))
+    return notes
 
 
 def _per_first_stake(

@@ -3,27 +3,23 @@
 import datetime as dt
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...data import Day, InputError, Market, Message, to_day
-from ..cache import hash_of, open_cache
-from ..code.versions import version_of
-from ..forecasting.forecast_table import tabulate
-from ..forecasting.walk_forward import Progress, model_version, no_progress
+from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.gate import check_market
 from ..inputs.needs import sources_read
-from ..inputs.notes import data_notes, data_warnings
 from ..inputs.opening import Data
-from ..setup.experiment import Experiment
-from ..trading.backtest import backtest
 from .account import PaperAccount, last_closed_day, latest_market, open_account
+from .booking import book
 from .completeness import Completeness
 from .downloads import fetch_for
-from .journal.books import book_days
-from .journal.forecasts import journal_forecasts, record_forecasts, walk_on
-from .journal.market import first_seen, record_market, record_series, revisions
-from .journal.notices import record_notices, record_step
+from .estimates import arrival_notes, estimate_warnings, with_estimates
+from .journal.corrections import corrections, late_values, told_of, with_late
+from .journal.forecasts import journal_forecasts
+from .journal.notices import record_notices
 from .orders import StandingOrders, issue_orders, issue_stale_brief
 from .scores import drift_warnings
 from .webhook.address import Webhook
@@ -40,11 +36,11 @@ class Step:
     sheet: StandingOrders | None
     """The orders that stand. None also while the account has not started."""
     missing: list[Message]
-    """What the data lacks on the day that was due."""
+    """What the data lacks on the day that was due, or that the config has ended."""
     notices: list[Message]
     """Revisions, upgrades and the differences that they make, each told once."""
     warnings: list[Message]
-    """A failed fetch, a provisional calendar, and forecasts that have drifted."""
+    """A failed fetch, estimated values, a provisional calendar, and forecasts that drift."""
 
 
 def paper_step(
@@ -77,19 +73,34 @@ def paper_step(
         messenger.language = paper.experiment.config.report.language
         source = paper.store if store is None else store
         mirrors = {"mirror": mirror, "cffex_url": cffex_url}
-        warnings = fetch_for(paper, source, until, accept_gaps, progress, mirrors) if fetch else []
-        fresh = latest_market(paper.experiment, source)
-        due = _due(paper, fresh, until)
-        check_market(paper.experiment, fresh.as_of(max(due, fresh.days[0])))
-        days, missing = _bookable(paper, fresh, due, accept_gaps)
-        notices = []
-        if paper.seen:
-            notices += revisions(paper.seen, fresh, sources_read(paper.experiment, fresh))
-        if len(days):
-            found, drift = _book(paper, fresh.as_of(days[-1]), cache, jobs, progress)
-            notices, warnings = notices + found, warnings + drift
+        coming, warnings = replace(paper, experiment=paper.coming), [*paper.settings.warnings]
+        if fetch:
+            warnings += fetch_for(coming, source, until, accept_gaps, progress, mirrors)
+        fresh = latest_market(coming.experiment, source)
+        due, end = _due(paper, fresh, until)
+        check_market(coming.experiment, fresh.as_of(max(due, fresh.days[0])))
+        late, seen, notices = {}, paper.seen, []
+        if seen:
+            late = late_values(seen, fresh)
+            warnings += arrival_notes(seen, late)
+            seen = with_late(seen, late)
+            read = sources_read(coming.experiment, fresh)
+            notices += told_of(seen, corrections(seen, fresh, read))
+        fresh = with_estimates(coming.experiment, fresh, seen, min(due, end))
+        days, missing = _bookable(replace(coming, seen=seen), fresh, min(due, end), accept_gaps)
+        if len(days) or late:
+            paper = coming if len(days) else paper
+            last = days[-1] if len(days) else max(part.dates[-1] for part in late.values())
+            booked = book(paper, fresh.as_of(last), late, cache, jobs, progress)
+            paper = replace(paper, seen=booked.market)
+            notices, warnings = notices + booked.notices, warnings + booked.warnings
         elif paper.seen and not missing:
             warnings += drift_warnings(journal_forecasts(paper.journal), paper.experiment.config)
+        if paper.seen:
+            warnings += estimate_warnings(paper.experiment, paper.seen)
+        if due >= end:
+            ended = Message.of("paper.ended", end=paper.experiment.config.end, account=str(account))
+            (missing if due > end else warnings).append(ended)
         if fresh.calendar.is_provisional(fresh.calendar.shift(due, 1)):
             warnings.append(Message.of("paper.may_be_holiday", caveat=fresh.calendar.caveat))
         notices = record_notices(paper.journal, notices)
@@ -105,14 +116,15 @@ def paper_step(
         return Step(due.astype(dt.date), days.tolist(), sheet, missing, notices, warnings)
 
 
-def _due(paper: PaperAccount, market: Market, until: Day | None) -> np.datetime64:
-    config = paper.experiment.config
-    limits = (until, config.end, config.synthetic and config.synthetic.end, last_closed_day())
+def _due(paper: PaperAccount, market: Market, until: Day | None) -> tuple[Any, Any]:
+    """The last session that has closed, and the last that the config's `end` allows."""
+    config, sessions = paper.experiment.config, market.calendar.sessions
+    limits = (until, config.synthetic and config.synthetic.end, last_closed_day())
     last = min(to_day(day) for day in limits if day is not None)
-    sessions = market.calendar.between(market.calendar.sessions[0], last)
-    if not len(sessions):
+    if last < sessions[0]:
         raise InputError(f"There is no session on or before {last}. Take a later --until.")
-    return sessions[-1]
+    due, end = sessions[sessions <= last][-1], to_day(config.end or dt.date.max)
+    return due, sessions[sessions <= end][-1] if end < sessions[-1] else end
 
 
 def _bookable(
@@ -128,42 +140,3 @@ def _bookable(
     while not accept_gaps and len(days) and completeness.missing(days[-1]):
         days = days[:-1]
     return days, [] if due in days else completeness.missing(due)
-
-
-def _book(
-    paper: PaperAccount,
-    fresh: Market,
-    cache: str | Path | None,
-    jobs: int | None,
-    progress: Progress,
-) -> tuple[list[Message], list[Message]]:
-    """Appends the new days. Returns the notices and the warnings."""
-    journal, experiment = paper.journal, paper.experiment
-    new_from = paper.seen.today + 1 if paper.seen else fresh.days[0]
-    record_market(journal, fresh, paper.seen)
-    market = first_seen(journal)
-    assert market is not None
-    market = replace(market, shelf=fresh.shelf and fresh.shelf.on(market.days))
-    with open_cache(cache) as results:
-        walked = walk_on(journal, experiment, market, results, jobs, progress)
-    forecasts, notes, notices = record_forecasts(journal, experiment, market, walked, new_from)
-    departures, idle = book_days(journal, experiment, market, forecasts, new_from.astype(dt.date))
-    notices += departures
-    # What a user's strategy read without naming it is on record from now on.
-    record_series(journal, market.shelf.taken if market.shelf else {})
-
-    code = _code_version(experiment)
-    if journal.last("steps").get("code", code) != code:
-        notices.insert(0, Message.of("paper.code_changed", day=market.today))
-    # The journal keeps no word of how its rows were read.
-    told = replace(fresh, days=market.days, series=market.series)
-    notices += data_warnings(experiment, told)
-    record_step(journal, code, [*data_notes(experiment, told), *notes, *idle])
-    return notices, drift_warnings(forecasts, experiment.config) + idle
-
-
-def _code_version(experiment: Experiment) -> str:
-    return hash_of(
-        version_of(tabulate, backtest, [trader.plan for trader in experiment.traders.values()]),
-        [model_version(model) for model in experiment.models.values()],
-    )

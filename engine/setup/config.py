@@ -117,10 +117,14 @@ def load_config(source: str | Path, changes: Mapping[str, Any] | None = None) ->
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}.{_hint(text, error)}") from None
-    changed = with_changes({}, changes or {})
-    kinds = dotted(merge(tables, changed))
-    own, changed = _anchor(tables, path.parent, kinds), _anchor(changed, Path.cwd(), kinds)
-    return Config.parse(merge(own, changed))
+    own = _anchor(tables, path.parent, dotted(with_changes(tables, changes or {})))
+    return Config.parse(with_typed_changes(own, changes or {}))
+
+
+def with_typed_changes(tables: Table, changes: Mapping[str, Any]) -> Table:
+    """A path in `changes` starts from the working folder."""
+    kinds = dotted(with_changes(tables, changes))
+    return merge(tables, _anchor(with_changes({}, changes), Path.cwd(), kinds))
 
 
 def with_changes(tables: Table, changes: Mapping[str, Any]) -> Table:

@@ -72,7 +72,8 @@ class Broker(bt.BrokerBase):
         return self._mirror.notifications.popleft() if self._mirror.notifications else None
 
     def get_orders_open(self, safe: bool = False) -> list[Any]:
-        orders = [self._mirror.orders[ticket] for ticket in self._sessions.book.live]
+        known = self._mirror.orders
+        orders = [known[ticket] for ticket in self._sessions.book.live if ticket in known]
         return [order.clone() if safe else order for order in orders]
 
     pending = property(get_orders_open)

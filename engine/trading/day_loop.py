@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import backtrader as bt
 
 from ...data import InputError
+from ...strategies.desk import DeskStrategy
 from .broker import Broker
 from .feeds import refuse_change
 from .indicators import Indicators
@@ -88,8 +89,8 @@ class DayLoop(bt.Cerebro):
                 self._fire_timers(day)
                 self._forward(strategy, day)
                 self._decide(strategy, day)
-            if broker.replay:
-                broker.replay.take_orders()
+            if broker.replay and broker.replay.take_orders() and isinstance(strategy, DeskStrategy):
+                strategy.overruled()
         self.peeks = sum(line.peeks for line in lines)
         strategy.stop = partial(self._stop, strategy.stop)
 

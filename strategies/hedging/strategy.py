@@ -30,9 +30,16 @@ class HedgeStrategy(HoldStrategy):
         self._ratios: Lots = {}
         self._cheapest_ratios: Lots = {}
         self._wanted: dict[str, int] = {}
+        self._starts_from_held = True
+
+    def overruled(self) -> None:
+        self._starts_from_held = True
 
     def next(self) -> None:
         settings, desk, history = self.settings, self.desk, self.desk.history
+        if self._starts_from_held:
+            held = {code: -sum(desk.lots(code).values()) for code in settings.traded}
+            self._wanted, self._starts_from_held = {k: n for k, n in held.items() if n}, False
         mixer, book = self._mixer(history), settings.holding_share * desk.getvalue()
         values, is_known = mixer.lot_values, self._update_ratios(mixer, book)
 

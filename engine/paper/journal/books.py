@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....data import Market, Message
+from ....data import Market, Message, to_day
 from ...accounting.records import Fill, frame_of, tables_of
 from ...execution.order_sheet import Order
 from ...execution.replay import RecordedDay
@@ -19,6 +19,7 @@ from ...trading.backtest import Backtest
 from .database import Journal
 from .notices import days_named
 from .real_book import opening_of, standing_fills
+from .settings import dropped_feeds, excused_through
 
 
 def book_days(
@@ -38,6 +39,10 @@ def book_days(
     start = market.days[first_trading_day(experiment, market)].item()
     for name, record in records.items():
         record.setdefault(start, RecordedDay()).opening = opening_of(journal, name)
+        for feed, since in dropped_feeds(journal, name).items():
+            if feed not in experiment.traders[name].plan.instruments():
+                for day in market.days[market.days >= to_day(since)].tolist():
+                    record.setdefault(day, RecordedDay()).leaving += (feed,)
     notices, idle = [], []
     for name, test in backtests(experiment, market, forecasts, recorded=records).items():
         if len(days := np.array(sorted(test.log.departures), "datetime64[D]")):
@@ -73,9 +78,11 @@ def _record(
         known.charges = row.charges
     for known, row in rows("deposits"):
         known.deposit += row.amount
+    excused = excused_through(journal)
     for known, row in rows("decisions"):
         known.decision = row.decision if row.date < today else None
         known.is_overtaken = row.date >= first or booked_in[row.date] > row.entry
+        known.is_overtaken |= row.date <= excused
     return dict(days)
 
 

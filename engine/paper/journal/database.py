@@ -90,6 +90,11 @@ class Journal:
         row = self._database.execute(query).fetchone() or ()
         return dict(zip(("entry", *COLUMNS[table]), row, strict=False))
 
+    def last_entry(self, command: str) -> int:
+        """The newest that `command` wrote, or 0."""
+        query = "SELECT MAX(entry) FROM entries WHERE command = ?"
+        return self._database.execute(query, [command]).fetchone()[0] or 0
+
     def timed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` to show: `written_at`, on the exchange's clock, and no `entry` or `message`."""
         entries = dict(self._database.execute("SELECT entry, written_at FROM entries"))
@@ -142,6 +147,7 @@ def create_journal(folder: Path, config: str, store: str) -> None:
                 migrate(database, 0)
                 journal = Journal(database, "init")
                 journal.add("account", config=config, store=store)
+                journal.add("places", folder=str(folder.resolve()))
                 journal.commit()
             draft.replace(folder / _FILE)
         except sqlite3.OperationalError as error:
@@ -174,6 +180,21 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
         finally:
             if is_whole:
                 seal(path)
+
+
+def is_copy_of(folder: Path, other: Path) -> bool:
+    """Whether two folders hold accounts that began as one."""
+
+    def begun(account: Path) -> Any:
+        address = f"{(account / _FILE).resolve().as_uri()}?immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            return database.execute("SELECT written_at FROM entries LIMIT 1").fetchone()
+
+    try:
+        is_another = (other / _FILE).is_file() and not other.samefile(folder)
+        return is_another and begun(other) == begun(folder)
+    except (OSError, sqlite3.DatabaseError):
+        return False
 
 
 def _names(table: str) -> str:

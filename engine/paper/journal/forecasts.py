@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ....data import Market, Message, to_day
+from ....data import Market, Message, Source, to_day
 from ...cache import Cache, pack, unpack
-from ...forecasting.walk_forward import Progress, Walked, Weights, model_version
+from ...forecasting.walk_forward import Progress, Walked, Weights, model_version, stages_of
 from ...runner import forecast_tables, walk_models
 from ...setup.experiment import Experiment
 from .database import Journal
@@ -15,7 +15,9 @@ from .notices import days_named
 
 _OUTCOME = ["subject", "origin", "horizon"]
 _BOUNDS = ["lo80", "hi80", "lo95", "hi95"]
-_TOLERANCE = 1e-6
+_TOLERANCE, _SAME_PRICE = 1e-6, 1e-12
+_FIRST = "first"
+"""Among a step's outputs, the number of their first day. Older ones follow the step before."""
 
 
 def walk_on(
@@ -25,14 +27,23 @@ def walk_on(
     cache: Cache,
     jobs: int | None,
     progress: Progress,
+    corrected: Mapping[Source, np.datetime64],
 ) -> dict[str, Walked]:
-    """Takes each model through the new days. One whose code has changed starts over."""
+    """Takes each model through the new days, and again through those that saw a wrong figure.
+
+    `corrected` has each series' first such day. A model whose code has changed starts over.
+    """
     versions = {name: model_version(model) for name, model in experiment.models.items()}
     done = {name: _kept(journal, name, version) for name, version in versions.items()}
+    for name, model in experiment.models.items():
+        read = {source.stored for stage in stages_of(model) for source in stage.reads}
+        days = [day for source, day in corrected.items() if source in read]
+        done[name] = _before(min(days, default=market.tomorrow), done[name], market)
     walked = walk_models(experiment, market, cache, jobs, progress, done)
     for name, version in versions.items():
         before, after = done[name], walked[name]
         arrays = {str(stage): rows[before.days :] for stage, rows in enumerate(after.outputs)}
+        arrays[_FIRST] = np.array([before.days])
         journal.add("outputs", model=name, version=version, arrays=pack(arrays))
         for stage, weights in after.weights.items():
             if weights != before.weights.get(stage):
@@ -49,27 +60,51 @@ def record_forecasts(
     walked: Mapping[str, Walked],
     new_from: np.datetime64,
 ) -> tuple[pd.DataFrame, list[Message], list[Message]]:
-    """Adds the forecasts from `new_from` on, and the outcomes that are now known.
+    """Adds the forecasts from `new_from` on, and the outcomes that are new or corrected.
 
+    Forecasts stand as they were given, but for the last evening's, which is decided afresh.
     Returns the journal's forecast table, the models' notes, and where the models now disagree
     with what the journal has.
     """
     tables = forecast_tables(experiment, market, walked)
-    fresh, written, known = tables.forecasts, journal.read("forecasts"), journal.read("outcomes")
-    is_new = fresh["origin"] >= new_from
+    fresh, written, known = tables.forecasts, _written(journal), _outcomes(journal)
+    moved = _moved(written, fresh[fresh["origin"] < new_from])
+    is_tonights = moved["origin"] == market.today
+
+    def new(rows: pd.DataFrame) -> pd.DataFrame:
+        again = rows["model"].isin(moved["model"][is_tonights]) & (rows["origin"] == market.today)
+        return rows[(rows["origin"] >= new_from) | again]
+
     matured = fresh.dropna(subset="actual").drop_duplicates(_OUTCOME)
-    matured = matured.merge(known[[*_OUTCOME, "entry"]], "left", _OUTCOME)
-    matured = matured[matured["entry"].isna()]
-    journal.append("forecasts", fresh[is_new])
+    had = matured[_OUTCOME].merge(known, "left", _OUTCOME)["actual"]
+    matured = matured[~np.isclose(had, matured["actual"], _SAME_PRICE, 0)]
+    journal.append("forecasts", new(fresh))
     journal.append("outcomes", matured)
-    journal.append("details", tables.details[tables.details["origin"] >= new_from])
-    forecasts = _with_outcomes(pd.concat([written, fresh[is_new]]), pd.concat([known, matured]))
-    return forecasts, tables.notes, [*_disagreements(written, fresh[~is_new])]
+    journal.append("details", new(tables.details))
+    written = _latest(pd.concat([written, new(fresh)]), ["model", *_OUTCOME])
+    forecasts = _with_outcomes(written, _latest(pd.concat([known, matured]), _OUTCOME))
+    return forecasts, tables.notes, [*_disagreements(moved[~is_tonights])]
 
 
 def journal_forecasts(journal: Journal) -> pd.DataFrame:
     """The forecast table, with each row's `entry`."""
-    return _with_outcomes(journal.read("forecasts"), journal.read("outcomes"))
+    return _with_outcomes(_written(journal), _outcomes(journal))
+
+
+def journal_details(journal: Journal) -> pd.DataFrame:
+    return _latest(journal.read("details"), ["model", "origin", "name"]).drop(columns="entry")
+
+
+def _written(journal: Journal) -> pd.DataFrame:
+    return _latest(journal.read("forecasts"), ["model", *_OUTCOME])
+
+
+def _outcomes(journal: Journal) -> pd.DataFrame:
+    return _latest(journal.read("outcomes"), _OUTCOME)
+
+
+def _latest(rows: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    return rows.drop_duplicates(key, keep="last", ignore_index=True)
 
 
 def _with_outcomes(forecasts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -83,10 +118,17 @@ def _with_outcomes(forecasts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFr
 
 def _kept(journal: Journal, model: str, version: str) -> Walked:
     parts = [unpack(a) for a in journal.read("outputs", model=model, version=version)["arrays"]]
-    stages = range(len(parts[0]) if parts else 0)
+    # A part that was walked again takes the place of the earlier ones, from its first day on.
+    lengths, firsts = [len(part["0"]) for part in parts], []
+    for number, part in enumerate(parts):
+        follows = firsts[-1] + lengths[number - 1] if firsts else 0
+        firsts.append(int(part.pop(_FIRST, [follows])[0]))
+    ends = np.minimum.accumulate([*firsts[1:], np.iinfo(int).max][::-1])[::-1]
+    kept = [*zip(parts, np.maximum(ends[: len(parts)] - firsts, 0), strict=True)]
+    stages = map(str, range(len(parts[0]) if parts else 0))
     fits = journal.read("weights", model=model, version=version)
     return Walked(
-        [np.concatenate([part[str(stage)] for part in parts]) for stage in stages],
+        [np.concatenate([part[stage][:days] for part, days in kept]) for stage in stages],
         {
             stage: Weights(to_day(refit.date()), state)
             for stage, refit, state in zip(fits["stage"], fits["refit"], fits["state"], strict=True)
@@ -94,11 +136,21 @@ def _kept(journal: Journal, model: str, version: str) -> Walked:
     )
 
 
-def _disagreements(written: pd.DataFrame, fresh: pd.DataFrame) -> Iterator[Message]:
+def _before(day: np.datetime64, done: Walked, market: Market) -> Walked:
+    """What a model had done before `day`. The last day is always left to do."""
+    days = market.days.searchsorted(min(day, market.today))
+    weights = {stage: fit for stage, fit in done.weights.items() if fit.refit < day}
+    return Walked([rows[:days] for rows in done.outputs], weights)
+
+
+def _moved(written: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
     both = written.merge(fresh, "left", ["model", *_OUTCOME], suffixes=("", "_now"))
     columns = ["forecast", *_BOUNDS]
     old, new = both[columns].to_numpy(), both[[f"{name}_now" for name in columns]].to_numpy()
-    moved = both[~np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)]
+    return both[~np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)]
+
+
+def _disagreements(moved: pd.DataFrame) -> Iterator[Message]:
     for model, rows in moved.groupby("model", sort=False):
         days = days_named(np.unique(rows["origin"].to_numpy("datetime64[D]")))
         apart = (rows["forecast_now"] / rows["forecast"] - 1).abs().fillna(0).max()

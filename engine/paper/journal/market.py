@@ -1,23 +1,19 @@
-"""The market as a paper account first saw it, and where the store has since come to differ."""
+"""The market as a paper account has booked it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from ....data import Calendar, InputError, Market, Message, Source, to_day
-from ....data.funds.portfolio import is_portfolio
+from ....data import Calendar, InputError, Market, Source, to_day
 from ....data.market.builder import market_of
-from ....data.market.series import Series, blank_rows, differing_days, fields_of, is_daily
+from ....data.market.series import Series, blank_rows, fields_of, is_daily
 from .database import Journal
-from .notices import days_named
-from .portfolios import revised_days, with_chained_portfolios
 
 _DAY = np.dtype("datetime64[D]")
-_SIGNALS = {"inputs": "signals.input_revised", "forecasts": "signals.forecasts_revised"}
 
 
 def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
@@ -37,13 +33,14 @@ def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
     if not calendar.items() <= journal.last("calendars").items():
         journal.add("calendars", **calendar)
     fresh, new = fresh.opening(seen.series if seen else ()), {}
-    for source, series in with_chained_portfolios(fresh, seen).series.items():
+    for source, series in fresh.series.items():
         first = seen.days[0] if seen and not seen.has(source) else days[0]
         new[source] = series.between(first, fresh.today)
     record_series(journal, new)
 
 
 def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
+    """They take the place of any earlier rows on their dates, which stay in the journal."""
     bars = [
         (*source, json.dumps(one.rows.dtype.descr), one.dates.tobytes(), one.rows.tobytes())
         for source, one in series.items()
@@ -53,7 +50,7 @@ def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
 
 
 def first_seen(journal: Journal) -> Market | None:
-    """None before the first step."""
+    """As first seen, but for the corrections that were taken up. None before the first step."""
     booked = journal.read("days")
     if booked.empty:
         return None
@@ -73,35 +70,6 @@ def journal_calendar(journal: Journal) -> Calendar:
     return Calendar(sessions, to_day(stored["published_through"]), stored["name"])
 
 
-def revisions(seen: Market, fresh: Market, sources: Iterable[Source]) -> Iterator[Message]:
-    """For each of `sources`, the booked days on which the store no longer agrees."""
-    first, last = max(seen.days[0], fresh.days[0]), min(seen.today, fresh.today)
-    for source in sources:
-        if source.table == "main" or not (seen.has(source) and fresh.has(source)):
-            continue
-        old, new = (market.series[source].between(first, last) for market in (seen, fresh))
-        if source.table in _SIGNALS:
-            if len(days := _restated_days(old, new)):
-                yield Message.of(_SIGNALS[source.table], name=source.name, days=days_named(days))
-        elif is_portfolio(new.rows):
-            if len(days := revised_days(old, new)):
-                yield Message.of("paper.portfolio_revised", name=source.name, days=days_named(days))
-        elif len(days := differing_days(old, new)):
-            yield Message.of("paper.store_revised", source=source.message, days=days_named(days))
-
-
-def _restated_days(old: Series, new: Series) -> np.ndarray:
-    """Where a user's file has a number that was not seen. Its older rows may well be dropped."""
-    names = [
-        name for name in ("subject", "horizon", "given", "close") if name in fields_of(new.rows)
-    ]
-    seen, now = (
-        pd.DataFrame(one.rows[names]).assign(date=one.dates).dropna() for one in (old, new)
-    )
-    rows = now.merge(seen, "left", indicator=True)
-    return np.unique(rows["date"][rows["_merge"] == "left_only"].to_numpy(_DAY))
-
-
 def _joined(parts: pd.DataFrame, days: np.ndarray) -> Series:
     """One series in its newest layout, since an upgrade may have added a field."""
     runs = groupby(zip(parts["layout"], parts["rows"], strict=True), key=lambda part: part[0])
@@ -118,8 +86,20 @@ def _joined(parts: pd.DataFrame, days: np.ndarray) -> Series:
         for name in layout.keys() & fields_of(rows):
             joined[name][start : start + len(rows)] = rows[name]
         start += len(rows)
+    counting = _counting(dates, parts["dates"].map(len).to_numpy() // _DAY.itemsize)
+    dates, joined = dates[counting], joined[counting]
     if not is_daily(joined):
         return Series(dates, joined)
     daily, booked = blank_rows(len(days), joined.dtype), np.isin(dates, days)
     daily[days.searchsorted(dates[booked])] = joined[booked]
     return Series(days, daily)
+
+
+def _counting(dates: np.ndarray, lengths: np.ndarray) -> np.ndarray | slice:
+    """Of rows that came in parts of these `lengths`, each date's latest, in the order of dates."""
+    starts = np.cumsum(lengths[lengths > 0])[:-1]
+    if (dates[starts] > dates[starts - 1]).all():
+        return slice(None)
+    order = np.argsort(dates, kind="stable")
+    part, dates = np.repeat(np.arange(len(lengths)), lengths)[order], dates[order]
+    return order[part == part[dates.searchsorted(dates, "right") - 1]]

@@ -9,14 +9,26 @@ import pandas as pd
 from ....data import Message
 from .database import Journal
 
+REVISED = (
+    *("paper.store_revised", "paper.portfolio_revised"),
+    *("signals.input_revised", "signals.forecasts_revised"),
+)
+
 
 def told_notices(journal: Journal) -> list[Message]:
     return [*map(_read, journal.read("notices")["text"])]
 
 
+def standing_notices(journal: Journal) -> list[Message]:
+    """All that were told, less those of corrections that have since been taken up."""
+    rows, revised = journal.read("notices"), journal.last_entry("revise")
+    told = zip(rows["entry"], map(_read, rows["text"]), strict=True)
+    return [notice for entry, notice in told if entry > revised or notice.code not in REVISED]
+
+
 def record_notices(journal: Journal, notices: Iterable[Message]) -> list[Message]:
     """Adds those that are new, and returns them."""
-    told = {*map(str, told_notices(journal))}
+    told = {*map(str, standing_notices(journal))}
     new = [notice for notice in notices if str(notice) not in told]
     journal.append("notices", pd.DataFrame({"text": [notice.to_json() for notice in new]}))
     return new

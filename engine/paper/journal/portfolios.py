@@ -5,6 +5,7 @@ split, which changes the number of its units and never their worth.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,14 +32,39 @@ def with_chained_portfolios(fresh: Market, seen: Market | None) -> Market:
     return replace(fresh, series={**fresh.series, **chained})
 
 
-def revised_days(booked: Series, exported: Series) -> np.ndarray:
-    """Where the two have other values, or on two scales, other returns."""
+def with_corrected_values(booked: Series, exported: Series) -> Series:
+    """`booked`, with the file's value wherever that is another, in the units that were booked."""
     old, new = _shared(booked, exported)
-    growth = (new["close"] * new["units"] / old["close"] / old["units"]).pct_change()
-    is_equal, differs = _is_equal(old, new), growth.abs() > _ROUNDING
-    if _is_one_scale(is_equal):
-        differs = ~is_equal | (differs & is_equal.shift(fill_value=True))
-    return old.index[differs].to_numpy("datetime64[D]")
+    if old.empty:
+        return booked
+    scales, is_equal = _worth(old) / _worth(new), _is_equal(old, new)
+    scale = scales[is_equal].iloc[0] if is_equal.any() else scales.iloc[:_RECENT].median()
+    closes = scale * _worth(new) / old["units"]
+    is_files = (closes / new["close"] - 1).abs() < _EXACT
+    differs = (closes / old["close"] - 1).abs() > np.where(is_files, _EXACT, _ROUNDING)
+    closes = closes.mask(is_files, new["close"])
+    return _with_closes(booked, old["row"][differs].to_numpy(), closes[differs].to_numpy())
+
+
+def with_late_values(booked: Series, exported: Series) -> Series:
+    """`booked`, with the file's values in place of the estimates that it now has one for."""
+    if "estimated" not in fields_of(booked.rows) or not booked.rows["estimated"].any():
+        return booked
+    old, new = _shared(booked, exported)
+    rows = np.flatnonzero(booked.rows["estimated"])
+    real = _values(exported).reindex(booked.dates[rows])
+    if old.empty or not (came := real["close"].notna().to_numpy()).any():
+        return booked
+    anchor = _anchor(old, new)
+    scale = _worth(old)[anchor] / _worth(new)[anchor]
+    closes = scale * _worth(real) / np.cumprod(booked.rows["split"])[rows]
+    closes = closes.mask((closes / real["close"] - 1).abs() < _EXACT, real["close"])
+    return _with_closes(booked, rows[came], closes.to_numpy()[came])
+
+
+def valued_days(series: Series) -> np.ndarray:
+    """The days that a portfolio's real values are for."""
+    return _values(series).index.to_numpy("datetime64[D]")
 
 
 def scale_on(day: np.datetime64, booked: Series, exported: Series) -> float:
@@ -60,9 +86,7 @@ def _chained(source: Source, booked: Series, exported: Series) -> Series:
             "booked, so its values cannot be joined to them. Export it from "
             f"{had.index[-1].date()} or earlier."
         )
-    # On one scale, the last days may have been corrected, and the correction is a gain or a loss.
-    is_equal = _is_equal(old, new)
-    anchor = old.index[is_equal][-1] if _is_one_scale(is_equal) else old.index[-1]
+    anchor = _anchor(old, new)
     ours = booked.rows["split"].prod() / old["units"][anchor] / old["close"][anchor]
     theirs = rows["split"][:first].prod() / new["units"][anchor] / new["close"][anchor]
 
@@ -86,12 +110,13 @@ def _chained(source: Source, booked: Series, exported: Series) -> Series:
 
 
 def _values(series: Series) -> pd.DataFrame:
-    """Each `close`, and the `units` that the first one has become, by the day that it is for."""
+    """Each real `close`, its `row`, and the `units` that one has become, by the day it is for."""
     rows = series.rows
-    known = np.flatnonzero(np.isfinite(rows["close"]))
+    is_real = rows["estimated"] == 0 if "estimated" in fields_of(rows) else True
+    known = np.flatnonzero(np.isfinite(rows["close"]) & is_real)
     ages = rows["age"][known].astype(int) if is_portfolio(rows) else 0
     columns = {"close": rows["close"][known], "units": np.cumprod(rows["split"])[known]}
-    values = pd.DataFrame(columns, series.dates[np.maximum(known - ages, 0)])
+    values = pd.DataFrame(columns | {"row": known}, series.dates[np.maximum(known - ages, 0)])
     return values[~values.index.duplicated()]
 
 
@@ -103,5 +128,22 @@ def _is_equal(old: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
     return (old["close"] / new["close"] - 1).abs() < _EXACT
 
 
-def _is_one_scale(is_equal: pd.Series) -> bool:
-    return bool(is_equal[-_RECENT:].mean() >= 0.5)
+def _worth(values: pd.DataFrame) -> pd.Series:
+    return values["close"] * values["units"]
+
+
+def _anchor(old: pd.DataFrame, new: pd.DataFrame) -> Any:
+    """On one scale, the last days may have been corrected, and that is a gain or a loss."""
+    is_equal = _is_equal(old, new)
+    return old.index[is_equal][-1] if is_equal[-_RECENT:].mean() >= 0.5 else old.index[-1]
+
+
+def _with_closes(booked: Series, places: np.ndarray, closes: np.ndarray) -> Series:
+    if not len(places):
+        return booked
+    rows, first = booked.rows.copy(), places.min()
+    rows["close"][places] = closes
+    if "estimated" in fields_of(rows):
+        rows["estimated"][places] = 0
+    rows["last"][first:] = fill_forward(rows["close"], MAX_VALUE_AGE)[first:]
+    return Series(booked.dates, rows)

@@ -10,9 +10,15 @@ from ...execution.order_sheet import Order
 
 _FORECAST_KEY = {"subject": str, "origin": dt.date, "horizon": int, "target_date": dt.date}
 _PRICES = ("last", "forecast", "lo80", "hi80", "lo95", "hi95")
+_FIGURE = {"kind": str, "name": str, "field": str}
 _BOOKS = {**ROW_TYPES, "simulated": Fill}
 COLUMNS: dict[str, dict[str, Any]] = {
     "account": {"config": str, "store": str},
+    "places": {"folder": str},
+    "changes": {"date": dt.date, "key": str, "was": str, "now": str},
+    "corrections": {"date": dt.date, **_FIGURE, "was": float, "now": float},
+    "amendments": {"through": dt.date},
+    "dropped": {"strategy": str, "date": dt.date, "feed": str},
     "steps": {"code": str, "notes": str},
     "calendars": {"name": str, "sessions": bytes, "published_through": dt.date},
     "days": {"date": dt.date, "synthetic": int},
@@ -65,6 +71,17 @@ MIGRATIONS = [
     "ALTER TABLE orders ADD exchange TEXT; ALTER TABLE orders ADD flag TEXT;"
     "ALTER TABLE orders ADD price REAL; ALTER TABLE orders ADD amount REAL;"
     "ALTER TABLE orders ADD linked TEXT",
+    # To format 7: where the account was, its changes of settings, and its corrected figures.
+    "".join(
+        f"CREATE TABLE {table} (entry INTEGER REFERENCES entries, {columns});"
+        for table, columns in {
+            "places": "folder TEXT",
+            "changes": "date TEXT, key TEXT, was TEXT, now TEXT",
+            "corrections": "date TEXT, kind TEXT, name TEXT, field TEXT, was REAL, now REAL",
+            "amendments": "through TEXT",
+            "dropped": "strategy TEXT, date TEXT, feed TEXT",
+        }.items()
+    ),
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pytest
 from accounts import assert_equals_run, backtest, step
@@ -7,7 +8,7 @@ from experiments import plain_config
 
 from basisline.data import ImpossibleDataError, InputError
 from basisline.data.funds import portfolio
-from basisline.engine import paper_fill, paper_init, paper_status
+from basisline.engine import paper_fill, paper_history, paper_init, paper_revise, paper_status
 
 BOOKED, LATER = "2022-04-15", "2022-04-29"
 
@@ -134,12 +135,78 @@ def test_a_weekly_portfolio_that_comes_late_holds_up_no_evening(export, values, 
     assert str(lack) == "the portfolio 'book' (value)"
 
 
-def test_a_daily_portfolio_is_waited_for_until_it_is_accepted_a_day_late(export, values, tmp_path):
-    export(values[:BOOKED], BOOKED)
-    (lack,) = export(values[:BOOKED], "2022-04-18").missing
-    assert str(lack) == "the portfolio 'book' (value)"
-    export(values[:BOOKED], "2022-04-18", accept_gaps=True)
-    for known, day in pairwise(values["2022-04-18":LATER].index):
-        done = export(values[:known], day.date())
+def test_a_late_value_is_estimated_from_the_books_beta_and_from_nothing_later(
+    export, values, tables, tmp_path
+):
+    index = tables["spot"].query("symbol == '000300'").set_index("date").close
+    levered = (1 + 1.5 * index.pct_change().fillna(0)).cumprod().rename("value")
+    export(levered[:BOOKED], BOOKED)
+    done = export(levered[:BOOKED], "2022-04-18")
+    estimate = levered[BOOKED] * (1 + 1.5 * (index["2022-04-18"] / index[BOOKED] - 1))
+    assert (done.missing, str(done.sheet.date)) == ([], "2022-04-18")
+    status = paper_status(tmp_path / "account")
+    assert status.positions.set_index("instrument").price["book"] == pytest.approx(estimate)
+    (told,) = done.warnings
+    assert f"2022-04-18 has not come. It is estimated at {estimate:.4f}" in str(told)
+    assert told in status.warnings and str(told) in status.run.manifest.notes
+    assert export(levered[:BOOKED], "2022-04-18").warnings == [told]
+
+
+@pytest.fixture(scope="module")
+def noisy(values):
+    return (values * np.random.default_rng(0).normal(1, 0.002, len(values)).cumprod()).round(4)
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_values_that_always_come_late_end_as_if_they_had_come_on_time(
+    export, noisy, config, market, tmp_path, lag
+):
+    for day in noisy["2022-04-06":"2022-04-14"].index:
+        done = export(noisy[:day][:-lag], day.date())
+        assert (done.missing, done.notices, done.booked) == ([], [], [day.date()])
+    done = export(noisy, "2022-04-14")
+    assert [told.code for told in done.warnings] == ["paper.value_came"] * lag
+    run = paper_status(tmp_path / "account").run
+    prices = run.positions.query("instrument == 'book'").set_index("date").price
+    assert prices.tolist() == noisy["2022-04-07":"2022-04-14"].tolist()
+    assert run.fills.query("instrument == 'book'").price.iloc[0] == noisy["2022-04-07"]
+    on_time = backtest(config, market, "2022-04-14").equity.equity
+    assert run.equity.equity.tolist() == pytest.approx(on_time.tolist(), rel=5e-4)
+    figures = paper_history(tmp_path / "account").figures
+    assert figures.now.tolist() == noisy[:"2022-04-14"][-6 - lag :].tolist()
+    assert (figures.was != figures.now).all()
+
+
+@pytest.mark.parametrize("kind", ["payout", "scale", "short"])
+def test_late_values_follow_a_payout_a_new_scale_and_a_short_export(export, noisy, tmp_path, kind):
+    export(noisy[:BOOKED], BOOKED)
+    unit = noisy.mask(noisy.index > "2022-04-18", 0.9 * noisy).round(4)
+    for known, day in pairwise(noisy[BOOKED:"2022-04-22"].index):
+        rows = {
+            "payout": pd.DataFrame({"单位净值": unit, "复权净值": noisy})[:known],
+            "scale": noisy[:known] * (3 if day.day > 19 else 1),
+            "short": noisy[:known][-3:],
+        }[kind]
+        done = export(rows, day.date())
         assert (done.missing, done.notices) == ([], [])
-    assert_follows(tmp_path, values.shift(), first="2022-04-19")
+    for day in ("2022-04-19", "2022-04-20", "2022-04-21"):
+        assert_follows(tmp_path, noisy, last=day)
+    price = paper_status(tmp_path / "account").positions.set_index("instrument").price["book"]
+    assert price == pytest.approx(pd.DataFrame(rows).iloc[-1, 0], rel=0.04)
+
+
+def test_a_daily_value_that_is_three_sessions_late_is_waited_for(export, values):
+    export(values[:BOOKED], BOOKED)
+    done = export(values[:BOOKED], "2022-04-20")
+    assert (done.booked, [*map(str, done.missing)]) == ([], ["the portfolio 'book' (value)"])
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_corrected_value_is_taken_up(export, values, config, market, tmp_path, scale):
+    wrong = values.mask(values.index == "2022-04-12", 1.01 * values)
+    export(wrong[:BOOKED], BOOKED)
+    (scale * values).to_csv(tmp_path / "book.csv")
+    (figure,) = paper_revise(tmp_path / "account", jobs=1).figures.itertuples()
+    assert (figure.was, figure.now) == pytest.approx((wrong["2022-04-12"], values["2022-04-12"]))
+    assert export(scale * values, "2022-04-18").notices == []
+    assert_follows(tmp_path, values, "2022-04-11", "2022-04-12")

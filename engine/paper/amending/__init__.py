@@ -1,0 +1,1 @@
+"""Changing an account's settings, correcting its past, and reading what was changed."""

@@ -1,0 +1,68 @@
+"""Takes up corrected figures, and books the later days again."""
+
+import datetime as dt
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from ....data import InputError, Message, Source
+from ...forecasting.walk_forward import Progress, no_progress
+from ...inputs.gate import check_market
+from ...inputs.needs import sources_read
+from ...inputs.opening import Data
+from ..account import latest_market, open_account
+from ..booking import book
+from ..journal.corrections import changed_figures, corrections
+from ..journal.notices import record_notices
+from ..orders import StandingOrders, issue_orders
+from .history import changed_equity
+
+
+@dataclass(frozen=True)
+class Revision:
+    figures: pd.DataFrame
+    """`date, kind, name, field, was, now`: the corrections. If there are none, nothing changed."""
+    first: dt.date | None
+    """The first day that was booked again."""
+    equity: pd.DataFrame
+    """`strategy, date, was, now, change`, on the days where it has changed."""
+    sheet: StandingOrders | None
+    """The orders that stand."""
+    notices: list[Message]
+
+
+def paper_revise(
+    account: str | Path,
+    store: Data = None,
+    *,
+    jobs: int | None = None,
+    cache: str | Path | None = None,
+    progress: Progress = no_progress,
+) -> Revision:
+    """Takes up what the store and the account's files now have for the booked days.
+
+    The last evening is forecast and decided afresh. Earlier evenings' forecasts and orders stay as
+    given, and so do real fills. A figure that cannot be true raises, and nothing is changed.
+    """
+    with open_account(account, "revise") as paper:
+        journal, experiment, seen = paper.journal, paper.experiment, paper.seen
+        if seen is None:
+            raise InputError("The account has booked no day yet, so there is nothing to revise.")
+        fresh = latest_market(experiment, paper.store if store is None else store)
+        if fresh.days[0] > seen.today:
+            raise InputError(f"The data begins on {fresh.days[0]}, after the last booked day.")
+        fresh = fresh.as_of(min(seen.today, fresh.today))
+        check_market(experiment, fresh)
+        sources = [*sources_read(experiment, fresh), Source("options", experiment.config.spot)]
+        found = corrections(seen, fresh, sources)
+        before, first, notices = journal.read("equity"), None, paper.settings.warnings
+        if found:
+            booked = book(paper, fresh, found, cache, jobs, progress)
+            first = booked.first if booked.first <= seen.days[-1].item() else None
+            notices = [*notices, *record_notices(journal, booked.notices), *booked.warnings]
+            journal.commit()
+            paper = replace(paper, seen=booked.market)
+        equity = changed_equity(before, journal.read("equity"))
+        sheet = issue_orders(paper, Path(account))
+        return Revision(changed_figures(seen, found), first, equity, sheet, notices)

@@ -1,0 +1,170 @@
+"""Changes an account's settings from its next decision on."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ....data import InputError, Message, suggest, to_day
+from ...inputs.needs import first_trading_day, required_sources
+from ...inputs.signals import refuse_unserved_strategies
+from ...setup.config import Config, Table, dotted, with_typed_changes
+from ...setup.experiment import Experiment, build_experiment, builtin_plans
+from ...setup.own_strategy import PriceBars
+from ..account import PaperAccount, account_of, latest_market
+from ..journal.books import book_days
+from ..journal.database import open_journal
+from ..journal.forecasts import journal_forecasts
+from ..journal.notices import record_notices
+from ..journal.settings import (
+    Stored,
+    frozen,
+    in_force,
+    record_changes,
+    record_settings,
+    stored_settings,
+    with_value,
+)
+from ..orders import StandingOrders, issue_orders
+
+_OPEN = re.compile(
+    r"store|end|title|announced_dividends|(report|portfolios|strategies)\..+"
+    r"|inputs\.[^.]+(\.path|\.column)?|models\.[^.]+\.(path|kind|model)"
+)
+_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\..+)?")
+
+
+@dataclass(frozen=True)
+class Changed:
+    settings: pd.DataFrame
+    """`date, key, was, now`. `date` is the first evening with the new value."""
+    sheet: StandingOrders | None
+    """The new orders, if the last evening was decided again."""
+    notices: list[Message]
+
+
+def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool = False) -> Changed:
+    """`changes` are by dotted key, and `store` is the store's folder. None or "" is the default.
+
+    The orders that stand are left as they are, unless the change is to count from `tonight`.
+    """
+    folder, changes = Path(account), dotted(changes)
+    if not changes:
+        raise InputError("Name what to change, such as strategies.hedge.share=0.8.")
+    with open_journal(folder, "set") as journal:
+        old = _filled_in(stored_settings(journal, folder))
+        new = _checked(old, _changed(old, changes))
+        paper = account_of(journal, new)
+        seen, experiment = paper.seen, paper.coming
+        if tonight and seen is None:
+            raise InputError("The account has given no orders yet. Drop --tonight.")
+        _check_data(paper)
+        day = (seen.today if tonight else seen.tomorrow).item() if seen else paper.start
+        was, now = (one.tables | {"store": one.store} for one in (old, new))
+        if tonight:
+            # Changes that were waiting for the next evening come forward with it.
+            was = in_force(journal, was, day)
+        listed = record_changes(journal, day, was, now)
+        if len(listed):
+            record_settings(journal, new)
+        if seen and listed["key"].str.startswith("strategies.").any():
+            journal.add("amendments", through=seen.today)
+            for name, feed in _dropped(was, experiment):
+                journal.add("dropped", strategy=name, date=day, feed=feed)
+        notices = []
+        if seen and tonight:
+            forecasts = journal_forecasts(journal)
+            notices, _ = book_days(journal, experiment, seen, forecasts, seen.tomorrow.item())
+            notices = record_notices(journal, notices)
+        journal.commit()
+        sheet = issue_orders(replace(paper, experiment=experiment), folder) if tonight else None
+        return Changed(listed, sheet, notices)
+
+
+def _changed(old: Stored, changes: Table) -> Stored:
+    tables, names = old.tables, old.tables["strategies"]
+    for key, value in changes.items():
+        section, name, *_ = (*key.split("."), "")
+        if _TERMS.fullmatch(key):
+            raise InputError(
+                f"'{key}' cannot be changed, since booked days rest on it. To pay cash in or out, "
+                "use basisline paper cash. For other terms, start a new account with --positions."
+            )
+        if not _OPEN.fullmatch(key):
+            own = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]
+            raise InputError(
+                f"'{key}' cannot be changed. An account can change its strategies' settings, its "
+                "paths, store, end, title and report. "
+                + (f"Did you mean '{' or '.join(own)}'?" if own else "")
+            )
+        if section == "strategies" and name not in names:
+            raise InputError(f"The account has no strategy '{name}'. {suggest(name, names)}")
+        if section == "models" and not _is_path(dotted(tables).get(key), value):
+            raise InputError(f"'{key}' cannot be changed, since the forecasts so far rest on it.")
+    given = {k: str(v) if isinstance(v, Path) else v for k, v in changes.items()}
+    store = given.pop("store", old.store)
+    for key in [key for key, value in given.items() if value in (None, "")]:
+        tables = with_value(tables, key, None)
+        del given[key]
+    store = str(Path(str(store)).resolve()) if store else None
+    return replace(old, tables=with_typed_changes(tables, given), store=store)
+
+
+def _is_path(was: Any, now: Any) -> bool:
+    """Whether a model's setting names a file, and the same class in it if it names one."""
+    was, now = str(was), str(now)
+    is_class = ".py:" in was and was.rpartition(".py:")[2] == now.rpartition(".py:")[2]
+    return is_class or (".py:" not in was and any(slash in was for slash in "/\\"))
+
+
+def _filled_in(settings: Stored) -> Stored:
+    """With the defaults that are newer than the account, unless a file that it names is gone."""
+    try:
+        experiment = build_experiment(Config.parse(settings.tables, stored=True), stored=True)
+    except InputError:
+        return settings
+    return replace(settings, tables=tomllib.loads(frozen(experiment.config)))
+
+
+def _checked(old: Stored, new: Stored) -> Stored:
+    """As strictly as a new config, but for what an earlier version let through."""
+    if faults := _faults(new.tables):
+        before = _faults(old.tables)
+        if faults := [fault for fault in faults if fault not in before]:
+            raise InputError("\n".join(faults))
+    return _filled_in(new)
+
+
+def _faults(tables: Table) -> list[str]:
+    try:
+        build_experiment(Config.parse(tables))
+    except InputError as error:
+        return str(error).splitlines()
+    return []
+
+
+def _check_data(paper: PaperAccount) -> None:
+    """So that a wrong path or symbol is found now, and not by tomorrow's step."""
+    experiment, seen = paper.coming, paper.seen
+    if seen and (end := experiment.config.end) and to_day(end) < seen.today:
+        raise InputError(f"The account has booked {seen.today}, so it cannot end on {end}.")
+    market = latest_market(experiment, paper.store)
+    refuse_unserved_strategies(experiment, market)
+    if to_day(paper.start) <= market.today:
+        # A later export of a portfolio need not reach back to the start.
+        is_booked = seen and all(map(seen.has, required_sources(experiment, market)))
+        first_trading_day(experiment, seen if seen and is_booked else market)
+
+
+def _dropped(old: Table, new: Experiment) -> Iterator[tuple[str, str]]:
+    """The instruments that each strategy traded and no longer does."""
+    before = builtin_plans(Config.parse(with_value(old, "store", None), stored=True))
+    for name, trader in new.traders.items():
+        feeds = [PriceBars.named(k).code for k in old["strategies"][name].get("feeds", ())]
+        for feed in dict.fromkeys(before[name].instruments() if name in before else feeds):
+            if feed not in trader.plan.instruments():
+                yield name, feed

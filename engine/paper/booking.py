@@ -1,0 +1,80 @@
+"""Takes new and corrected rows into the journal, then forecasts and books the days they touch."""
+
+import datetime as dt
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...data import Market, Message, to_day
+from ..cache import hash_of, open_cache
+from ..code.versions import version_of
+from ..forecasting.forecast_table import tabulate
+from ..forecasting.walk_forward import Progress, model_version
+from ..inputs.notes import data_notes, data_warnings
+from ..setup.experiment import Experiment
+from ..trading.backtest import backtest
+from .account import PaperAccount
+from .journal.books import book_days
+from .journal.corrections import Corrections, record_corrections
+from .journal.forecasts import record_forecasts, walk_on
+from .journal.market import first_seen, record_market, record_series
+from .journal.notices import record_step
+from .journal.settings import record_place
+from .scores import drift_warnings
+
+
+@dataclass(frozen=True)
+class Booked:
+    market: Market
+    first: dt.date
+    """The first day that was booked, or booked again. After the last, if none was."""
+    notices: list[Message]
+    warnings: list[Message]
+
+
+def book(
+    paper: PaperAccount,
+    fresh: Market,
+    corrected: Corrections,
+    cache: str | Path | None,
+    jobs: int | None,
+    progress: Progress,
+) -> Booked:
+    """Through the last day of `fresh`, or the last that is booked. That evening is decided anew."""
+    journal, experiment, seen = paper.journal, paper.experiment, paper.seen
+    new_from = seen.today + 1 if seen else fresh.days[0]
+    has_moved = record_place(journal, paper.settings)
+    if seen:
+        record_corrections(journal, seen, corrected)
+    if fresh.today >= new_from:
+        record_market(journal, fresh, seen)
+    market = first_seen(journal)
+    assert market is not None
+    market = replace(market, shelf=fresh.shelf and fresh.shelf.on(market.days))
+    since = {source: part.dates[0] for source, part in corrected.items()}
+    with open_cache(cache) as results:
+        walked = walk_on(journal, experiment, market, results, jobs, progress, since)
+    forecasts, notes, notices = record_forecasts(journal, experiment, market, walked, new_from)
+    again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]
+    first = min([new_from, *again]).astype(dt.date)
+    departures, idle = book_days(journal, experiment, market, forecasts, first)
+    notices += departures
+    # What a user's strategy read without naming it is on record from now on.
+    record_series(journal, market.shelf.taken if market.shelf else {})
+
+    # Settings and paths are part of a model's version.
+    code, last = _code_version(experiment), journal.last("steps")
+    is_reset = has_moved or journal.last("changes").get("entry", 0) > last.get("entry", 0)
+    if last.get("code", code) != code and not is_reset:
+        notices.insert(0, Message.of("paper.code_changed", day=market.today))
+    # The journal keeps no word of how its rows were read.
+    told = replace(fresh, days=market.days, series=market.series)
+    notices += data_warnings(experiment, told)
+    record_step(journal, code, [*data_notes(experiment, told), *notes, *idle])
+    return Booked(market, first, notices, drift_warnings(forecasts, experiment.config) + idle)
+
+
+def _code_version(experiment: Experiment) -> str:
+    return hash_of(
+        version_of(tabulate, backtest, [trader.plan for trader in experiment.traders.values()]),
+        [model_version(model) for model in experiment.models.values()],
+    )
