@@ -1,5 +1,6 @@
 """Writes the files of the orders that stand: the sheet, each terminal's tables and the brief."""
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -50,7 +51,7 @@ def issue_stale_brief(
 ) -> None:
     """Says that the session after `day` has no orders, since its data is incomplete."""
     lacks = [Message.of("chat.lacks", what=what) for what in missing]
-    days = day.item(), market.calendar.shift(day, 1).item()
+    days = day.astype(dt.date), market.calendar.shift(day, 1).item()
     _write_briefs(
         paper, folder, Evening(paper.experiment.config.title, *days, lacks + told), Files(0)
     )

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,14 +12,18 @@ import pandas as pd
 
 from ....data import InputError, Market, Message, Source
 from ....models import YARDSTICK
+from ...accounting.account import Account
+from ...accounting.instruments import Instruments
 from ...carry_sheet import listed_carries
+from ...execution.admission import Admission
+from ...trading.forecast_book import ForecastBook
 from ...trading.idleness import ONGOING
+from ...trading.move_sizes import move_sizes
 from ..account import PaperAccount
-from ..journal.database import Journal
 from ..journal.market import first_seen
 from ..journal.notices import last_notes, told_notices
-from .order_text import Row, terms_text, trade_text
-from .sheet import StandingOrders
+from .order_text import terms_text, trade_text
+from .sheet import Row, StandingOrders, waits
 
 _ALIKE = ("instrument", "side", "effect", "type", "price", "stop_price", "reason")
 
@@ -48,6 +52,8 @@ class Book(NamedTuple):
     ratio: float
     """The short futures' value over the holding's."""
     margin: float
+    margin_after: float
+    """Once the orders have filled, at tonight's prices."""
     cash: float
     cash_needed: float
 
@@ -80,7 +86,7 @@ def evening_of(paper: PaperAccount, sheet: StandingOrders, warnings: list[Messag
     journal, config, market = paper.journal, paper.experiment.config, first_seen(paper.journal)
     assert market is not None
     lead = paper.strategy(None)
-    books = sorted(_books(journal, sheet, market), key=lambda book: book.name != lead)
+    books = sorted(_books(paper, sheet, market), key=lambda book: book.name != lead)
     lacking = {book.name: book.cash_needed - book.cash for book in books}
     is_new = journal.read("notices")["entry"] >= journal.last("days")["entry"]
     told = [
@@ -106,8 +112,8 @@ def evening_of(paper: PaperAccount, sheet: StandingOrders, warnings: list[Messag
     )
 
 
-def _books(journal: Journal, sheet: StandingOrders, market: Market) -> Iterator[Book]:
-    day, orders = str(sheet.date), sheet.rows()
+def _books(paper: PaperAccount, sheet: StandingOrders, market: Market) -> Iterator[Book]:
+    journal, day, rows = paper.journal, str(sheet.date), sheet.rows()
     equity, exposure, held = (
         journal.read(table, date=day).drop(columns="entry")
         for table in ("equity", "exposure", "positions")
@@ -119,16 +125,40 @@ def _books(journal: Journal, sheet: StandingOrders, market: Market) -> Iterator[
     for row in equity.merge(exposure).to_dict("records"):
         name, holding = row["strategy"], row["holding_value"]
         own: pd.DataFrame = held[held["strategy"] == name]
+        positions = dict(zip(own["instrument"], own["quantity"], strict=True))
+        orders = [order for order in rows if order["strategy"] == name]
         yield Book(
             name=name,
-            trades=_trades([order for order in orders if order["strategy"] == name]),
-            positions=[*zip(own["instrument"], own["quantity"], strict=True)],
+            trades=_trades(orders),
+            positions=[*positions.items()],
+            margin_after=_margin_after(paper, market, positions, orders),
             profit_today=today[name],
             profit=in_all[name],
             holding=holding,
             ratio=-row["futures_value"] / holding if holding > 0 else math.nan,
             **{key: row[key] for key in ("equity", "margin", "cash", "cash_needed")},
         )
+
+
+def _margin_after(
+    paper: PaperAccount, market: Market, held: dict[str, int], orders: list[Row]
+) -> float:
+    """NaN if no futures are ordered, but for those that wait."""
+    if not (orders := [order for order in orders if order["flag"] and not waits(order)]):
+        return math.nan
+    lots, instruments = Counter(held), Instruments(market, paper.experiment.rules)
+    for order in orders:
+        lots[order["instrument"]] += order["lots"] if order["side"] == "buy" else -order["lots"]
+    terms, reach = (
+        paper.experiment.config.account,
+        move_sizes(ForecastBook(pd.DataFrame()), market, YARDSTICK),
+    )
+    account = Account(instruments, terms, market.today.astype(dt.date), reach)
+    prices, futures = Admission(account), [*map(instruments.future, lots)]
+    values = [
+        (one, lots[one.code] * one.multiplier * prices.last_prices(one)[1]) for one in futures
+    ]
+    return account.margin_on(values, market.tomorrow.astype(dt.date))
 
 
 def _trades(orders: list[Row]) -> list[Trade]:

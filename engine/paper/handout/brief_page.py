@@ -88,6 +88,8 @@ class _Writer:
             cells |= {"margin": _figure(book.margin), "cash_needed": _figure(book.cash_needed)}
         if book.holding:
             cells |= {"holding": _figure(book.holding), "ratio": _figure(book.ratio, ".2f")}
+        if math.isfinite(book.margin_after):
+            cells["margin_after"] = _figure(book.margin_after)
         pairs = (_tag("div", _tag("dt", say(k)), _tag("dd", cell)) for k, cell in cells.items())
         yield _tag("dl", *pairs)
         held = [

@@ -1,14 +1,11 @@
 """One order in words, short enough for a phone."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from ....data import Message
 from ....data.exchange.contracts import CONTRACT_PATTERN
-
-Row = Mapping[str, Any]
-"""One of `StandingOrders.rows`."""
+from ....data.wording.messages import catalogue
+from .sheet import Row
 
 
 def trade_text(order: Row) -> Message:
@@ -30,8 +27,9 @@ def terms_text(order: Row) -> Message:
     terms = [Message.of(f"chat.{order['type']}", price=price, stop=order["stop_price"])]
     if order["price"] is not None and order["type"] in ("market", "close", "stop"):
         terms.append(Message.of("chat.protected", price=price))
-    if order["exchange"]:
-        terms.append(Message.given(order["exchange"]))
+    if exchange := order["exchange"]:
+        is_known = exchange in catalogue("chat")
+        terms.append(Message(f"chat.{exchange}") if is_known else Message.given(exchange))
     if order["flag"]:
         terms.append(Message(f"chat.{order['flag']}"))
     return Message.joined("chat.next_term", terms)

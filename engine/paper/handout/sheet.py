@@ -1,6 +1,7 @@
 """The orders that stand for the next session, each with its id."""
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,10 @@ COLUMNS = [
     "linked",
 ]
 _TRADE = ["strategy", "instrument", "side", "effect", "lots", "type", "stop_price", "price"]
+_CONDITIONS = ("events.follows_entry", "events.linked")
+
+Row = Mapping[str, Any]
+"""One of `StandingOrders.rows`."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,18 @@ class StandingOrders:
     """For the user's terminals. Only a command that writes them lists them, or the `brief`."""
     brief: Path | None = None
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Row]:
         """With None for a blank, and each `reason` as a message."""
         rows = as_json(self.orders, decimals=PRICE_DECIMALS)
         return [row | {"reason": why} for row, why in zip(rows, self.reasons, strict=True)]
+
+
+def waits(order: Row) -> bool:
+    """Whether it hangs on a stop price, or on what becomes of another order."""
+    reason = order["reason"]
+    while isinstance(reason, Message) and reason.code not in _CONDITIONS:
+        reason = reason.values.get("reason")
+    return isinstance(reason, Message) or order["type"] in ("stop", "stop-limit")
 
 
 def standing_orders(journal: Journal, folder: Path) -> StandingOrders | None:

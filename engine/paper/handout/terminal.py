@@ -13,14 +13,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ....data import InputError, Message, Settings, suggest
+from ....data import InputError, Settings, suggest
 from ....data.files import decoded
 from ....data.table_formats import inert
-from .order_text import Row
+from .sheet import Row, waits
 
 # An import sends its rows at once, so each time of day has its own file.
 _SENT_AT = {"auction": "auction", "market": "open", "limit": "open", "close": "close"}
-_CONDITIONS = ("events.follows_entry", "events.linked")
 _CODED = {
     "side": ("buy", "sell"),
     "effect": ("open", "close"),
@@ -88,10 +87,9 @@ class Terminal(Settings):
 
     def takes(self, order: Row) -> bool:
         """Not one that waits for something, since an import would send it at once."""
-        is_plain = order["type"] in _SENT_AT and not _has_condition(order["reason"])
-        return is_plain and order["exchange"] in self.exchanges and order["price"] is not None
+        return order["exchange"] in self.exchanges and bool(order["price"]) and not waits(order)
 
-    def _values(self, order: Row, language: str) -> dict[str, object]:
+    def _values(self, order: Row, language: str) -> Row:
         values = {name: "" if value is None else value for name, value in order.items()}
         values |= {name: dt.date.fromisoformat(order[name]) for name in ("date", "session")}
         values["action"] = f"{order['side']}-{order['effect']}"
@@ -123,8 +121,3 @@ def _fields(cell: str) -> list[str]:
     except ValueError as error:
         raise ValueError(f'"{cell}" has a format that does not fit: {error}') from None
     return [str(part[1]) for part in parts]
-
-
-def _has_condition(reason: Message) -> bool:
-    inner = reason.values.get("reason")
-    return reason.code in _CONDITIONS or (isinstance(inner, Message) and _has_condition(inner))

@@ -173,12 +173,13 @@ def test_an_order_in_words(changes, words):
     assert str(order_text(7, ORDER | changes)) == f"\n7. {words}\nA\ns: {{why}}"
 
 
-def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, store):
+def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, store, market):
     words = " ".join(text_of(step(account, ROLL).sheet.brief).split())
     status = paper_status(account)
     balances, (holding, future) = status.balances.iloc[0], status.positions.value
     forecast = status.forecasts.query("model == 'parity' and subject == '000300'").iloc[0]
     contract = carry_sheet(store, ROLL, ["IF"]).iloc[1]
+    settle = market.as_of(ROLL).listed("IF")["settle"][1]
     for expected in (
         f"Buy to close {-status.positions.quantity.iloc[1]} IF2204",
         "Why: roll to IF2205",
@@ -186,6 +187,8 @@ def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, sto
         f"Profit since the start {balances.profit:+,.0f}",
         f"Hedge ratio {-future / holding:.2f}",
         f"Cash needed tomorrow {status.cash.cash_needed.item():,.0f}",
+        # The exchange's 12%, and the broker's 2%.
+        f"Margin after the orders {0.14 * 300 * -status.positions.quantity.iloc[1] * settle:,.0f}",
         f"IF2205 38 {contract.close:,.1f} {contract.basis:+.1f} {contract.carry_pct:+.1f}%",
         f"{forecast.lo95:.0f}\N{EN DASH}{forecast.hi95:.0f}",
     ):
