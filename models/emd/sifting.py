@@ -6,7 +6,9 @@ Kernels that call each other stay in this file: numba's disk cache notices chang
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 # The kernels allocate nothing, so they need no reference counts, which cost more than the splines.
 # Sums may be taken in any order, which lets them run in vector registers.
@@ -15,7 +17,9 @@ kernel = njit(cache=True, error_model="numpy", nogil=True, **_OPTIONS)
 
 _MAX_PASSES = 999
 _MIRRORED = 2
-_LARGEST_MINOR = 2.0**600
+# A minor grows by under 2**26 a row, so it cannot overflow in this many.
+_ROWS_A_RESCALING = 32
+_LANES = 8
 
 
 class Scratch(NamedTuple):
@@ -26,6 +30,7 @@ class Scratch(NamedTuple):
     heights: np.ndarray
     cubics: np.ndarray
     solver: np.ndarray
+    envelopes: np.ndarray
     mean: np.ndarray
     mode: np.ndarray
 
@@ -38,6 +43,7 @@ def scratch_for(length: int) -> Scratch:
         np.zeros((2, room)),
         np.zeros((2, 3, room)),
         np.zeros((4, room)),
+        np.zeros((2, length + _LANES)),
         np.zeros(length),
         np.zeros(length),
     )
@@ -171,16 +177,17 @@ def _fit_spline(
         lower, diagonal = near + far, far
         value = (near**2 * secant[last - 2] + (3 * near + 2 * far) * far * secant[last - 1]) / lower
     # Pivots are ratios of leading minors, so that no row waits for the row before it to divide.
-    minor, older, carried = 1.0, upper[0], slope[0]
-    for i in range(last - 1):
-        before, after = width[i], width[i + 1]
-        latest = 2 * (before + after) * minor - after * older
-        pivot = minor / latest
-        minor, older = latest, before * minor
-        if minor > _LARGEST_MINOR:
-            minor, older = minor / _LARGEST_MINOR, older / _LARGEST_MINOR
-        carried = 3 * (after * secant[i] + before * secant[i + 1]) * pivot - after * pivot * carried
-        upper[i + 1], slope[i + 1] = before * pivot, carried
+    carried = slope[0]
+    for first in range(0, last - 1, _ROWS_A_RESCALING):
+        minor, older = 1.0, upper[first]
+        for row in range(first, min(first + _ROWS_A_RESCALING, last - 1)):
+            i, j = np.uint64(row), np.uint64(row + 1)
+            before, after = width[i], width[j]
+            latest = 2 * (before + after) * minor - after * older
+            pivot = minor / latest
+            minor, older = latest, before * minor
+            carried = 3 * (after * secant[i] + before * secant[j]) * pivot - after * pivot * carried
+            upper[j], slope[j] = before * pivot, carried
     slope[last] = carried = (value - lower * carried) / (diagonal - lower * upper[last - 1])
     for back in range(last):
         i = np.uint64(last - 1 - back)
@@ -195,12 +202,10 @@ def _fit_spline(
 @kernel
 def _mean_envelope(signal: np.ndarray, counts: tuple[int, int], scratch: Scratch) -> bool:
     """Fills `scratch.mean`. True if no maximum knot is below zero and no minimum above."""
-    extrema, knots, heights, cubics, solver, mean, _ = scratch
+    extrema, knots, heights, cubics, solver, envelopes, mean, _ = scratch
     left = _reflection(signal, extrema, counts, True)
     right = _reflection(signal, extrema, counts, False)
     straddles = True
-    for i in range(len(mean)):
-        mean[i] = 0
     for kind in range(2):
         x, y = knots[kind], heights[kind]
         ends = (left[0], left[1 + kind]), (right[0], right[1 + kind])
@@ -208,22 +213,49 @@ def _mean_envelope(signal: np.ndarray, counts: tuple[int, int], scratch: Scratch
         _fit_spline(x, y, size, cubics[kind], solver)
         for i in range(size):
             straddles &= y[i] <= 0 if kind else y[i] >= 0
-        _add_half_spline(x, y, size, cubics[kind], mean)
+        _draw_spline(x, y, size, cubics[kind], envelopes[kind])
+    upper, lower = envelopes[0], envelopes[1]
+    for i in range(len(mean)):
+        mean[i] = (upper[i] + lower[i]) / 2
     return straddles
 
 
 @kernel
-def _add_half_spline(
-    x: np.ndarray, y: np.ndarray, size: int, cubics: np.ndarray, total: np.ndarray
+def _draw_spline(
+    x: np.ndarray, y: np.ndarray, size: int, cubics: np.ndarray, curve: np.ndarray
 ) -> None:
+    """Each piece is drawn in whole vectors, and the next piece overwrites what ran over.
+
+    Noise has pieces of two to five samples, at whose ends a plain loop would be mispredicted.
+    """
+    length, at = len(curve) - _LANES, 0
     for piece in range(size - 1):
-        start = max(int(x[piece]), 0)
-        stop = len(total) if piece == size - 2 else min(int(x[piece + 1]), len(total))
-        a, b, c, d = y[piece] / 2, cubics[0, piece] / 2, cubics[1, piece] / 2, cubics[2, piece] / 2
-        offset, part = start - x[piece], total[start : max(stop, start)]
-        for i in range(len(part)):
-            t = offset + i
-            part[i] += a + t * (b + t * (c + t * d))
+        stop = length if piece == size - 2 else min(int(x[piece + 1]), length)
+        cubic = y[piece], cubics[0, piece], cubics[1, piece], cubics[2, piece]
+        while at < stop:
+            _draw_lanes(curve, at, at - x[piece], cubic)  # pyright: ignore[reportCallIssue]
+            at += _LANES
+        at = max(stop, 0)
+
+
+@intrinsic
+def _draw_lanes(_: Any, curve: Any, at: Any, offset: Any, cubic: Any) -> Any:
+    """`curve[at + i] = cubic(offset + i)` for each lane, which numba would not do as one vector."""
+    vector, lane = ir.VectorType(ir.DoubleType(), _LANES), ir.IntType(32)
+
+    def generate(context: Any, code: Any, _: Any, given: Any) -> None:
+        def spread(value: Any) -> Any:
+            first = code.insert_element(vector(ir.Undefined), value, lane(0))
+            return code.shuffle_vector(first, first, ir.VectorType(lane, _LANES)([0] * _LANES))
+
+        times = code.fadd(spread(given[2]), vector([float(i) for i in range(_LANES)]))
+        *lower, total = (spread(code.extract_value(given[3], power)) for power in range(4))
+        for term in reversed(lower):
+            total = code.fadd(code.fmul(total, times, flags=["contract"]), term, flags=["contract"])
+        start = context.make_array(curve)(context, code, given[0]).data
+        code.store(total, code.bitcast(code.gep(start, [given[1]]), vector.as_pointer()), align=8)
+
+    return types.none(curve, at, offset, cubic), generate
 
 
 @kernel
