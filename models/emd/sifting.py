@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 # The kernels allocate nothing, so they need no reference counts, which cost more than the splines.
@@ -57,14 +58,17 @@ def find_extrema(signal: np.ndarray, extrema: np.ndarray) -> tuple[int, int]:
         flat += signal[i + 1] == signal[i]
     if flat:
         return _extrema_with_plateaus(signal, extrema)
-    # Without branches, since the turns of noise cannot be predicted. Turns alternate in kind.
-    turns, count, rose = extrema[2], np.uint64(0), signal[1] > signal[0]
-    first = 0 if rose else 1
-    for i in range(len(signal) - 2):
-        rises = signal[i + 2] > signal[i + 1]
-        turns[count] = i + 1
-        count += np.uint64(rises != rose)
-        rose = rises
+    # Turns are found as bits, 64 at a time. They alternate in kind.
+    turns, count, one = extrema[2], np.uint64(0), np.uint64(1)
+    first = 0 if signal[1] > signal[0] else 1
+    for start in range(0, len(signal) - 2, 64):
+        part, bits = signal[start : start + 66], np.uint64(0)
+        for i in range(len(part) - 2):
+            is_turn = (part[i + 1] > part[i]) != (part[i + 2] > part[i + 1])
+            bits |= np.uint64(is_turn) << np.uint64(i)
+        while bits:
+            turns[count] = start + 1 + int(trailing_zeros(bits))  # pyright: ignore[reportCallIssue]
+            count, bits = count + one, bits & (bits - one)
     odd, even = int(count) // 2, (int(count) + 1) // 2
     for i in range(even):
         extrema[first, i], extrema[1 - first, i] = turns[2 * i], turns[2 * i + 1]
