@@ -43,7 +43,7 @@ def scratch_for(length: int) -> Scratch:
         np.zeros((2, room)),
         np.zeros((2, room)),
         np.zeros((2, 3, room)),
-        np.zeros((4, room)),
+        np.zeros((3, room)),
         np.zeros((2, length + _LANES)),
         np.zeros(length),
         np.zeros(length),
@@ -147,9 +147,10 @@ def _place_knots(
         source = positions[rank] if rank >= 0 else 0
         knots[size], heights[size] = 2 * axis - source, signal[source]
         size += knots[size] < positions[0]
-    for source in positions:
-        knots[size], heights[size] = source, signal[source]
-        size += 1
+    own_knots, own_heights = knots[size:], heights[size:]
+    for i in range(count):
+        own_knots[i], own_heights[i] = positions[i], signal[np.uint64(positions[i])]
+    size += count
     axis, first = right
     for rank in range(first, min(count, first + _MIRRORED)):
         source = positions[count - 1 - rank] if rank >= 0 else len(signal) - 1
@@ -164,10 +165,11 @@ def _fit_spline(
 ) -> None:
     """A not-a-knot cubic spline (natural for three knots), from a tridiagonal solve for slopes."""
     last = size - 1
-    width, secant, upper, slope = solver[0], solver[1], solver[2], solver[3]
+    width, secant, upper = solver[0], solver[1], solver[2]
+    slope, square, cube = cubics[0], cubics[1], cubics[2]
     for i in range(last):
         width[i] = x[i + 1] - x[i]
-        cubics[2, i] = inverse = 1 / width[i]
+        cube[i] = inverse = 1 / width[i]
         secant[i] = (y[i + 1] - y[i]) * inverse
 
     if size == 3:
@@ -197,10 +199,9 @@ def _fit_spline(
         i = np.uint64(last - 1 - back)
         slope[i] = carried = slope[i] - upper[i] * carried
     for i in range(last):
-        inverse = cubics[2, i]
+        inverse = cube[i]
         bend = (slope[i] + slope[i + 1] - 2 * secant[i]) * inverse
-        cubics[0, i], cubics[1, i] = slope[i], (secant[i] - slope[i]) * inverse - bend
-        cubics[2, i] = bend * inverse
+        square[i], cube[i] = (secant[i] - slope[i]) * inverse - bend, bend * inverse
 
 
 @kernel
