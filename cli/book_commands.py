@@ -1,23 +1,56 @@
 """The `basisline paper` commands that tell an account what really happened."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from .options import Json, dated
 from .paper_commands import Account, order_fields
-from .paper_tables import print_sheet
-from .terminal import print_json, say
+from .paper_tables import print_notices, print_sheet
+from .terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ..engine import StandingOrders
+    from ..engine import Reconciliation, StandingOrders
 
 app = Typer()
 
 Strategy = Annotated[str | None, Option(help="Whose account.", show_default="the leading one")]
+Again = Annotated[bool, Option("--again", help="It is a second one, the same as the first.")]
 # Without this, a negative number would be read as an option.
 _SIGNED = {"ignore_unknown_options": True}
+_STATEMENTS = {
+    **{"file": "", "last": "%Y-%m-%d", "outcome": "", "trades": ",.0f"},
+    **dict.fromkeys(("fees", "transfers", "equity"), ",.2f"),
+}
+
+
+@app.command()
+def statement(
+    account: Account,
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="CTP text, CFMMC workbooks, or their folder.")
+    ],
+    strategy: Strategy = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Go back to a statement that was since corrected.")
+    ] = False,
+    new_broker: Annotated[
+        bool, Option("--new-broker", help="Accept another broker account than before.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Book a futures broker's statements, and list where the account differs from them."""
+    from ..engine.paper.statements.booking import paper_statement
+
+    terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker}
+    done = paper_statement(account, *files, **terms)
+    if as_json:
+        told = {name: getattr(done, name) for name in ("statements", "differences", "warnings")}
+        print_json(told | order_fields(done.sheet))
+    else:
+        _print_reconciliation(done)
 
 
 @app.command(context_settings=_SIGNED)
@@ -32,12 +65,13 @@ def fill(
     replace: Annotated[
         bool, Option("--replace", help="Void what was recorded for this instrument and day.")
     ] = False,
+    again: Again = False,
     as_json: Json = False,
 ) -> None:
     """Record what you really traded, in place of the simulated fills."""
     from ..engine.paper.entries import paper_fill
 
-    terms = {"fee": fee, "strategy": strategy, "replaces": replace}
+    terms = {"fee": fee, "strategy": strategy, "replaces": replace, "again": again}
     _recorded(paper_fill(account, date, instrument, quantity, price, **terms), as_json)
 
 
@@ -47,12 +81,35 @@ def cash(
     amount: Annotated[float, Argument(help="Yuan paid in; negative for a redemption.")],
     date: Annotated[datetime | None, dated("Paid after this close.", "the last booked")] = None,
     strategy: Strategy = None,
+    again: Again = False,
     as_json: Json = False,
 ) -> None:
     """Record a subscription or a redemption."""
     from ..engine.paper.entries import paper_cash
 
-    _recorded(paper_cash(account, amount, date, strategy=strategy), as_json)
+    _recorded(paper_cash(account, amount, date, strategy=strategy, again=again), as_json)
+
+
+def _print_reconciliation(done: "Reconciliation") -> None:
+    from ..data import Message
+    from ..data.table_formats import as_text
+
+    def words(key: str, **values: int) -> str:
+        return Message.of(f"book.{key}", **values).text(done.language)
+
+    rows = done.statements.assign(outcome=done.statements["outcome"].map(words))
+    print_table(words("caption"), as_text(rows, {k: (words(k), f) for k, f in _STATEMENTS.items()}))
+    is_compared = rows["is_reconciled"]
+    if len(done.differences):
+        say(words("differences", count=len(done.differences)), "bold yellow")
+    elif is_compared.any() and not done.warnings:
+        say(words("agrees"), "green")
+    print_notices([warning.text(done.language) for warning in done.warnings])
+    if not is_compared.all():
+        say(words("waits", count=int((~is_compared).sum())))
+    if done.sheet:
+        say("These orders replace the earlier ones.")
+        print_sheet(done.sheet)
 
 
 def _recorded(sheet: "StandingOrders | None", as_json: bool) -> None:

@@ -37,13 +37,17 @@ def init(
     config: ConfigName,
     store: RunStore = None,
     start: Annotated[datetime | None, dated("The first decision.", "the data's last day")] = None,
+    positions: Annotated[
+        Path | None, Option(metavar="FILE", help="What is already held: instrument, quantity.")
+    ] = None,
     changes: Changes = None,
     as_json: Json = False,
 ) -> None:
     """Freeze a config and a start date in a new account."""
     from ..engine import load_config, paper_init, parse_changes
 
-    first = paper_init(account, load_config(config, parse_changes(changes or [])), store, start)
+    settings = load_config(config, parse_changes(changes or []))
+    first = paper_init(account, settings, store, start, positions=positions)
     if as_json:
         print_json({"account": account, "start": first})
     else:

@@ -14,6 +14,7 @@ from .paper.amending.revise import Revision, paper_revise
 from .paper.amending.settings import Changed, paper_set
 from .paper.entries import paper_cash, paper_fill
 from .paper.orders import StandingOrders
+from .paper.statements.booking import Reconciliation, paper_statement
 from .paper.status import Status, paper_status
 from .paper.step import Step, paper_step
 from .run_folder import Manifest, Run
@@ -34,6 +35,7 @@ __all__ = [
     "History",
     "Manifest",
     "Progress",
+    "Reconciliation",
     "Revision",
     "Run",
     "StandingOrders",
@@ -54,6 +56,7 @@ __all__ = [
     "paper_init",
     "paper_revise",
     "paper_set",
+    "paper_statement",
     "paper_status",
     "paper_step",
     "parse_changes",

@@ -48,6 +48,8 @@ class EnhanceStrategy(DeskStrategy):
         settings, desk, history = self.settings, self.desk, self.desk.history
         product, why = desk.rules.product(settings.product), None
         lot = history.spot(product.index)["last"][-1] * product.multiplier
+        if len(self) == 1:  # A paper account may start with a position.
+            self._wanted = sum(desk.lots(settings.product).values())
         if math.isnan(full := desk.getvalue() / lot):
             desk.note(settings.product, Message.of("mix.no_index"))
         elif full <= 0:

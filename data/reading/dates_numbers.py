@@ -90,6 +90,11 @@ def _date(parts: dict[str, str]) -> dt.date | None:
     return None
 
 
+def date_of(text: str) -> dt.date | None:
+    """None unless it is a date whose order of day and month is beyond doubt."""
+    return _readings(text).get("")
+
+
 @lru_cache(maxsize=2**15)
 def is_date(text: str) -> bool:
     """Whether it is surely a date, which a spreadsheet's day number is not."""
@@ -137,7 +142,7 @@ def parse_dates(
     return pd.Series(np.array([*dates, None], "datetime64[ms]")[which], cells.index)
 
 
-def _number(text: str, mark: DecimalMark) -> float:
+def number_of(text: str, mark: DecimalMark) -> float:
     text = re.sub(rf"(?<=\d){_SPACES}(?=\d{{3}}(?!\d))", "", folded(text)).replace("\u2212", "-")
     text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
     found = _NUMBER.fullmatch(text.translate(_SWAP_MARKS) if mark == "comma" else text)
@@ -150,7 +155,7 @@ def _number(text: str, mark: DecimalMark) -> float:
 
 
 def is_number(text: str) -> bool:
-    return not (np.isnan(_number(text, "point")) and np.isnan(_number(text, "comma")))
+    return not (np.isnan(number_of(text, "point")) and np.isnan(number_of(text, "comma")))
 
 
 def decimal_mark(name: str, columns: Iterable[pd.Series]) -> DecimalMark:
@@ -161,7 +166,7 @@ def decimal_mark(name: str, columns: Iterable[pd.Series]) -> DecimalMark:
         return "point"
     by_comma, dotted = [], False
     for text in (text for cells in columns for text in cells.dropna().unique()):
-        point, comma = np.isfinite([_number(text, "point"), _number(text, "comma")])
+        point, comma = np.isfinite([number_of(text, "point"), number_of(text, "comma")])
         if point and not comma:
             return "point"
         if comma and not point:
@@ -183,5 +188,5 @@ def parse_numbers(cells: pd.Series, mark: DecimalMark) -> pd.Series:
             numbers = pa.array(cells, pa.large_string()).cast(pa.float64())
             return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index)
     which, spellings = cells.factorize()
-    numbers = np.array([*(_number(text, mark) for text in spellings), np.nan])
+    numbers = np.array([*(number_of(text, mark) for text in spellings), np.nan])
     return pd.Series(numbers[which], cells.index)

@@ -17,6 +17,7 @@ from .journal.database import Journal, create_journal, now, open_journal
 from .journal.market import first_seen
 from .journal.real_book import with_holdings
 from .journal.settings import Stored, frozen, in_force, stored_settings
+from .opening import with_opening
 
 _CLOSE = dt.time(15)
 
@@ -50,10 +51,13 @@ def paper_init(
     config: str | Path | Config,
     store: str | Path | None = None,
     start: Day | None = None,
+    *,
+    positions: str | Path | None = None,
 ) -> dt.date:
     """Freezes `config`, defaults and all, in a new account. Returns the day of its first decision.
 
-    That is `start`, or else the config's, or else the last day of the data.
+    That is `start`, or else the config's, or else the last day of the data. `positions` is a
+    file of what is already held at that close.
     """
     config = config if isinstance(config, Config) else load_config(config)
     if not config.strategies:
@@ -65,10 +69,11 @@ def paper_init(
     market = latest_market(build_experiment(config), folder)
     first = market.calendar.shift(to_day(start or config.start or market.today), 0).item()
     experiment = build_experiment(Config.parse({**config.model_dump(), "start": first}))
+    experiment, opening = with_opening(experiment, positions, market, first)
     refuse_unserved_strategies(experiment, market)
     if to_day(first) <= market.today:
         first_trading_day(experiment, market)
-    create_journal(Path(account), frozen(experiment.config), str(folder or ""))
+    create_journal(Path(account), frozen(experiment.config), str(folder or ""), opening)
     return first
 
 

@@ -20,9 +20,11 @@ from .estimates import estimate_warnings
 from .journal.database import Journal
 from .journal.forecasts import journal_details, journal_forecasts
 from .journal.notices import days_named, last_notes, standing_notices
+from .journal.real_book import amended_trades, waiting_entries
 from .journal.settings import waiting_changes
 from .orders import StandingOrders, standing_orders
 from .scores import drift_warnings, forecast_scores
+from .statements.reconciling import statement_warnings
 
 _AUCTION = pd.Timedelta(hours=9, minutes=15)
 _DAY = ["strategy", "date"]
@@ -88,7 +90,8 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
                 *drift_warnings(forecasts, config),
                 *estimate_warnings(paper.experiment, market),
                 *paper.settings.warnings,
-                *_waiting(journal, market),
+                *waiting_entries(journal, paper.experiment, market),
+                *statement_warnings(journal, paper.experiment, market),
                 *_lacking(cash),
                 *_coming_changes(journal, market),
                 *(note for note in last_notes(journal) if note.code in ONGOING),
@@ -98,15 +101,6 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
     if out is not None:
         status.run.save(out)
     return status
-
-
-def _waiting(journal: Journal, market: Market) -> list[Message]:
-    return [
-        Message.of(f"paper.waiting_{table}", **{str(name): cell for name, cell in row.items()})
-        for table in ("real_fills", "deposits")
-        for row in journal.read(table).to_dict("records")
-        if row["date"] > market.today
-    ]
 
 
 def _coming_changes(journal: Journal, market: Market) -> list[Message]:
@@ -169,9 +163,9 @@ def _rolls(paper: PaperAccount, positions: pd.DataFrame, instruments: Instrument
 def _shortfalls(journal: Journal, fills: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
     """Each side's trades are valued at that day's settlement, after fees."""
     key = [*_DAY, "instrument"]
-    amended = journal.read("real_fills")[key].drop_duplicates()
-    amended = amended[amended["date"] <= instruments.market.today]
     sides = {"simulated": journal.read("simulated"), "real": fills[fills["phase"] != "delivery"]}
+    amended = amended_trades(journal, sides["simulated"], instruments.rules)
+    amended = amended[amended["date"] <= instruments.market.today]
     result = amended.set_index(key).assign(shortfall=0.0)
     for (side, rows), sign in zip(sides.items(), (1, -1), strict=True):
         rows = rows.merge(amended)

@@ -22,6 +22,7 @@ from .journal.forecasts import journal_forecasts
 from .journal.notices import record_notices
 from .orders import StandingOrders, issue_orders, issue_stale_brief
 from .scores import drift_warnings
+from .statements.reconciling import statement_warnings
 from .webhook.address import Webhook
 from .webhook.messenger import Messenger
 
@@ -101,6 +102,8 @@ def paper_step(
         if due >= end:
             ended = Message.of("paper.ended", end=paper.experiment.config.end, account=str(account))
             (missing if due > end else warnings).append(ended)
+        if len(days):
+            warnings += statement_warnings(paper.journal, paper.experiment, fresh, days[0].item())
         if fresh.calendar.is_provisional(fresh.calendar.shift(due, 1)):
             warnings.append(Message.of("paper.may_be_holiday", caveat=fresh.calendar.caveat))
         notices = record_notices(paper.journal, notices)

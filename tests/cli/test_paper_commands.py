@@ -50,7 +50,9 @@ def test_an_evenings_work(basisline):
         None,
     )
 
-    assert basisline("paper fill account IF2204 -3 4000 --date 2022-04-07")[0] == 0
+    price = json.loads(basisline("carry --date 20220407 --json")[1])["contracts"][0]["close"]
+    fill = f"paper fill account IF2204 -3 {price} --date 2022-04-07"
+    assert [basisline(fill)[0] for _ in range(2)] == [0, 2]
     assert "[bold]hedge" in basisline("paper step account --until 2022-04-07 --jobs 1")[1]
     assert basisline("paper cash account -1000000")[0] == 0
     status, printed = basisline("paper status account --out run")

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....data import Market, Message, to_day
+from ....data import InputError, Market, Message, to_day
+from ...accounting.instruments import Instruments
+from ...accounting.plausibility import check_price
 from ...accounting.records import Fill, frame_of, tables_of
 from ...execution.order_sheet import Order
 from ...execution.replay import RecordedDay
@@ -35,6 +37,7 @@ def book_days(
     why any has not begun to trade.
     """
     today = market.days[-1].item()
+    _check_waiting(journal, experiment, market)
     records = {name: _record(journal, name, first, today) for name in experiment.traders}
     start = market.days[first_trading_day(experiment, market)].item()
     for name, record in records.items():
@@ -50,6 +53,22 @@ def book_days(
         idle += test.activity.tonight(name, test.records)
         _write(journal, name, test, first)
     return notices, idle
+
+
+def _check_waiting(journal: Journal, experiment: Experiment, market: Market) -> None:
+    """A fill that was recorded before its day's prices were in is set against them now."""
+    instruments, booked = Instruments(market, experiment.rules), journal.last("equity").get("date")
+    for name in experiment.traders:
+        rows = standing_fills(journal, name).query("unchecked == 1 and quantity != 0")
+        rows = rows[(rows["date"].astype(str) > (booked or "")) & (rows["date"] <= market.today)]
+        for row in rows.assign(date=rows["date"].dt.date).itertuples():
+            try:
+                check_price(instruments, _fill(row), must_have_traded=True)
+            except InputError as error:
+                raise InputError(
+                    f"Nothing was booked, since a real fill of '{name}' cannot be. {error} Record "
+                    "it again with paper fill --replace, or import a corrected statement."
+                ) from None
 
 
 def _record(

@@ -133,7 +133,7 @@ class Journal:
         self._entry = None
 
 
-def create_journal(folder: Path, config: str, store: str) -> None:
+def create_journal(folder: Path, config: str, store: str, opening: pd.DataFrame) -> None:
     """It takes its name only once it is whole."""
     if folder.is_file():
         raise InputError(f"'{folder}' is a file. Name a folder for the account.")
@@ -148,6 +148,7 @@ def create_journal(folder: Path, config: str, store: str) -> None:
                 journal = Journal(database, "init")
                 journal.add("account", config=config, store=store)
                 journal.add("places", folder=str(folder.resolve()))
+                journal.append("opening", opening)
                 journal.commit()
             draft.replace(folder / _FILE)
         except sqlite3.OperationalError as error:

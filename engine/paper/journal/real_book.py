@@ -1,14 +1,14 @@
 """What a journal knows of the real account: its first positions, its fills, what it holds."""
 
-import re
-from collections.abc import Iterable
+import datetime as dt
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from ....data import Message, Rules, product_of
-from ....data.exchange.contracts import CONTRACT_PATTERN
+from ....data import Market, Message, Rules, product_of
 from ...accounting.amendments import Holding, Opening
+from ...accounting.plausibility import is_contract
 from ...accounting.records import Fill, frame_of
 from ...setup.experiment import Experiment
 from .database import Journal
@@ -16,6 +16,8 @@ from .database import Journal
 REAL_FILL = Message.of("events.real_fill")
 CASH = "cash"
 """The instrument of the opening row that gives the cash."""
+TYPED, REPEATED, STATED = "hand", "again", "statement"
+"""A deposit's origins. A repeated one was typed as being another than its like."""
 
 
 def opening_of(journal: Journal, strategy: str) -> Opening | None:
@@ -36,20 +38,34 @@ def standing_fills(journal: Journal, strategy: str) -> pd.DataFrame:
 
 
 def record_fills(
-    journal: Journal, strategy: str, fills: list[Fill], replaces: bool, unchecked_from: object
+    journal: Journal, strategy: str, fills: Sequence[Fill], replaces: bool, booked: dt.date
 ) -> None:
-    """Those dated from `unchecked_from` on have yet to be set against their day's prices."""
+    """Those dated after the last `booked` day have yet to be set against their day's prices."""
     rows = frame_of(Fill, {strategy: fills})
     marks = {
         "replaces": replaces & ~rows.duplicated(["date", "instrument"]),
-        "unchecked": rows["date"] >= unchecked_from,
+        "unchecked": pd.Series([fill.date > booked for fill in fills]),
     }
     journal.append("real_fills", rows.assign(**{k: v.astype(int) for k, v in marks.items()}))
 
 
-def is_contract(code: str, rules: Rules) -> bool:
-    """Whether it is a future in a product whose rules are known."""
-    return bool(re.fullmatch(CONTRACT_PATTERN, code)) and product_of(code) in rules.products
+def amended_trades(journal: Journal, simulated: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+    """Each `strategy, date, instrument` with a real fill, or whose order a statement lacks."""
+    key = ["strategy", "date", "instrument"]
+    stated = simulated[key].merge(journal.read("stated_days")[key[:2]])
+    futures = [code for code in {*stated["instrument"]} if is_contract(code, rules)]
+    rows = pd.concat([journal.read("real_fills")[key], stated[stated["instrument"].isin(futures)]])
+    return rows.drop_duplicates().sort_values(key, ignore_index=True)
+
+
+def waiting_entries(journal: Journal, experiment: Experiment, market: Market) -> list[Message]:
+    """The real fills and the deposits of days that are not booked."""
+    tables = [("real_fills", standing_fills(journal, name)) for name in experiment.traders]
+    return [
+        Message.of(f"paper.waiting_{table}", **{str(name): cell for name, cell in row.items()})
+        for table, rows in (*tables, ("deposits", journal.read("deposits")))
+        for row in rows[rows["date"] > market.today].to_dict("records")
+    ]
 
 
 def holding(experiment: Experiment, strategy: str, codes: Iterable[str]) -> Experiment:

@@ -1,6 +1,7 @@
 """Real fills, subscriptions and redemptions."""
 
 import shutil
+from functools import partial
 
 import pytest
 from accounts import (
@@ -11,7 +12,10 @@ from accounts import (
     step,
 )
 
-from basisline.data import InputError
+from experiments import cut
+
+from basisline.data import InputError, Store
+from basisline.engine import paper_init
 from basisline.engine.paper.entries import paper_cash, paper_fill
 from basisline.engine.paper.status import paper_status
 from basisline.reports import daily_returns, performance
@@ -112,3 +116,56 @@ def test_a_subscription_is_invested_and_is_no_return(account):
     days = len(status.run.equity) - 1
     assert both.turnover * days == pytest.approx(1.5 * first.turnover * (days - 1), rel=0.05)
     assert both.cost_bp == pytest.approx(first.cost_bp, rel=0.05)
+
+
+def test_a_fill_outside_the_days_range_or_of_an_absurd_size_is_refused(account, tables):
+    bar = tables["futures"].set_index(["date", "contract"]).loc[("2022-04-07", "IF2204")]
+    before = journal_rows(account)
+    for quantity, price, fee, message in (
+        (-1, bar.high + 0.2, None, "outside the day's range"),
+        (1, bar.low - 0.2, None, "outside the day's range"),
+        (-int(bar.volume) - 1, bar.low, None, "whole market traded"),
+        (-1000, bar.low, None, "the account is worth 100,000,000"),
+        (-1, bar.low, 50_000, "A fee of 50,000"),
+    ):
+        with pytest.raises(InputError, match=message):
+            paper_fill(account, "2022-04-07", "IF2204", quantity, price, fee=fee)
+    assert journal_rows(account) == before
+    for price in (bar.low, bar.high):
+        paper_fill(account, "2022-04-07", "if2204.CFE", -1, price)
+    assert held(account)["IF2204"] == -2
+
+
+def test_a_fill_that_came_before_its_days_prices_is_checked_by_the_step(
+    hedge_config, tables, market, tmp_path
+):
+    Store(tmp_path / "store").write(cut(tables, "2022-04-06"))
+    paper_init(account := tmp_path / "account", hedge_config, tmp_path / "store")
+    step(account, "2022-04-06")
+    high = tables["futures"].set_index(["date", "contract"]).high["2022-04-07", "IF2204"]
+    assert paper_fill(account, "2022-04-07", "IF2204", -3, high + 1) is None
+    with pytest.raises(InputError, match=r"Nothing was booked.*outside the day's range"):
+        step(account, "2022-04-07", market)
+    paper_fill(account, "2022-04-07", "IF2204", -3, high, replaces=True)
+    assert step(account, "2022-04-07", market).sheet and held(account)["IF2204"] == -3
+
+
+def test_a_repeated_command_is_refused_unless_it_is_said_to_be_a_second_one(account):
+    price = paper_status(account).run.fills.price.iloc[-1]
+    for enter in (
+        partial(paper_fill, account, "2022-04-07", "IF2204", -3, price),
+        partial(paper_cash, account, 5000),
+    ):
+        enter()
+        with pytest.raises(InputError, match=r"already recorded.*--again"):
+            enter()
+        enter(again=True)
+    assert (held(account)["IF2204"], paper_status(account).balances.deposits.item()) == (-6, 10_000)
+
+
+def test_an_entry_that_comes_late_is_no_departure_of_the_strategy(account):
+    price = paper_status(account).run.fills.price.iloc[-1]
+    step(account, "2022-04-12")
+    paper_fill(account, "2022-04-07", "IF2204", -3, price)
+    paper_cash(account, 50_000_000, "2022-04-08")
+    assert step(account, "2022-04-14").notices == paper_status(account).notices == []

@@ -1,0 +1,166 @@
+"""The positions that an account starts from, read from a user's file."""
+
+import datetime as dt
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from ...data import InputError, Market, merge, suggest
+from ...data.reading.dates_numbers import is_number
+from ...data.reading.sheets import open_sheets
+from ..accounting.amendments import Holding
+from ..accounting.instruments import Instruments
+from ..accounting.plausibility import (
+    cash_taken,
+    check_known,
+    is_contract,
+    last_price,
+    multiplier_of,
+)
+from ..setup.config import Config
+from ..setup.experiment import Experiment, build_experiment
+from .blocks import Row, bare, lines_of
+from .journal.real_book import CASH
+
+_HEADINGS = {
+    "instrument": (
+        *("instrument", "contract", "symbol", "code", "ticker"),
+        *("合约代码", "证券代码", "基金代码", "代码", "合约", "标的"),
+    ),
+    "quantity": (
+        *("quantity", "qty", "lots", "units", "shares", "position"),
+        *(
+            "总持仓",
+            "总仓",
+            "持仓量",
+            "持仓数量",
+            "持仓",
+            "股票余额",
+            "证券数量",
+            "数量",
+            "手数",
+            "份额",
+        ),
+    ),
+    "amount": ("amount", "value", "marketvalue", "金额", "市值", "最新市值"),
+    "side": ("side", "direction", "买卖", "多空", "方向", "持仓方向"),
+    "long": ("long", "买持", "买持仓"),
+    "short": ("short", "卖持", "卖持仓"),
+    "strategy": ("strategy", "策略"),
+}
+_CASH_WORDS = ("cash", "现金", "资金", "cny")
+_LAYOUT = "It needs the columns instrument and quantity, which is negative for a short."
+
+
+def with_opening(
+    experiment: Experiment, path: str | Path | None, market: Market, day: dt.date
+) -> tuple[Experiment, pd.DataFrame]:
+    """The journal's `opening` rows. Where they give the cash, that sets the account's worth."""
+    if path is None:
+        return experiment, pd.DataFrame()
+    rows = _valued(Path(path), experiment, market, day)
+    worths = {k: {"account": {"cash": v}} for k, v in _worths(rows, experiment, day).items()}
+    tables = merge(experiment.config.model_dump(), {"strategies": worths})
+    return build_experiment(Config.parse(tables)), rows
+
+
+def _valued(path: Path, experiment: Experiment, market: Market, day: dt.date) -> pd.DataFrame:
+    """`strategy, instrument, quantity, amount`, and each row's `value` as last known."""
+    instruments, rows = Instruments(market, experiment.rules), []
+    for (strategy, code), holding in _holdings(path, experiment, instruments, day).items():
+        price = 1.0 if code == CASH else last_price(instruments, code, day)
+        if holding.quantity < 0 and not is_contract(code, experiment.rules):
+            raise InputError(f"{path} is short of {code}, and only futures can be held short.")
+        if holding.quantity or code == CASH:
+            units = holding.quantity * price * multiplier_of(code, experiment.rules)
+            value = holding.amount if math.isnan(holding.quantity) else units
+            rows.append((strategy, code, *holding, value))
+    columns = ["strategy", "instrument", "quantity", "amount", "value"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _worths(rows: pd.DataFrame, experiment: Experiment, day: dt.date) -> dict[str, float]:
+    """By strategy whose cash is given. Raises for one that could not hold its positions."""
+    rules, worths = experiment.rules, {}
+    for name, own in rows.groupby("strategy"):
+        values = own.set_index("instrument")["value"].fillna(0).to_dict()
+        cash, sides = values.pop(CASH, None), [0.0, 0.0]
+        holdings = sum(value for code, value in values.items() if not is_contract(code, rules))
+        for code, value in values.items():
+            if is_contract(code, rules):
+                sides[value < 0] += cash_taken(
+                    rules, code, abs(value) / multiplier_of(code, rules), day
+                )
+        worth = experiment.traders[str(name)].terms.cash if cash is None else cash + holdings
+        if holdings + max(sides) > worth:
+            raise InputError(
+                f"The holdings are worth {holdings:,.0f} yuan and the futures take "
+                f"{max(sides):,.0f} of margin, but '{name}' is worth {worth:,.0f} in all. Check "
+                "the quantities, and give the cash in a row of its own, as in: cash,30000000"
+            )
+        worths |= {} if cash is None else {name: round(worth, 2)}
+    return worths
+
+
+def _holdings(
+    path: Path, experiment: Experiment, instruments: Instruments, day: dt.date
+) -> dict[tuple[str, str], Holding]:
+    """Rows of one instrument add up, as a terminal lists today's lots apart from older ones."""
+    parts: dict[tuple[str, str], list[Holding]] = defaultdict(list)
+    config = experiment.config
+    for row in _rows(path):
+        name, text = row.text("strategy") or str(config.report.strategy), row.text("instrument")
+        if name not in experiment.traders:
+            raise row.fault(
+                "strategy", f"one of the config's. {suggest(name, experiment.traders)[:-1]}"
+            )
+        if text not in config.portfolios and bare(text) in _CASH_WORDS:
+            cash = row.number("amount" if row.text("amount") else "quantity")
+            parts[name, CASH].append(Holding(math.nan, cash))
+            continue
+        code = text if text in config.portfolios else row.code("instrument")
+        try:
+            check_known(instruments, code, day)
+        except InputError as error:
+            raise InputError(f"{row.line}: {error}") from None
+        parts[name, code].append(_holding(row, is_contract(code, experiment.rules)))
+    for (_, code), own in parts.items():
+        if len({math.isnan(one.quantity) for one in own}) > 1:
+            raise InputError(f"{path} gives {code} both in units and in yuan. Keep to one.")
+    return {key: Holding(*map(sum, zip(*own, strict=True))) for key, own in parts.items()}
+
+
+def _holding(row: Row, is_future: bool) -> Holding:
+    if "quantity" not in row.columns and "long" in row.columns:
+        return Holding(row.whole("long", 0) - row.whole("short", 0))
+    if not (is_future or row.text("quantity")) and "amount" in row.columns:
+        if (amount := row.number("amount")) <= 0:
+            raise row.fault("amount", "above 0")
+        return Holding(math.nan, amount)
+    # A fund's units have decimals, which are worth next to nothing.
+    size = row.whole("quantity") if is_future else round(row.number("quantity"))
+    if row.text("side") and size < 0 < row.side():
+        raise row.fault("quantity", "above 0 for a long position")
+    return Holding(abs(size) * row.side() if row.text("side") else size)
+
+
+def _rows(path: Path) -> Iterator[Row]:
+    columns, width = None, 2
+    for line in lines_of(open_sheets(path)):
+        found = line.columns(_HEADINGS)
+        if "instrument" in found and found.keys() & {"quantity", "amount", "long"}:
+            columns, width = found, max(at for at, cell in enumerate(line.cells) if cell) + 1
+            continue
+        if columns is None and len(line.filled) > 1 and is_number(line.cells[1]):
+            columns = {"instrument": 0, "quantity": 1}
+        if columns and not line.total:
+            if any(line.cells[width:]):
+                raise InputError(
+                    f"{line} has more cells than there are headings. Write numbers without commas."
+                )
+            yield Row(line, columns)
+    if columns is None:
+        raise InputError(f"{path} has no table of positions. {_LAYOUT}")

@@ -1,0 +1,1 @@
+"""A broker's statements: read, booked, and set against the account."""

@@ -1,0 +1,171 @@
+"""Books a broker's statements in a paper account."""
+
+import datetime as dt
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ....data import InputError, Message
+from ...accounting.plausibility import is_contract
+from ...accounting.records import Fill
+from ..account import last_closed_day, open_account
+from ..journal.real_book import REAL_FILL
+from ..orders import StandingOrders
+from ..real_fills import RealBook
+from .reading import read_statements
+from .reconciling import Difference, Reconciler
+from .stated_days import StatedDay, record_statement, recorded_statements, standing, stated_days
+from .statement import Statement
+from .transfers import record_transfers
+
+_SUMMARY = (
+    *("file", "first", "last", "outcome", "trades", "fees", "transfers", "margin", "equity"),
+    "is_reconciled",
+)
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    statements: pd.DataFrame
+    """`file, first, last, outcome, trades, fees, transfers, margin, equity, is_reconciled`.
+
+    The figures are the broker's. The outcome is `new`, `corrects`, `known` or `superseded`. One
+    is reconciled once its last day is booked.
+    """
+    differences: pd.DataFrame
+    """`date, item, instrument, statement, account, difference`; see `Difference`."""
+    warnings: list[Message]
+    """Each difference in words, and what could not be booked or compared."""
+    sheet: StandingOrders | None
+    """The new orders, if a booked day has changed."""
+    language: str
+    """The account's, for the warnings."""
+
+
+def paper_statement(
+    account: str | Path,
+    *files: str | Path,
+    strategy: str | None = None,
+    replaces: bool = False,
+    new_broker: bool = False,
+) -> Reconciliation:
+    """Books the fills, fees and transfers in statements, or in folders of them: all, or none.
+
+    One that the account has seen changes nothing, even if it was corrected since, unless it now
+    `replaces` that correction. One of another broker account is taken only with `new_broker`.
+    """
+    if not files:
+        raise InputError("Name a statement's file, or a folder of them.")
+    given = [one for file in files for one in read_statements(Path(file))]
+    given.sort(key=lambda one: one.period)
+    with open_account(account, "statement") as paper:
+        book = RealBook(paper, strategy, account)
+        recorded = recorded_statements(book.journal, book.strategy)
+        outcomes = _admit(book, given, recorded, replaces, new_broker)
+        statements = standing(recorded)
+        days = stated_days(statements, book.market.calendar, book.rules)
+        days = {date: day for date, day in days.items() if date > paper.start}
+        is_news = bool({"new", "corrects"} & {*outcomes})
+        sheet = book.commit(_record_days(book, days)) if is_news else book.make_good()
+
+        reconciler = Reconciler(paper.journal, book.strategy, book.market, book.rules, statements)
+        periods = {one.period for one in given}
+        differences, warnings = reconciler.reconcile([s for s in statements if s.period in periods])
+        rows = [
+            _summary(one, outcome, reconciler.is_due(one))
+            for one, outcome in zip(given, outcomes, strict=True)
+        ]
+        tables = _dated(rows, _SUMMARY), _table_of(differences)
+        return Reconciliation(*tables, warnings, sheet, paper.experiment.config.report.language)
+
+
+def _admit(
+    book: RealBook,
+    given: Sequence[Statement],
+    recorded: list[Statement],
+    replaces: bool,
+    new_broker: bool,
+) -> list[str]:
+    """Adds those that are news to the journal and to `recorded`. Returns each one's outcome."""
+    outcomes, added = [], dict[tuple, Statement]()
+    for one in given:
+        rivals = [other for other in recorded if other.period == one.period]
+        if rivals and one.agrees_with(rivals[-1]):
+            outcomes.append("known")
+            continue
+        if not replaces and any(map(one.agrees_with, rivals)):
+            outcomes.append("superseded")
+            continue
+        _check(book, one, [] if new_broker and not added else recorded)
+        if (other := added.setdefault(one.period, one)) is not one:
+            raise InputError(
+                f"{other.file} and {one.file} are both for {one.when}, and they differ. "
+                "Import the one that is right."
+            )
+        outcomes.append("corrects" if rivals else "new")
+        record_statement(book.journal, book.strategy, one)
+        recorded.append(one)
+    return outcomes
+
+
+def _check(book: RealBook, one: Statement, others: Sequence[Statement]) -> None:
+    named = [other for other in others if other.client]
+    if named and not any(other.is_of_client(one.client) for other in named):
+        raise InputError(
+            f"{one.file} is of the broker account {one.client}, and '{book.strategy}' has "
+            f"statements of {named[-1].client}. If it has moved there, add --new-broker."
+        )
+    if not len(sessions := book.market.calendar.between(*one.period)):
+        raise InputError(f"{one.file} is for {one.when}, when the exchange was closed.")
+    if sessions[-1].item() > last_closed_day():
+        raise InputError(
+            f"{one.file} is for {one.when}, which is not over yet. Import the daily statements."
+        )
+    if closed := {trade.date for trade in one.trades} - {*sessions.tolist()}:
+        raise InputError(f"{one.file} has a trade on {min(closed)}, when the exchange was closed.")
+
+
+def _record_days(book: RealBook, days: dict[dt.date, StatedDay]) -> list[dt.date]:
+    """Brings the journal's fills, fees and deposits into line. Returns the days that changed."""
+    changed, fills = record_transfers(book, days), list[Fill]()
+    charges = {row.date.date(): row.charges for row in _rows(book.read("stated_days"))}
+    had: dict[dt.date, list[tuple]] = {}
+    for row in _rows(book.fills()):
+        if row.quantity and is_contract(row.instrument, book.rules):
+            trade = (row.date.date(), row.instrument, row.quantity, row.price, row.fee)
+            had.setdefault(trade[0], []).append(trade)
+    for date, day in days.items():
+        if charges.get(date) != day.charges:
+            book.journal.add("stated_days", strategy=book.strategy, date=date, charges=day.charges)
+            changed.append(date)
+        if sorted(before := had.get(date, [])) != sorted(day.trades):
+            gone = sorted({trade[1] for trade in before} - {t.contract for t in day.trades})
+            trades = [*day.trades, *((date, code, 0, 0.0, 0.0) for code in gone)]
+            fills += [Fill(t[0], t[1], "close", *t[2:], REAL_FILL) for t in trades]
+    try:
+        book.record(fills, replaces=True)
+    except InputError as error:
+        raise InputError(f"No statement was booked. {error}") from None
+    return changed + [fill.date for fill in fills]
+
+
+def _rows(frame: pd.DataFrame) -> Iterable:
+    return frame.itertuples()
+
+
+def _summary(one: Statement, outcome: str, is_reconciled: bool) -> tuple:
+    fees = round(sum(trade.fee for trade in one.trades) - one.total("fee"), 2)
+    figures = len(one.trades), fees, one.total("transfer"), one.margin, one.equity
+    return one.file, *one.period, outcome, *figures, is_reconciled
+
+
+def _table_of(differences: Sequence[Difference]) -> pd.DataFrame:
+    rows = [(*one, one.amount) for one in differences]
+    return _dated(rows, (*Difference._fields, "difference"))
+
+
+def _dated(rows: Sequence[tuple], columns: Sequence[str]) -> pd.DataFrame:
+    dates = dict.fromkeys({"date", "first", "last"} & {*columns}, "datetime64[ms]")
+    return pd.DataFrame(rows, columns=[*columns]).astype(dates)
