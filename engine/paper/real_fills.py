@@ -88,7 +88,9 @@ class RealBook:
 
     def make_good(self) -> None:
         """For a command that is repeated, since it may have been killed before it wrote orders."""
-        entries = {self.journal.last(t).get("entry") for t in ("real_fills", "deposits", "statements")}
+        entries = {
+            self.journal.last(t).get("entry") for t in ("real_fills", "deposits", "statements")
+        }
         if self.paper.seen and self.journal.last("decisions")["entry"] in entries:
             self._issue(self.paper.seen)
 

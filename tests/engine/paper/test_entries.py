@@ -11,7 +11,6 @@ from accounts import (
     journal_rows,
     step,
 )
-
 from experiments import cut
 
 from basisline.data import InputError, Store
