@@ -107,7 +107,7 @@ def ctp_text(period):
         f"行权手续费 Exercise Fee：{0:17.2f}  货币质押保证金占用 FX Pledge Occ.：{0:9.2f}",
         f"手 续 费 Commission：{p.trade_fees:21}  客户权益 Client Equity：：{p.equity:.2f}",
         f"交割手续费 Delivery Fee：{p.delivery_fee}  保证金占用 Margin Occupied：{p.margin:.2f}",
-        f"权利金收入 Premium received：{0:13.2f}  风 险 度 Risk Degree：{p.margin / p.equity:18.2%}",
+        f"权利金收入 Premium received：{0:.2f}  风 险 度 Risk Degree：{p.margin / p.equity:18.2%}",
     ]
     lines += _ctp_table(
         "出入金明细 Deposit/Withdrawal",
