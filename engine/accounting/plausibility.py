@@ -60,7 +60,9 @@ def check_price(instruments: Instruments, fill: Fill, must_have_traded: bool) ->
         )
     if (bar := _bar(instruments, code, fill.date)) is None:
         if is_future and must_have_traded:
-            raise InputError(f"There is no price of {code} on {fill.date}. Import or fetch it.")
+            raise InputError(
+                f"There is no price of {code} on {fill.date}. Fetch or import it first."
+            )
         return
     is_outside = fill.price < bar.low - _ROUNDING or fill.price > bar.high + _ROUNDING
     # A broker may show a delivery as a trade at the settlement price.

@@ -127,6 +127,8 @@ def _holdings(
         except InputError as error:
             raise InputError(f"{row.line}: {error}") from None
         parts[name, code].append(_holding(row, is_contract(code, experiment.rules)))
+    if not parts:
+        raise InputError(f"{path} lists no position. {_LAYOUT}")
     for (_, code), own in parts.items():
         if len({math.isnan(one.quantity) for one in own}) > 1:
             raise InputError(f"{path} gives {code} both in units and in yuan. Keep to one.")

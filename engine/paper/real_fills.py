@@ -7,15 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from ...data import InputError, Market
+from ...data import InputError, Market, Source, product_of, refuse_impossible
+from ...data.market.series import Series
 from ..accounting.instruments import Instruments
-from ..accounting.plausibility import check_known, check_price, check_size
+from ..accounting.plausibility import check_known, check_price, check_size, is_contract
 from ..accounting.records import Fill
+from ..inputs.needs import sources_read
 from .account import PaperAccount, latest_market
 from .journal.books import book_days
 from .journal.forecasts import journal_forecasts
+from .journal.market import first_seen, record_series
 from .journal.notices import record_notices
 from .journal.real_book import record_fills, standing_fills
 from .orders import StandingOrders, issue_orders
@@ -55,6 +59,9 @@ class RealBook:
 
     def record(self, fills: Sequence[Fill], replaces: bool) -> None:
         """Raises for one that cannot be true. Transfers that pay for them are recorded first."""
+        self._take_up_prices(
+            {fill.instrument for fill in fills if fill.date <= self.booked_through}
+        )
         record_fills(self.journal, self.strategy, fills, replaces, self.booked_through)
         net = self.fills().groupby(["date", "instrument"])["quantity"].sum()
         positions, equity, deposits = map(self.read, ("positions", "equity", "deposits"))
@@ -94,6 +101,27 @@ class RealBook:
         if self.paper.seen and self.journal.last("decisions")["entry"] in entries:
             self._issue(self.paper.seen)
 
+    def _take_up_prices(self, codes: set[str]) -> None:
+        """An account keeps up only what it reads, so the journal may lack another's booked days."""
+        paper, experiment = self.paper, self.paper.experiment
+        if not (seen := paper.seen):
+            return
+        read, wanted = {*sources_read(experiment, seen)}, set[Source]()
+        for code in codes:
+            product = (
+                self.rules.products[product_of(code)] if is_contract(code, self.rules) else None
+            )
+            wanted |= {Source("spot", product.index if product else code)}
+            wanted |= {Source("futures", product_of(code))} if product else set()
+        if not (new := {source for source in wanted - read if self.latest.has(source)}):
+            return
+        record_series(self.journal, {source: _lacking(source, seen, self.latest) for source in new})
+        self.paper = replace(paper, seen=first_seen(self.journal))
+        files = {Source("spot", name) for name in experiment.config.portfolios}
+        refuse_impossible(
+            replace(self.market, vouched=self.latest.vouched), new - files, self.rules
+        )
+
     def _issue(self, market: Market) -> StandingOrders | None:
         journal, experiment = self.journal, self.paper.experiment
         warnings = drift_warnings(journal_forecasts(journal), experiment.config)
@@ -111,3 +139,13 @@ class RealBook:
     @cached_property
     def _unbooked(self) -> Instruments:
         return Instruments(self.latest, self.rules)
+
+
+def _lacking(source: Source, seen: Market, latest: Market) -> Series:
+    """The rows of the booked days on which the journal has no close."""
+    series = latest.series_of(source).between(seen.days[0], seen.today)
+    if not seen.has(source):
+        return series
+    had = seen.series[source]
+    is_new = ~np.isin(series.dates, had.dates[np.isfinite(had.rows["close"])])
+    return Series(series.dates[is_new], series.rows[is_new])
