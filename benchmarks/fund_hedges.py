@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from hedge_costs import in_points
 from measuring import print_table
 
 from basisline.engine import Run, load_config, run
@@ -35,7 +36,13 @@ def hedged(file: Path, store: Path, cache: Path | None = None) -> Fund:
     config = load_config("fund-hedge", {"portfolios.fund": str(file.resolve())})
     result = run(config, store, cache=cache)
     alone = {"im-only": config.strategies["ic-only"] | {"product": "IM"}}
-    plain = {"models": {}, "strategies": alone, "report": {}, "sweep": {}, "start": _IM_START}
+    plain = {
+        "models": {},
+        "strategies": alone,
+        "report": {},
+        "sweep": {},
+        "forecast_from": _IM_START,
+    }
     later = hedge_years(run(config.parse(config.model_dump() | plain), store, cache=cache))
     years = pd.concat([hedge_years(result), later[later["year"] >= _IM_FIRST_YEAR]])
     return Fund(result, years.set_index(["year", "strategy"]))
@@ -83,9 +90,7 @@ def _tightness(figures: pd.DataFrame) -> str:
 
 def _savings(result: Run) -> Iterator[str]:
     saved, gain = savings(result).loc["cheapest"], forecast_gains(result).iloc[0]
-    for row, name in ((saved, "cost_saved"), (saved, "saving"), (gain, "cost_saved")):
-        mean, low, high = (100 * row[name + end] for end in ("", "_low", "_high"))
-        yield f"{mean:z.1f} ({low:z.1f} to {high:z.1f})"
+    return map(in_points, (saved, saved, gain), ("cost_saved", "saving", "cost_saved"))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """What the bundled hedges cost, and what the choice of contract saved."""
 
+import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import pandas as pd
 from measuring import print_table
 
-from basisline.engine import load_config, run
-from basisline.reports import hedge_figures, saving
+from basisline.engine import Run, run
+from basisline.reports import enhancement_figures, forecast_gains, hedge_figures, saving
 
 _FIGURES = {
     "yearly_cost": "Yearly cost",
@@ -16,11 +19,12 @@ _FIGURES = {
     "cash_weekly": "weekly",
     "cash_monthly": "monthly",
 }
-_PERIODS = {"to 2020": (None, "2020-12-31"), "2021 to 2023": ("2021-01-01", None)}
+_HEDGES = ("if-hedge", "ic-hedge", "ih-hedge", "im-hedge")
+_PERIODS = {"to 2020": (None, "2020-12-31"), "from 2021": ("2021-01-01", None)}
 
 
 def hedges(store: Path, cache: Path) -> None:
-    runs = {name: run(name, store, cache=cache) for name in ("if-hedge", "ic-hedge", "ih-hedge")}
+    runs = {name: run(name, store, cache=cache) for name in _HEDGES}
     print_table(
         "Hedges, in percent of the holding",
         ["Config", "Strategy", *_FIGURES.values()],
@@ -30,17 +34,32 @@ def hedges(store: Path, cache: Path) -> None:
             for strategy, row in hedge_figures(result).iterrows()
         ),
     )
-    # The IC future began too late for a model to be fitted by 2016, but carry needs none.
-    early = load_config("ic-hedge", {"forecast_from": "2016-01-01"})
-    fixed = {name: early.strategies[name] for name in ("carry", "front-month")}
-    plain = {"models": {}, "strategies": fixed, "report": type(early.report)()}
-    runs["IC from 2016, no model"] = run(early.model_copy(update=plain), store, cache=cache)
-    rows = []
-    for name, result in runs.items():
-        saved = [saving(result, "carry", "front-month", *days) for days in _PERIODS.values()]
-        cells = [
-            "{:z.1f} ({:z.1f} to {:z.1f})".format(*(100 * x for x in s.values())) for s in saved
-        ]
-        errors = hedge_figures(result)["tracking_error"]
-        rows.append((name, *cells, f"{100 * (errors['carry'] - errors['front-month']):+.1f}"))
-    print_table("Points a year that carry saved", ["Config", *_PERIODS, "Tracking error"], rows)
+    print_table(
+        "Points a year that carry saved, and that forecasts added",
+        ["Config", *_PERIODS, "Cost, on a run-off", "`forecast`'s return, on no-change"],
+        ((name, *_gains(result)) for name, result in runs.items()),
+    )
+    enhanced = run("ic-enhance", store, cache=cache)
+    print_table(
+        "IC in place of the CSI 500, in percent of equity",
+        ["Strategy", "Excess a year", "Tracking error"],
+        (
+            (name, in_points(row, "excess"), f"{100 * row['tracking_error']:.1f}")
+            for name, row in enhancement_figures(enhanced).iterrows()
+        ),
+    )
+    print("Cost, on a run-off:", in_points(forecast_gains(enhanced).iloc[0], "cost_saved"))
+
+
+def in_points(row: Mapping[str, float] | pd.Series, name: str) -> str:
+    """That figure with its interval, or nothing if there were no days for it."""
+    mean, low, high = (100 * row[name + end] for end in ("", "_low", "_high"))
+    return "" if math.isnan(mean) else f"{mean:z.1f} ({low:z.1f} to {high:z.1f})"
+
+
+def _gains(result: Run) -> Iterator[str]:
+    for days in _PERIODS.values():
+        yield in_points(saving(result, "carry", "front-month", *days), "saving")
+    gains = forecast_gains(result).set_index("strategy")
+    yield in_points(gains.loc["carry"], "cost_saved")
+    yield in_points(gains.loc["forecast"], "saving")

@@ -2,7 +2,7 @@
 
     python benchmarks/run.py STORE [PART...]
 
-STORE holds real data from 2010 to 2023, and for `cash` to 2024, with IM.
+STORE holds real data from 2010 to 2023, and for `hedges` and `cash` to 2024, with IM.
 The part `peers` needs: pip install ".[peers]"
 """
 
