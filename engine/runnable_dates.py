@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..data import SESSIONS_A_YEAR, InputError, Market, Store
 from ..models import YARDSTICK
 from .inputs.gate import known_days, market_to_run
-from .inputs.needs import first_trading_day, required_sources, start_of
+from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
 from .inputs.opening import with_own_files
 from .runner import timeline_of
 from .setup.config import Config, bundled_configs, load_config
@@ -53,9 +53,13 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
     ends = min(known, key=lambda s: known[s][-1])
 
     learns = set(experiment.models) != {YARDSTICK}
-    ready = whole.calendar.shift(known[begins][0], SESSIONS_A_YEAR if learns else 0)
+    # A model that also learns from older products needs no history of its own.
+    pooled = [s for s in pooled_sources(experiment, whole) if s.table == "futures" and whole.has(s)]
+    oldest = min([known[begins][0], *(whole.series[source].dates[0] for source in pooled)])
+    ready = whole.calendar.shift(oldest, SESSIONS_A_YEAR if learns else 0)
     anchors = whole.calendar.period_starts(config.refit)
-    earliest = anchors[anchors.searchsorted(ready)]
+    fitted = anchors[anchors.searchsorted(ready)]
+    earliest = max(fitted, known[begins][0])
     if earliest >= known[ends][-1]:
         return Readiness(
             name,
@@ -63,7 +67,7 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
             f"{ends} end on {known[ends][-1]}.",
         )
     refits = timeline_of(config).refit_dates(whole.calendar, whole.calendar.sessions[-1])
-    if not earliest <= refits[0] < known[ends][-1]:
+    if not (fitted <= refits[0] < known[ends][-1] and earliest <= whole.calendar.shift(start, 0)):
         remark = f"That is with --set forecast_from={earliest}, in place of {config.forecast_from}."
         return Readiness(name, str(earliest), str(known[ends][-1]), remark)
     market = market_to_run(experiment, stored)

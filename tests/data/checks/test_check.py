@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from experiments import quick_tables
+from three_products import three_tables
 
 from basisline.data import Store, check_store
 from basisline.engine.runnable_dates import readiness
@@ -103,3 +104,9 @@ def test_each_config_is_told_its_dates_or_what_it_lacks(tmp_path):
     assert "forecast_from=2022-04-01" in verdicts["if-hedge"].remark
     assert verdicts["ic-hedge"].first is None
     assert "'futures' rows for IC" in verdicts["ic-hedge"].remark
+
+
+def test_a_new_product_can_run_from_its_listing_on_what_older_ones_teach(tmp_path):
+    Store(tmp_path).write(three_tables())
+    verdicts = {verdict.config: verdict for verdict in readiness(tmp_path)}
+    assert verdicts["im-hedge"][1:] == ("2022-07-25", "2022-10-31", "")
