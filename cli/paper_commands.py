@@ -53,6 +53,10 @@ def init(
     else:
         say(f"The account starts at the close of {first}.")
         say(f"Each evening, run: basisline paper step {account}")
+        if settings.end:
+            say(
+                f"It ends on {settings.end}. To go on: basisline paper set {account} end=", "yellow"
+            )
 
 
 @app.command()

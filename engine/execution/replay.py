@@ -8,6 +8,7 @@ from ...data import Message, product_of
 from ..accounting.amendments import Opening, amend, charge, deposit, restate_cash, take_over
 from ..accounting.instruments import Future, Instruments
 from ..accounting.records import Fill
+from ..accounting.terms import Terms
 from .decisions import are_alike, decision_of, restore
 from .order_book import Ticket
 from .order_sheet import Order, order_sheet
@@ -40,6 +41,8 @@ class RecordedDay:
     """
     opening: Opening | None = None
     """What was already held at the first close."""
+    terms: Terms | None = None
+    """The day's terms with the broker, if they have been changed since."""
     leaving: tuple[str, ...] = ()
     """The feeds that a change of settings took from the strategy. What they hold is closed."""
 
@@ -72,6 +75,13 @@ class Replay:
     sessions: Sessions
     record: Record
     log: Log
+
+    def __post_init__(self) -> None:
+        self._latest_terms = self.sessions.account.terms
+
+    def begin(self, day: dt.date) -> None:
+        known = self.record.get(day)
+        self.sessions.account.terms = (known and known.terms) or self._latest_terms
 
     def today(self) -> RecordedDay:
         return self.record.get(self.sessions.account.today, RecordedDay())

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ...data import Day, InputError, Market, Source, suggest, to_day
 from ..inputs.gate import known_days
 from ..inputs.needs import first_trading_day
@@ -20,6 +22,7 @@ from .journal.settings import Stored, frozen, in_force, stored_settings
 from .opening import with_opening
 
 _CLOSE = dt.time(15)
+AUCTION = np.timedelta64(9 * 60 + 15, "m")
 
 
 @dataclass(frozen=True)

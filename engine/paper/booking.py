@@ -61,9 +61,11 @@ def book(
     # What a user's strategy read without naming it is on record from now on.
     record_series(journal, market.shelf.taken if market.shelf else {})
 
-    # Settings and paths are part of a model's version.
+    # A model's paths and a strategy's kind are part of the version.
     code, last = _code_version(experiment), journal.last("steps")
-    is_reset = has_moved or journal.last("changes").get("entry", 0) > last.get("entry", 0)
+    changes = journal.read("changes")
+    keys = changes["key"][changes["entry"] > last.get("entry", 0)]
+    is_reset = has_moved or keys.str.endswith((".kind", ".path", ".model")).any()
     if last.get("code", code) != code and not is_reset:
         notices.insert(0, Message.of("paper.code_changed", day=market.today))
     # The journal keeps no word of how its rows were read.

@@ -15,7 +15,7 @@ from ..forecasting.forecast_table import ModelTables
 from ..run_folder import Run
 from ..runner import assemble
 from ..trading.idleness import ONGOING
-from .account import PaperAccount, open_account
+from .account import AUCTION, PaperAccount, open_account
 from .estimates import estimate_warnings
 from .journal.database import Journal
 from .journal.forecasts import journal_details, journal_forecasts
@@ -26,7 +26,6 @@ from .orders import StandingOrders, standing_orders
 from .scores import drift_warnings, forecast_scores
 from .statements.reconciling import statement_warnings
 
-_AUCTION = pd.Timedelta(hours=9, minutes=15)
 _DAY = ["strategy", "date"]
 
 
@@ -184,7 +183,7 @@ def _evenings(paper: PaperAccount, market: Market) -> pd.DataFrame:
     days = paper.journal.timed(paper.journal.read("days")).drop(columns="synthetic")
     days = days[days["date"] >= pd.Timestamp(paper.start)].reset_index(drop=True)
     following = pd.DatetimeIndex(market.calendar.shift(days["date"].to_numpy("datetime64[D]"), 1))
-    return days.assign(in_time=days["written_at"] < following + _AUCTION)
+    return days.assign(in_time=days["written_at"] < following + AUCTION)
 
 
 def _as_run(
@@ -209,7 +208,7 @@ def _as_run(
 def _amendments(journal: Journal) -> list[Message]:
     """A run folder has one config, and shows no figure as first seen."""
     changes, figures = journal.read("changes"), journal.read("corrections")
-    changes = changes[changes["key"].str.startswith("strategies.")].replace("", "-")
+    changes = changes[changes["key"].str.startswith(("strategies.", "account."))].replace("", "-")
     notes = [
         Message.of("paper.was_set", day=row["date"], key=row["key"], was=row["was"], now=row["now"])
         for row in changes.to_dict("records")

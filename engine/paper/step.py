@@ -12,12 +12,13 @@ from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.gate import check_market
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
-from .account import PaperAccount, last_closed_day, latest_market, open_account
+from .account import AUCTION, PaperAccount, last_closed_day, latest_market, open_account
 from .booking import book
 from .completeness import Completeness
 from .downloads import fetch_for
 from .estimates import arrival_notes, estimate_warnings, with_estimates
 from .journal.corrections import corrections, late_values, told_of, with_late
+from .journal.database import now
 from .journal.forecasts import journal_forecasts
 from .journal.notices import record_notices
 from .orders import StandingOrders, issue_orders, issue_stale_brief
@@ -83,13 +84,14 @@ def paper_step(
         late, seen, notices = {}, paper.seen, []
         if seen:
             late = late_values(seen, fresh)
-            warnings += arrival_notes(seen, late)
             seen = with_late(seen, late)
             read = sources_read(coming.experiment, fresh)
             notices += told_of(seen, corrections(seen, fresh, read))
         fresh = with_estimates(coming.experiment, fresh, seen, min(due, end))
         days, missing = _bookable(replace(coming, seen=seen), fresh, min(due, end), accept_gaps)
-        if len(days) or late:
+        if len(days) or (late and seen and _is_before_next_session(seen, due, until)):
+            warnings += arrival_notes(paper.seen, late) if paper.seen else ()
+            warnings += [] if len(days) else [Message.of("paper.decided_again")]
             paper = coming if len(days) else paper
             last = days[-1] if len(days) else max(part.dates[-1] for part in late.values())
             booked = book(paper, fresh.as_of(last), late, cache, jobs, progress)
@@ -128,6 +130,12 @@ def _due(paper: PaperAccount, market: Market, until: Day | None) -> tuple[Any, A
         raise InputError(f"There is no session on or before {last}. Take a later --until.")
     due, end = sessions[sessions <= last][-1], to_day(config.end or dt.date.max)
     return due, sessions[sessions <= end][-1] if end < sessions[-1] else end
+
+
+def _is_before_next_session(seen: Market, due: np.datetime64, until: Day | None) -> bool:
+    """Once that session has begun, its orders may have traded, and no step replaces them."""
+    opens = seen.tomorrow + AUCTION
+    return due <= seen.today and (until is not None or now().replace(tzinfo=None) < opens.item())
 
 
 def _bookable(

@@ -55,6 +55,8 @@ class Broker(bt.BrokerBase):
     def next(self) -> None:
         account, sessions = self._account, self._sessions
         self._mirror.now = dt.datetime.combine(self.days[sessions.done], dt.time())
+        if self.replay:
+            self.replay.begin(self.days[sessions.done])
         sessions.trade_day()
         (self.replay or sessions).settle()
         self._cash, self._equity = account.free_cash(), account.equity()

@@ -1,15 +1,17 @@
 """Changes an account's settings from its next decision on."""
 
+import datetime as dt
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ....data import InputError, Message, suggest, to_day
+from ....data import InputError, Message, merge, suggest, to_day
+from ...accounting.terms import Terms
 from ...inputs.needs import first_trading_day, required_sources
 from ...inputs.signals import refuse_unserved_strategies
 from ...setup.config import Config, Table, dotted, with_typed_changes
@@ -17,7 +19,7 @@ from ...setup.experiment import Experiment, build_experiment, builtin_plans
 from ...setup.own_strategy import PriceBars
 from ..account import PaperAccount, account_of, latest_market
 from ..journal.books import book_days
-from ..journal.database import open_journal
+from ..journal.database import Journal, open_journal
 from ..journal.forecasts import journal_forecasts
 from ..journal.notices import record_notices
 from ..journal.settings import (
@@ -32,10 +34,10 @@ from ..journal.settings import (
 from ..orders import StandingOrders, issue_orders
 
 _OPEN = re.compile(
-    r"store|end|title|announced_dividends|(report|portfolios|strategies)\..+"
+    r"store|end|title|announced_dividends|(account|report|portfolios|strategies)\..+"
     r"|inputs\.[^.]+(\.path|\.column)?|models\.[^.]+\.(path|kind|model)"
 )
-_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\..+)?")
+_FIXED_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\.cash|\.rate_pct)?")
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,8 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
         listed = record_changes(journal, day, was, now)
         if len(listed):
             record_settings(journal, new)
-        if seen and listed["key"].str.startswith("strategies.").any():
-            journal.add("amendments", through=seen.today)
-            for name, feed in _dropped(was, experiment):
-                journal.add("dropped", strategy=name, date=day, feed=feed)
+        if seen and listed["key"].str.match(r"(strategies|account)\.").any():
+            _record_past(journal, was, experiment, seen.days[-1].item(), day)
         notices = []
         if seen and tonight:
             forecasts = journal_forecasts(journal)
@@ -89,16 +89,16 @@ def _changed(old: Stored, changes: Table) -> Stored:
     tables, names = old.tables, old.tables["strategies"]
     for key, value in changes.items():
         section, name, *_ = (*key.split("."), "")
-        if _TERMS.fullmatch(key):
+        if _FIXED_TERMS.fullmatch(key):
             raise InputError(
                 f"'{key}' cannot be changed, since booked days rest on it. To pay cash in or out, "
-                "use basisline paper cash. For other terms, start a new account with --positions."
+                "use basisline paper cash."
             )
         if not _OPEN.fullmatch(key):
             own = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]
             raise InputError(
                 f"'{key}' cannot be changed. An account can change its strategies' settings, its "
-                "paths, store, end, title and report. "
+                "terms, paths, store, end, title and report. "
                 + (f"Did you mean '{' or '.join(own)}'?" if own else "")
             )
         if section == "strategies" and name not in names:
@@ -160,11 +160,18 @@ def _check_data(paper: PaperAccount) -> None:
         first_trading_day(experiment, seen if seen and is_booked else market)
 
 
-def _dropped(old: Table, new: Experiment) -> Iterator[tuple[str, str]]:
-    """The instruments that each strategy traded and no longer does."""
-    before = builtin_plans(Config.parse(with_value(old, "store", None), stored=True))
+def _record_past(
+    journal: Journal, old: Table, new: Experiment, booked: dt.date, day: dt.date
+) -> None:
+    """What replaying the days through `booked` needs, once the settings are others from `day`."""
+    journal.add("amendments", through=booked)
+    plans = builtin_plans(Config.parse(with_value(old, "store", None), stored=True))
     for name, trader in new.traders.items():
-        feeds = [PriceBars.named(k).code for k in old["strategies"][name].get("feeds", ())]
-        for feed in dict.fromkeys(before[name].instruments() if name in before else feeds):
+        table = old["strategies"][name]
+        feeds = [PriceBars.named(feed).code for feed in table.get("feeds", ())]
+        for feed in dict.fromkeys(plans[name].instruments() if name in plans else feeds):
             if feed not in trader.plan.instruments():
-                yield name, feed
+                journal.add("dropped", strategy=name, date=day, feed=feed)
+        terms = Terms.parse(merge(old["account"], table.get("account", {})), stored=True)
+        if terms != trader.terms:
+            journal.add("terms", strategy=name, through=booked, terms=terms.model_dump_json())

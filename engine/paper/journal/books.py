@@ -21,7 +21,7 @@ from ...trading.backtest import Backtest
 from .database import Journal
 from .notices import days_named
 from .real_book import opening_of, standing_fills
-from .settings import dropped_feeds, excused_through
+from .settings import dropped_feeds, earlier_terms, excused_through
 
 
 def book_days(
@@ -102,6 +102,9 @@ def _record(
         known.decision = row.decision if row.date < today else None
         known.is_overtaken = row.date >= first or booked_in[row.date] > row.entry
         known.is_overtaken |= row.date <= excused
+    for through, terms in earlier_terms(journal, strategy):
+        for day, known in days.items():
+            known.terms = terms if day <= through else known.terms
     return dict(days)
 
 

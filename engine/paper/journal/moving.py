@@ -45,7 +45,8 @@ def found_again(journal: Journal, folder: Path, stored: Any) -> tuple[Any, list[
     # The project's folder is the nearest that holds every file that has come along.
     if along := [move for move in moves if _has_own(move, moves, paths)]:
         return _moved(stored, along[-1]), []
-    left = [str(path) for path in paths if len(moves) > 1 and moves[1].of(path)]
+    beside = (path for path in paths if path.is_relative_to(was.parent) and len(was.parts) > 2)
+    left = [] if folder.is_relative_to(was.parent) else [*map(str, beside)]
     return stored, [Message.of("paper.left_behind", paths=left)] if left else []
 
 

@@ -18,6 +18,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "changes": {"date": dt.date, "key": str, "was": str, "now": str},
     "corrections": {"date": dt.date, **_FIGURE, "was": float, "now": float},
     "amendments": {"through": dt.date},
+    "terms": {"strategy": str, "through": dt.date, "terms": str},
     "dropped": {"strategy": str, "date": dt.date, "feed": str},
     "steps": {"code": str, "notes": str},
     "calendars": {"name": str, "sessions": bytes, "published_through": dt.date},
@@ -82,6 +83,9 @@ MIGRATIONS = [
             "dropped": "strategy TEXT, date TEXT, feed TEXT",
         }.items()
     ),
+    # To format 8: the terms with the broker, up to the day when they were changed.
+    "CREATE TABLE terms (entry INTEGER REFERENCES entries, strategy TEXT, through TEXT,"
+    " terms TEXT)",
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

@@ -1,6 +1,7 @@
 """An account's config and store as they now are, and each change that led there."""
 
 import datetime as dt
+import json
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
@@ -12,6 +13,7 @@ import pandas as pd
 import tomli_w
 
 from ....data import Message
+from ...accounting.terms import Terms
 from ...setup.config import Config, Table, dotted
 from .database import Journal
 from .moving import found_again
@@ -92,6 +94,13 @@ def dropped_feeds(journal: Journal, strategy: str) -> dict[str, dt.date]:
     """What a change took out of a strategy, each with the first evening without it."""
     rows = journal.read("dropped", strategy=strategy)
     return dict(zip(rows["feed"], rows["date"].dt.date, strict=True))
+
+
+def earlier_terms(journal: Journal, strategy: str) -> list[tuple[dt.date, Terms]]:
+    """The terms that were since changed, newest first, each with the last day that had them."""
+    rows = journal.read("terms", strategy=strategy)[::-1]
+    parsed = (Terms.parse(json.loads(text), stored=True) for text in rows["terms"])
+    return [*zip(rows["through"].dt.date, parsed, strict=True)]
 
 
 def with_value(tables: Table, key: str, value: Any) -> Table:

@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from accounts import assert_equals_run, backtest, step
-from experiments import plain_config
+from accounts import assert_equals_run, backtest, journal_rows, step
+from experiments import cut, plain_config
 
 from basisline.data import ImpossibleDataError, InputError
 from basisline.data.funds import portfolio
@@ -165,7 +165,9 @@ def test_values_that_always_come_late_end_as_if_they_had_come_on_time(
         done = export(noisy[:day][:-lag], day.date())
         assert (done.missing, done.notices, done.booked) == ([], [], [day.date()])
     done = export(noisy, "2022-04-14")
-    assert [told.code for told in done.warnings] == ["paper.value_came"] * lag
+    assert [told.code for told in done.warnings] == ["paper.value_came"] * lag + [
+        "paper.decided_again"
+    ]
     run = paper_status(tmp_path / "account").run
     prices = run.positions.query("instrument == 'book'").set_index("date").price
     assert prices.tolist() == noisy["2022-04-07":"2022-04-14"].tolist()
@@ -193,6 +195,15 @@ def test_late_values_follow_a_payout_a_new_scale_and_a_short_export(export, nois
         assert_follows(tmp_path, noisy, last=day)
     price = paper_status(tmp_path / "account").positions.set_index("instrument").price["book"]
     assert price == pytest.approx(pd.DataFrame(rows).iloc[-1, 0], rel=0.04)
+
+
+def test_a_late_value_replaces_no_orders_once_their_session_is_over(
+    export, noisy, tables, tmp_path
+):
+    export(noisy[:"2022-04-14"], BOOKED)
+    before = journal_rows(tmp_path / "account")
+    done = export(noisy[:BOOKED], "2022-04-18", data=cut(tables, BOOKED))
+    assert done.missing and journal_rows(tmp_path / "account") == before
 
 
 def test_a_daily_value_that_is_three_sessions_late_is_waited_for(export, values):

@@ -56,6 +56,20 @@ def test_a_change_that_keeps_the_ratio_in_its_band_trades_nothing(account):
     assert step(account, "2022-04-08").sheet.orders.empty
 
 
+def test_new_terms_count_from_the_next_session_even_if_earlier_days_are_booked_again(account):
+    def margin_rates():
+        run = paper_status(account).run
+        return (run.equity.margin / -run.exposure.futures_value)[1:].round(4).tolist()
+
+    (rate,) = margin_rates()
+    paper_set(account, {"account.margin_add_on_pct": 5})
+    assert step(account, "2022-04-08").notices == []
+    paper_set(account, {"strategies.hedge.account.margin_add_on_pct": 3})
+    assert step(account, "2022-04-11").notices == []
+    paper_cash(account, 1, "2022-04-06")
+    assert margin_rates() == pytest.approx([rate, rate + 0.03, rate + 0.01])
+
+
 def test_a_holding_that_is_dropped_is_sold(account):
     units = held(account)["H00300"]
     paper_set(account, {"strategies.hedge.holding": "510300"})
