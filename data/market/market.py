@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -107,7 +108,7 @@ class Market:
     def today(self) -> np.datetime64:
         return self.days[-1]
 
-    @property
+    @cached_property
     def tomorrow(self) -> np.datetime64:
         """The next session."""
         return np.datetime64(self.calendar.shift(self.today, 1).item(), "D")

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from collections.abc import Container, Iterable
 from copy import copy
@@ -10,11 +10,14 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from ...data import Message
-from .adverse_move import AdverseMoves, Reach
+from .adverse_move import AdverseMoves
 from .instruments import Future, Instrument, Instruments
 from .ledger import Ledger
 from .records import Event, EventKind, Fill, Records
 from .terms import Terms
+
+Marked = tuple[Future, float, float]
+"""A contract, its signed lots times its multiplier, and its settlement price."""
 
 
 @dataclass
@@ -22,9 +25,9 @@ class Statement:
     """One night's cash figure, and the cash that its futures have `taken` at each settlement."""
 
     needed: float
-    lots: dict[str, int]
-    marks: dict[str, float]
-    prices: dict[str, float]
+    held: list[Marked]
+    prices: list[float]
+    """Their latest."""
     taken: list[float] = field(default_factory=list)
 
 
@@ -32,7 +35,7 @@ class Account:
     """Only the functions of this room change its `ledger`, or read it."""
 
     def __init__(
-        self, instruments: Instruments, terms: Terms, first_day: dt.date, reach: Reach
+        self, instruments: Instruments, terms: Terms, first_day: dt.date, moves: AdverseMoves
     ) -> None:
         self.instruments, self.terms = instruments, terms
         self.ledger, self.records = Ledger(terms.cash), Records()
@@ -41,8 +44,11 @@ class Account:
         # Today's lots by contract. `opened` also counts by product.
         self.traded, self.opened, self.still_open = (Counter[str]() for _ in range(3))
         self.opened_under_call = False
-        self.moves, self.statements = AdverseMoves(instruments, reach), deque[Statement]()
-        self._rates: dict[tuple[str, bool, dt.date, dt.date], float] = {}
+        self.moves, self.statements = moves, deque[Statement]()
+        self._rates: dict[tuple[str, bool, int, int], float] = {}
+        tables = [product.margin_pct.items() for product in instruments.rules.products.values()]
+        # The days on which any rate of margin changes, or a change is announced.
+        self._changes = sorted({d for one in tables for k, m in one for d in (k, m.announced or k)})
 
     def trial(self) -> Self:
         """A copy to try trades on."""
@@ -70,23 +76,32 @@ class Account:
 
     def margin(self, *changes: tuple[Instrument, float]) -> float:
         """On the larger side over all products, at the latest marks, with any changes of value."""
-        held = {p.instrument.code: (p.instrument, p.value) for p in self.ledger.futures()}
+        held = {code: (p.instrument, p.value) for code, p in self.ledger.positions.items()}
         for instrument, value in changes:
             held[instrument.code] = (instrument, held.get(instrument.code, (None, 0))[1] + value)
         return self.margin_on(held.values(), self.last_settlement)
 
     def margin_on(self, values: Iterable[tuple[Instrument, float]], day: dt.date) -> float:
         """On any signed values, at the rates of that day's settlement."""
-        sides = [0.0, 0.0]
+        long = short = 0.0
         for instrument, value in values:
-            if isinstance(instrument, Future):
-                short = bool(value < 0)
-                sides[short] += abs(value) * self.margin_rate(instrument, short, day)
-        return max(sides)
+            if not isinstance(instrument, Future):
+                continue
+            if value < 0:
+                short -= value * self.margin_rate(instrument, True, day)
+            else:
+                long += value * self.margin_rate(instrument, False, day)
+        return short if short > long else long
 
     def margin_rate(self, future: Future, short: bool, day: dt.date) -> float:
         """The exchange's plus the add-on, as a share of value. A coming day's is as announced."""
-        key, terms = (future.feed, short, day, self.last_settlement), self.terms
+        changes, terms = self._changes, self.terms
+        key = (
+            future.feed,
+            short,
+            bisect_right(changes, day),
+            bisect_right(changes, self.last_settlement),
+        )
         if key not in self._rates:
             exchange = future.rules.margin_on(day, self.last_settlement)
             self._rates[key] = (exchange.percent(terms.kind, short) + terms.margin_add_on_pct) / 100

@@ -6,14 +6,13 @@ account on the morning after that. So tonight's cash has to last for two settlem
 
 import datetime as dt
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import cache
-from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
-from .instruments import Instruments, limit_pct
+from .instruments import Future, Instruments, limit_pct
 
 SESSIONS_TO_TOP_UP = 2
 Reach = Callable[[str], np.ndarray]
@@ -55,30 +54,46 @@ class AdverseMoves:
         self._spans = np.sqrt(np.convolve(variances, np.ones(SESSIONS_TO_TOP_UP), "valid"))
         self._product, self._returns = cache(self._product_history), cache(self._contract_returns)
         self._cross = cache(self._cross_products)
+        self._limits: dict[tuple[str, dt.date], tuple[float, float]] = {}
 
     def sessions_after(self, day: dt.date) -> list[dt.date]:
         """Those whose settlements that evening's cash has to meet."""
         first = self._numbers[day] + 1
         return self._days[first : first + SESSIONS_TO_TOP_UP]
 
-    def against(self, values: Mapping[str, float], day: dt.date) -> list[float]:
+    def within(self, future: Future, day: dt.date) -> tuple[float, float]:
+        """The least and the most that the price limits allow by then, as multiples of its mark."""
+        if (key := (future.code, day)) not in self._limits:
+            lowest = highest = 1
+            for session in self.sessions_after(day):
+                limit = min(limit_pct(future.rules, session, future.expiry) / 100, 1)
+                lowest, highest = lowest * (1 - limit), highest * (1 + limit)
+            self._limits[key] = lowest, highest
+        return self._limits[key]
+
+    def against(self, values: Sequence[tuple[Future, float]], day: dt.date) -> list[float]:
         """The return of each contract from its close, when the signed `values` lose that much.
 
         With too little history for that, each moves against its holder by one day's limit.
         """
-        number, futures = self._numbers[day], [*map(self._instruments.future, values)]
-        sides = [*zip(futures, values.values(), strict=True)]
-        is_long = {f.feed: sum(v for g, v in sides if g.feed == f.feed) > 0 for f in futures}
-        scales = [self._product(f.feed).scales.item(number, int(is_long[f.feed])) for f in futures]
+        number, net = self._numbers[day], {}
+        for future, value in values:
+            net[future.feed] = net.get(future.feed, 0) + value
+        scales, weights = [], []
+        for future, value in values:
+            scales.append(self._product(future.feed).scales.item(number, int(net[future.feed] > 0)))
+            weights.append((future.code, scales[-1] * value))
         if not math.isfinite(sum(scales)):
             day = self._days[number + 1]
-            return [math.copysign(limit_pct(f.rules, day, f.expiry) / 100, -v) for f, v in sides]
-        weights = dict(zip(values, map(mul, scales, values.values()), strict=True))
-        with_all = [
-            sum(weight * self._cross(code, other).item(number) for other, weight in weights.items())
-            for code in weights
-        ]
-        size = math.sqrt(max(sum(map(mul, weights.values(), with_all)), 0)) or math.inf
+            return [math.copysign(limit_pct(f.rules, day, f.expiry) / 100, -v) for f, v in values]
+        with_all, variance = [], 0.0
+        for code, own in weights:
+            shared = 0.0
+            for other, weight in weights:
+                shared += weight * self._cross(code, other).item(number)
+            with_all.append(shared)
+            variance += own * shared
+        size = math.sqrt(max(variance, 0)) or math.inf
         return [-scale * shared / size for scale, shared in zip(scales, with_all, strict=True)]
 
     def _cross_products(self, first: str, second: str) -> np.ndarray:

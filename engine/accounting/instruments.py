@@ -76,6 +76,10 @@ def on_tick(price: float, tick: float, up: bool) -> float:
     return round((math.ceil(ticks) if up else math.floor(ticks)) * tick, 8)
 
 
+def _all_on_tick(prices: np.ndarray, tick: float, toward: np.ufunc) -> np.ndarray:
+    return np.round(toward(np.round(prices / tick, 6)) * tick, 8) if tick else prices
+
+
 class Instruments:
     """Looks instruments up by code. The strategies of a run share one."""
 
@@ -83,8 +87,9 @@ class Instruments:
         self.market, self.rules = market, rules
         self.spot, self.future = cache(self._spot), cache(self._future)
         self.history, self._last_main = cache(market.as_of), cache(self._main_tomorrow)
+        self.is_product, self._contracts = cache(self._is_product), cache(self._places_by_contract)
 
-    def is_product(self, name: str) -> bool:
+    def _is_product(self, name: str) -> bool:
         return self.market.has(Source("futures", name))
 
     def named(self, code: str) -> Instrument:
@@ -111,10 +116,16 @@ class Instruments:
         splits = {day: ratio for day, _, ratio in zip(*daily, strict=True) if ratio != 1}
         return Spot(symbol, symbol, 1, rules.lot, bars, rules, cash, splits)
 
+    def _places_by_contract(self, product: str) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, contract in enumerate(self.market.futures(product)["contract"].tolist()):
+            places.setdefault(contract, []).append(place)
+        return places
+
     def _future(self, contract: str) -> Future:
         product = product_of(contract)
         rows, rules = self.market.futures(product), self.rules.product(product)
-        rows = rows[rows["contract"] == contract]
+        rows = rows[self._contracts(product).get(contract, [])]
         days, expiry = rows["date"], rows["expiry"][0].item()
         marks = np.where(np.isnan(rows["settle"]), rows["close"], rows["settle"])
         follows = self.market.calendar.shift(days[:-1], 1) == days[1:]
@@ -142,8 +153,8 @@ def _bars(
     columns = [
         *(rows[name].tolist() for name in ("open", "high", "low", "close", "volume")),
         settles.tolist(),
-        [on_tick(price, tick, up=True) for price in np.where(applies, lower, 0).tolist()],
-        [on_tick(price, tick, up=False) for price in np.where(applies, upper, np.inf).tolist()],
+        np.where(applies, _all_on_tick(lower, tick, np.ceil), 0.0).tolist(),
+        np.where(applies, _all_on_tick(upper, tick, np.floor), np.inf).tolist(),
     ]
     bars = zip(days.tolist(), map(Bar, *columns), strict=True)
     return {day: bar for day, bar in bars if bar.close > 0 or bar.settle > 0}

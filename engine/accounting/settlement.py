@@ -17,8 +17,8 @@ from .stress import cash_at_limit, state_cash
 def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: float) -> None:
     """Pays interest on last night's free cash, and distributions on last night's holdings."""
     account.today, account.tomorrow = day, tomorrow
-    ledger, account.opened_under_call = account.ledger, account.free_cash() < 0
-    ledger.share_flow = 0
+    ledger, free_cash = account.ledger, account.free_cash()
+    account.opened_under_call, ledger.share_flow = free_cash < 0, 0
     for counter in (account.traded, account.opened, account.still_open, ledger.profit):
         counter.clear()
     if math.isnan(risk_free):
@@ -29,7 +29,7 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
         for position in ledger.positions.values()
         if isinstance(position.instrument, Spot)
     )
-    interest = account.free_cash() * risk_free * account.terms.interest_share
+    interest = free_cash * risk_free * account.terms.interest_share
     ledger.profit.update(interest=round(interest, 2), distributions=round(paid, 2))
     ledger.cash += sum(ledger.profit.values())
 

@@ -1,10 +1,9 @@
 """The cash that an account would need if the market moved against it."""
 
-import datetime as dt
 import math
 from collections.abc import Mapping
 
-from .account import Account, Statement
+from .account import Account, Marked, Statement
 from .adverse_move import SESSIONS_TO_TOP_UP
 from .instruments import Future, limit_pct
 
@@ -25,21 +24,25 @@ def cash_needed(account: Account, lots: Mapping[str, float]) -> float:
 
     The lots are signed, by contract, and count from tonight's settlement.
     """
-    today, marks = account.today, _marks(account, lots)
-    if not marks:
+    return _needed(account, _marked(account, lots))
+
+
+def _needed(account: Account, held: list[Marked]) -> float:
+    if not held:
         return 0.0
-    futures = [*map(account.instruments.future, marks)]
-    sizes = [lots[future.code] * future.multiplier for future in futures]
-    values = {f.code: size * marks[f.code] for f, size in zip(futures, sizes, strict=True)}
-    coming, prices = account.moves.sessions_after(today), {}
-    for future, move in zip(futures, account.moves.against(values, today), strict=True):
-        mark, close = marks[future.code], getattr(future.bars.get(today), "close", math.nan)
-        limits = [min(limit_pct(future.rules, day, future.expiry) / 100, 1) for day in coming]
-        lowest, highest = (math.prod(1 + side * limit for limit in limits) for side in (-1, 1))
-        moved = (close if close > 0 else mark) * (1 + move)
-        prices[future.code] = min(max(moved, mark * lowest), mark * highest)
-    taken = [_taken(account, lots, marks, prices, day) for day in coming]
-    return max(_taken(account, lots, marks, marks, today), *taken)
+    today, prices = account.today, []
+    values = [(future, size * mark) for future, size, mark in held]
+    moves = account.moves.against(values, today)
+    for (future, _, mark), move in zip(held, moves, strict=True):
+        lowest, highest = account.moves.within(future, today)
+        bar = future.bars.get(today)
+        moved = (bar.close if bar and bar.close > 0 else mark) * (1 + move)
+        prices.append(min(max(moved, mark * lowest), mark * highest))
+    loss, moved_values = _at_prices(held, prices)
+    needed = account.margin_on(values, today)
+    for day in account.moves.sessions_after(today):
+        needed = max(needed, loss + account.margin_on(moved_values, day))
+    return needed
 
 
 def state_cash(account: Account) -> tuple[float, float]:
@@ -49,41 +52,43 @@ def state_cash(account: Account) -> tuple[float, float]:
     """
     statements, overrun = account.statements, math.nan
     for stated in statements:
-        stated.prices |= _marks(account, stated.lots)
-        taken = _taken(account, stated.lots, stated.marks, stated.prices, account.today)
-        stated.taken.append(taken)
+        for number, (future, _, _) in enumerate(stated.held):
+            if (mark := _mark(account, future)) is not None:
+                stated.prices[number] = mark
+        loss, values = _at_prices(stated.held, stated.prices)
+        stated.taken.append(loss + account.margin_on(values, account.today))
     if statements and len(statements[0].taken) == SESSIONS_TO_TOP_UP:
         stated = statements.popleft()
         overrun = max(stated.taken) - stated.needed
-    lots = {p.instrument.code: p.quantity for p in account.ledger.futures()}
-    needed, marks = cash_needed(account, lots), _marks(account, lots)
-    if lots:
-        statements.append(Statement(needed, lots, marks, dict(marks)))
+    held = _marked(account, {p.instrument.code: p.quantity for p in account.ledger.futures()})
+    needed = _needed(account, held)
+    if held:
+        statements.append(Statement(needed, held, [mark for _, _, mark in held]))
     return needed, overrun
 
 
-def _marks(account: Account, lots: Mapping[str, float]) -> dict[str, float]:
-    """Tonight's settlement prices, of those that have one."""
-    marks = {}
-    for code in filter(lots.get, lots):
-        if position := account.ledger.positions.get(code):
-            marks[code] = position.mark
-        elif bar := account.instruments.future(code).bars.get(account.today):
-            marks[code] = bar.settle if bar.settle > 0 else bar.close
-    return marks
+def _marked(account: Account, lots: Mapping[str, float]) -> list[Marked]:
+    """Those that have a settlement price tonight."""
+    held = []
+    for code, quantity in lots.items():
+        if quantity:
+            future = account.instruments.future(code)
+            if (mark := _mark(account, future)) is not None:
+                held.append((future, quantity * future.multiplier, mark))
+    return held
 
 
-def _taken(
-    account: Account,
-    lots: Mapping[str, float],
-    marks: Mapping[str, float],
-    prices: Mapping[str, float],
-    day: dt.date,
-) -> float:
-    """The loss from `marks` to `prices`, and the margin on those at the settlement of `day`."""
+def _mark(account: Account, future: Future) -> float | None:
+    if position := account.ledger.positions.get(future.code):
+        return position.mark
+    bar = future.bars.get(account.today)
+    return bar and (bar.settle if bar.settle > 0 else bar.close)
+
+
+def _at_prices(held: list[Marked], prices: list[float]) -> tuple[float, list[tuple[Future, float]]]:
+    """The loss from their marks to `prices`, and their signed values there."""
     loss, values = 0.0, []
-    for code, price in prices.items():
-        future = account.instruments.future(code)
-        loss -= lots[code] * future.multiplier * (price - marks[code])
-        values.append((future, lots[code] * future.multiplier * price))
-    return loss + account.margin_on(values, day)
+    for (future, size, mark), price in zip(held, prices, strict=True):
+        loss -= size * (price - mark)
+        values.append((future, size * price))
+    return loss, values

@@ -24,19 +24,20 @@ class Planner:
 
     def steps(self, moment: Moment) -> Iterator[Ticket | Link | Roll]:
         """Orders that free cash go first, so a roll or a switch is not refused halfway."""
-        if moment == "open":
+        if moment == "open" and self.book.live:
             at_market = _joined(ticket for ticket in self.book.due() if ticket.style == "market")
             yield from filter(self._lowers_risk, at_market)
         if moment != "session":
             rolls = [roll for roll in self.book.rolls if roll.moment == moment]
             for product in filter(self.book.follows_main.get, self.book.follows_main):
-                future, behind = self.instruments.future, self._behind(product).items()
-                rolls += [Roll(future(k), future(self.main[product]), n, moment) for k, n in behind]
+                for code, lots in self._behind(product).items():
+                    old, new = map(self.instruments.future, (code, self.main[product]))
+                    rolls.append(Roll(old, new, lots, moment))
             for roll in rolls:
                 if lots := -closing_part(self.held().get(roll.old.code, 0), -roll.lots):
                     yield roll._replace(lots=lots)
         tried: set[Ticket] = set()
-        while waiting := [ticket for ticket in self.book.due() if ticket not in tried]:
+        while self.book.live and (waiting := [t for t in self.book.due() if t not in tried]):
             yield from sorted(_joined(waiting), key=self._lowers_risk, reverse=True)
             tried.update(waiting)
 
@@ -84,8 +85,8 @@ class Planner:
 
     def _behind(self, product: str) -> dict[str, int]:
         """The positions in a product's other months than the main one."""
-        others = {code: lots for code, lots in self.held().items() if code != self.main[product]}
-        return {k: n for k, n in others.items() if n and self.instruments.named(k).feed == product}
+        main, named, held = self.main[product], self.instruments.named, self.held().items()
+        return {k: n for k, n in held if k != main and n and named(k).feed == product}
 
 
 def _joined(tickets: Iterable[Ticket]) -> list[Ticket | Link]:

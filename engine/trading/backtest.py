@@ -1,6 +1,8 @@
 """Runs one strategy through backtrader, over our broker."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +21,9 @@ from .day_loop import DayLoop
 from .feeds import first_priced, forecast_feed, price_feeds
 from .forecast_book import ForecastBook
 from .idleness import Activity
-from .move_sizes import move_sizes
 from .quiet import muted_on
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ def backtest(
     for one in plan.forecasts():
         begin, name = max(begins.values()), f"{one.model}/{one.subject}/{one.horizon}"
         feeds[name] = forecast_feed(market.days[begin:], forecasts.lines(one), first - begin)
-    reach = move_sizes(forecasts, market, plan.sizes_moves_by())
-    account = Account(instruments, terms, market.days[first].item(), reach)
+    moves = forecasts.moves(instruments, plan.sizes_moves_by())
+    account = Account(instruments, terms, market.days[first].item(), moves)
     broker = Broker(account, traded, forecasts, first, record)
     booked = {day for day, known in (record or {}).items() if known.cash is not None}
     strategy, arguments = plan.strategy()
-    with muted_on(booked) as on_day, blamed(strategy):
+    with muted_on(booked) as on_day, blamed(strategy), _collecting_seldom():
         loop = DayLoop(feeds, broker, market.days[min(begins.values()) : first].tolist(), on_day)
         loop.addstrategy(strategy, **arguments)
         _attach(loop, own, analyzers)
@@ -71,6 +74,17 @@ def backtest(
     orders = len(broker.orders), len(broker.pending)
     activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
     return Backtest(account.records, analyses, broker.log, activity)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A backtest keeps nearly all that it makes, so the search for garbage finds little."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and _OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _attach(loop: Any, own: OwnStrategy | None, analyzers: Sequence[str]) -> None:

@@ -76,6 +76,7 @@ class DayLoop(bt.Cerebro):
         for analyzer in strategy.analyzers:
             vars(strategy.analyzers).setdefault(type(analyzer).__name__.lower(), analyzer)
         self._warm_up(strategy)
+        bound(line for one in (strategy, *strategy.getobservers()) for line in one.lines)
         lines = bound(
             line for one in (*self.datas, *strategy.getindicators()) for line in one.lines
         )
@@ -110,7 +111,7 @@ class DayLoop(bt.Cerebro):
 
     def _reach(self, day: dt.date) -> bool:
         stamp = day.toordinal()
-        return sum(feed.reach(stamp) for feed in self.datas) > 0
+        return True in [feed.reach(stamp) for feed in self.datas]
 
     def _forward(self, strategy: Any, day: dt.date) -> None:
         for line in strategy.lines.lines:

@@ -2,21 +2,25 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ...data import SESSIONS_A_YEAR
 from ...strategies import ForecastFeed
+from .move_sizes import adverse_moves
 
 MIN_ERRORS = 20
 
 
 class ForecastBook:
+    """Backtests that share one also share what is worked out from it."""
+
     def __init__(self, forecasts: pd.DataFrame) -> None:
         self._forecasts = forecasts
         self._returns = cache(self._returns_by_origin)
+        self.moves = cache(partial(adverse_moves, self._reach))
 
     def lines(self, feed: ForecastFeed) -> pd.DataFrame:
         """Its rows by origin. `error` averages the last year's matured errors."""
@@ -28,7 +32,7 @@ class ForecastBook:
         error = mean.reindex(rows.index, method="ffill") * rows["last"]
         return rows.assign(error=error).drop(columns="actual")
 
-    def reach(self, model: str, subject: str) -> pd.Series:
+    def _reach(self, model: str, subject: str) -> pd.Series:
         """By origin, half the width of the next day's 95% interval, as a log."""
         if self._forecasts.empty:
             return pd.Series(dtype=float)

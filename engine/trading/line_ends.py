@@ -1,5 +1,6 @@
 """What a line gives beyond its ends, where stock backtrader would show the future."""
 
+import math
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -27,6 +28,16 @@ class Bounded(LineBuffer):
             raise IndexError(
                 f"[{ago}] is a bar that has not happened yet. [0] is today, and [-1] the bar before"
             ) from None
+
+    def __setitem__(self, ago: int, value: float) -> None:
+        self.array[self._idx + ago] = value
+        for binding in self.bindings:
+            binding[ago] = value
+
+    def forward(self, value: float = math.nan, size: int = 1) -> None:
+        self._idx += size
+        self.lencount += size
+        self.array.extend([value] * size)
 
     def get(self, ago: int = 0, size: int = 1) -> Any:
         """Empty until there are that many bars, as in stock backtrader."""

@@ -74,6 +74,15 @@ def _trail_of(order: Any) -> Trail:
     return Trail(float(amount), 0.0 if amount else float(share))
 
 
+def _notice(order: Any) -> Any:
+    """As `order.clone()`, which takes five times as long."""
+    order.executed.markpending()
+    notice, executed = object.__new__(type(order)), object.__new__(type(order.executed))
+    vars(executed).update(vars(order.executed))
+    vars(notice).update(vars(order), executed=executed)
+    return notice
+
+
 class Mirror:
     """The sessions' `Listener`. It keeps backtrader's orders and positions in step with them."""
 
@@ -90,7 +99,7 @@ class Mirror:
         self.orders[ticket], order._ticket = order, ticket
         for step in (order.submit, order.accept):
             step(broker)
-            self.notifications.append(order.clone())
+            self.notifications.append(_notice(order))
 
     def opened(self, ticket: Ticket) -> None:
         """A ticket that the strategy did not give gets an order too, so that it hears of it.
@@ -127,7 +136,7 @@ class Mirror:
             *(0.0, profit, size, average),
         )
         if quantity != ticket.left:
-            self.notifications.append(order.clone())
+            self.notifications.append(_notice(order))
 
     def moved(self, ticket: Ticket) -> None:
         order = self.orders[ticket]
@@ -142,7 +151,7 @@ class Mirror:
             return
         order.status = getattr(bt.Order, _STATUSES.get(ending, "Canceled"))
         order.executed.dt = order.executed.dt or float(self.now.toordinal())
-        self.notifications.append(order.clone())
+        self.notifications.append(_notice(order))
         for child in ticket.children:
             if ticket.traded and child in self.orders:
                 self.orders[child].activate()

@@ -1,5 +1,6 @@
 """How far each index may move in the next session, by the run's forecasts where it has them."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -7,23 +8,26 @@ import pandas as pd
 
 from ...data import Market, Source
 from ...models import YARDSTICK, volatility_forecast
-from ..accounting.adverse_move import Reach
+from ..accounting.adverse_move import AdverseMoves
+from ..accounting.instruments import Instruments
 from ..forecasting.intervals import LEVELS, calibrated_reach
-from .forecast_book import ForecastBook
 
 
-def move_sizes(forecasts: ForecastBook, market: Market, model: str) -> Reach:
-    """On each day it takes the interval of `model`, or else no-change's, or else its own."""
+def adverse_moves(
+    stated_by: Callable[[str, str], pd.Series], instruments: Instruments, model: str
+) -> AdverseMoves:
+    """On each day they take the interval of `model`, or else no-change's, or else their own."""
+    market = instruments.market
 
     @cache
     def reach(index: str) -> np.ndarray:
         days, sizes = pd.DatetimeIndex(market.days), _from_prices(market, index)
         for name in (YARDSTICK, model):
-            stated = forecasts.reach(name, index).reindex(days).to_numpy(float)
+            stated = stated_by(name, index).reindex(days).to_numpy(float)
             sizes = np.where(np.isfinite(stated) & (stated > 0), stated, sizes)
         return sizes
 
-    return reach
+    return AdverseMoves(instruments, reach)
 
 
 def _from_prices(market: Market, index: str) -> np.ndarray:

@@ -18,7 +18,6 @@ from ...carry_sheet import listed_carries
 from ...execution.admission import Admission
 from ...trading.forecast_book import ForecastBook
 from ...trading.idleness import ONGOING
-from ...trading.move_sizes import move_sizes
 from ..account import PaperAccount
 from ..journal.market import first_seen
 from ..journal.notices import last_notes, told_notices
@@ -149,11 +148,9 @@ def _margin_after(
     lots, instruments = Counter(held), Instruments(market, paper.experiment.rules)
     for order in orders:
         lots[order["instrument"]] += order["lots"] if order["side"] == "buy" else -order["lots"]
-    terms, reach = (
-        paper.experiment.config.account,
-        move_sizes(ForecastBook(pd.DataFrame()), market, YARDSTICK),
-    )
-    account = Account(instruments, terms, market.today.astype(dt.date), reach)
+    terms = paper.experiment.config.account
+    moves = ForecastBook(pd.DataFrame()).moves(instruments, YARDSTICK)
+    account = Account(instruments, terms, market.today.astype(dt.date), moves)
     prices, futures = Admission(account), [*map(instruments.future, lots)]
     values = [
         (one, lots[one.code] * one.multiplier * prices.last_prices(one)[1]) for one in futures

@@ -18,7 +18,6 @@ from basisline.engine.execution.order_book import Roll, Ticket
 from basisline.engine.execution.order_sheet import order_sheet
 from basisline.engine.execution.session import Sessions
 from basisline.engine.trading.forecast_book import ForecastBook
-from basisline.engine.trading.move_sizes import move_sizes
 
 FUND, IF = "510300", "IF2103"
 OPENING, POSITION = 70, 110
@@ -33,8 +32,9 @@ def first_evening(market, feeds, kind="speculative", **futures):
     tight = {"position_lots": POSITION}
     rules = load_rules({"futures": futures, "products": {"IF": tight}})
     terms = Terms(cash=1e10, max_volume_share=1, kind=kind, rate_pct=0)
-    reach = move_sizes(ForecastBook(pd.DataFrame()), market, "")
-    account = Account(Instruments(market, rules), terms, market.days[1].item(), reach)
+    instruments = Instruments(market, rules)
+    moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
+    account = Account(instruments, terms, market.days[1].item(), moves)
     sessions = Sessions(account, feeds, 1, Nobody())
     sessions.trade_day()
     sessions.settle()

@@ -19,7 +19,6 @@ from basisline.engine.execution.order_book import Roll, Ticket
 from basisline.engine.execution.order_sheet import order_sheet
 from basisline.engine.execution.session import Sessions
 from basisline.engine.trading.forecast_book import ForecastBook
-from basisline.engine.trading.move_sizes import move_sizes
 
 FUND = "510300"
 
@@ -83,9 +82,9 @@ def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed,
     market, rng = build_market(quick_tables(seed=seed)), np.random.default_rng(seed)
     policy = ["sell-holding", "cut-futures"][seed % 2]
     terms = Terms(cash=1e7, max_volume_share=1, margin_call=policy)
-    reach = move_sizes(ForecastBook(pd.DataFrame()), market, "")
-    rules = load_rules({"futures": {"order_lots": np.inf}})
-    account = Account(Instruments(market, rules), terms, market.days[1].item(), reach)
+    instruments = Instruments(market, load_rules({"futures": {"order_lots": np.inf}}))
+    moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
+    account = Account(instruments, terms, market.days[1].item(), moves)
     sessions, seen = Sessions(account, [FUND, "IF"], 1, Nobody()), Counter()
     sessions.trade_day()
     for _ in sessions.days[1:]:
