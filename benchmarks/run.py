@@ -2,7 +2,7 @@
 
     python benchmarks/run.py STORE [PART...]
 
-STORE holds real data from 2010 to 2023, and for `hedges` and `cash` to 2024, with IM.
+STORE holds real data from 2010 to 2023, and for `forecasts`, `hedges` and `cash` to 2024, with IM.
 The part `peers` needs: pip install ".[peers]"
 """
 
@@ -18,6 +18,7 @@ import growth
 import hedge_costs
 import peer_backtest
 import peer_models
+import planted_signals
 import whole_jobs
 from measuring import hardware, print_table
 
@@ -41,7 +42,7 @@ def main() -> None:
         "cores": lambda: whole_jobs.cores(store),
         "growth": growth.growth,
         "forecasts": lambda: forecast_aims.real(store, cache),
-        "planted": lambda: forecast_aims.planted(cache),
+        "planted": planted_signals.planted,
         "hedges": lambda: hedge_costs.hedges(store, cache),
         "cash": lambda: cash_figure.cash(store, cache),
     }

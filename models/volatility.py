@@ -6,6 +6,7 @@ import pandas as pd
 from ..data import SESSIONS_A_YEAR, Market, Source, call_price
 
 _HALF_LIVES = (3, 20, 250)
+_AVERAGE_SESSION = 1.1
 _MIN_DAYS = 20
 _IMPLIED_WEIGHT = 0.5
 _MIN_DAYS_LEFT = np.timedelta64(7, "D")
@@ -21,6 +22,21 @@ def volatility_forecast(market: Market, symbol: str, horizons: np.ndarray) -> np
     means = [daily.ewm(halflife=days, min_periods=_MIN_DAYS).mean() for days in _HALF_LIVES]
     past = mixed_volatility(np.sqrt(np.transpose(means)), horizons)
     return with_options(market, symbol, np.maximum(past, 1e-5) * np.sqrt(horizons), horizons)
+
+
+def session_variances(sessions: np.ndarray) -> np.ndarray:
+    """From each of these sessions to the next, along the last axis, over the average session's.
+
+    A variance goes with the cube root of the calendar days: 1.44 times after a weekend, and twice
+    after a week's holiday.
+    """
+    return np.cbrt(np.diff(sessions).astype(float)) / _AVERAGE_SESSION
+
+
+def closure_scale(market: Market, horizons: np.ndarray) -> np.ndarray:
+    """Day by horizon: what the weekends and holidays ahead multiply a deviation by."""
+    ahead = market.calendar.shift(market.days[:, None], np.arange(horizons.max() + 1))
+    return np.sqrt(session_variances(ahead).cumsum(axis=1)[:, horizons - 1] / horizons)
 
 
 def mixed_volatility(volatilities: np.ndarray, horizons: np.ndarray) -> np.ndarray:

@@ -12,19 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models.volatility import session_variances
 from .instruments import Future, Instruments, limit_pct
 
 SESSIONS_TO_TOP_UP = 2
 Reach = Callable[[str], np.ndarray]
-"""For an index, by the market's day: half the next day's 95% interval, as a log. NaN if unknown."""
+"""For an index, by the market's day: half an average session's 95% interval, as a log, or NaN."""
 
 BREACH_RATE = 0.01
 # A 99% move starts at this multiple of the 95% interval's reach, as for Student's t with four
 # degrees of freedom. A breach raises it by the step, and 99 nights without one take that back.
 _FIRST_TAIL, _LEAST_TAIL, _STEP = 1.35, 1.0, 0.03
-# A session's variance goes with the cube root of the calendar days since the last one: 1.44 times
-# after a weekend, and twice after a week's holiday. An interval is for the average session.
-_CLOSED_POWER, _AVERAGE_SESSION = 1 / 3, 1.1
 _RECENT_DAYS, _FEWEST_DAYS = 120, 20
 
 
@@ -50,7 +48,7 @@ class AdverseMoves:
         sessions = np.append(self._market.days, coming)
         self._days: list[dt.date] = sessions.tolist()
         self._numbers = {day: number for number, day in enumerate(self._days)}
-        variances = np.diff(sessions).astype(float) ** _CLOSED_POWER / _AVERAGE_SESSION
+        variances = session_variances(sessions)
         self._spans = np.sqrt(np.convolve(variances, np.ones(SESSIONS_TO_TOP_UP), "valid"))
         self._product, self._returns = cache(self._product_history), cache(self._contract_returns)
         self._cross = cache(self._cross_products)

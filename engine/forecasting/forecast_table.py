@@ -9,7 +9,7 @@ import pandas as pd
 from ...data import InputError, Market, Message, without_splits
 from ...models import Column, Forecaster, volatility_forecast
 from ...models.forecaster import remarks_on
-from ...models.volatility import with_options
+from ...models.volatility import closure_scale, with_options
 from .intervals import LEVELS, calibrated_reach, normal_reach
 
 
@@ -108,7 +108,9 @@ def _deviations(
     columns, spot = model.columns, model.target.spot
     horizons, sizes = np.array([c.horizon for c in columns]), [c.size for c in columns]
     if not all(sizes):
-        return volatility_forecast(market, spot, horizons)[origins]
+        return (volatility_forecast(market, spot, horizons) * closure_scale(market, horizons))[
+            origins
+        ]
     deviations = np.full((len(market.days), len(columns)), np.nan)
     deviations[origins] = details[sizes].to_numpy()
     # Only the spot's options have passed the gate.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...data import Market, Source
 from ...models import YARDSTICK, volatility_forecast
+from ...models.volatility import closure_scale
 from ..accounting.adverse_move import AdverseMoves
 from ..accounting.instruments import Instruments
 from ..forecasting.intervals import LEVELS, calibrated_reach
@@ -16,15 +17,19 @@ from ..forecasting.intervals import LEVELS, calibrated_reach
 def adverse_moves(
     stated_by: Callable[[str, str], pd.Series], instruments: Instruments, model: str
 ) -> AdverseMoves:
-    """On each day they take the interval of `model`, or else no-change's, or else their own."""
+    """On each day they take the interval of `model`, or else no-change's, or else their own.
+
+    A stated interval counts tomorrow's weekend or holiday, which is taken out again.
+    """
     market = instruments.market
 
     @cache
     def reach(index: str) -> np.ndarray:
         days, sizes = pd.DatetimeIndex(market.days), _from_prices(market, index)
+        closures = closure_scale(market, np.array([1]))[:, 0]
         for name in (YARDSTICK, model):
             stated = stated_by(name, index).reindex(days).to_numpy(float)
-            sizes = np.where(np.isfinite(stated) & (stated > 0), stated, sizes)
+            sizes = np.where(np.isfinite(stated) & (stated > 0), stated / closures, sizes)
         return sizes
 
     return AdverseMoves(instruments, reach)

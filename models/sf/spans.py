@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...data import Calendar
+from ..volatility import session_variances
 
 _ENDS = (1, 5, 21, 63)
-# A weekend or a holiday adds to the next session's variance, but far less than its days.
-_CLOSURE_POWER = 0.4
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Spans:
     def variance_shares(self, calendar: Calendar, day: np.datetime64) -> np.ndarray:
         """As `shares`, where a session that follows a closure counts for more."""
         days = calendar.shift(day, np.arange(self.ends[-1] + 1))
-        return self._shares(np.diff(days).astype(float) ** _CLOSURE_POWER)
+        return self._shares(session_variances(days))
 
     def sums(self, daily: np.ndarray) -> np.ndarray:
         """For each day, the sum over each span after it, as a last axis. NaN past the last day."""
