@@ -8,7 +8,7 @@ import numpy as np
 from measuring import print_table
 
 from basisline.data import load_rules
-from basisline.engine import Config, Run, run
+from basisline.engine import Config, Run, load_config, run
 from basisline.engine.accounting.adverse_move import SESSIONS_TO_TOP_UP
 from basisline.reports import cash_figures
 
@@ -34,7 +34,7 @@ class Standing(bt.Strategy):
             self.order_target_size(product, lots)
 
 
-def standing_run(product: str, data: Any, cache: Path, **changes: Any) -> Run:
+def standing_run(product: str, data: Any, cache: Path, /, **changes: Any) -> Run:
     books = {f"short {product}": {product: -10}, f"long {product}": {product: 10}}
     strategies = {
         name: {"kind": Standing, "feeds": [*lots], "params": {"lots": lots}}
@@ -82,3 +82,14 @@ def cash(store: Path, cache: Path) -> None:
         ["Position", "Years", "Nights", "Breaches", "Kupiec p", *amounts],
         (row for product in _PRODUCTS for row in rows_of(standing_run(product, store, cache))),
     )
+    print_table(
+        "The same, with the SF-Transformer's intervals",
+        ["Position", "Years", "Nights", "Breaches", "Kupiec p", *amounts],
+        (row for product in ("IF", "IC") for row in rows_of(_modelled_run(product, store, cache))),
+    )
+
+
+def _modelled_run(product: str, store: Path, cache: Path) -> Run:
+    shared = {"product", "horizons", "forecast_from", "refit", "window_days", "models"}
+    tables = load_config(f"{product.lower()}-hedge").model_dump(include=shared)
+    return standing_run(product, store, cache, **tables, start=tables["forecast_from"])

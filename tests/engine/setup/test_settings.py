@@ -44,7 +44,14 @@ ONCE_LET_THROUGH = {
         ({f"{CARRY}.carry_horizon": 6}, "contracts of IF at horizon 6"),
         ({f"{CARRY}.carry_model": "parity"}, "'parity' forecasts none of them"),
         ({f"{CARRY}.carry_model": "parrity"}, "Did you mean 'parity'"),
-        ({f"{CARRY}.carry_horizon": 5, f"{CARRY}.product": "IC"}, "contracts of IC"),
+        (
+            {
+                f"{CARRY}.carry_horizon": 5,
+                f"{CARRY}.product": "IC",
+                "models.sf-transformer.products": [],
+            },
+            "contracts of IC",
+        ),
         ({f"{CARRY}.carry_horizon": 5, f"{CARRY}.carry_model": ""}, "carry_model is empty"),
         ({f"{FRONT}.carry_horizon": 5}, 'contract is "front". Remove it, or leave it at 21'),
         ({f"{FRONT}.switch_threshold_pct": 1}, "would be ignored"),
