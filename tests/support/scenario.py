@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import backtrader as bt
+import numpy as np
 import pandas as pd
 
 from basisline.data import build_market, load_rules, shanghai_calendar
@@ -77,9 +78,11 @@ def zigzag(days, move=0.01):
 
 
 def intervals(market, reach, model="no-change", since=0):
-    """Next-day forecasts of both indices, whose 95% intervals reach that far."""
-    bounds = {"lo95": 4000 * math.exp(-reach), "hi95": 4000 * math.exp(reach)}
-    rows = {"model": model, "horizon": 1, "origin": market.days[since:], **bounds}
+    """Next-day forecasts of both indices, whose 95% intervals reach that far on average."""
+    days = market.days[since:]
+    reach *= (np.cbrt((market.calendar.shift(days, 1) - days).astype(float)) / 1.1) ** 0.5
+    bounds = {"lo95": 4000 * np.exp(-reach), "hi95": 4000 * np.exp(reach)}
+    rows = {"model": model, "horizon": 1, "origin": days, **bounds}
     return pd.concat(pd.DataFrame(rows | {"subject": index}) for index in ("000300", "000905"))
 
 
