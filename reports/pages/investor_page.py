@@ -66,10 +66,14 @@ def investor_report(
     investor: Investor,
     title: str,
     warnings: Sequence[str],
+    desk_notes: list[str],
     say: Words,
     rate_pct: float | None = None,
 ) -> Report[pd.DataFrame]:
-    """Only a series of returns has a `rate_pct`. A run has the overnight rate."""
+    """Only a series of returns has a `rate_pct`. A run has the overnight rate.
+
+    `desk_notes`, on how the data was read, are for the terminal and the JSON alone.
+    """
     is_run, fees = rate_pct is None, _fees(investor)
     track = after_fees(gross, fees["management"] / 100, fees["performance"] / 100)
     values, lead = net_values(track), track.lead
@@ -111,6 +115,7 @@ def investor_report(
         [
             Block(terms, say.table(figures, "strategy", *_FIGURES)),
             say.block("risk_adjusted", intervals),
+            say.block("notes", desk_notes),
         ],
         is_handout=True,
         logo=_logo(Path(investor.logo)) if investor.logo else None,
@@ -124,7 +129,7 @@ def investor_report(
         "strategies": as_json(figures, "index"),
         "months": as_json(months.rename(columns=str), "index"),
         "drawdowns": as_json(worst),
-        "notes": notes,
+        "notes": [*notes, *desk_notes],
     }
     return Report(figures, page, metrics)
 

@@ -57,7 +57,9 @@ def returns_tearsheet(
             say("benchmark_of", benchmark=passive.name) if passive.name == series[0].name else None
         )
         series.append(replace(passive, name=name or passive.name))
-    say = say.renaming(names, (one.name for one in series))
+    # A file's name is the user's own, even where a built-in strategy has it too.
+    typed = {one.name: one.name for one in series if one.name not in ("strategy", "benchmark")}
+    say = say.renaming({**typed, **(names or {})}, (one.name for one in series))
     series = series if periods else [_observed(one) for one in series]
     table, days = _aligned(series)
     notes = [note for one in series for note in _notes(one, days, say)]
@@ -65,7 +67,7 @@ def returns_tearsheet(
     title = title or say.name(track.lead)
     warnings = say.worded(dict.fromkeys(told for one in series for told in one.reading.warnings))
     if investor := investor_of(audience):
-        return investor_report(track, investor, title, warnings, say, rate_pct).save(out)
+        return investor_report(track, investor, title, warnings, notes, say, rate_pct).save(out)
     figures, lead, periods = judged(track), track.lead, round(track.periods)
     sections, extra = return_sections(track, figures, say)
     first, last = table.index[[0, -1]]

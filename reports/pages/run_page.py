@@ -41,7 +41,8 @@ def tearsheet(
     if investor := investor_of(audience):
         if run.equity["date"].nunique() < 3:
             raise InputError("An investor's page needs a run that traded for three days or more.")
-        return investor_report(track_of(run), investor, title, warnings, say).save(out)
+        notes = say.worded(run.manifest.note_messages)
+        return investor_report(track_of(run), investor, title, warnings, notes, say).save(out)
     found = findings(run)
     metrics, sections, figures = found.as_dict(), [forecast_section(found, say)], []
     if len(found.strategies):

@@ -19,7 +19,7 @@ from basisline.reports.pages.reproduce_sf import sf_reproduction
 
 FEES = Investor(management_fee_pct=1.5, performance_fee_pct=20)
 _HEDGE = {"kind": "hedge", "holding": "H00300"}
-_GRID = {"strategies.long-short.band": [0.1, 0.5], "strategies.long-short.full_signal": [0.1, 1]}
+_GRID = {"strategies.long-short.band": [0.1, 0.5], "strategies.long-short.full_signal": [0.01, 0.1]}
 # A config's keys and values are shown as they are typed.
 TYPED = {
     "comparison": ["title", "account.cash", "start"],
@@ -61,8 +61,12 @@ def swept(is_traded):
     if not is_traded:
         grid = {"window_days": [0, 130, 200]}
         return sweep(plain_config(**settings, models={"drift": {}}, sweep=grid), market(), jobs=1)
-    strategies = {"long-short": {"model": "parity", "horizon": 5}, "hold": {"holding": "H00300"}}
-    settings |= {"models": {"parity": {}}, "strategies": strategies, "account": {"kind": "hedge"}}
+    strategies = {"long-short": {"model": "drift", "horizon": 5}, "hold": {"holding": "H00300"}}
+    settings |= {
+        "models": {"drift": {}},
+        "strategies": strategies,
+        "account": {"kind": "hedge", "cash": 2e7},
+    }
     return sweep(plain_config(**settings, sweep=_GRID), market(), jobs=1)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from browser import CHROMIUM, chromium
 from page_faults import LAPTOP, PHONE, clipped, placeholders, printed, untranslated
-from PIL import Image
+from PIL import Image, ImageColor
 from sample_pages import PAGES, TYPED, hedges, weekly
 
 from basisline.data import LANGUAGES
@@ -120,6 +120,10 @@ def test_gains_are_red_in_chinese_and_green_in_english(opened, language, is_red)
         (True, is_red),
         (False, not is_red),
     }
+    scale = opened(PAGES["sweep"](language)).evaluate(
+        "[...document.querySelectorAll('.chart')].find(one => one.data[0].z).data[0].colorscale"
+    )
+    assert reddish(str(ImageColor.getrgb(scale[-1][1]))) == is_red
 
 
 def test_showing_a_hidden_line_refits_a_zoomed_axis(opened):
