@@ -84,6 +84,12 @@ def investor_report(
     rate = say("overnight_rate") if is_run else f"{rate_pct:g}%"
     notes = [
         say("trading_costs" if is_run else "unverified"),
+        say("from_one"),
+        *(
+            [say("shared_dates", benchmark=track.benchmark)]
+            if track.benchmark and not is_run
+            else []
+        ),
         *_fee_notes(gross, fees, say),
         say("interval_method", rate=rate, periods=round(track.periods)),
         *([say("latest_years", count=_YEARS)] if len(months) > _YEARS else []),

@@ -95,7 +95,7 @@ def return_sections(
 def months_block(months: pd.DataFrame, lead: str, say: Words) -> Block:
     """With each year's total, which is shaded on a scale of its own."""
     totals = (1 + months).prod(axis="columns") - 1
-    shades = pd.concat([months / months.abs().max(axis=None), totals / totals.abs().max()], axis=1)
+    shades = pd.concat([months / months.abs().max().max(), totals / totals.abs().max()], axis=1)
     rows = [
         [
             str(year),

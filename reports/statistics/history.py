@@ -29,10 +29,10 @@ def worst_drawdowns(values: pd.Series, count: int = 5) -> pd.DataFrame:
     One that has not recovered has no `end`, and its `days` run to the last value.
     """
     falls, days = (values / values.cummax() - 1).to_numpy(), values.index
-    peaks, rows = np.flatnonzero(falls > _AT_PEAK), []
+    peaks, rows = np.flatnonzero(falls > _AT_PEAK).tolist(), []
     for peak, end in zip(peaks, [*peaks[1:], len(falls)], strict=True):
         if end > peak + 1:
-            low, last = peak + falls[peak:end].argmin(), days[min(end, len(days) - 1)]
+            low, last = peak + int(falls[peak:end].argmin()), days[min(end, len(days) - 1)]
             recovery = last if end < len(days) else pd.NaT
             rows.append((days[peak], days[low], recovery, falls[low], (last - days[peak]).days))
     kinds = dict.fromkeys(["start", "low", "end"], "datetime64[s]") | {"depth": float, "days": int}

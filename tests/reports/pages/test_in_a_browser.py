@@ -94,7 +94,7 @@ def test_an_investor_gets_two_sheets_however_long_the_history_and_the_names(
 ):
     Image.new("RGB", (900, 700), "navy").save(tmp_path / "logo.png")
     names = {
-        "FUND": "某某稳健增长市场中性一号私募证券投资基金（A 类份额）",
+        "FUND": "某某稳健增长市场中性一号私募证券投资基金 A 类份额净值",
         "INDEX": "x" * 50,
     }
     investor = Investor(tmp_path / "logo.png", 2, 20, simulated=True)
@@ -130,7 +130,8 @@ def test_showing_a_hidden_line_refits_a_zoomed_axis(opened):
     fund, index = weekly()
     page = opened(returns_tearsheet(fund, (index * np.geomspace(1, 4, len(index)))))
     chart = page.locator(".chart").first
-    fits = """() => { const chart = document.querySelector('.chart'), [low, high] = chart.layout.yaxis.range;
+    fits = """() => { const chart = document.querySelector('.chart');
+        const [low, high] = chart.layout.yaxis.range;
         return chart.data[1].y.slice(-20).every(y => low <= y && y <= high); }"""
     chart.locator(".legendtoggle").nth(1).click()
     page.wait_for_function("document.querySelector('.chart').data[1].visible === 'legendonly'")

@@ -132,7 +132,7 @@ def test_names_are_labelled_in_variants_and_messages_and_a_users_own_are_left():
     assert [*map(say.name, names)] == ["组合模型/分频段/平值", "mine/未混合", "runs/open/mine"]
     left_out = Message.of("models.source_left_out", source="atm")
     assert say.worded([Message.of("names.about", subject="parity", text=left_out), "parity"]) == [
-        "期现平价：未采用信息源 平值",
+        Message.of("names.about", subject="期现平价", text="未采用信息源“平值”").text("zh"),
         "parity",
     ]
     assert returns_tearsheet(weekly(9)[0].rename("carry"), language="zh").page.title == "carry"
