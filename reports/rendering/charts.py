@@ -116,8 +116,7 @@ def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
     ]
     look = {"hoverformat": ".2%", "tickformat": ".2~%", "showgrid": True}
     x, y = ({**look, "title": _title(name)} for name in table.columns)
-    beside = {"orientation": "v", "x": 1.02, "y": 1, "yref": "paper", "yanchor": "top"}
-    layout = {"xaxis": x, "yaxis": y, "hovermode": "closest", "legend": beside}
+    layout = {"xaxis": x, "yaxis": y, "hovermode": "closest"}
     return Chart(traces, merge(_LAYOUT, layout))
 
 

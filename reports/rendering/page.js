@@ -22,7 +22,7 @@ function fitToView(chart) {
 // Nothing here is awaited: a browser prints as soon as its "beforeprint" handlers return.
 function fitToPlace(chart) {
   if (chart.layout.width !== chart.clientWidth) Plotly.relayout(chart, {width: chart.clientWidth});
-  const legend = chart.layout.legend.orientation === "h" && chart.querySelector(".infolayer .legend .bg");
+  const legend = chart.querySelector(".infolayer .legend .bg");
   const height = parseInt(css(chart, "--plot-height")) + (legend ? legend.height.baseVal.value : 0);
   if (chart.layout.height !== height) Plotly.relayout(chart, {height});
 }

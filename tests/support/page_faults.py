@@ -40,7 +40,7 @@ def untranslated(page, language, typed=()):
         text = re.sub(rf"(?<![A-Za-z-]){re.escape(own)}(?![A-Za-z-])", " ", text)
     if language == "en":
         return re.findall(r"[\u3000-\u9fff\uff00-\uffef]+", text)
-    words = re.findall(r"[A-Za-z]{2,}", re.sub(r"\w+\.csv", "", text, flags=re.ASCII))
+    words = re.findall(r"[A-Za-z]{2,}", re.sub(r"\w+\.(csv|parquet)", "", text, flags=re.ASCII))
     return sorted({word for word in words if not word.isupper()} - _PROPER_NAMES - _SYMBOLS)
 
 
