@@ -14,6 +14,7 @@ from .estimates import estimate_warnings
 from .handout.brief import Evening, evening_of
 from .handout.brief_page import brief_page
 from .handout.files import Files
+from .handout.order_text import lack_text
 from .handout.sheet import StandingOrders, standing_orders
 from .handout.terminal import Terminal
 from .journal.forecasts import journal_forecasts
@@ -49,8 +50,8 @@ def issue_stale_brief(
     missing: list[Message],
     told: list[Message],
 ) -> None:
-    """Says that the session after `day` has no orders, since its data is incomplete."""
-    lacks = [Message.of("chat.lacks", what=what) for what in missing]
+    """Says that the session after `day` has no orders, and why."""
+    lacks = [lack_text(what) for what in missing]
     days = day.astype(dt.date), market.calendar.shift(day, 1).item()
     _write_briefs(
         paper, folder, Evening(paper.experiment.config.title, *days, lacks + told), Files(0)

@@ -19,7 +19,6 @@ from ...execution.admission import Admission
 from ...trading.forecast_book import ForecastBook
 from ...trading.idleness import ONGOING
 from ..account import PaperAccount
-from ..journal.market import first_seen
 from ..journal.notices import last_notes, told_notices
 from .order_text import terms_text, trade_text
 from .sheet import Row, StandingOrders, waits
@@ -82,7 +81,7 @@ class Evening:
 
 
 def evening_of(paper: PaperAccount, sheet: StandingOrders, warnings: list[Message]) -> Evening:
-    journal, config, market = paper.journal, paper.experiment.config, first_seen(paper.journal)
+    journal, config, market = paper.journal, paper.experiment.config, paper.seen
     assert market is not None
     lead = paper.strategy(None)
     books = sorted(_books(paper, sheet, market), key=lambda book: book.name != lead)

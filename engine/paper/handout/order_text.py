@@ -1,4 +1,4 @@
-"""One order in words, short enough for a phone."""
+"""An order in words, or why there is none, short enough for a phone."""
 
 import re
 
@@ -6,6 +6,8 @@ from ....data import Message
 from ....data.exchange.contracts import CONTRACT_PATTERN
 from ....data.wording.messages import catalogue
 from .sheet import Row
+
+ENDED = "paper.ended"
 
 
 def trade_text(order: Row) -> Message:
@@ -41,3 +43,8 @@ def order_text(number: int, order: Row) -> Message:
         name = Message.of("chat.linked_to", id=name, others=order["linked"].split())
     words = {"trade": trade_text(order), "terms": terms_text(order), "reason": order["reason"]}
     return Message.of("chat.order", number=number, id=name, strategy=order["strategy"], **words)
+
+
+def lack_text(what: Message) -> Message:
+    """Why there are no orders: a figure is missing, or the account has ended."""
+    return what if what.code == ENDED else Message.of("chat.lacks", what=what)

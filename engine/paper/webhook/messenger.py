@@ -9,7 +9,7 @@ from typing import Any
 
 from ....data import Language, Message
 from ....data.table_formats import PRICE_DECIMALS, as_json
-from ..handout.order_text import order_text
+from ..handout.order_text import ENDED, lack_text, order_text
 from ..handout.sheet import StandingOrders
 from ..journal.database import Journal
 from ..journal.notices import told_notices
@@ -67,8 +67,9 @@ class Messenger:
 
     def post_stale(self, day: dt.date, lacking: list[Message], told: list[Message]) -> None:
         missing, notices = [*map(str, lacking)], [*map(str, told)]
-        blocks = [Message.of("chat.lacks", what=what) for what in lacking] + _notes(told)
-        subject = Message.of("chat.stale", day=day)
+        blocks = [lack_text(what) for what in lacking] + _notes(told)
+        has_ended = any(what.code == ENDED for what in lacking)
+        subject = Message.of("chat.ended" if has_ended else "chat.stale", day=day)
         try:
             self._post("stale", subject, blocks, date=str(day), missing=missing, notices=notices)
         except WebhookError as error:
