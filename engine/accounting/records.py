@@ -120,4 +120,7 @@ def columns_of(row_type: type) -> dict[str, Any]:
 
 def typed(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
     """`frame`, with the pandas type for each column's Python one."""
-    return frame.astype({name: _COLUMN_TYPES.get(kind, "str") for name, kind in columns.items()})
+    wanted: dict[str, Any] = {k: _COLUMN_TYPES.get(kind, "str") for k, kind in columns.items()}
+    present = frame.dtypes
+    # Most are right already, and `frame.astype` would rebuild them all.
+    return frame.assign(**{k: frame[k].astype(to) for k, to in wanted.items() if present[k] != to})
