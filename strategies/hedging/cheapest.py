@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from .comovement import Comovement
 
@@ -61,6 +60,8 @@ class Choice:
 
         def slopes(x: np.ndarray) -> np.ndarray:
             return np.array([2 * (holding - hedges @ x) @ hedges, x**0, -(x**0)])
+
+        from scipy.optimize import minimize  # Slow to load, and one product needs none.
 
         found = minimize(
             lambda x: costs @ x,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from ...data import Market
 from ...data.funds.portfolio import observations
@@ -63,6 +62,8 @@ class Comovement:
         """
         ratios, usable = np.zeros(len(most)), most > 0
         if usable.any() and len(most) > 1:
+            from scipy.optimize import lsq_linear  # Slow to load, and one product needs none.
+
             fit = lsq_linear(self.hedges[:, usable], self.holding, (0, most[usable]), "bvls")
             if not fit.success:
                 return None

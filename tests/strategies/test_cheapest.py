@@ -13,7 +13,6 @@ from basisline.data.exchange.contracts import expiry_of
 from basisline.reports import hedge_figures
 from basisline.reports.statistics.hedging import hedge_ratios, product_ratios
 from basisline.strategies import Hedge
-from basisline.strategies.hedging import cheapest
 from basisline.strategies.hedging.cheapest import Choice
 from basisline.strategies.hedging.comovement import Comovement
 
@@ -184,7 +183,9 @@ def test_a_forecast_of_one_contract_moves_the_mix_to_its_product_and_month():
 
 
 def test_a_solver_that_fails_leaves_the_tightest_mix_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(cheapest, "minimize", lambda _, x, **__: OptimizeResult(x=x, success=False))
+    monkeypatch.setattr(
+        "scipy.optimize.minimize", lambda _, x, **__: OptimizeResult(x=x, success=False)
+    )
     span = {"forecast_from": "2022-08-01", "end": "2022-08-05"}
     result = hedge_fund(tmp_path, WEIGHTS, {"it": CHEAPEST, "tightest": {}}, **span)
     pd.testing.assert_frame_equal(
