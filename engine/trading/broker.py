@@ -49,7 +49,7 @@ class Broker(bt.BrokerBase):
         self.replay = None if record is None else Replay(self._sessions, record, self.log)
         self.rules, self.startingcash = account.instruments.rules, account.terms.cash
         self.days, self.positions, self.orders = self._sessions.days, self._mirror.positions, []
-        self._cash = self._equity = self.startingcash
+        self._cash = self._equity = self.p.cash = self.startingcash
         self._shares, self._is_fund = self.startingcash / _FIRST_FUND_VALUE, False
 
     def next(self) -> None:

@@ -141,6 +141,20 @@ def test_a_longer_bar_comes_at_the_close_of_its_last_session(number, rule):
     assert ran.bars == {row.day: [*row[1:6]] for row in finished.itertuples()}
 
 
+def test_a_weekly_indicator_that_is_called_holds_its_value_through_the_next_week():
+    class Mixing(bt.Strategy):
+        def __init__(self):
+            self.gap, self.seen = self.data.close - bt.ind.SMA(self.data1, period=3)(), []
+
+        def next(self):
+            self.seen.append(self.gap[0])
+
+    week_ends = BARS.close.groupby(BARS.index.isocalendar().week).tail(1)
+    expected = BARS.close - week_ends.rolling(3).mean().reindex(BARS.index).ffill()
+    seen = with_ours(Mixing, ONE, 22, feeds=PERIODS[:2]).seen
+    np.testing.assert_allclose(seen[:-1], expected[22:-1])
+
+
 class Ahead(bt.Strategy):
     def __init__(self):
         self.cloud, self.seen = bt.ind.Ichimoku(tenkan=2, kijun=3, senkou=4, senkou_lead=5), []
