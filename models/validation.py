@@ -113,7 +113,8 @@ class Referee:
         return self._trust(self._tried) @ self._kinds.T
 
     def _trust(self, sums: np.ndarray) -> np.ndarray:
-        return np.array([earned_trust(*sums[:, :, i], n) for i, n in enumerate(self._lengths)])
+        spans = zip(sums[0].swapaxes(0, 1), sums[1].swapaxes(0, 1), self._lengths, strict=True)
+        return np.array([earned_trust(*span) for span in spans])
 
     def _earned(self, sums: np.ndarray) -> float:
         trust, (matched, claimed) = self._trust(sums), sums.sum(axis=1)

@@ -49,9 +49,14 @@ class Learning:
         from .networks import build
 
         posed = [self._pose(s, *own, n) for s, own, n in zip(states, labelled, seeds, strict=True)]
-        network, placing = partial(build, self.shape), (self.stacked, self.device)
         trainer = Trainer(
-            network, self.schedule, self.batch_size, *placing, _AVERAGED_STEPS, _DECAY
+            partial(build, self.shape),
+            self.schedule,
+            self.batch_size,
+            self.stacked,
+            self.device,
+            _AVERAGED_STEPS,
+            _DECAY,
         )
         trained = iter(trainer.train([problem for _, members in posed for problem, _ in members]))
         for place, (sizes, members) in enumerate(posed):

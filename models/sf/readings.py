@@ -4,6 +4,7 @@ The basis is measured in its own recent daily changes, and the index in its vola
 deep discounts of 2015 and a calm year, or IC and IH, are samples of one thing.
 """
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -186,7 +187,8 @@ def _of_index(quotes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 def _of_calendar(history: Market, today: np.ndarray) -> dict[str, np.ndarray]:
     """Without the time of year, which only lets a network learn a few years by heart."""
-    weekday, closed = history.today.item().weekday(), (history.tomorrow - history.today).item().days
+    weekday = history.today.astype(dt.date).weekday()
+    closed = int((history.tomorrow - history.today).astype(int))
     found = {
         "monday": weekday == 0,
         "thursday": weekday == 3,

@@ -22,8 +22,8 @@ _SQUARED_MOVE_SHARE = 0.6
 
 def columns_of(*names: str) -> np.ndarray:
     """Where these readings stand among the inputs. One that is by month has four places."""
-    fields = [READINGS.fields[name][:2] for name in names]  # pyright: ignore[reportOptionalSubscript]
-    return np.concatenate([np.arange(at, at + kind.itemsize, 8) // 8 for kind, at in fields])
+    places = records_of(np.arange(READING_COUNT, dtype=float)[None], READINGS)
+    return np.concatenate([places[name].ravel() for name in names]).astype(int)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Samples:
 
         A month's weight makes its error one of price, since what is nearly run off hardly counts.
         """
-        quote, changes, weights = self.quote, *np.ones((2, *self.units.shape))
+        quote, changes, weights = self.quote, np.ones_like(self.units), np.ones_like(self.units)
         rates, lefts = self._later(quote["remainder"] / quote["left"], np.append(0, spans.ends))
         changes[..., BASIS] = np.diff(rates, axis=2)
         weights[..., BASIS] = (lefts[:, :, 1:] / lefts[:, :, :1]) ** 2
@@ -76,7 +76,7 @@ class Samples:
         measured = variances + _SQUARED_MOVE_SHARE * (moves**2 - variances)
         changes[..., SIZE] = np.sqrt(measured) - self.units[..., SIZE]
         labels = changes / np.where(self.units > 0, self.units, np.nan)
-        known = np.isfinite(labels + weights)
+        known: np.ndarray = np.isfinite(labels + weights)
         # Another index counts only while its future trades, so a later listing changes no past fit.
         known[:, 1:] &= np.isfinite(quote["remainder"][:, 1:]).any(axis=-1)[..., None, None]
         return np.where(known, labels, 0), np.where(known, weights, 0)
