@@ -24,11 +24,12 @@ def outlook(learning: Learning, state: State, samples: Samples, prices: Prices) 
     variants = np.array([variant for _, variant in prices.views] + [""] * groups)
     past = scaled(state, samples.inputs).transpose(1, 0, 2)[products]
     past[views:] *= _without_each_group(past.shape[-1])[:, None]
-    closures = samples.closures[-1:]
-    terms = terms_of(past[None, :, -1], closures)[0]
+    closures = samples.closures[-1:].repeat(len(past), axis=0)
+    closures[views + prices.groups.index("calendar")] = 0
+    terms = terms_of(past[:, None, -1], closures)[:, 0]
     trained = variants != UNTRAINED
     outputs = (terms[..., None] * state["slopes"][products]).sum(axis=2)
-    outputs[trained] += learning.learnt(state, past[trained], closures.repeat(trained.sum(), 0))
+    outputs[trained] += learning.learnt(state, past[trained], closures[trained])
 
     units, quote = samples.units[-1, products], samples.quote[-1, products]
     found = {

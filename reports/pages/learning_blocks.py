@@ -10,7 +10,8 @@ from ..rendering.words import Words
 from ..statistics.summary import Findings
 from .verdicts import LEVEL
 
-_BASIS_POINTS = 10_000
+# Basis points of the index, and percent of the size.
+_UNITS = {"basis": 10_000, "index": 10_000, "size": 100}
 _CHARTED_DAYS = 60
 
 
@@ -56,7 +57,8 @@ def gain_summary(found: Findings, say: Words) -> Block:
 def _effects(effects: pd.DataFrame, column: str, say: Words) -> TextTable:
     """A row for each group of inputs, and a column for each target and horizon."""
     places = [*dict.fromkeys(zip(effects["target"], effects["horizon"], strict=True))]
-    values = effects.set_index(["inputs", "target", "horizon"])[column] * _BASIS_POINTS
+    values = effects.set_index(["inputs", "target", "horizon"])[column]
+    values *= [_UNITS[target] for target in effects["target"]]
     rows = [
         [_group(name, say), *(say.figure(column, values.get((name, *at))) for at in places)]
         for name in effects["inputs"].unique()
@@ -73,7 +75,7 @@ def _daily(effects: pd.DataFrame, details: pd.DataFrame, say: Words) -> list[Blo
         rows = details[details["name"].str.startswith(start)]
         table = rows.pivot(index="origin", columns="name", values="value")[rows["name"].unique()]
         table = table.set_axis([_group(n.removeprefix(start), say) for n in table], axis="columns")
-        table = table.tail(_CHARTED_DAYS) * _BASIS_POINTS
+        table = table.tail(_CHARTED_DAYS) * _UNITS[target]
         blocks.append(
             Block(_place(target, horizon, say), charts.lines(table.loc[:, table.any()], ",.2f"))
         )
