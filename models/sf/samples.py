@@ -76,9 +76,10 @@ class Samples:
         measured = variances + _SQUARED_MOVE_SHARE * (moves**2 - variances)
         changes[..., SIZE] = np.sqrt(measured) - self.units[..., SIZE]
         labels = changes / np.where(self.units > 0, self.units, np.nan)
-        known: np.ndarray = np.isfinite(labels + weights)
+        known = np.isfinite(labels + weights)
         # Another index counts only while its future trades, so a later listing changes no past fit.
-        known[:, 1:] &= np.isfinite(quote["remainder"][:, 1:]).any(axis=-1)[..., None, None]
+        trades = np.isfinite(quote["remainder"][:, 1:, None, None]).sum(axis=-1) > 0
+        known[:, 1:] &= trades
         return np.where(known, labels, 0), np.where(known, weights, 0)
 
     def _later(self, values: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
