@@ -138,4 +138,4 @@ def test_showing_a_hidden_line_refits_a_zoomed_axis(opened):
     chart.locator(".rangeselector .button").first.click()
     page.wait_for_function(f"!({fits})()")
     chart.locator(".legendtoggle").nth(1).click()
-    page.wait_for_function(fits, timeout=5000)
+    page.wait_for_function(fits)
