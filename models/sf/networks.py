@@ -34,7 +34,12 @@ class Transformer(nn.Module):
         self.zeros = shape.future_steps - (not shape.levels)
         decoded = shape.known_steps + self.zeros
         self.values = _values(shape)
-        self.embedding = Embedding(shape.calendar_inputs, width, shape.past_steps + self.zeros)
+        embedded = shape.past_steps + (0 if shape.levels else self.zeros)
+        self.embedding = Embedding(shape.calendar_inputs, width, embedded)
+        # The paper's decoder embeds its steps anew. Sharing halves what the gate has to learn.
+        if shape.levels:
+            self.decoder_values = _values(shape)
+            self.decoder_embedding = Embedding(shape.calendar_inputs, width, decoded)
         self.encoder = encoder(width, shape.heads, shape.encoder_layers)
         layers = range(shape.decoder_layers)
         self.decoder = nn.ModuleList(Layer(width, shape.heads, decodes=True) for _ in layers)
@@ -44,15 +49,22 @@ class Transformer(nn.Module):
         self.mask = nn.Buffer(torch.full((decoded, decoded), -torch.inf).tril(-1))
 
     def forward(self, inputs: Tensor, calendar: Tensor) -> Tensor:
-        shape = self.shape
-        steps = self.embedding(
-            nn.functional.pad(self.values(inputs), (0, 0, 0, self.zeros)), calendar
-        )
-        memory = self.encoder(steps[:, : shape.past_steps])
-        hidden = steps[:, shape.past_steps - shape.known_steps :]
+        past, hidden = self._embedded(inputs, calendar)
+        memory = self.encoder(past)
         for layer in self.decoder:
             hidden = layer(hidden, memory, self.mask)
-        return self.head(hidden[:, -shape.future_steps :])
+        return self.head(hidden[:, -self.shape.future_steps :])
+
+    def _embedded(self, inputs: Tensor, calendar: Tensor) -> tuple[Tensor, Tensor]:
+        """The encoder's steps, and the decoder's."""
+        past, first = self.shape.past_steps, self.shape.past_steps - self.shape.known_steps
+        values, zeros = self.values(inputs), (0, 0, 0, self.zeros)
+        if not self.shape.levels:
+            steps = self.embedding(nn.functional.pad(values, zeros), calendar)
+            return steps[:, :past], steps[:, first:]
+        known = self.decoder_values(nn.functional.pad(inputs[:, first:], zeros))
+        decoded = self.decoder_embedding(known, calendar[:, first:])
+        return self.embedding(values, calendar[:, :past]), decoded
 
 
 class Iterated(nn.Module):
