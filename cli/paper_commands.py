@@ -10,7 +10,8 @@ from typer import Argument, Exit, Option, Typer
 
 from .data_commands import CffexUrl, Mirror
 from .options import CacheFolder, Changes, ConfigName, Jobs, Json, RunStore, StoreFolder, dated
-from .paper_tables import print_carry, print_notices, print_sheet, print_status
+from .paper_tables import print_carry, print_notices, print_sheet
+from .status_tables import print_status
 from .terminal import print_json, progress_bars, say
 
 if TYPE_CHECKING:
@@ -135,6 +136,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show positions, margin, profit, coming rolls and forecasts."""
+    from ..data import Message
     from ..engine.paper.status import paper_status
 
     found = paper_status(account, out)
@@ -144,7 +146,7 @@ def status(
         return
     print_status(found)
     if out:
-        say(f"\nWrote a run folder. For its tearsheet: basisline report {out}")
+        say("\n" + Message.of("status.wrote", out=str(out)).text(found.run.config.report.language))
 
 
 @carry_app.command()
