@@ -1,33 +1,36 @@
 """The long checks of paper trading, on real data.
 
-    python benchmarks/paper_checks.py STORE [days] [kills] [timing]
+    python benchmarks/paper_checks.py STORE [days] [kills] [amending] [timing]
 
 `days` grows a store one day at a time, steps 120 times, and compares the account with one run.
 `kills` kills 50 steps at random moments. `timing` times the command on a five-year-old account.
-All use the default models, on data through 2020.
+Those use the default models. `amending` kills changes of settings, revisions and steps that take
+up late values, and compares the account with one that was left alone. All use data through 2020.
 """
 
 import argparse
 import datetime as dt
+import multiprocessing
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from basisline.data import TABLES, Store, shanghai_calendar
-from basisline.engine import Config, Run, load_config, run
+from basisline.engine import Config, Run, load_config, paper_history, paper_revise, paper_set, run
 from basisline.engine.paper.account import paper_init
 from basisline.engine.paper.status import paper_status
 from basisline.engine.paper.step import paper_step
 
 LAST_DAY = "2020-12-31"
-DAYS, KILLS, TIMED_STEPS = 120, 50, 5
+DAYS, KILLS, AMENDED_DAYS, TIMED_STEPS = 120, 50, 12, 5
 COMPARED = ("forecasts", "details", "fills", "equity", "positions", "profit", "events")
 KEYS = ("strategy", "model", "subject", "horizon", "origin", "date", "name")
 
@@ -124,6 +127,49 @@ def kills(store: Path, work: Path, jobs: int | None) -> None:
     compare(account, run(config, store, jobs=jobs, cache=work / "run-cache"))
 
 
+def amending(store: Path, work: Path, jobs: int | None) -> None:
+    """Every day has a late value, a new ratio and a corrected settlement."""
+    days, rng = last_sessions(AMENDED_DAYS), np.random.default_rng(0)
+    own, fund = Path(shutil.copytree(store, work / "amended-store")), work / "fund.csv"
+    closes = Store(own).table("spot").query("symbol == '510300'").set_index("date")["close"]
+    futures, calm, rough = Store(own).table("futures"), work / "calm", work / "rough"
+    tables = {"spot": "000300", "product": "IF", "forecast_from": days[0]}
+    tables |= {"portfolios": {"fund": str(fund)}, "strategies": {"hedge": {"holding": "fund"}}}
+    killed = in_writing = 0
+    for day in days:
+        closes[closes.index < pd.Timestamp(day)].loc["2020-02":].rename("value").to_csv(fund)
+        for account in (calm, rough) * (day == days[0]):
+            paper_init(account, Config.parse(tables), own, day)
+        commands = (
+            partial(paper_step, until=day, jobs=1, cache=work / "cache"),
+            partial(paper_set, changes={"strategies.hedge.share": round(rng.uniform(0.5, 1), 2)}),
+            partial(paper_revise, jobs=1, cache=work / "cache"),
+        )
+        for command in commands:
+            if command.func is paper_revise:
+                futures.loc[futures["date"] == pd.Timestamp(day), "settle"] += 0.2
+                Store(own).write({"futures": futures})
+            began = time.perf_counter()
+            command(calm)
+            # A fork has its imports done, so each kill falls in the work itself.
+            process = multiprocessing.get_context("fork").Process(target=command, args=[rough])
+            seconds = time.perf_counter() - began
+            process.start()
+            process.join(seconds * rng.uniform(0.2, 1.1))
+            process.kill()
+            process.join()
+            killed += process.exitcode != 0
+            in_writing += (rough / "journal.sqlite-journal").exists()
+            command(rough)
+    print(f"{killed} commands killed, {in_writing} of them inside the transaction")
+    compare(rough, paper_status(calm).run)
+    for name, rows in vars(paper_history(calm)).items():
+        other = getattr(paper_history(rough), name)
+        kept = rows.columns.drop("written_at", errors="ignore")
+        pd.testing.assert_frame_equal(rows[kept], other[kept], check_exact=True, obj=name)
+        print(f"  history of {name}: {len(rows):,} rows, all equal")
+
+
 def timing(store: Path, work: Path, jobs: int | None) -> None:
     """The five years before the timed steps are caught up in one."""
     days, start = last_sessions(TIMED_STEPS + 1), dt.date(2016, 1, 4)
@@ -144,7 +190,7 @@ def timing(store: Path, work: Path, jobs: int | None) -> None:
 
 
 def main() -> None:
-    checks = {"days": day_by_day, "kills": kills, "timing": timing}
+    checks = {"days": day_by_day, "kills": kills, "amending": amending, "timing": timing}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -97,6 +97,23 @@ def test_the_commands_for_importing_and_bad_data_work_in_order(files):
     assert [row.code for row in Store("store").vouched()] == ["IF2207", "rates"]
 
 
+def test_the_routine_works_from_an_empty_folder(files):
+    """The store is imported in place of its download, and the last day's value is late."""
+    page, days = ROOT / "docs/routine.md", sorted(set(files["spot"].date))
+    Store("store").write(files)
+    pd.read_csv("fund.csv")[:-1].to_csv("fund.csv", index=False)
+    Path("hedge.toml").write_text(blocks(page, "toml")[0].replace("2024-09-01", "2022-12-01"))
+    Path("held.csv").write_text(blocks(page, "csv")[0].replace("IF2409", "IF2303"))
+    added = {"init": ["--start", str(days[-3].date())], "step": ["--until", str(days[-1].date())]}
+    for command in commands(page):
+        if command[1] not in ("fetch", "statement"):
+            words = [word for word in command if word != "--fetch"] + added.get(command[1], [])
+            result = CliRunner().invoke(app, words)
+            assert result.exit_code == 0, (command, result.exception, result.output)
+    told = Path("runs/my-hedge/report.html").read_text("utf-8")
+    assert "It is estimated at" in told and "strategies.hedge.cap was 0.5" in told
+
+
 def test_the_commands_for_calendars_and_another_market_work(files):
     page = ROOT / "docs/data.md"
     Path("holidays.txt").write_text(blocks(page, "")[0])

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -92,3 +93,29 @@ def test_an_audit_exits_with_1_on_a_fault(basisline):
     own = f"strategies.own={{kind='{LEAKS}:ReachesForTomorrow', feeds=['000300']}}"
     status, printed = basisline("audit own.toml --jobs 1 --set", own)
     assert status == 1 and "FAULT" in printed
+
+
+def test_an_account_is_changed_corrected_and_taken_past_its_end(basisline):
+    told = basisline("paper init account own.toml --start 2022-04-06 --set end=2022-04-08")[1]
+    assert "It ends on 2022-04-08" in told
+    status, told = basisline("paper step account --until 2022-04-11 --jobs 1")
+    assert status == 1 and "No orders." in told and "paper set account end=" in told
+    assert basisline("paper set account share")[0] == 2
+    assert "0.25" in basisline("paper set account end= strategies.[bold]hedge.share=0.25")[1]
+
+    futures = Store("store").table("futures")
+    futures.loc[(futures.date == "2022-04-07") & (futures.contract == "IF2204"), "settle"] += 1
+    Store("store").write({"futures": futures})
+    told = basisline("paper step account --until 2022-04-11 --jobs 1")[1]
+    assert "hedge ratio 0.25" in told and "basisline paper revise account" in told
+    assert "Booked again from 2022-04-07" in basisline("paper revise account --jobs 1")[1]
+    assert json.loads(basisline("paper revise account --jobs 1 --json")[1])["figures"] == []
+    (figure,) = json.loads(basisline("paper history account --json")[1])["figures"]
+    assert (figure["name"], figure["now"] - figure["was"]) == ("IF2204", pytest.approx(1))
+    assert "IF2204" in basisline("paper history account")[1]
+
+    basisline("paper set account report.language=zh title=对冲")
+    told = basisline("paper status account")[1]
+    assert set(re.findall("[a-z]{3,}", told)) == {
+        *("bold", "hedge", "change", "account", "orders", "csv")
+    }

@@ -186,3 +186,15 @@ def test_an_account_takes_a_fill_and_cash_on_a_day_that_it_had_booked(basisline)
     assert hedge_future(status)["quantity"] == future["quantity"] - 1
     old, new = ([row["equity"] for row in one["balances"]] for one in (released, status))
     assert new == pytest.approx([old[0] - 50 + 1000, *old[1:]], abs=0.005)
+
+
+def test_an_account_takes_new_settings_and_the_correction_that_it_had_told_of(basisline):
+    basisline("paper set account store=moved-store strategies.hedge.share=0")
+    revised = basisline("paper revise account --jobs 1")
+    assert [(row["kind"], row["date"]) for row in revised["figures"]] == [("rates", "2022-03-15")]
+    # That was before its start.
+    assert (revised["first"], revised["equity"]) == (None, [])
+    basisline(f"data import later {STORE}")
+    basisline("paper step account --until 2022-04-19 --jobs 1")
+    held = basisline("paper status account")["positions"]
+    assert [row["instrument"] for row in held if row["strategy"] == "hedge"] == ["H00300"]

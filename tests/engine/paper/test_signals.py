@@ -8,7 +8,7 @@ from experiments import cut, plain_config, quick_tables
 from own_signals import own_rows, saved, tip_of
 
 from basisline.data import InputError, Store, build_market
-from basisline.engine import paper_init, paper_status
+from basisline.engine import paper_init, paper_revise, paper_status
 
 ECHO = """
 import numpy as np
@@ -131,3 +131,14 @@ def test_a_tuned_regressor_with_a_weekly_input_gives_the_backtest_across_a_refit
     for day in ("2022-06-29", "2022-06-30", "2022-07-01", "2022-07-05"):
         step(tmp_path / "account", day, cache=tmp_path / day)
     assert_equals_run(tmp_path / "account", backtest(config, market, "2022-07-05"))
+
+
+def test_a_corrected_row_is_taken_up_and_tonights_forecast_follows_it(desk):
+    desk.write(desk.values[: EVENINGS[1]].mask(lambda rows: rows.index == EVENINGS[1], 0.03))
+    desk.evening(EVENINGS[1])
+    desk.write(desk.values[: EVENINGS[1]])
+    figures = paper_revise(desk.account, jobs=1).figures
+    assert figures.date.astype(str).tolist() == [EVENINGS[1]]
+    desk.write(desk.values)
+    assert desk.evening(EVENINGS[2]).notices == []
+    assert_equals_run(desk.account, backtest(desk.config, build_market(desk.tables), EVENINGS[2]))
