@@ -50,6 +50,11 @@ class Account:
         # The days on which any rate of margin changes, or a change is announced.
         self._changes = sorted({d for one in tables for k, m in one for d in (k, m.announced or k)})
 
+    def take_terms(self, terms: Terms) -> None:
+        """From now on. The starting cash and the risk-free rate stay."""
+        if terms is not self.terms:
+            self.terms, self._rates = terms, {}
+
     def trial(self) -> Self:
         """A copy to try trades on."""
         other = copy(self)

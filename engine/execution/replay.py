@@ -52,7 +52,7 @@ Record = Mapping[dt.date, RecordedDay]
 
 def feeds_held(record: Record, instruments: Instruments) -> list[str]:
     """Each product and spot symbol in it, whether or not the strategy trades them."""
-    days = [known for day, known in record.items() if day <= instruments.market.today.item()]
+    days = [known for day, known in record.items() if day <= instruments.market.days[-1].item()]
     codes = {code for known in days for code, fills in known.fills.items() if fills}
     codes |= {code for known in days if known.opening for code in known.opening.holdings}
     codes |= {feed for known in days for feed in known.leaving}
@@ -81,7 +81,7 @@ class Replay:
 
     def begin(self, day: dt.date) -> None:
         known = self.record.get(day)
-        self.sessions.account.terms = (known and known.terms) or self._latest_terms
+        self.sessions.account.take_terms((known and known.terms) or self._latest_terms)
 
     def today(self) -> RecordedDay:
         return self.record.get(self.sessions.account.today, RecordedDay())

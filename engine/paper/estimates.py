@@ -59,7 +59,9 @@ def with_estimates(
 def estimate_warnings(experiment: Experiment, booked: Market) -> Iterator[Message]:
     """For each portfolio whose last booked value is an estimate."""
     for name in experiment.config.portfolios:
-        rows = booked.spot(name) if booked.has(Source("spot", name)) else np.empty(0)
+        if not booked.has(Source("spot", name)):
+            continue
+        rows = booked.spot(name)
         if "estimated" in fields_of(rows) and rows["estimated"][-1]:
             before, today = rows[-2:]
             yield Message.of(

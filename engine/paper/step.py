@@ -134,8 +134,8 @@ def _due(paper: PaperAccount, market: Market, until: Day | None) -> tuple[Any, A
 
 def _is_before_next_session(seen: Market, due: np.datetime64, until: Day | None) -> bool:
     """Once that session has begun, its orders may have traded, and no step replaces them."""
-    opens = seen.tomorrow + AUCTION
-    return due <= seen.today and (until is not None or now().replace(tzinfo=None) < opens.item())
+    is_early = np.datetime64(now().replace(tzinfo=None)) < seen.tomorrow + AUCTION
+    return bool(due <= seen.today and (until is not None or is_early))
 
 
 def _bookable(

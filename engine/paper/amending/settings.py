@@ -15,8 +15,8 @@ from ...accounting.terms import Terms
 from ...inputs.needs import first_trading_day, required_sources
 from ...inputs.signals import refuse_unserved_strategies
 from ...setup.config import Config, Table, dotted, with_typed_changes
-from ...setup.experiment import Experiment, build_experiment, builtin_plans
-from ...setup.own_strategy import PriceBars
+from ...setup.experiment import STRATEGIES, Experiment, build_experiment, builtin_plans
+from ...setup.own_strategy import OwnStrategy, PriceBars
 from ..account import PaperAccount, account_of, latest_market
 from ..journal.books import book_days
 from ..journal.database import Journal, open_journal
@@ -65,7 +65,7 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
         if tonight and seen is None:
             raise InputError("The account has given no orders yet. Drop --tonight.")
         _check_data(paper)
-        day = (seen.today if tonight else seen.tomorrow).item() if seen else paper.start
+        day = (seen.today if tonight else seen.tomorrow).astype(dt.date) if seen else paper.start
         was, now = (one.tables | {"store": one.store} for one in (old, new))
         if tonight:
             # Changes that were waiting for the next evening come forward with it.
@@ -78,7 +78,9 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
         notices = []
         if seen and tonight:
             forecasts = journal_forecasts(journal)
-            notices, _ = book_days(journal, experiment, seen, forecasts, seen.tomorrow.item())
+            notices, _ = book_days(
+                journal, experiment, seen, forecasts, seen.tomorrow.astype(dt.date)
+            )
             notices = record_notices(journal, notices)
         journal.commit()
         sheet = issue_orders(replace(paper, experiment=experiment), folder) if tonight else None
@@ -101,6 +103,10 @@ def _changed(old: Stored, changes: Table) -> Stored:
                 "terms, paths, store, end, title and report. "
                 + (f"Did you mean '{' or '.join(own)}'?" if own else "")
             )
+        if any(key.startswith(f"{whole}.") for whole in dotted(tables)) and value in (None, ""):
+            raise InputError(f"The account has no setting '{key}'.")
+        if section == "strategies" and key.count(".") < 2 and name in names:
+            raise InputError(f"A strategy stays in its account. Name a setting, as in {key}.KEY.")
         if section == "strategies" and name not in names:
             raise InputError(f"The account has no strategy '{name}'. {suggest(name, names)}")
         if section == "models" and not _is_path(dotted(tables).get(key), value):
@@ -110,8 +116,18 @@ def _changed(old: Stored, changes: Table) -> Stored:
     for key in [key for key, value in given.items() if value in (None, "")]:
         tables = with_value(tables, key, None)
         del given[key]
-    store = str(Path(str(store)).resolve()) if store else None
+    store = store or (None if "synthetic" in tables else "store")
+    for name in names:
+        if kind := given.get(f"strategies.{name}.kind"):
+            tables = with_value(tables, f"strategies.{name}", _kept(tables, name, str(kind)))
+    store = store and str(Path(str(store)).resolve())
     return replace(old, tables=with_typed_changes(tables, given), store=store)
+
+
+def _kept(tables: Table, strategy: str, kind: str) -> Table:
+    """Of a strategy's settings, those that a new kind has too."""
+    known = {*STRATEGIES.get(kind, OwnStrategy).model_fields, "account", "analyzers"}
+    return {k: value for k, value in tables["strategies"].get(strategy, {}).items() if k in known}
 
 
 def _is_path(was: Any, now: Any) -> bool:

@@ -43,7 +43,8 @@ def book_days(
     for name, record in records.items():
         record.setdefault(start, RecordedDay()).opening = opening_of(journal, name)
         for feed, since in dropped_feeds(journal, name).items():
-            if feed not in experiment.traders[name].plan.instruments():
+            is_back = feed in experiment.traders[name].plan.instruments()
+            if market.has(market.source_of(feed)) and not is_back:
                 for day in market.days[market.days >= to_day(since)].tolist():
                     record.setdefault(day, RecordedDay()).leaving += (feed,)
     notices, idle = [], []

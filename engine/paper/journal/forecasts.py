@@ -122,10 +122,10 @@ def _kept(journal: Journal, model: str, version: str) -> Walked:
     lengths, firsts = [len(part["0"]) for part in parts], []
     for number, part in enumerate(parts):
         follows = firsts[-1] + lengths[number - 1] if firsts else 0
-        firsts.append(int(part.pop(_FIRST, [follows])[0]))
+        firsts.append(int(part[_FIRST][0]) if _FIRST in part else follows)
     ends = np.minimum.accumulate([*firsts[1:], np.iinfo(int).max][::-1])[::-1]
     kept = [*zip(parts, np.maximum(ends[: len(parts)] - firsts, 0), strict=True)]
-    stages = map(str, range(len(parts[0]) if parts else 0))
+    stages = map(str, range(len(parts[0].keys() - {_FIRST}) if parts else 0))
     fits = journal.read("weights", model=model, version=version)
     return Walked(
         [np.concatenate([part[stage][:days] for part, days in kept]) for stage in stages],
@@ -147,7 +147,7 @@ def _moved(written: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
     both = written.merge(fresh, "left", ["model", *_OUTCOME], suffixes=("", "_now"))
     columns = ["forecast", *_BOUNDS]
     old, new = both[columns].to_numpy(), both[[f"{name}_now" for name in columns]].to_numpy()
-    return both[~np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)]
+    return both.loc[~np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)]
 
 
 def _disagreements(moved: pd.DataFrame) -> Iterator[Message]:

@@ -79,6 +79,19 @@ def test_a_holding_that_is_dropped_is_sold(account):
     assert "H00300" not in held(account) and held(account)["510300"] > 0
 
 
+def test_a_hedge_that_becomes_a_holding_buys_its_futures_back(account):
+    units = held(account)["H00300"]
+    paper_set(account, {"strategies.hedge.kind": "hold"})
+    assert paper_cash(account, 1).orders.empty
+    assert (step(account, "2022-04-11").notices, held(account)) == ([], {"H00300": units})
+
+
+def test_a_product_that_never_had_prices_can_be_dropped(account):
+    for products, day in ((["IF", "IM"], "2022-04-08"), (["IF"], "2022-04-11")):
+        paper_set(account, {"strategies.hedge.products": products})
+        assert step(account, day).sheet.orders.empty
+
+
 def test_a_class_of_ones_own_takes_new_parameters_and_a_new_file(store, tmp_path, monkeypatch):
     (tmp_path / "own.py").write_text(OWN)
     own = {"kind": f"{tmp_path}/own.py:Daily", "feeds": ["IF"]}
@@ -100,6 +113,8 @@ def test_a_class_of_ones_own_takes_new_parameters_and_a_new_file(store, tmp_path
         ({SHARE: 80}, "It is a share"),
         ({"strategies.hedge.target_beta": 0.2}, "would be ignored"),
         ({"strategies.hedge.holding": "600000"}, "600000"),
+        ({f"{SHARE}.x": ""}, "no setting"),
+        ({"strategies.hedge": ""}, "stays in its account"),
         ({"account.cash": 1e6}, "paper cash"),
         ({"start": "2022-04-07"}, "cannot be changed"),
         ({"models.parity.kind": "ridge"}, "forecasts so far"),
