@@ -5,8 +5,6 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from .errors import InputError
 
 _ENCODINGS = ("utf-8", "gb18030")
@@ -18,6 +16,8 @@ def decoded(name: str | Path, raw: bytes) -> str:
     """The text of a file in UTF-8, else in GB18030, or in UTF-16 with a byte-order mark."""
     if not raw.lstrip(_MARK_BYTES):
         return ""  # The library takes empty text for a failure, and logs it.
+    from bs4 import UnicodeDammit
+
     read = UnicodeDammit(raw, user_encodings=_ENCODINGS)
     text, guessed = read.unicode_markup, read.original_encoding not in _ENCODINGS + _MARKED
     if not text or guessed or read.contains_replacement_characters or "\0" in text:

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 import platformdirs
+import pyarrow as pa
 import safetensors.numpy
 
 from ..data import InputError
@@ -19,7 +21,9 @@ from ..models import State
 Result = TypeVar("Result")
 
 _WAIT_SECONDS = 60
+# It does not wait for the disk, since what a power cut damages is found and worked out again.
 _SCHEMA = """
+    PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB);
     CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, day INTEGER) WITHOUT ROWID;
 """
@@ -43,6 +47,17 @@ def pack(arrays: State) -> bytes:
 
 def unpack(content: bytes) -> State:
     return safetensors.numpy.load(content)
+
+
+def pack_frame(frame: pd.DataFrame) -> bytes:
+    table, content = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
+    with pa.ipc.new_stream(content, table.schema) as writer:
+        writer.write_table(table)
+    return content.getvalue().to_pybytes()
+
+
+def unpack_frame(content: bytes) -> pd.DataFrame:
+    return pa.ipc.open_stream(content).read_pandas()
 
 
 class Cache:

@@ -1,7 +1,7 @@
 """Each strategy's own yardsticks: its rule without forecasts, and the index that it replaces."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,10 +10,12 @@ import pandas as pd
 
 from ..data import Market
 from ..strategies.plan import RUN_OFF
-from .accounting.records import Records, frame_of
+from .accounting.records import frame_of
+from .cache import pack_frame, unpack_frame
 from .inputs.needs import first_trading_day, plans_in
 from .inputs.products import replaced_index, served
 from .setup.experiment import Experiment, Trader
+from .trading.backtest import Backtest
 
 INDEX = "index"
 
@@ -40,22 +42,20 @@ def control_traders(experiment: Experiment, market: Market) -> dict[tuple[str, s
     }
 
 
-def control_table(
-    experiment: Experiment, market: Market, tested: Mapping[tuple[str, str], Records]
-) -> pd.DataFrame:
+def pack_control(test: Backtest, name: str, kind: str) -> bytes:
+    records, rows = test.records, []
+    for day, split, held in zip(records.equity, records.profit, records.exposure, strict=True):
+        profit, cost = sum(split[1:]) - split.interest, split.basis + split.fees + split.slippage
+        rows.append(ControlDay(kind, day.date, day.equity, held.holding_value, profit, -cost))
+    return pack_frame(frame_of(ControlDay, {name: rows}))
+
+
+def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes]) -> pd.DataFrame:
     """The days of the controls that were `tested`, and of the indices."""
-    first, rows = first_trading_day(experiment, market), {name: [] for name in experiment.traders}
-    for (name, kind), records in tested.items():
-        for day, split, held in zip(records.equity, records.profit, records.exposure, strict=True):
-            profit, cost = (
-                sum(split[1:]) - split.interest,
-                split.basis + split.fees + split.slippage,
-            )
-            row = ControlDay(kind, day.date, day.equity, held.holding_value, profit, -cost)
-            rows[name].append(row)
+    first, rows = first_trading_day(experiment, market), {}
     for name, trader in experiment.traders.items():
         if (levels := replaced_index(experiment, trader.plan, market)) is not None:
             own = levels[first:]
             days = zip(market.days[first:].tolist(), own, np.diff(own, prepend=own[0]), strict=True)
-            rows[name] += [ControlDay(INDEX, day, at, at, gain, 0) for day, at, gain in days]
-    return frame_of(ControlDay, rows)
+            rows[name] = [ControlDay(INDEX, day, at, at, gain, 0) for day, at, gain in days]
+    return pd.concat([*map(unpack_frame, tested), frame_of(ControlDay, rows)], ignore_index=True)

@@ -9,11 +9,11 @@ from typing import Any
 
 from ..data import InputError, Market, Source
 from ..models import MODELS
+from .backtesting import BacktestTask
 from .code.versions import version_of
 from .compute.parallel import Shared, executor
 from .forecasting.tasks import FeatureTask, RefitTask, StackTask
 from .setup.experiment import STRATEGIES
-from .sweeps.tasks import BacktestTask
 
 _CONNECT_SECONDS = 10
 

@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,10 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .accounting.records import Records, tables_of
+from .backtesting import Backtests, Wanted
 from .cache import Cache, open_cache
 from .compute.parallel import all_cores
-from .controls import control_table, control_traders
+from .controls import control_table, control_traders, pack_control
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
 from .forecasting.walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
@@ -27,6 +26,7 @@ from .inputs.opening import Data
 from .run_folder import Manifest, Run, check_run_folder
 from .setup.config import Config, load_config
 from .setup.experiment import Experiment, build_experiment
+from .traded import pack_traded, unpack_traded
 from .trading.backtest import Backtest, backtest
 from .trading.forecast_book import ForecastBook
 
@@ -55,7 +55,7 @@ def run(
     market = market_to_run(experiment, store)
     first_trading_day(experiment, market)
     forecasts = make_forecasts(experiment, market, jobs, cache, progress)
-    result = trade(experiment, market, forecasts, progress)
+    result = trade(experiment, market, forecasts, jobs, cache, progress)
     if out is not None:
         result.save(out)
     return result
@@ -107,21 +107,29 @@ def forecast_tables(
 
 
 def trade(
-    experiment: Experiment, market: Market, tables: ModelTables, progress: Progress = no_progress
+    experiment: Experiment,
+    market: Market,
+    tables: ModelTables,
+    jobs: int | None = None,
+    cache: str | Path | None = None,
+    progress: Progress = no_progress,
 ) -> Run:
-    """Backtests every strategy on forecasts that are already made."""
-    tests = backtests(experiment, market, tables.forecasts, progress)
-    analyses = {
-        name: _in_json_types(test.analyses) for name, test in tests.items() if test.analyses
+    """Backtests every strategy, and its controls, on forecasts that are already made."""
+    wanted: dict[Any, Wanted] = {
+        name: Wanted(trader, pack_traded, (name,)) for name, trader in experiment.traders.items()
     }
-    records = tables_of({name: test.records for name, test in tests.items()})
-    notes = [*data_notes(experiment, market), *tables.notes]
-    idle = [told for k, test in tests.items() for told in test.activity.warnings(k, test.records)]
     controls = control_traders(experiment, market)
-    # Their names only keep them apart.
-    plain = replace(experiment, traders={repr(key): one for key, one in controls.items()})
-    tests = backtests(plain, market, tables.forecasts, progress) if controls else {}
-    tested = {key: tests[repr(key)].records for key in controls}
+    wanted |= {key: Wanted(trader, pack_control, key) for key, trader in controls.items()}
+    ours = {key: one for key, one in wanted.items() if one.is_keepable}
+    first = first_trading_day(experiment, market)
+    with open_cache(cache) as results:
+        tests = Backtests(market, tables.forecasts, experiment.rules, first, results, progress)
+        packed = tests.run("backtest", ours, jobs or all_cores())
+        # A user's code runs here, where it can print, stop in a debugger and fill the user's lists.
+        packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in ours}, None)
+    records, analyses, idle = unpack_traded({name: packed[name] for name in experiment.traders})
+    notes = [*data_notes(experiment, market), *tables.notes]
+    tested = [packed[key] for key in controls]
     return assemble(experiment, market, tables, records, analyses, notes, idle, tested)
 
 
@@ -153,7 +161,7 @@ def assemble(
     analyses: dict[str, dict[str, Any]],
     notes: list[Message],
     warnings: Sequence[Message] = (),
-    controls: Mapping[tuple[str, str], Records] | None = None,
+    controls: Sequence[bytes] = (),
 ) -> Run:
     """A run, from its forecasts and from its strategies' `records` as tables."""
     market = market.opening(market.shelf.taken if market.shelf else ())
@@ -175,7 +183,7 @@ def assemble(
         tables.forecasts,
         tables.details,
         risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
-        controls=control_table(experiment, market, controls or {}),
+        controls=control_table(experiment, market, controls),
         **records,
     )
 
@@ -203,14 +211,3 @@ def _risk_free(experiment: Experiment, market: Market, first: int) -> pd.DataFra
             "risk_free": np.ravel(rates),
         }
     )
-
-
-def _in_json_types(value: Any) -> Any:
-    """An analyzer's nested results as JSON can hold them."""
-    if isinstance(value, Mapping):
-        return {str(key): _in_json_types(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_in_json_types(item) for item in value]
-    if isinstance(value, float):
-        return float(value) if np.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)

@@ -1,7 +1,7 @@
 """Leans a forecast toward no-change until its matured errors have earned it trust."""
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from ..data import VOLATILITY_DAYS, trailing_volatility
 
@@ -32,4 +32,4 @@ def blend_weights(
     claims = predicted / deviations
     # Each day lies in the span of as many origins as the span is long.
     evidence = np.nansum(claims * surprises - claims**2 / 2, axis=-2) / lengths
-    return expit(evidence - 2 * np.log(ends))
+    return scipy.special.expit(evidence - 2 * np.log(ends))

@@ -1,7 +1,7 @@
 """The Black-Scholes price of a European call."""
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 Number = float | np.ndarray
 
@@ -13,4 +13,6 @@ def call_price(
     deviation = volatility * np.sqrt(years)
     forward = spot * np.exp((rate - payout) * years)
     d1 = np.log(forward / strike) / deviation + deviation / 2
-    return np.exp(-rate * years) * (forward * ndtr(d1) - strike * ndtr(d1 - deviation))
+    return np.exp(-rate * years) * (
+        forward * scipy.special.ndtr(d1) - strike * scipy.special.ndtr(d1 - deviation)
+    )

@@ -15,7 +15,7 @@ from ..wording.messages import Message
 from .series import Series
 
 # The sessions after today that a result may depend on: the longest horizon and the last expiry.
-_CALENDAR_REACH = np.timedelta64(500, "D")
+CALENDAR_REACH = np.timedelta64(500, "D")
 _MOST_NAMED = 20
 
 
@@ -224,7 +224,7 @@ class Market:
     def digest(self) -> str:
         """A hash of all that can be read from this view, but for its shelf."""
         digest = hashlib.sha256(self.days.tobytes())
-        digest.update(self.calendar.between(self.today, self.today + _CALENDAR_REACH).tobytes())
+        digest.update(self.calendar.between(self.today, self.today + CALENDAR_REACH).tobytes())
         for source, series in sorted(self.series.items()):
             if len(series.dates):
                 digest.update(repr((source, series.rows.shape)).encode())

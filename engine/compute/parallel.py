@@ -41,6 +41,11 @@ def all_cores() -> int:
     return joblib.cpu_count()
 
 
+def workers_are_ready() -> bool:
+    """Whether a few short calls are worth sending, as no worker has to start for them."""
+    return bool(executor.get() or multiprocessing.active_children())
+
+
 def in_parallel(calls: Sequence[partial[Result]], jobs: int) -> Iterator[Result]:
     """Each call's result, as it finishes. A user's code belongs in its function, not its data."""
     elsewhere = executor.get()

@@ -1,11 +1,12 @@
 """80% and 95% intervals, by adaptive conformal calibration on the errors that have matured."""
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import ndtri
 
 LEVELS = (80, 95)
 _MISS_RATES = 1 - np.array(LEVELS)[:, None] / 100
-_NORMAL_REACH = ndtri(1 - _MISS_RATES / 2)
+_NORMAL_REACH = np.vectorize(NormalDist().inv_cdf)(1 - _MISS_RATES / 2)
 # A day's return has fatter tails than a normal, and so a narrower middle.
 _FIRST_NARROWING = np.array([[0.06], [0.0]])
 # A step shrinks with the errors seen, from a head start to a floor that keeps it adaptive.

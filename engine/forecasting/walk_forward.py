@@ -13,7 +13,8 @@ from ...models import Chronos, Feature, Forecaster, Learner, Stacker, Stage
 from ..cache import Cache, empty_cache, hash_of
 from ..code.versions import is_keepable, version_of
 from ..compute.parallel import Shared, in_parallel
-from .tasks import Days, FeatureTask, Fit, RefitTask, Results, StackTask, span, unpack_row
+from .day_keys import DayKeys
+from .tasks import FeatureTask, Fit, RefitTask, Results, StackTask, unpack_row
 
 Progress = Callable[[str, int, int], None]
 """Is told the name of a step, how many of its parts are done, and how many there are."""
@@ -109,7 +110,7 @@ class WalkForward:
     def _compute(
         self, model: str, feature: Feature, market: Market, days: np.ndarray
     ) -> list[np.ndarray]:
-        keyed = self._keyed(_identity(feature), feature, market, days)
+        keyed = DayKeys(market, feature.lookback, days).under(_identity(feature), days)
         results = self.cache.get(keyed)
         missing = [(key, day) for key, day in keyed.items() if key not in results]
         tasks = [FeatureTask(feature, dict(part)) for part in _batches(missing, _DAYS_A_TASK)]
@@ -126,6 +127,7 @@ class WalkForward:
         kept: Weights | None,
     ) -> tuple[list[np.ndarray], Weights]:
         identity, keys, results, pending, fit_key = _identity(learner), [], {}, [], ""
+        day_keys = DayKeys(market, learner.lookback, days)
         in_force = refits[refits.searchsorted(days[0], "right") - 1 :]
         for refit, until in pairwise([*in_force, market.today + 1]):
             window = self.timeline.window_days
@@ -136,7 +138,7 @@ class WalkForward:
             else:
                 fit_key = hash_of(identity, seed, market.as_of(refit, window).digest())
                 results |= self.cache.get([fit_key])
-            keyed = self._keyed(fit_key, learner, market, days[(days >= refit) & (days < until)])
+            keyed = day_keys.under(fit_key, days[(days >= refit) & (days < until)])
             keys += keyed
             results |= self.cache.get(keyed)
             if missing := {key: day for key, day in keyed.items() if key not in results}:
@@ -148,21 +150,6 @@ class WalkForward:
         tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
         results |= self._execute(f"{model}: {learner.name}", tasks, market)
         return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
-
-    def _keyed(self, prefix: str, stage: Stage, market: Market, days: np.ndarray) -> Days:
-        """Each day under a hash of exactly what the stage sees on it.
-
-        Hashing is most of a cached run's work, so the keys are cached too, under one hash.
-        """
-        if not len(days):
-            return {}
-        seen = span(market, [days[0], days[-1]], stage.lookback).digest()
-        whole = hash_of("keys", prefix, seen, len(days))
-        if stored := self.cache.get([whole]):
-            return dict(zip(stored[whole].decode().split(), days, strict=True))
-        keyed = {hash_of(prefix, market.as_of(day, stage.lookback).digest()): day for day in days}
-        self.cache.put({whole: " ".join(keyed).encode()})
-        return keyed
 
     def _execute(
         self, step: str, tasks: Sequence[FeatureTask | RefitTask | StackTask], market: Market

@@ -26,12 +26,7 @@ def markets_of(trials: Sequence[Experiment], store: Data) -> list[Market]:
         refuse_unserved_strategies(trial, opened[kind])
     shortest = min(opened.values(), key=lambda market: market.today)
     cut = {
-        kind: replace(
-            market.as_of(shortest.today),
-            ended_early=shortest.ended_early,
-            # Sent to each worker, a shelf weighs as much as the store.
-            shelf=market.shelf if any(trial.has_own_strategy for trial in trials) else None,
-        )
+        kind: replace(market.as_of(shortest.today), ended_early=shortest.ended_early)
         for kind, market in opened.items()
     }
     return [cut[kind] for kind in kinds]

@@ -1,21 +1,17 @@
 """Backtests a grid of settings: in parallel, on shared forecasts, and from where it left off."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from ...data import Market
-from ..cache import hash_of, open_cache, unpack
-from ..code.versions import is_keepable, version_of
-from ..compute.parallel import Shared, all_cores, in_parallel
-from ..forecasting.forecast_table import ModelTables
+from ...models import State
+from ..backtesting import Backtests, Wanted
+from ..cache import open_cache, pack, unpack
+from ..compute.parallel import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import first_trading_day
 from ..inputs.notes import data_notes
@@ -23,13 +19,11 @@ from ..inputs.opening import Data
 from ..run_folder import Messages, Noted
 from ..runner import make_forecasts
 from ..setup.config import Config, load_config
-from ..setup.experiment import Experiment, Trader
+from ..setup.experiment import Experiment
+from ..trading.backtest import Backtest
 from .forecast_sweep import ForecastSweep, sweep_forecasts
 from .grid import FORECAST_SETTINGS, settings_of, trials_of
 from .markets import markets_of, warnings_of
-from .tasks import BacktestTask
-
-_BACKTESTS_A_TASK = 5
 
 
 @dataclass(frozen=True)
@@ -88,10 +82,15 @@ def sweep(
     for part, group in enumerate(alike.values(), start=1):
         step = "backtests" if len(alike) == 1 else f"backtests, set {part} of {len(alike)}"
         experiment, market = trials[min(group) - 1], markets[min(group) - 1]
-        tests = _Backtests(market, jobs or all_cores(), cache, progress)
         tables = make_forecasts(experiment, market, jobs, cache, progress)
         traders = {(n, name): t for n, one in group.items() for name, t in one.traders.items()}
-        results |= tests.run(step, experiment, tables, traders)
+        wanted = {k: Wanted(replace(t, analyzers=()), _pack_account) for k, t in traders.items()}
+        start = first_trading_day(experiment, market)
+        with open_cache(cache) as kept:
+            tests = Backtests(market, tables.forecasts, experiment.rules, start, kept, progress)
+            for key, packed in tests.run(step, wanted, jobs or all_cores()).items():
+                rates = np.nan_to_num(traders[key].terms.risk_free(market)[start + 1 :])
+                results[key] = {**unpack(packed), "risk_free": rates}
         notes += [*data_notes(experiment, market), *tables.notes]
 
     market, numbers = markets[0], pd.RangeIndex(1, len(trials) + 1, name="trial")
@@ -122,54 +121,14 @@ def _valued(trials: list[Experiment], market: Market, days: pd.DatetimeIndex) ->
     return days[has_value] if has_value.sum() > 2 else days
 
 
-@dataclass(frozen=True)
-class _Backtests:
-    market: Market
-    jobs: int
-    cache: str | Path | None
-    progress: Progress
-
-    def run(
-        self, step: str, experiment: Experiment, tables: ModelTables, traders: Mapping[Any, Trader]
-    ) -> dict[Any, bytes]:
-        """Equal ones run once. Those of our own strategies are cached on all that they need."""
-        first = first_trading_day(experiment, self.market)
-        shared = hash_of(
-            self.market.digest(),
-            first,
-            experiment.rules,
-            joblib.hash(pd.util.hash_pandas_object(tables.forecasts).to_numpy()),
-        )
-        plans = {trader.plan.strategy()[0]: trader.plan for trader in traders.values()}
-        versions = {cls: version_of(BacktestTask, type(plan), cls) for cls, plan in plans.items()}
-        keys = {name: hash_of(shared, _identity(t, versions)) for name, t in traders.items()}
-        distinct = {keys[name]: (trader.plan, trader.terms) for name, trader in traders.items()}
-        keepable = {key for key, (plan, _) in distinct.items() if is_keepable(plan)}
-        with open_cache(self.cache) as cache:
-            results = cache.get(keepable)
-            missing = [item for item in distinct.items() if item[0] not in results]
-            size = min(_BACKTESTS_A_TASK, math.ceil(len(missing) / self.jobs)) or 1
-            batches = [dict(missing[i : i + size]) for i in range(0, len(missing), size)]
-            tasks = [BacktestTask(batch, experiment.rules, first) for batch in batches]
-            shared_data = Shared(self.market), Shared(tables.forecasts)
-            self.progress(step, len(results), len(distinct))
-            for finished in in_parallel([partial(t.run, *shared_data) for t in tasks], self.jobs):
-                cache.put({key: finished[key] for key in finished.keys() & keepable})
-                results |= finished
-                self.progress(step, len(results), len(distinct))
-        return {name: results[key] for name, key in keys.items()}
+def _pack_account(test: Backtest) -> bytes:
+    records = test.records
+    refused = sum(event.kind in ("refused", "partial") for event in records.events)
+    equity = np.array([balance.equity for balance in records.equity], float)
+    return pack({"equity": equity, "counts": np.array([len(records.fills), refused])})
 
 
-def _identity(trader: Trader, versions: Mapping[type, str]) -> str:
-    cls, _ = trader.plan.strategy()
-    # Two of a user's classes may share a name and a file, as when one function makes both.
-    which = None if is_keepable(cls) else id(cls)
-    settings = joblib.hash(trader.plan.model_dump())
-    return hash_of(cls.__qualname__, which, versions[cls], settings, repr(trader.terms))
-
-
-def _accounts(packed: Sequence[bytes], numbers: pd.Index, days: pd.DatetimeIndex) -> Accounts:
-    results = [unpack(content) for content in packed]
+def _accounts(results: Sequence[State], numbers: pd.Index, days: pd.DatetimeIndex) -> Accounts:
     equity, rates, counts = (
         np.array([one[name] for one in results]) for name in ("equity", "risk_free", "counts")
     )

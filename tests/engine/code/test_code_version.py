@@ -11,12 +11,12 @@ import pytest
 
 import basisline
 from basisline.data import import_files, load_rules
+from basisline.engine.backtesting import BacktestTask
 from basisline.engine.code import code_version as following
 from basisline.engine.code import libraries
 from basisline.engine.code.code_version import Name, code_version, reach
 from basisline.engine.code.versions import version_of
 from basisline.engine.forecasting.walk_forward import model_version
-from basisline.engine.sweeps.tasks import BacktestTask
 from basisline.models import MODELS, Target
 from basisline.strategies import Hedge
 

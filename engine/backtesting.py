@@ -1,0 +1,104 @@
+"""Many backtests on one set of forecasts: equal ones once, cached, and in parallel."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import joblib
+import pandas as pd
+
+from ..data import Market, Rules
+from .accounting.instruments import Instruments
+from .cache import Cache, hash_of, pack_frame
+from .code.versions import is_keepable, version_of
+from .compute.parallel import Shared, in_parallel, workers_are_ready
+from .forecasting.walk_forward import Progress
+from .setup.experiment import Trader
+from .trading.backtest import backtest
+from .trading.forecast_book import ForecastBook
+
+Name = TypeVar("Name")
+# So many also take about as long as a worker takes to start.
+_BACKTESTS_A_TASK = 5
+
+
+class Wanted(NamedTuple):
+    """`keep(backtest, *about)` is what is kept of the trader's backtest."""
+
+    trader: Trader
+    keep: Callable[..., bytes]
+    about: tuple[str, ...] = ()
+
+    @property
+    def is_keepable(self) -> bool:
+        return is_keepable(self.trader.plan) and not self.trader.analyzers
+
+
+@dataclass(frozen=True)
+class BacktestTask:
+    accounts: Mapping[str, Wanted]
+    """By the cache keys of their results."""
+    rules: Rules
+    first: int
+
+    def run(self, market: Market, forecasts: pd.DataFrame) -> dict[str, bytes]:
+        instruments, book, results = Instruments(market, self.rules), ForecastBook(forecasts), {}
+        for key, (one, keep, about) in self.accounts.items():
+            test = backtest(one.plan, one.terms, instruments, book, self.first, one.analyzers)
+            results[key] = keep(test, *about)
+        return results
+
+
+@dataclass(frozen=True)
+class Backtests:
+    market: Market
+    forecasts: pd.DataFrame
+    rules: Rules
+    first: int
+    cache: Cache
+    progress: Progress
+
+    def run(self, step: str, wanted: Mapping[Name, Wanted], jobs: int | None) -> dict[Name, bytes]:
+        """With no `jobs`, they run in this process even where there is a cluster."""
+        if not wanted:
+            return {}
+        keys = self._keys(wanted)
+        distinct = {keys[name]: one for name, one in wanted.items()}
+        keepable = {key for key, one in distinct.items() if one.is_keepable}
+        results = self.cache.get(keepable)
+        missing = [item for item in distinct.items() if item[0] not in results]
+        if jobs and len(missing) <= _BACKTESTS_A_TASK and not workers_are_ready():
+            jobs = 1
+        size = min(_BACKTESTS_A_TASK, math.ceil(len(missing) / (jobs or 1))) or 1
+        batches = [dict(missing[at : at + size]) for at in range(0, len(missing), size)]
+        tasks = [BacktestTask(batch, self.rules, self.first) for batch in batches]
+        if jobs:
+            # Sent to a worker, a shelf weighs as much as the store. Only a user's code reads it.
+            market = replace(self.market, shelf=None) if keepable == {*distinct} else self.market
+            data = Shared(market), Shared(self.forecasts)
+            done = in_parallel([partial(task.run, *data) for task in tasks], jobs)
+        else:
+            done = (task.run(self.market, self.forecasts) for task in tasks)
+        self.progress(step, len(results), len(distinct))
+        for finished in done:
+            self.cache.put({key: finished[key] for key in finished.keys() & keepable})
+            results |= finished
+            self.progress(step, len(results), len(distinct))
+        return {name: results[key] for name, key in keys.items()}
+
+    def _keys(self, wanted: Mapping[Name, Wanted]) -> dict[Name, str]:
+        forecasts = hashlib.sha256(pack_frame(self.forecasts)).hexdigest()
+        shared = hash_of(self.market.digest(), self.first, self.rules, forecasts)
+        versions, keys = {}, {}
+        for name, (trader, keep, about) in wanted.items():
+            plan, (cls, _) = trader.plan, trader.plan.strategy()
+            if (code := (type(plan), cls, keep)) not in versions:
+                versions[code] = version_of(BacktestTask, *code), keep.__name__, cls.__qualname__
+            # Two of a user's classes may share a name and a file, as when one function makes both.
+            which = None if is_keepable(cls) else id(cls)
+            settings = joblib.hash(plan.model_dump()), repr(trader.terms), trader.analyzers
+            keys[name] = hash_of(shared, versions[code], which, settings, about)
+        return keys

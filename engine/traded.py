@@ -1,0 +1,51 @@
+"""What a run keeps of each backtest, as bytes that the cache can hold."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data import Message
+from .accounting.records import ROW_TYPES, tables_of
+from .cache import pack, pack_frame, unpack, unpack_frame
+from .trading.backtest import Backtest
+
+
+class Traded(NamedTuple):
+    records: dict[str, pd.DataFrame]
+    analyses: dict[str, dict[str, Any]]
+    warnings: list[Message]
+
+
+def pack_traded(test: Backtest, name: str) -> bytes:
+    warnings = [one.to_json() for one in test.activity.warnings(name, test.records)]
+    parts = {table: pack_frame(rows) for table, rows in tables_of({name: test.records}).items()}
+    parts["told"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
+    return pack({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
+
+
+def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
+    """All strategies together, in this order."""
+    frames, analyses, warnings = {table: [] for table in ROW_TYPES}, {}, []
+    for name, content in packed.items():
+        parts = {key: part.tobytes() for key, part in unpack(content).items()}
+        for table, own in frames.items():
+            own.append(unpack_frame(parts[table]))
+        found, told = json.loads(parts["told"])
+        analyses |= {name: found} if found else {}
+        warnings += map(Message.from_json, told)
+    joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items() if own}
+    return Traded(joined or tables_of({}), analyses, warnings)
+
+
+def _in_json_types(value: Any) -> Any:
+    """An analyzer's nested results as JSON can hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): _in_json_types(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_json_types(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
