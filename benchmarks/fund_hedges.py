@@ -79,7 +79,7 @@ def _best_single(figures: pd.DataFrame) -> str:
 def _cells(figures: pd.DataFrame) -> Iterator[str]:
     yield _SINGLES[best := _best_single(figures)]
     for strategy in (best, *_MIXES):
-        cost, error, cash = (100 * figures.at[strategy, name] for name in _FIGURES)
+        cost, error, cash = 100 * figures[[*_FIGURES]].loc[strategy].to_numpy()
         yield f"{cost:z.1f}, {error:.1f}, {cash:.0f}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data import Market, Message
+from ...data import Market, Message, to_day
 from ...strategies import ForecastFeed, Plan
 from ..setup.experiment import Experiment, contract_horizons
 from .needs import plans_in, start_of
@@ -68,7 +68,7 @@ def product_warnings(experiment: Experiment, market: Market) -> Iterator[Message
 def _unused_products(experiment: Experiment, market: Market) -> dict[str, bool]:
     """Those named that the run has no price of, each with whether its rules had begun."""
     return {
-        code: min(experiment.rules.product(code).margin_pct) < market.today.item()
+        code: bool(to_day(min(experiment.rules.product(code).margin_pct)) < market.today)
         for name, plan in plans_in(experiment, market).items()
         for code in experiment.traders[name].plan.instruments()
         if code not in plan.instruments()
