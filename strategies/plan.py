@@ -78,6 +78,10 @@ class Plan(Settings):
         """How many sessions before its last trading day it is out of a contract, at the latest."""
         return 0
 
+    def chooses_months(self) -> bool:
+        """Whether it is known to name and roll its contracts. If not, they follow the main one."""
+        return False
+
     def requires(self, rules: Rules) -> Sequence[Source]:
         """Series that it needs besides its instruments."""
         return ()

@@ -1,7 +1,7 @@
 """Holds a backtest to a record of what happened, and logs the orders that it gives."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...data import Message, product_of
@@ -85,6 +85,12 @@ class Replay:
 
     def today(self) -> RecordedDay:
         return self.record.get(self.sessions.account.today, RecordedDay())
+
+    def roll_opening(self, feeds: Container[str]) -> None:
+        """Futures that were held at the start in these feeds roll as if they had been ordered."""
+        opening = self.today().opening
+        products = map(product_of, opening.holdings if opening else ())
+        self.sessions.presume_main({product for product in products if product in feeds})
 
     def settle(self) -> None:
         account, known = self.sessions.account, self.today()

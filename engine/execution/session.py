@@ -50,6 +50,12 @@ class Sessions:
         self._scales = {name: feed_scales(market, name, first).tolist() for name in feeds}
         products = filter(account.instruments.is_product, self._scales)
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
+        self._presumed: set[str] = set()
+
+    def presume_main(self, feeds: Iterable[str]) -> None:
+        """What these hold rolls with the main contract, unless their first order names one."""
+        self._presumed = self._mains.keys() & feeds
+        self.book.follows_main |= dict.fromkeys(sorted(self._presumed), True)
 
     def check_contract(self, feed: str, contract: str | None) -> None:
         """Raises unless an order on `feed` may name `contract`, or name none."""
@@ -61,6 +67,9 @@ class Sessions:
                     f"'{contract}' is not a contract of '{feed}' on {account.today}. "
                     "See broker.history.listed(product)."
                 )
+        if feed in self._presumed:
+            self._presumed.remove(feed)
+            self.book.follows_main[feed] = follows
         if is_future and self.book.follows_main.setdefault(feed, follows) != follows:
             raise InputError(
                 f"Orders in {feed} must all name a contract, or all follow the main one."

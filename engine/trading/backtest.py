@@ -61,6 +61,8 @@ def backtest(
     moves = forecasts.moves(instruments, plan.sizes_moves_by())
     account = Account(instruments, terms, market.days[first].item(), moves)
     broker = Broker(account, traded, forecasts, first, record)
+    if broker.replay and not plan.chooses_months():
+        broker.replay.roll_opening(traded)
     booked = {day for day, known in (record or {}).items() if known.cash is not None}
     strategy, arguments = plan.strategy()
     with muted_on(booked) as on_day, blamed(strategy), _collecting_seldom():

@@ -40,7 +40,8 @@ class Activity:
                 told.append(Message.of("own.warming_up", bars=late.still, **values))
         if self.peeks:
             told.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
-        if not (records.fills or (late and not late.ended and not self.orders_given)):
+        has_traded = records.fills or records.positions
+        if not (has_traded or (late and not late.ended and not self.orders_given)):
             told.append(Message.of("own.never_traded", strategy=strategy, why=self._why(records)))
         return told
 

@@ -73,6 +73,9 @@ class RolledFutures(Plan, Reserve):
     def rolls_before_expiry(self) -> int:
         return self.roll_days_before
 
+    def chooses_months(self) -> bool:
+        return True
+
     def requires(self, rules: Rules) -> Sequence[Source]:
         indices = [rules.product(code).index for code in self.traded]
         return [Source("dividend_yields", index) for index in indices if self.goes_by_carry]

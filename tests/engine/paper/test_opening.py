@@ -148,3 +148,11 @@ def test_a_margin_call_also_cuts_what_the_strategy_does_not_trade(opened, marks)
     assert orders.loc["IF2205", ["side", "reason"]].tolist() == ["sell", "margin call"]
     step(account, "2022-04-07")
     assert held(account)["IF2205"] == 10 - orders.lots["IF2205"]
+
+
+def test_futures_that_are_held_from_the_start_roll_though_no_order_was_ever_given(opened, tmp_path):
+    (tmp_path / "idle.py").write_text("import backtrader\nclass Idle(backtrader.Strategy): pass\n")
+    idle = {"kind": f"{tmp_path / 'idle.py'}:Idle", "feeds": ["IF"]}
+    account = opened("IF2204,-5\n", {"idle": idle})
+    assert step(account, "2022-04-07").warnings == step(account, "2022-04-18").notices == []
+    assert held(account) == {"IF2205": -5}
