@@ -22,7 +22,7 @@ Again = Annotated[bool, Option("--again", help="It is a second one, the same as 
 _SIGNED = {"ignore_unknown_options": True}
 _STATEMENTS = {
     **{"file": "", "last": "%Y-%m-%d", "outcome": "", "trades": ",.0f"},
-    **dict.fromkeys(("fees", "transfers", "equity"), ",.2f"),
+    **dict.fromkeys(("fees", "transfers", "equity", "cash_elsewhere"), ",.2f"),
 }
 
 

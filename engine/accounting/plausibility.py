@@ -109,7 +109,7 @@ def multiplier_of(code: str, rules: Rules) -> float:
 
 def last_price(instruments: Instruments, code: str, day: dt.date) -> float:
     """The latest up to `day`; for a contract with none, its product's. NaN if nothing is known."""
-    if bar := _bar(instruments, code, min(day, instruments.market.today.item())):
+    if bar := _bar(instruments, code, min(day, instruments.market.days[-1].item())):
         return bar.settle if bar.settle > 0 else bar.close
     is_future = is_contract(code, instruments.rules)
     source = Source("main", product_of(code)) if is_future else Source("spot", code)

@@ -107,7 +107,7 @@ class Replay:
         for code in dict.fromkeys([*closed, *known.fills]):
             fills = known.fills.get(code, [])
             if _worded(fills) != _worded([f for f in simulated if f.instrument == code]):
-                self.sessions.report(amend(account, code, fills))
+                self.sessions.report_real(amend(account, code, fills))
         if known.charges is not None:
             charge(account, known.charges)
         deposit(account, known.deposit)

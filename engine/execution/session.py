@@ -9,6 +9,7 @@ from ..accounting import settlement
 from ..accounting.account import Account
 from ..accounting.booking import Booking, book_split, execute
 from ..accounting.instruments import Future, Instrument, Spot, feed_scales
+from ..accounting.ledger import closing_part
 from ..accounting.limits import Obstacle, affordable, tradable
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import MOMENTS, NO_PRICES, Moment, Prices, Quote, Style, quote, sets_off
@@ -111,6 +112,16 @@ class Sessions:
             return self._listener.carried(booking)
         self.book.open(ticket := Ticket(booking.instrument.feed, booking.quantity))
         self._fill(ticket, booking)
+
+    def report_real(self, booking: Booking) -> None:
+        """What really traded beyond the simulation first fills the orders that are still live."""
+        for ticket in self.book.due():
+            size = closing_part(-ticket.left, booking.quantity)
+            is_live = size and ticket in self.book.live
+            if is_live and self.planner.route(ticket)[0].code == booking.instrument.code:
+                self._fill(ticket, booking._replace(quantity=size))
+                booking = booking._replace(quantity=booking.quantity - size, fee=0, realised=0)
+        self.report(booking)
 
     def _begin_day(self, number: int) -> None:
         account, book, day = self.account, self.book, self.days[number]

@@ -86,7 +86,7 @@ def _worths(rows: pd.DataFrame, experiment: Experiment, day: dt.date) -> dict[st
     """By strategy whose cash is given. Raises for one that could not hold its positions."""
     rules, worths = experiment.rules, {}
     for name, own in rows.groupby("strategy"):
-        values = own.set_index("instrument")["value"].fillna(0).to_dict()
+        values = dict(zip(own["instrument"], own["value"].fillna(0), strict=True))
         cash, sides = values.pop(CASH, None), [0.0, 0.0]
         holdings = sum(value for code, value in values.items() if not is_contract(code, rules))
         for code, value in values.items():

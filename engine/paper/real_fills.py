@@ -33,7 +33,7 @@ class RealBook:
     def __init__(self, paper: PaperAccount, strategy: str | None, folder: str | Path) -> None:
         self.paper, self.journal, self.folder = paper, paper.journal, Path(folder)
         self.strategy, self.rules = paper.strategy(strategy), paper.experiment.rules
-        self.booked_through: dt.date = paper.seen.today.item() if paper.seen else dt.date.min
+        self.booked_through: dt.date = paper.seen.days[-1].item() if paper.seen else dt.date.min
 
     @cached_property
     def latest(self) -> Market:

@@ -17,22 +17,22 @@ from ..real_fills import RealBook
 from .reading import read_statements
 from .reconciling import Difference, Reconciler
 from .stated_days import StatedDay, record_statement, recorded_statements, standing, stated_days
-from .statement import Statement
+from .statement import Statement, Trade
 from .transfers import record_transfers
 
 _SUMMARY = (
     *("file", "first", "last", "outcome", "trades", "fees", "transfers", "margin", "equity"),
-    "is_reconciled",
+    *("cash_elsewhere", "is_reconciled"),
 )
 
 
 @dataclass(frozen=True)
 class Reconciliation:
     statements: pd.DataFrame
-    """`file, first, last, outcome, trades, fees, transfers, margin, equity, is_reconciled`.
+    """`file, first, last, outcome, trades, fees, transfers, margin, equity`, as stated.
 
-    The figures are the broker's. The outcome is `new`, `corrects`, `known` or `superseded`. One
-    is reconciled once its last day is booked.
+    The outcome is `new`, `corrects`, `known` or `superseded`. One `is_reconciled` once its last
+    day is booked, and `cash_elsewhere` is then the account's cash beyond the broker's equity.
     """
     differences: pd.DataFrame
     """`date, item, instrument, statement, account, difference`; see `Difference`."""
@@ -74,8 +74,7 @@ def paper_statement(
         periods = {one.period for one in given}
         differences, warnings = reconciler.reconcile([s for s in statements if s.period in periods])
         rows = [
-            _summary(one, outcome, reconciler.is_due(one))
-            for one, outcome in zip(given, outcomes, strict=True)
+            _summary(one, outcome, reconciler) for one, outcome in zip(given, outcomes, strict=True)
         ]
         tables = _dated(rows, _SUMMARY), _table_of(differences)
         return Reconciliation(*tables, warnings, sheet, paper.experiment.config.report.language)
@@ -142,8 +141,10 @@ def _record_days(book: RealBook, days: dict[dt.date, StatedDay]) -> list[dt.date
             changed.append(date)
         if sorted(before := had.get(date, [])) != sorted(day.trades):
             gone = sorted({trade[1] for trade in before} - {t.contract for t in day.trades})
-            trades = [*day.trades, *((date, code, 0, 0.0, 0.0) for code in gone)]
-            fills += [Fill(t[0], t[1], "close", *t[2:], REAL_FILL) for t in trades]
+            trades = [*day.trades, *(Trade(date, code, 0, 0, 0) for code in gone)]
+            fills += [
+                Fill(date, t.contract, "close", t.lots, t.price, t.fee, REAL_FILL) for t in trades
+            ]
     try:
         book.record(fills, replaces=True)
     except InputError as error:
@@ -155,10 +156,17 @@ def _rows(frame: pd.DataFrame) -> Iterable:
     return frame.itertuples()
 
 
-def _summary(one: Statement, outcome: str, is_reconciled: bool) -> tuple:
+def _summary(one: Statement, outcome: str, reconciler: Reconciler) -> tuple:
     fees = round(sum(trade.fee for trade in one.trades) - one.total("fee"), 2)
     figures = len(one.trades), fees, one.total("transfer"), one.margin, one.equity
-    return one.file, *one.period, outcome, *figures, is_reconciled
+    return (
+        one.file,
+        *one.period,
+        outcome,
+        *figures,
+        reconciler.cash_elsewhere(one),
+        reconciler.is_due(one),
+    )
 
 
 def _table_of(differences: Sequence[Difference]) -> pd.DataFrame:

@@ -48,7 +48,10 @@ _TITLE = re.compile(r"结算单(?:\(|settlement|$)|结算[日月]报")
 _ENGLISH = r"(?:[a-z][a-z /().]*)?"
 _VALUE = rf"(?:[^|:{_HAN}]|(?<=\d):(?=\d))*"
 _LABELLED = re.compile(rf"(?<![{_HAN}])([{_HAN}]+) *(?:{_ENGLISH}:[: ]*\|?|\|) *({_VALUE})")
-_SPACE_IN_A_WORD = re.compile(rf"(?<=[{_HAN}]) +(?=[{_HAN}])")
+# A short label is spread out, a character at a time.
+_SPACE_IN_A_WORD = re.compile(
+    rf"(?<=[{_HAN}]) (?=[{_HAN}])|(?<=(?<![{_HAN}])[{_HAN}]) +(?=[{_HAN}](?![{_HAN}]))"
+)
 _BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 

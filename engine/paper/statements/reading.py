@@ -17,7 +17,8 @@ _HALF_A_FEN = 0.005
 _EXPECTED = "Give a CTP 交易结算单 as text, or a CFMMC 客户交易结算日报 or 月报."
 _AGAIN = "Save or download it again."
 _CLIENT = ("客户号", "客户期货期权内部资金账户", "客户内部资金账户", "资金账号", "资金账户", "账户")
-_FEES = (("手续费", "当日手续费", "当月手续费"), ("交割手续费",))
+_OPENING = ("期初结存", "上日结存", "上月结存", "期初权益")
+_FEES = (("手续费", "当日手续费", "当月手续费", "交易手续费"), ("交割手续费",))
 
 
 def read_statements(path: Path) -> list[Statement]:
@@ -50,7 +51,7 @@ def _statement(path: Path, layout: Layout) -> Statement:
         client=(layout.label(*_CLIENT) or "").partition(" ")[0].upper().lstrip("'"),
         first=first,
         last=last,
-        opening=None if is_by_trade else _figure(layout, "期初结存", "上日结存", "上月结存"),
+        opening=None if is_by_trade else _figure(layout, *_OPENING),
         equity=equity,
         margin=margin,
         trades=trades,
@@ -166,6 +167,8 @@ def _movements(layout: Layout, trades: Sequence[Trade], last: dt.date) -> tuple[
             f"{layout.source}: the trades' fees are {-extra:,.2f} yuan more than the statement's "
             f"total (手续费). {_AGAIN}"
         )
+    if not any(one.kind == "fee" for one in (*moved, *others)):
+        extra = max(extra, abs(_figure(layout, "中金所申报费", "申报费") or 0))
     extra += fees[1] or 0
     # Brokers count the other items among the fees or among the transfers, and do not say which.
     if others and abs(unlisted) <= sum(abs(one.amount) for one in others) + _HALF_A_FEN:

@@ -82,6 +82,11 @@ class Reconciler:
     def is_due(self, statement: Statement) -> bool:
         return self.last_session(statement) in self._balances.index
 
+    def cash_elsewhere(self, statement: Statement) -> float:
+        """The account's cash that is not with this broker. NaN until the day is booked."""
+        cash = self._balances["cash"].get(self.last_session(statement), np.nan)
+        return round(float(cash) - statement.equity, 2) + 0.0
+
     def reconcile(self, chosen: Sequence[Statement]) -> tuple[list[Difference], list[Message]]:
         """The differences, and all that there is to tell, those included."""
         differences, told = [], []

@@ -11,7 +11,7 @@ from accounts import (
     journal_rows,
     step,
 )
-from experiments import cut
+from experiments import cut, plain_config
 
 from basisline.data import InputError, Store
 from basisline.engine import paper_init
@@ -168,3 +168,22 @@ def test_an_entry_that_comes_late_is_no_departure_of_the_strategy(account):
     paper_fill(account, "2022-04-07", "IF2204", -3, price)
     paper_cash(account, 50_000_000, "2022-04-08")
     assert step(account, "2022-04-14").notices == paper_status(account).notices == []
+
+
+def test_a_real_fill_is_taken_off_an_order_that_the_simulation_left_resting(
+    store, tables, tmp_path
+):
+    (tmp_path / "resting.py").write_text(
+        "import backtrader as bt\n"
+        "class Resting(bt.Strategy):\n"
+        "    def nextstart(self):\n"
+        "        self.buy(size=5, exectype=bt.Order.Limit, price=0.92 * self.data.close[0])\n"
+    )
+    resting = {"kind": f"{tmp_path / 'resting.py'}:Resting", "feeds": ["IF"]}
+    config = plain_config(start="2022-04-06", strategies={"resting": resting})
+    paper_init(account := tmp_path / "own", config, store)
+    assert step(account, "2022-04-07").sheet.orders.lots.tolist() == [5]
+    low = tables["futures"].set_index(["date", "contract"]).low["2022-04-07", "IF2204"]
+    assert paper_fill(account, "2022-04-07", "IF2204", 2, low).orders.lots.tolist() == [3]
+    done = step(account, "2022-04-08")
+    assert (done.sheet.orders.lots.tolist(), done.notices) == ([3], [])

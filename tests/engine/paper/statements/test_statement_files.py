@@ -53,8 +53,9 @@ def assert_is_the_day(path, opening=30_000_000):
         (TEXT.replace("Date：20240902", "Date：2024年09月02日"), "gbk"),
         (TEXT[: TEXT.index("持仓汇总")], "gbk"),
         (TEXT + "\x1a", "gbk"),
+        (TEXT.replace("测试账户\r\n", "测试账户    ").replace("出 入 金", "出   入   金"), "gbk"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_ctp_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     (tmp_path / "day.txt").write_bytes(text.encode(encoding))
