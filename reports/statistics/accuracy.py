@@ -16,7 +16,7 @@ _FIGURES = [
 ]
 _PRICES = ["last", "forecast", "actual"]
 _BOUNDS = [f"{side}{level}" for side in ("lo", "hi") for level in LEVELS]
-_BASIS_FIGURES = ["origins", "mse", "mse_ratio", "linear_decay_ratio"]
+_BASIS_FIGURES = ["origins", "mse", "mse_ratio", "mse_p", "linear_decay_ratio", "linear_decay_p"]
 _CONTRACT = r"[A-Z]{1,4}\d{4}"
 
 Rows = dict[str, np.ndarray]
@@ -78,7 +78,8 @@ def basis_errors(
     """Squared errors in contract less index, by tenor, for the models that forecast both.
 
     `mse_ratio` is to an unchanged basis, and `linear_decay_ratio` to one that falls straight to
-    zero at expiry. With `intervals`, each ratio gets a 95% interval, as `_low` and `_high`.
+    zero at expiry. `mse_p` and `linear_decay_p` test for equal error. With `intervals`, each ratio
+    gets a 95% interval, as `_low` and `_high`.
     """
     rows = basis_squares(forecasts, spot, rules)
     pooled = rows.assign(subject=rows["product"] + " all months")
@@ -89,6 +90,7 @@ def basis_errors(
         for name in ("mse", "linear_decay"):
             own, other = daily["own"].to_numpy(), daily[name].to_numpy()
             figures[f"{name}_ratio"] = _ratio(own, other)
+            figures[f"{name}_p"] = mean_test(other - own, int(group["horizon"].iloc[0]))
             if intervals:
                 bounds = ratio_interval(own, other, int(group["horizon"].iloc[0]))
                 figures |= {f"{name}_ratio_low": bounds[0], f"{name}_ratio_high": bounds[1]}
