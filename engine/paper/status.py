@@ -89,6 +89,7 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
                 *drift_warnings(forecasts, config),
                 *estimate_warnings(paper.experiment, market),
                 *paper.settings.warnings,
+                *_ended(paper, market, str(account)),
                 *waiting_entries(journal, paper.experiment, market),
                 *statement_warnings(journal, paper.experiment, market),
                 *_lacking(cash),
@@ -100,6 +101,12 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
     if out is not None:
         status.run.save(out)
     return status
+
+
+def _ended(paper: PaperAccount, market: Market, account: str) -> list[Message]:
+    end = paper.experiment.config.end
+    is_over = end and to_day(end) < market.tomorrow
+    return [Message.of("paper.ended", end=end, account=account)] if is_over else []
 
 
 def _coming_changes(journal: Journal, market: Market) -> list[Message]:

@@ -147,7 +147,8 @@ def _moved(written: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
     both = written.merge(fresh, "left", ["model", *_OUTCOME], suffixes=("", "_now"))
     columns = ["forecast", *_BOUNDS]
     old, new = both[columns].to_numpy(), both[[f"{name}_now" for name in columns]].to_numpy()
-    return both.loc[~np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)]
+    is_same = np.isclose(new, old, _TOLERANCE, 0, equal_nan=True).all(axis=1)
+    return both.iloc[np.flatnonzero(~is_same)]
 
 
 def _disagreements(moved: pd.DataFrame) -> Iterator[Message]:

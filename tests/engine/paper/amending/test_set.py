@@ -142,5 +142,6 @@ def test_an_account_past_its_end_says_so_and_can_go_on(store, tmp_path):
     assert "ends on 2022-04-09" in str(step(tmp_path, "2022-04-08").warnings[0])
     done = step(tmp_path, "2022-04-11")
     assert (done.sheet, [told.code for told in done.missing]) == (None, ["paper.ended"])
+    assert paper_status(tmp_path).warnings == done.missing
     paper_set(tmp_path, {"end": ""})
     assert step(tmp_path, "2022-04-11").booked == [dt.date(2022, 4, 11)]
