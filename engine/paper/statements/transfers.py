@@ -31,6 +31,10 @@ def untyped_transfers(
     rows = rows[rows["origin"] == TYPED]
     typed = Counter(zip(rows["date"].dt.date, rows["amount"], strict=True))
     left = {date: [*day.transfers] for date, day in days.items()}
+    # The other side of a transfer within the account is not the next day's transfer back.
+    typed -= Counter(
+        (date, -amount) for date in left for amount in left[date] if -amount not in left[date]
+    )
     for back in (0, -1):
         for date in filter(left.get, left):
             on = book.market.calendar.shift(to_day(date), back).item()

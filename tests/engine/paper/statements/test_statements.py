@@ -222,3 +222,13 @@ def test_the_command_says_what_it_did(account, files, monkeypatch, capsys):
     assert all(text in done.out for text in ("2,000,000.00", "Reconciled", "Not reconciled yet: 1"))
     done = basisline(monkeypatch, capsys, "paper", "statement", account, files[0], "--json")
     assert '"outcome": "known"' in done.out
+
+
+def test_cash_that_goes_to_the_broker_and_back_within_the_account_is_no_deposit(account, broker):
+    for day, amount in (("2022-04-07", 900_000), ("2022-04-08", -900_000)):
+        step(account, day)
+        file = save_ctp(account.with_name("day.txt"), broker.settle(day, transfer=amount))
+        paper_statement(account, file)
+        assert paper_status(account).balances.deposits.item() == amount
+        paper_cash(account, -amount, day)
+        assert paper_status(account).balances.deposits.item() == 0
