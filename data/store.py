@@ -50,7 +50,7 @@ class Store:
 
     def table(self, name: str, symbols: Collection[str] | None = None) -> pd.DataFrame:
         """Empty if nothing of its kind was imported. `symbols` narrows a table that has any."""
-        return self._open(name, self._state().tables).rows(symbols)
+        return table_named(name).typed(self._open(name, self._state().tables).rows(symbols))
 
     def market(self) -> Market:
         """Everything in the store. Symbols other than the futures' indices are read on demand."""

@@ -4,11 +4,11 @@ import io
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .tables import Table
@@ -32,12 +32,19 @@ class TableFile:
         return TableFile, (self.table, content)
 
     def rows(self, symbols: Collection[str] | None = None) -> pd.DataFrame:
-        """In key order. `symbols` narrows a table that has such a column."""
+        """In no set order. `symbols` narrows a table that has such a column."""
         if self.content is None:
             return self.table.empty()
-        wanted = self._among(symbols) if self.table.symbol and symbols is not None else None
-        found = pq.read_table(self.content, filters=wanted)
-        return found.sort_by([(name, "ascending") for name in self.table.key]).to_pandas()
+        file = pq.ParquetFile(self.content)
+        if symbols is None or self.table.symbol is None:
+            return file.read().to_pandas()
+        groups = (
+            file.read_row_group(at)
+            for at, (first, last) in self._ranges(self.table.symbol).items()
+            if any(first <= symbol <= last for symbol in symbols)
+        )
+        found = [group.filter(self._among(group, symbols)) for group in groups]
+        return pa.concat_tables(found).to_pandas() if found else self.table.empty()
 
     def replacing(self, symbols: Collection[str], rows: pd.DataFrame) -> bytes:
         """A file with `rows` in place of those of `symbols`. The others pass through in groups."""
@@ -47,7 +54,7 @@ class TableFile:
         with pq.ParquetWriter(file, new.schema) as writer:
             if self.content is not None:
                 for group in pq.ParquetFile(self.content).iter_batches(_ROWS_A_GROUP):
-                    if len(kept := group.filter(~self._among(symbols))):
+                    if len(kept := group.filter(~self._among(group, symbols))):
                         writer.write_batch(kept.cast(new.schema))
             writer.write_table(new, _ROWS_A_GROUP)
         return file.getvalue()
@@ -63,13 +70,16 @@ class TableFile:
 
     def ends(self) -> np.ndarray:
         """Dates among which are its first and its last."""
-        dates = []
-        if self.content is not None:
-            footer = pq.read_metadata(self.content)
-            for group in map(footer.row_group, range(footer.num_row_groups)):
-                noted = group.column(self.table.columns.index("date")).statistics
-                dates += [noted.min, noted.max] if group.num_rows else []
-        return np.array(dates, "datetime64[D]")
+        return np.array([*self._ranges("date").values()], "datetime64[D]").ravel()
 
-    def _among(self, symbols: Collection[str]) -> pc.Expression:
-        return pc.field(self.table.symbol).isin(pa.array(symbols, pa.large_string()))
+    def _ranges(self, column: str) -> dict[int, tuple[Any, Any]]:
+        """The least and the greatest value in each group of rows, as the file's footer has them."""
+        if self.content is None:
+            return {}
+        footer, place = pq.read_metadata(self.content), self.table.columns.index(column)
+        groups = enumerate(map(footer.row_group, range(footer.num_row_groups)))
+        noted = {at: group.column(place).statistics for at, group in groups if group.num_rows}
+        return {at: (one.min, one.max) for at, one in noted.items()}
+
+    def _among(self, rows: pa.Table | pa.RecordBatch, symbols: Collection[str]) -> np.ndarray:
+        return rows[self.table.symbol].to_pandas().isin(symbols).to_numpy()

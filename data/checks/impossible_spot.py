@@ -1,6 +1,7 @@
 """The figures that an index, a fund or a share cannot have had."""
 
 import re
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -136,11 +137,12 @@ def _witness(market: Market, index: str, rules: Rules) -> tuple[np.ndarray, np.n
             typical, allowed = basis_moves(market, name, index)[1:]
             gaps.append(typical)
             parted.append(np.where(np.isnan(typical), np.nan, np.abs(typical) > allowed))
-    all_parted = pd.DataFrame(parted, columns=range(len(market.days))).min() == 1
+    unknown = np.full(len(market.days), np.nan)
+    all_parted = np.fmin.reduce([unknown, *parted]) == 1
     for fund in (fund for fund in TRACKED if TRACKED[fund] == index):
         if market.has(Source("spot", fund)):
             own, apart = _fund_moves(market, fund)
             gaps.append(own)
             all_parted &= apart | np.isnan(own)
-    typical = pd.DataFrame(gaps, columns=range(len(market.days)), dtype=float).median()
-    return typical.to_numpy(), all_parted.to_numpy()
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Days with no witness.
+        return np.nanmedian([unknown, *gaps], axis=0), all_parted

@@ -125,7 +125,9 @@ def refuse_unread(experiments: Iterable[Experiment]) -> None:
 
 def _dump(settings: Forecaster | Plan) -> Table:
     unused = {"inputs"} if vars(settings).get("inputs") == () else None
-    return settings.model_dump(exclude_none=True, exclude=unused)
+    table = settings.model_dump(exclude_none=True, exclude=unused)
+    # Lists, as they are when a saved config is read back.
+    return {key: [*value] if isinstance(value, tuple) else value for key, value in table.items()}
 
 
 def _model(name: str, table: Table, target: Target, stored: bool) -> Forecaster:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
+import pyarrow.parquet as pq
 
 from ...data import InputError
 from ...engine import Run
@@ -40,8 +41,8 @@ def _is_saved_in(folder: Path, run: Run) -> bool:
     tables = {"equity": run.equity["equity"], "forecasts": run.forecasts["forecast"]}
     try:
         return all(
-            pd.read_parquet(folder / f"{name}.parquet")[own.name].equals(own.reset_index(drop=True))
+            np.array_equal(pq.ParquetFile(folder / f"{name}.parquet").read([own.name])[0], own)
             for name, own in tables.items()
         )
-    except (OSError, ValueError):
+    except (OSError, ValueError, IndexError):
         return False
