@@ -56,7 +56,7 @@ def _refuse_nameless(experiment: Experiment, market: Market, strategy: str, code
     """A word such as "fund" is more likely a portfolio than a symbol that is yet to be imported."""
     known = [name for table, name in market.series if table == "spot"]
     known += experiment.config.portfolios
-    if code not in known and not is_familiar(code):
+    if not (code in known or market.has(Source("spot", code)) or is_familiar(code)):
         raise InputError(
             f"The strategy '{strategy}' holds '{code}', which is neither under [portfolios] nor in "
             f"the data. For a fund or a book of your own, name the file of its values: "
