@@ -21,8 +21,10 @@ from .trading.backtest import backtest
 from .trading.forecast_book import ForecastBook
 
 Name = TypeVar("Name")
-# So many also take about as long as a worker takes to start.
-_BACKTESTS_A_TASK = 5
+# A task's backtests share what they work out from the market, and a stopped sweep loses a task.
+_FEWEST_A_TASK, _MOST_A_TASK = 5, 25
+# So many take about as long as a worker takes to start.
+_NOT_WORTH_A_WORKER = 5
 
 
 class Wanted(NamedTuple):
@@ -70,9 +72,10 @@ class Backtests:
         keepable = {key for key, one in distinct.items() if one.is_keepable}
         results = self.cache.get(keepable)
         missing = [item for item in distinct.items() if item[0] not in results]
-        if jobs and len(missing) <= _BACKTESTS_A_TASK and not workers_are_ready():
+        if jobs and len(missing) <= _NOT_WORTH_A_WORKER and not workers_are_ready():
             jobs = 1
-        size = min(_BACKTESTS_A_TASK, math.ceil(len(missing) / (jobs or 1))) or 1
+        each = math.ceil(len(missing) / (jobs or 1)) or 1
+        size = min(max(math.ceil(each / 4), _FEWEST_A_TASK), _MOST_A_TASK, each)
         batches = [dict(missing[at : at + size]) for at in range(0, len(missing), size)]
         tasks = [BacktestTask(batch, self.rules, self.first) for batch in batches]
         if jobs:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,8 @@ from .forecasting.tasks import FeatureTask, RefitTask, StackTask
 from .setup.experiment import STRATEGIES
 
 _CONNECT_SECONDS = 10
+
+_PIECES = ("calendar", "days", "series")
 
 
 @contextmanager
@@ -110,7 +112,7 @@ def _in_pieces(value: object) -> tuple[_Sent, list[object]]:
     """A market goes series by series, since most of them are common to all stages."""
     if not isinstance(value, Market):
         return _Sent(), [value]
-    rest = {k: v for k, v in vars(value).items() if k not in ("calendar", "days", "series")}
+    rest = {one.name: getattr(value, one.name) for one in fields(value) if one.name not in _PIECES}
     return _Sent(list(value.series), rest), [value.calendar, value.days, *value.series.values()]
 
 

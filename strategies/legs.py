@@ -22,7 +22,7 @@ def trade_to(
     """
     held, called = strategy.desk.lots(feed._name), strategy.desk.called_lots()
     now = {code: held.get(code, 0) + called.get(code, 0) for code in lots}
-    for old, new in permutations(lots, 2):
+    for old, new in permutations([code for code in lots if now[code] != lots[code]], 2):
         side = 1 if now[old] > 0 else -1
         spare, room = side * (now[old] - lots[old]), side * (lots[new] - now[new])
         if (moved := side * min(spare, room, abs(now[old]))) * side > 0:

@@ -1,5 +1,6 @@
 """A strategy's settings, which say what it trades and which forecasts it reads."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
@@ -9,6 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ..data import VOLATILITY_DAYS, Market, Rules, Settings, Source, trailing_volatility
 from ..data.settings import A_PERCENTAGE, A_SHARE, sensible
+from .shared_work import shared
 
 CASH_MODEL = "sf-transformer"
 # What a control has in place of forecasts: for a contract's carry, and for the index's move.
@@ -89,6 +91,11 @@ class Plan(Settings):
 
 def conviction(feed: Any, history: Market, forecast: ForecastFeed, full_signal: float) -> float:
     """The forecast move from -1 to 1, where 1 is a rise of `full_signal` deviations. May be NaN."""
-    closes = history.spot(forecast.subject)["last"][-VOLATILITY_DAYS - 1 :]
-    deviation = trailing_volatility(closes)[-1] * np.sqrt(forecast.horizon)
-    return float(np.clip((feed.forecast[0] / feed.last[0] - 1) / deviation / full_signal, -1, 1))
+    deviation = _volatility(history, forecast.subject) * math.sqrt(forecast.horizon)
+    view = (feed.forecast[0] / feed.last[0] - 1) / deviation / full_signal
+    return view if math.isnan(view) else min(max(view, -1), 1)
+
+
+@shared
+def _volatility(history: Market, subject: str) -> float:
+    return trailing_volatility(history.spot(subject)["last"][-VOLATILITY_DAYS - 1 :]).item(-1)

@@ -10,6 +10,7 @@ from ..legs import link_offsetting, trade_to
 from ..months.choice import ContractChooser
 from ..plan import conviction
 from ..reserve import Ceiling
+from ..shared_work import shared
 from .lots import Lots, is_off, whole_lots
 from .mix import Mixer
 
@@ -23,7 +24,7 @@ class HedgeStrategy(HoldStrategy):
     def start(self) -> None:
         settings, count = self.settings, len(self.settings.traded)
         self._futures: dict[str, Any] = dict(zip(settings.traded, self.datas[1:], strict=False))
-        self._views = self.datas[1 + count :]
+        self._views, self._view = self.datas[1 + count :], settings.view
         self._choosers = {k: ContractChooser(settings, self.desk, k, -1) for k in settings.traded}
         # By product: the last ratios that could be worked out, those that `cheapest` put in their
         # place, and the lots to be short.
@@ -45,8 +46,7 @@ class HedgeStrategy(HoldStrategy):
 
         ceiling = self._ceiling(book, values)
         value, order = self.rebalance(ceiling)
-        rows = history.spot(settings.holding)
-        if is_portfolio(rows) and any(map(math.isnan, rows["close"][-3:])):
+        if _is_valued_seldom(history, settings.holding):
             # Its order fills only on a day with a value, which may be far off.
             value, order = desk.getvalue(self.datas[:1]), None
 
@@ -74,15 +74,12 @@ class HedgeStrategy(HoldStrategy):
         return (self._ratios and self._cheapest_ratios) or self._ratios
 
     def _mixer(self, history: Market) -> Mixer:
-        """Over the products that have listed. A value that is days old is set against its day."""
+        """Over the products that have listed."""
         desk, traded = self.desk, self.settings.traded
-        listed = [code for code in traded if history.main(code)["last"][-1] > 0 or desk.lots(code)]
+        listed = [code for code in traded if _has_listed(history, code) or desk.lots(code)]
         offers = {code: self._choosers[code].offer(history) for code in listed or traded[:1]}
-        day = -1 - value_age(history.spot(self.settings.holding))
-        rules = {code: desk.rules.product(code) for code in offers}
-        values = {
-            k: history.spot(p.index)["last"].item(day) * p.multiplier for k, p in rules.items()
-        }
+        rules, holding = {code: desk.rules.product(code) for code in offers}, self.settings.holding
+        values = {k: _level(history, p.index, holding) * p.multiplier for k, p in rules.items()}
         return Mixer(self.settings, desk, history, offers, values)
 
     def _update_ratios(self, mixer: Mixer, book: float) -> bool:
@@ -90,7 +87,7 @@ class HedgeStrategy(HoldStrategy):
         settings, offers, ratios = self.settings, mixer.offers.values(), None
         fixed = settings.share
         if settings.ratio == "forecast":
-            view = conviction(self._views[0], mixer.history, settings.view, settings.full_signal)
+            view = conviction(self._views[0], mixer.history, self._view, settings.full_signal)
             fixed *= (1 - view) / 2
         is_stuck = len(offers) > 1 and any(offer.stranded for offer in offers)
         if not (is_stuck or math.isnan(fixed + sum(mixer.lot_values.values()))):
@@ -133,3 +130,20 @@ class HedgeStrategy(HoldStrategy):
             if size
         }
         return shorts
+
+
+@shared
+def _has_listed(history: Market, product: str) -> bool:
+    return history.main(product)["last"].item(-1) > 0
+
+
+@shared
+def _level(history: Market, index: str, holding: str) -> float:
+    """The index on the day that the holding's last value is for, which may be days ago."""
+    return history.spot(index)["last"].item(-1 - value_age(history.spot(holding)))
+
+
+@shared
+def _is_valued_seldom(history: Market, holding: str) -> bool:
+    rows = history.spot(holding)
+    return is_portfolio(rows) and any(map(math.isnan, rows["close"][-3:]))

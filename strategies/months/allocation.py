@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # New lots stop short of the limit, so that a small fall in volume forces no trade.
 _HEADROOM = 0.8
@@ -10,8 +10,7 @@ _HEADROOM = 0.8
 SMALLEST_MOVE = 0.1
 
 
-@dataclass(frozen=True)
-class Month:
+class Month(NamedTuple):
     """One contract as a place for a position. Lots are counted without sign."""
 
     contract: str
@@ -49,14 +48,18 @@ def allocate(lots: int, months: Sequence[Month], switching_cost: float) -> dict[
         if month.keep is not None:
             places.append((0, month.cost, month.contract, month.keep))
             continue
-        worth_moving = month.comfortable - month.staying >= SMALLEST_MOVE * lots
+        contract, cost = month.contract, month.cost
+        staying, comfortable = month.staying, month.comfortable
+        worth_moving = comfortable - staying >= SMALLEST_MOVE * lots
         places += [
-            (1, month.cost - switching_cost, month.contract, month.staying),
-            (1 if worth_moving else 2, month.cost, month.contract, month.comfortable),
-            (3, month.cost, month.contract, month.most),
+            (1, cost - switching_cost, contract, staying),
+            (1 if worth_moving else 2, cost, contract, comfortable),
+            (3, cost, contract, month.most),
         ]
     allocation = dict.fromkeys((month.contract for month in months), 0)
-    for *_, contract, limit in sorted(places):
+    for _, _, contract, limit in sorted(places):
+        if not lots:
+            break
         taken = int(max(min(lots, limit - allocation[contract]), 0))
         allocation[contract] += taken
         lots -= taken

@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...data import Market, Message, Source, next_main, years_between
+from ...data import Market, Message, years_between
 from ..desk import Desk
 from .allocation import Month, allocate
 from .carry import expected_carry
+from .listing import Listed, listing
 from .settings import RolledFutures
 
 # Months are compared over the sessions from one monthly roll to the next.
@@ -43,23 +44,17 @@ class ContractChooser:
         self._costs: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_AVERAGED_EVENINGS))
 
     def offer(self, history: Market) -> Offer:
-        settings, product, listed = self._settings, self._product, history.listed(self._product)
-        main = next_main(listed, history.main(product)["expiry"][-1], history.tomorrow)
-        rows = listed[(listed["expiry"] > history.today) & (listed["close"] > 0)]
+        settings, product = self._settings, self._product
+        rows, listed = listing(history, product, settings.volume_days)
         held = {code: self._side * lots for code, lots in self._desk.lots(product).items()}
-        futures, days = history.series[Source("futures", product)], history.days
-        recent = futures.between(days[-settings.volume_days :][0], history.today).rows
-        sessions = history.calendar.count(history.today, rows["expiry"]).tolist()
-        steps = [
-            self._steps_left(history, *pair, main) for pair in zip(rows, sessions, strict=True)
-        ]
+        steps = [self._steps_left(history, month) for month in listed]
         carry = self._carry(history, rows, steps) if settings.goes_by_carry and steps else None
-        costs = self._ranks(rows, main) if carry is None else carry
+        costs = self._ranks(listed) if carry is None else carry
         months, limit = [], self._desk.position_limit(product)
-        for code, cost, left in zip(rows["contract"].tolist(), costs, steps, strict=True):
-            lots = held.pop(code, 0)
+        for month, cost, left in zip(listed, costs, steps, strict=True):
+            lots, capacity = held.pop(month.contract, 0), settings.max_volume_share * month.volume
             keep = self._keep(max(lots, 0), left)
-            months.append(Month(code, cost, lots, self._capacity(recent, code), keep, limit))
+            months.append(Month(month.contract, cost, lots, capacity, keep, limit))
         return Offer(months, sum(held.values()), carry is not None)
 
     def spread(self, offer: Offer, total: int) -> dict[str, int]:
@@ -73,14 +68,14 @@ class ContractChooser:
             self._desk.note(self._product, Message.of(cause, lots=missing))
         return {code: self._side * lots for code, lots in allocation.items()}
 
-    def _steps_left(self, history: Market, row: np.void, left: int, main: np.void | None) -> int:
-        """How many of the sessions `left` until its expiry it may use to get out of a contract."""
-        settings, count = self._settings, history.calendar.count
-        steps = left - settings.roll_days_before
-        by_interest = settings.roll == "open-interest" or settings.contract == "main"
-        if by_interest and main is not None and main["expiry"] > row["expiry"]:
-            since = self._overtaken.setdefault(row["contract"], history.today)
-            steps = min(steps, settings.roll_over_days - int(count(since, history.today)))
+    def _steps_left(self, history: Market, month: Listed) -> int:
+        """How many of the sessions until its expiry it may use to get out of a contract."""
+        settings = self._settings
+        steps = month.sessions_left - settings.roll_days_before
+        if month.is_overtaken and (settings.roll == "open-interest" or settings.contract == "main"):
+            since = self._overtaken.setdefault(month.contract, history.today)
+            waited = int(history.calendar.count(since, history.today))
+            steps = min(steps, settings.roll_over_days - waited)
         return steps
 
     def _keep(self, lots: int, steps: int) -> int | None:
@@ -90,17 +85,11 @@ class ContractChooser:
             return lots * (steps - 1) // steps if steps > 0 else 0
         return lots if steps == days + 1 and self._settings.goes_by_carry else None
 
-    def _capacity(self, recent: np.ndarray, contract: str) -> float:
-        volumes = recent["volume"][(recent["contract"] == contract) & ~np.isnan(recent["volume"])]
-        if not len(volumes):
-            return np.inf
-        return self._settings.max_volume_share * float(volumes.sum() / len(volumes))
-
-    def _ranks(self, rows: np.ndarray, main: np.void | None) -> list[float]:
-        rule, order = self._settings.contract, np.arange(len(rows), dtype=float)
-        if rule == "main" and main is not None:
-            order[rows["expiry"] < main["expiry"]] = len(rows)
-        return (-order if rule == "farthest" else order).tolist()
+    def _ranks(self, listed: list[Listed]) -> list[float]:
+        rule, places = self._settings.contract, range(len(listed))
+        if rule == "main":
+            return [len(listed) if listed[at].is_overtaken else at for at in places]
+        return [-at if rule == "farthest" else at for at in places]
 
     def _carry(self, history: Market, rows: np.ndarray, steps: list[int]) -> list[float] | None:
         """What each month is expected to lose a year against the index, after trading.
