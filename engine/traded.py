@@ -37,7 +37,7 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
         analyses |= {name: found} if found else {}
         warnings += map(Message.from_json, told)
     joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items() if own}
-    return Traded(joined or tables_of({}), analyses, warnings)
+    return Traded(joined if packed else tables_of({}), analyses, warnings)
 
 
 def _in_json_types(value: Any) -> Any:

@@ -41,7 +41,7 @@ def _daily_hashes(market: Market) -> bytes:
         name = repr((source, series.rows.shape[1:])).encode()
         parts = [np.ascontiguousarray(part) for part in (series.dates, series.rows)]
         rows = np.hstack([part.view(np.uint8).reshape(len(part), -1) for part in parts])
-        content, start = memoryview(rows.reshape(-1)), 0
+        content, start = rows.reshape(-1).data, 0
         stops = series.dates.searchsorted(market.days, "right") * rows.shape[1]
         for daily, stop in zip(hashes, stops.tolist(), strict=True):
             if stop > start:
