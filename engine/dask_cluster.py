@@ -9,7 +9,7 @@ from typing import Any
 
 from ..data import InputError, Market, Source
 from ..models import MODELS
-from .backtesting import BacktestTask
+from .backtests.batches import BacktestTask
 from .code.versions import version_of
 from .compute.parallel import Shared, executor
 from .forecasting.tasks import FeatureTask, RefitTask, StackTask

@@ -16,7 +16,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_together
 from ..strategies import Plan
 from .accounting.records import frame_of
-from .controls import ControlDay
+from .backtests.controls import ControlDay
 from .setup.config import Config
 from .setup.experiment import builtin_plans
 

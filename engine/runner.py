@@ -12,10 +12,11 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .backtesting import Backtests, Wanted
+from .backtests.batches import Backtests, Wanted
+from .backtests.controls import control_table, control_traders, pack_control
+from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
 from .compute.parallel import all_cores
-from .controls import control_table, control_traders, pack_control
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
 from .forecasting.walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
@@ -26,7 +27,6 @@ from .inputs.opening import Data
 from .run_folder import Manifest, Run, check_run_folder
 from .setup.config import Config, load_config
 from .setup.experiment import Experiment, build_experiment
-from .traded import pack_traded, unpack_traded
 from .trading.backtest import Backtest, backtest
 from .trading.forecast_book import ForecastBook
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...data import Market
 from ...models import State
-from ..backtesting import Backtests, Wanted
+from ..backtests.batches import Backtests, Wanted
 from ..cache import open_cache, pack, unpack
 from ..compute.parallel import all_cores
 from ..forecasting.walk_forward import Progress, no_progress

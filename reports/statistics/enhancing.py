@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ...engine import Run
-from ...engine.controls import INDEX
+from ...engine.backtests.controls import INDEX
 from .hedging import daily_rows
 from .returns import drawdowns, returns_of
 from .savings import yearly_mean

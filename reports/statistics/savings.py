@@ -5,7 +5,7 @@ import pandas as pd
 
 from ...data import Day, to_day
 from ...engine import Run
-from ...engine.controls import INDEX
+from ...engine.backtests.controls import INDEX
 from ...strategies import Hedge
 from .hedging import book_days, daily_rows
 from .inference import bootstrap_interval

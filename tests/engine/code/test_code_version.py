@@ -11,7 +11,7 @@ import pytest
 
 import basisline
 from basisline.data import import_files, load_rules
-from basisline.engine.backtesting import BacktestTask
+from basisline.engine.backtests.batches import BacktestTask
 from basisline.engine.code import code_version as following
 from basisline.engine.code import libraries
 from basisline.engine.code.code_version import Name, code_version, reach

@@ -8,7 +8,7 @@ from experiments import plain_config, quick_tables
 
 from basisline.data import InputError, build_market
 from basisline.engine import load_config, run, sweep
-from basisline.engine.backtesting import BacktestTask
+from basisline.engine.backtests.batches import BacktestTask
 from basisline.reports import daily_returns, performance, sweep_report
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

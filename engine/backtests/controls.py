@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data import Market
-from ..strategies.plan import RUN_OFF
-from .accounting.records import frame_of
-from .cache import pack_frame, unpack_frame
-from .inputs.needs import first_trading_day, plans_in
-from .inputs.products import replaced_index, served
-from .setup.experiment import Experiment, Trader
-from .trading.backtest import Backtest
+from ...data import Market
+from ...strategies.plan import RUN_OFF
+from ..accounting.records import frame_of
+from ..cache import pack_frame, unpack_frame
+from ..inputs.needs import first_trading_day, plans_in
+from ..inputs.products import replaced_index, served
+from ..setup.experiment import Experiment, Trader
+from ..trading.backtest import Backtest
 
 INDEX = "index"
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data import Message
-from .accounting.records import ROW_TYPES, tables_of
-from .cache import pack, pack_frame, unpack, unpack_frame
-from .trading.backtest import Backtest
+from ...data import Message
+from ..accounting.records import ROW_TYPES, tables_of
+from ..cache import pack, pack_frame, unpack, unpack_frame
+from ..trading.backtest import Backtest
 
 
 class Traded(NamedTuple):

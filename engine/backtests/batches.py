@@ -10,15 +10,15 @@ from typing import NamedTuple, TypeVar
 import joblib
 import pandas as pd
 
-from ..data import Market, Rules
-from .accounting.instruments import Instruments
-from .cache import Cache, hash_of, pack_frame
-from .code.versions import is_keepable, version_of
-from .compute.parallel import Shared, in_parallel, workers_are_ready
-from .forecasting.walk_forward import Progress
-from .setup.experiment import Trader
-from .trading.backtest import backtest
-from .trading.forecast_book import ForecastBook
+from ...data import Market, Rules
+from ..accounting.instruments import Instruments
+from ..cache import Cache, hash_of, pack_frame
+from ..code.versions import is_keepable, version_of
+from ..compute.parallel import Shared, in_parallel, workers_are_ready
+from ..forecasting.walk_forward import Progress
+from ..setup.experiment import Trader
+from ..trading.backtest import backtest
+from ..trading.forecast_book import ForecastBook
 
 Name = TypeVar("Name")
 # A task's backtests share what they work out from the market, and a stopped sweep loses a task.

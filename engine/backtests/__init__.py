@@ -1,0 +1,1 @@
+"""A run's or a sweep's backtests together, and what is kept of each."""
