@@ -95,7 +95,7 @@ def run(
     if context.info_name == "forecast":
         settings, name = engine.without_strategies(settings), f"{name}-forecast"
     folder = out or Path("runs", name)
-    with engine.cluster(address), progress_bars() as progress:
+    with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
         result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
 
     from ..reports import tearsheet

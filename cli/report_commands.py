@@ -141,6 +141,6 @@ def sweep(
     settings = settings_from(config, changes, start, end)
     folder = out or Path("runs", f"{Path(config).stem}-sweep")
     reports.check_report_folder(folder, is_sweep=True)
-    with engine.cluster(address), progress_bars() as progress:
+    with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
         result = engine.sweep(settings, store, jobs=jobs, cache=cache, progress=progress)
     print_report(reports.sweep_report(result, folder, lang), folder, as_json)

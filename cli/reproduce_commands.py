@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
-from .options import CacheFolder, Jobs, Json, StoreFolder
+from .options import CacheFolder, Jobs, Json, Lang, StoreFolder
 from .terminal import print_json, print_report, progress_bars
 
 app = Typer()
@@ -19,6 +19,7 @@ def reproduce(
     seeds: Annotated[int, Option(min=1, max=100, help="How often to train each network.")] = 3,
     jobs: Jobs = None,
     cache: CacheFolder = None,
+    lang: Lang = None,
     as_json: Json = False,
 ) -> None:
     """Write a paper's tables and charts, beside the published figures."""
@@ -29,12 +30,14 @@ def reproduce(
     from ..reports.pages.reproduce_sf import sf_reproduction
 
     market, folder = Store(store).market(), out or Path("runs", f"reproduce-{paper}")
-    with progress_bars() as progress:
+    language = lang or "en"
+    with progress_bars(language) as progress:
         if paper == "combination":
             results = reproduce_combination(market, seeds, jobs, cache, progress)
-            report = combination_reproduction(results).save(folder)
+            report = combination_reproduction(results, language).save(folder)
         else:
-            report = sf_reproduction(reproduce_sf(market, seeds, jobs, progress)).save(folder)
+            results = reproduce_sf(market, seeds, jobs, progress)
+            report = sf_reproduction(results, language).save(folder)
     if as_json:
         tables = {name: folder / f"{name}.csv" for name in report.findings}
         print_json({"findings": report.page.verdicts, "tables": tables})

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from pathlib import Path
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from ..engine import Progress
     from ..reports import Report
 
-_ANY_WIDTH = 10_000
+_ANY_WIDTH, _HEADING_WIDTH = 10_000, 11
 _json_output: ContextVar[TextIO | None] = ContextVar("json_output", default=None)
 
 
@@ -62,7 +64,7 @@ def print_json(result: Any) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def progress_bars(language: str = "en") -> Iterator["Progress"]:
     """A bar for each step, with the time remaining, on standard error."""
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -79,7 +81,7 @@ def progress_bars() -> Iterator["Progress"]:
     def update(step: str, done: int, total: int) -> None:
         if step not in tasks:
             bars.start()
-            tasks[step] = bars.add_task(step, total=total)
+            tasks[step] = bars.add_task(_step_label(step, language), total=total)
         bars.update(tasks[step], completed=done)
 
     try:
@@ -89,17 +91,35 @@ def progress_bars() -> Iterator["Progress"]:
             bars.stop()
 
 
+def _step_label(step: str, language: str) -> str:
+    if language == "en":
+        return step
+    from ..reports.rendering.words import Words
+
+    return Words(language).step(step)
+
+
 def print_list(caption: str, lines: Iterable[object]) -> None:
     say(f"\n{caption}", "bold")
     say("\n".join(f"- {line}" for line in lines) or "None.")
 
 
-def print_table(caption: str, text: "TextTable") -> None:
+def _in_two(heading: str) -> str:
     """An English heading breaks at its first space, unless it has a line break of its own."""
-    headings = [
-        one.replace(" ", "\n", 1) if one.isascii() and "\n" not in one else one
-        for one in text.headings
-    ]
+    return heading.replace(" ", "\n", 1) if heading.isascii() and "\n" not in heading else heading
+
+
+def _wrapped(heading: str) -> str:
+    """A page's headings are longer. Between two Chinese characters, a space marks a break."""
+    if heading.isascii():
+        return textwrap.fill(
+            heading, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False
+        )
+    return re.sub(r"(?<=[^ -~]) (?=[^ -~])", "\n", heading)
+
+
+def print_table(caption: str, text: "TextTable", broken: Callable[[str], str] = _in_two) -> None:
+    headings = map(broken, text.headings)
     columns = [
         Column(heading, justify="right" if numeric else "left")
         for heading, numeric in zip(headings, text.numeric, strict=True)
@@ -126,12 +146,15 @@ def print_report(report: "Report", folder: Path, as_json: bool) -> None:
     say(f"\n{page.title}", "bold")
     for warning in page.warnings:
         say(warning, "yellow")
+    for line in page.roster:
+        say(f"- {line}")
     for block in filter(None, page.brief):
         if isinstance(block.content, TextTable):
-            print_table(block.title, block.content)
+            print_table(block.title, block.content, _wrapped)
         elif isinstance(block.content, list):
             print_list(block.title, block.content)
     for answer in page.answers:
-        say(f"\n{answer.question} {answer.headline}", "bold")
+        told = page.words("answered", question=answer.question, headline=answer.headline)
+        say(f"\n{told}", "bold yellow" if answer.outcome == "alarm" else "bold")
         say("\n".join(answer.lines))
     say("\n" + page.words("saved", path=folder / report.FILE))

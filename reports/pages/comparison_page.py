@@ -3,20 +3,28 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ...data import InputError
-from ...data.table_formats import TextTable
-from ...engine import Run, dotted
+from ...engine import YARDSTICK, Run
+from ...engine.run_folder import Messages
+from ..rendering import charts
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
+from ..statistics.comparing import Entry, are_alike, gap_p_value, namesakes
 from ..statistics.returns import Track, track_of
 from ..statistics.summary import Findings, between, findings, span_of
-from .forecast_blocks import ratio_table
+from .differences import differences_block
+from .forecast_blocks import basis_table, ratio_table
+from .hedge_blocks import HEDGE_BRIEF, hedges_with_calls
 from .return_blocks import BRIEF, PERFORMANCE, growth_blocks
-from .verdicts import run_answers
+from .roster import roster
+from .verdicts import LEVEL, p_text, run_answers
 
 MAX_RUNS = 50
+# The first screen has this many questions at most, and this many runs under each.
+_ANSWERED, _RANKED = 6, 4
 
 
 def compare(
@@ -49,33 +57,46 @@ def compare(
         if span != (first, last)
     ]
     tracks = {name: track_of(one.run) for name, one in found.items() if len(one.strategies)}
-    figures, growth = _figures(found, tracks, say), _growth(tracks, say) if tracks else []
-    table = say.block("compared", say.table(figures, *PERFORMANCE, "fills", "break_even_bp"))
+    rows = _rows(tracks, say)
+    judged = {
+        name: found[name].strategies.assign(against=track.benchmark or say("cash"))
+        for name, track in tracks.items()
+    }
+    figures = _gathered(judged, rows)
+    hedges = _gathered({name: hedges_with_calls(one) for name, one in found.items()}, rows)
+    table = say.block(
+        "compared", say.table(figures, *PERFORMANCE, "against", "fills", "break_even_bp")
+    )
+    hedges = say.block("hedges", say.table(hedges, *HEDGE_BRIEF))
+    contests, forecasts = _contests(tracks), _forecast_blocks(found, say)
+    answers = [_winner(entries, found, tracks, say) for entries in contests[:_ANSWERED]]
+    answers = answers or [_no_winner(found, tracks, say)]
     dates = {"first": say.figure("date", first), "last": say.figure("date", last)}
     synthetic = [name for name, run in runs.items() if run.manifest.synthetic]
     warnings = (
         [say("synthetic_runs", runs=say.listed(map(say.name, synthetic)))] if synthetic else []
     )
-    for name, run in runs.items():
-        notes += [
-            say("in_run", run=name, text=text) for text in say.worded(run.manifest.note_messages)
-        ]
-        warnings += [
-            say("in_run", run=name, text=text) for text in say.worded(run.manifest.warning_messages)
-        ]
+    notes += _told({name: run.manifest.note_messages for name, run in runs.items()}, say)
+    warnings += _told({name: run.manifest.warning_messages for name, run in runs.items()}, say)
     page = Page(
         say,
         title or say("comparison_title", count=len(runs)),
         say("comparison_subtitle", first=first, last=last),
-        [answer for name, one in found.items() for answer in _answer(name, one, say)],
+        answers,
         [
-            say.block("returns", [table, *growth]),
-            say.block("forecasts", [_ratios(found, say)]),
-            say.block("differences", _differences(runs, say)),
+            say.block("returns", [table, hedges, *_growth(contests, tracks, say)]),
+            differences_block(runs, say),
+            say.block("forecasts", forecasts),
+            say.block("each_run", [_own_verdict(name, one, say) for name, one in found.items()]),
             say.block("notes", notes),
         ],
         warnings,
-        brief=[say.block("compared", say.table(figures, *BRIEF)), say.block("notes", notes)],
+        brief=[
+            say.block("compared", say.table(figures, *BRIEF, "against")),
+            hedges,
+            *(() if tracks else forecasts),
+            say.block("notes", notes),
+        ],
     )
     metrics = {**dates, "runs": {name: one.as_dict() for name, one in found.items()}}
     return Report(found, page, metrics).save(out)
@@ -94,56 +115,122 @@ def _of_run(run: str, name: str, say: Words) -> str:
     return say("in_run", run=run, text=say.name(name))
 
 
-def _answer(name: str, found: Findings, say: Words) -> list[Answer]:
-    """The strategy's verdict leads, if there is one."""
-    answers = run_answers(found, say)[-2::-1]
-    lines = [line for answer in answers for line in answer.lines]
-    return [
-        Answer(say("in_run", run=name, text=a.question), a.outcome, a.headline, lines)
-        for a in answers[:1]
+def _told(messages: Mapping[str, Messages], say: Words) -> list[str]:
+    """What several runs have to tell is told once."""
+    runs: dict[str, list[str]] = {}
+    for name, own in messages.items():
+        for text in say.worded(own):
+            runs.setdefault(text, []).append(say.name(name))
+    return [say("in_runs", runs=say.listed(names), text=text) for text, names in runs.items()]
+
+
+def _rows(tracks: Mapping[str, Track], say: Words) -> dict[str, Entry]:
+    """By label, every strategy of every run. One that is the same wherever it is stands once."""
+    rows, once = {}, {}
+    for strategy, entries in namesakes(tracks).items():
+        if len(entries) == len(tracks) > 1 and are_alike(tracks, entries):
+            once[say("in_every_run", strategy=strategy)] = entries[0]
+        else:
+            rows |= {_of_run(*entry, say): entry for entry in entries}
+    return rows | once
+
+
+def _benchmarks(tracks: Mapping[str, Track]) -> list[Entry]:
+    return [(run, track.benchmark) for run, track in tracks.items() if track.benchmark]
+
+
+def _gathered(tables: Mapping[str, pd.DataFrame], rows: Mapping[str, Entry]) -> pd.DataFrame:
+    known = {k: tables[run].loc[own] for k, (run, own) in rows.items() if own in tables[run].index}
+    return pd.DataFrame(known).T.rename_axis("strategy")
+
+
+def _contests(tracks: Mapping[str, Track]) -> list[list[Entry]]:
+    """The runs' own strategies, then each name that runs share, wherever the returns differ."""
+    leads = [(run, track.lead) for run, track in tracks.items()]
+    shared = [entries for entries in namesakes(tracks).values() if entries != leads]
+    return [entries for entries in (leads, *shared) if not are_alike(tracks, entries)]
+
+
+def _winner(
+    entries: list[Entry], found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words
+) -> Answer:
+    """By yearly return, with the best tested against the next."""
+    figures = {entry: found[entry[0]].strategies.loc[entry[1]] for entry in entries}
+    best, second, *_ = ranked = sorted(entries, key=lambda entry: -figures[entry]["cagr"])
+    names = {strategy for _, strategy in entries}
+    question = say("better_with", strategy=best[1]) if len(names) == 1 else say("better_run")
+    lines = []
+    for run, strategy in ranked[:_RANKED]:
+        texts = say.figures(figures[run, strategy], "cagr", "max_drawdown")
+        line = say("run_returned", run=run, strategy=strategy, **texts)
+        if found[run].is_hedge(strategy):
+            hedge = found[run].hedges.loc[strategy]
+            line += say("run_hedged", **say.figures(hedge, "yearly_cost", "tracking_error"))
+        lines.append(line)
+    if are_alike(tracks, [best, second]):
+        return Answer(question, "unknown", say("runs_tie", run=best[0], against=second[0]), lines)
+    # The best of several has had a chance against each of the others.
+    p = min(gap_p_value(tracks, best, second) * (len(entries) - 1), 1)
+    outcome = "unknown" if np.isnan(p) else "better" if p < LEVEL else "unproven"
+    gap = say.figure("alpha", figures[best]["cagr"] - figures[second]["cagr"])
+    lines.append(say(f"gap_{outcome}", against=second[0], p=p_text(p)))
+    key = "run_lost_least" if figures[best]["cagr"] < 0 else "run_earned_most"
+    return Answer(question, outcome, say(key, run=best[0], gap=gap), lines)
+
+
+def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words) -> Answer:
+    """With no returns that differ, the forecasts may."""
+    lines = [say("same_returns")] if len(tracks) > 1 else []
+    errors = {name: one.spot_errors for name, one in found.items()}
+    shared = set.intersection(*({*rows["horizon"]} for rows in errors.values()))
+    least = {}
+    for name, rows in errors.items():
+        rows = rows[rows["horizon"].isin(shared) & (rows["model"] != YARDSTICK)]
+        if len(means := rows.groupby("model")["mse_ratio"].mean().dropna()):
+            least[name], spot = means.min(), found[name].run.config.spot
+            values = {"model": means.idxmin(), "ratio": say.figure("mse_ratio", means.min())}
+            lines.append(say("run_forecast", run=name, spot=spot, **values))
+    if len({*least.values()}) < 2:
+        lines = lines or [say("nothing_to_compare")]
+        return Answer(say("better_run"), "unknown", say("no_better_run"), lines)
+    headline = say("run_erred_least", run=min(least, key=least.__getitem__))
+    return Answer(say("better_run"), "unproven", headline, [*lines, say("errors_untested")])
+
+
+def _own_verdict(name: str, found: Findings, say: Words) -> Block:
+    lines = [
+        say("answered", question=answer.question, headline=answer.headline)
+        for answer in run_answers(found, say)
     ]
+    return Block(say.name(name), [*roster(found, say), *lines])
 
 
-def _figures(
-    found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words
-) -> pd.DataFrame:
-    rows = {
-        _of_run(name, strategy, say): found[name].strategies.loc[strategy]
-        for name, track in tracks.items()
-        for strategy in track.pair
-    }
-    return pd.DataFrame(rows).T.rename_axis("strategy")
+def _growth(contests: list[list[Entry]], tracks: Mapping[str, Track], say: Words) -> list[Block]:
+    """The first contest's strategies and the first run's benchmark, then how the gap opened."""
+    if not tracks:
+        return []
+    entries = contests[0] if contests else [(run, track.lead) for run, track in tracks.items()]
+    passive = [entry for entry in _benchmarks(tracks)[:1] if entry not in entries]
+    series = {_of_run(run, k, say): tracks[run].returns[k] for run, k in (*entries, *passive)}
+    returns = pd.DataFrame(series).sort_index().fillna(0)
+    growth, falls = growth_blocks(returns, returns.columns[-1] if passive else None, say)
+    levels, first = (1 + returns.iloc[:, : len(entries)]).cumprod(), returns.columns[0]
+    gaps = levels.drop(columns=first).div(levels[first], axis="index") - 1
+    chart = charts.lines(gaps, ".2%", charts.colours(returns.columns)) if contests else None
+    return [growth, say.block("gap_so_far", chart, against=first), falls]
 
 
-def _growth(tracks: Mapping[str, Track], say: Words) -> list[Block]:
-    """Each run's strategy, and the first one's benchmark."""
-    series = {_of_run(name, t.lead, say): t.returns[t.lead] for name, t in tracks.items()}
-    name, first = next(iter(tracks.items()))
-    passive = first.benchmark and _of_run(name, first.benchmark, say)
-    if passive:
-        series[passive] = first.returns[first.pair[1]]
-    return growth_blocks(pd.DataFrame(series).sort_index().fillna(0), passive, say)
-
-
-def _ratios(found: Mapping[str, Findings], say: Words) -> Block:
-    errors = pd.concat(
-        one.spot_errors.assign(
-            model=[_of_run(name, model, say) for model in one.spot_errors["model"]]
+def _forecast_blocks(found: Mapping[str, Findings], say: Words) -> list[Block]:
+    def labelled(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(
+            rows.assign(model=[_of_run(name, model, say) for model in rows["model"]])
+            for name, rows in tables.items()
         )
-        for name, one in found.items()
-    )
+
+    basis = labelled({name: one.pooled_basis for name, one in found.items()})
+    errors = labelled({name: one.spot_errors for name, one in found.items()})
     spots = say.listed(dict.fromkeys(one.run.config.spot for one in found.values()))
-    return say.block("ratios", ratio_table(errors, say), spot=spots)
-
-
-def _differences(runs: Mapping[str, Run], say: Words) -> TextTable:
-    settings = [dotted(run.config.model_dump(exclude_none=True)) for run in runs.values()]
-    rows = [
-        [key, *(str(own.get(key, say("undefined"))) for own in settings)]
-        for key in dict.fromkeys(key for own in settings for key in own)
+    return [
+        say.block("basis_ratios", basis_table(basis, say)),
+        say.block("ratios", ratio_table(errors, say), spot=spots),
     ]
-    rows = [[key, *map(say.name, own)] if key == "title" else [key, *own] for key, *own in rows]
-    differing = [row for row in rows if len(set(row[1:])) > 1]
-    return TextTable(
-        [say.heading("setting"), *map(say.name, runs)], [False] * (len(runs) + 1), differing
-    )

@@ -1,4 +1,4 @@
-"""The forecast section of a run's page. The config's models lead, and the rest is folded."""
+"""The forecast section of a run's page. The basis leads, then the spot, and the rest is folded."""
 
 import pandas as pd
 
@@ -17,7 +17,12 @@ _ACCURACY = (
     "in_confidence_set",
 )
 _INTERVALS = ("horizon", "model", "coverage80", "coverage95", "score80", "score95")
-_BASIS = ("subject", "horizon", "model", "origins", "mse", "mse_ratio", "linear_decay_ratio")
+_BASIS = (
+    *("subject", "horizon", "model", "mse_ratio", "mse_p", "linear_decay_ratio", "linear_decay_p"),
+    *("mse", "origins"),
+)
+# A longer table of errors is folded, under one of the ratios alone.
+_UNFOLDED_ROWS = 9
 _FAN = ("forecast", "actual", "lo80", "hi80", "lo95", "hi95")
 # Each chart of a model's details, and how the names that go on it begin.
 _DETAILS = {"weights": "weight_", "bands": ("band_high", "band_medium"), "trend": "band_low"}
@@ -32,11 +37,14 @@ def forecast_section(found: Findings, say: Words) -> Block:
     palette, spot = charts.colours(config.models, YARDSTICK), config.spot
     fans, details = _fans(rows, run, say), _details(run, palette, say)
     refits = say.listed(run.manifest.refit_dates)
+    is_long = len(errors) > _UNFOLDED_ROWS
     blocks = [
+        *_basis_blocks(found, say),
         *fans[:1],
         *_by_horizon(errors, palette, say),
+        say.block("ratios", ratio_table(errors, say) if is_long else None, spot=spot),
         _gains(rows, run, palette, say),
-        say.block("errors", _table(errors, _ACCURACY, say), spot=spot),
+        say.block("errors", _table(errors, _ACCURACY, say), folded=is_long, spot=spot),
         Block("", "" if len(errors) else say("none_matured")),
         *learning_blocks(found, say),
         *details,
@@ -48,16 +56,49 @@ def forecast_section(found: Findings, say: Words) -> Block:
     return say.block("forecasts", blocks)
 
 
+def _basis_ratios(pooled: pd.DataFrame, say: Words) -> pd.DataFrame:
+    """A row a horizon, and for each model and product, a column for each of the two yardsticks."""
+    columns = {
+        say(f"over_{name}", model=model, product=product): rows.set_index("horizon")[name]
+        for (model, product), rows in pooled.groupby(["model", "subject"], sort=False)
+        for name in ("mse_ratio", "linear_decay_ratio")
+    }
+    return pd.DataFrame(columns).sort_index()
+
+
+def basis_table(pooled: pd.DataFrame, say: Words) -> TextTable:
+    """A row for each product, model and yardstick, and a column a horizon."""
+    ratios = _basis_ratios(pooled, say)
+    rows = [
+        [str(name), *(say.figure("basis_error_ratio", ratio) for ratio in own)]
+        for name, own in ratios.items()
+    ]
+    headings = [say.heading("horizon"), *map(str, ratios.index)]
+    return TextTable(headings, [False, *[True] * len(ratios)], rows)
+
+
 def ratio_table(errors: pd.DataFrame, say: Words) -> TextTable:
-    """A row a horizon, and a column for each model that is not no-change."""
+    """A row for each model that is not no-change, and a column a horizon."""
     ratios = errors.pivot(index="horizon", columns="model", values="mse_ratio")
     names = [name for name in errors["model"].unique() if (ratios[name] != 1).any()]
-    rows = [
-        [str(horizon), *(say.figure("mse_ratio", ratio) for ratio in own)]
-        for horizon, own in ratios[names].iterrows()
+    rows = [[say.name(k), *(say.figure("mse_ratio", ratio) for ratio in ratios[k])] for k in names]
+    headings = [say.heading("horizon"), *map(str, ratios.index)]
+    return TextTable(headings, [False, *[True] * len(ratios)], rows)
+
+
+def _basis_blocks(found: Findings, say: Words) -> list[Block]:
+    ratios, rows = _basis_ratios(found.pooled_basis, say), found.basis_errors
+    chart = None
+    if len(ratios) > 1:
+        palette = charts.colours(ratios.columns)
+        chart = charts.by_horizon(ratios, ".2f", palette, say.heading("horizon"), 1)
+    rows = rows.assign(subject=[_tenor(subject, say) for subject in rows["subject"]])
+    table = say.table(rows, *_BASIS, mse_ratio=say.heading("unchanged_ratio"))
+    return [
+        say.block("basis_ratios", basis_table(found.pooled_basis, say)),
+        say.block("basis_chart", chart),
+        say.block("basis_errors", table, folded=True),
     ]
-    headings = [say.heading("horizon"), *map(say.name, names)]
-    return TextTable(headings, [True] * len(headings), rows * any(names))
 
 
 def _table(errors: pd.DataFrame, columns: tuple[str, ...], say: Words) -> TextTable:
@@ -66,9 +107,9 @@ def _table(errors: pd.DataFrame, columns: tuple[str, ...], say: Words) -> TextTa
 
 
 def _other_errors(found: Findings, say: Words) -> list[Block]:
-    """Variants on the spot, then the main contract, the tenors and their basis."""
+    """Variants on the spot, then the main contract and the tenors."""
     config, columns = found.run.config, (*_ACCURACY, *_INTERVALS[2:])
-    others, basis = found.errors.drop(index=found.spot_errors.index), found.basis_errors
+    others = found.errors.drop(index=found.spot_errors.index)
     blocks, tenors = [], []
     for subject, rows in others.groupby("subject", sort=False):
         key = {config.spot: "variants", config.product: "main_contract"}.get(str(subject))
@@ -77,13 +118,7 @@ def _other_errors(found: Findings, say: Words) -> list[Block]:
             blocks.append(say.block(key, table, folded=True, subject=subject))
         else:
             tenors.append(Block(_tenor(str(subject), say), table, folded=True))
-    basis = basis.assign(subject=[_tenor(subject, say) for subject in basis["subject"]])
-    table = say.table(basis, *_BASIS, mse_ratio=say.heading("unchanged_ratio"))
-    return [
-        *blocks,
-        say.block("tenors", tenors, folded=True),
-        say.block("basis_errors", table, folded=True),
-    ]
+    return [*blocks, say.block("tenors", tenors, folded=True)]
 
 
 def _tenor(subject: str, say: Words) -> str:

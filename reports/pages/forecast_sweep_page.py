@@ -23,12 +23,13 @@ from .sweep_blocks import (
     best_settings,
     exact_board,
     heat_maps,
+    leaderboard_blocks,
     leaderboard_file,
     overfitting_answer,
     shown_board,
     varied_in,
 )
-from .verdicts import LEVEL
+from .verdicts import LEVEL, p_text
 
 _SUSPICIOUS_RATIO = 0.9
 
@@ -50,13 +51,13 @@ def forecast_sweep_report(sweep: ForecastSweep, say: Words) -> Report[ForecastSw
         say("errors_subtitle", count=len(board), model=sweep.model, spot=config.spot, **span),
         [
             _luck(found, board, varied, say),
-            overfitting_answer(found.overfitting, say),
+            overfitting_answer(found.overfitting, board["mse_ratio"].iloc[0] < 1, say),
             _walked(found.walk, say),
         ],
         [
+            say.block("error_leaderboard", leaderboard_blocks(ranking, csv, say)),
             say.block("error_maps", maps),
             say.block("error_walk", found.walk and _walk_blocks(found.walk, board, varied, say)),
-            say.block("error_leaderboard", [Block("", ranking), Block("", csv)]),
             notes,
         ],
         [*([say("synthetic")] if sweep.synthetic else []), *say.worded(sweep.warning_messages)],
@@ -89,7 +90,7 @@ def _luck(
     if np.isnan(found.luck):
         return Answer(question, "unknown", say("luck_unknown"), [best, say("errors_unknown")])
     outcome = "better" if found.luck < LEVEL else "unproven"
-    lines = [best, say(f"errors_{outcome}", count=len(board), p=_p(found.luck, say))]
+    lines = [best, say(f"errors_{outcome}", count=len(board), p=p_text(found.luck))]
     lines += [say("errors_suspicious")] * bool(ratio < _SUSPICIOUS_RATIO)
     return Answer(question, outcome, say(f"best_{outcome}"), lines)
 
@@ -103,7 +104,7 @@ def _walked(walk: ForecastWalk | None, say: Words) -> Answer:
     if np.isnan(walk.p_value):
         outcome = "unknown" if walk.gains[WALKED].any() else "unproven"
     else:
-        lines.append(say("error_walk_doubt", p=_p(walk.p_value, say)))
+        lines.append(say("error_walk_doubt", p=p_text(walk.p_value)))
         is_ahead = walk.gains[WALKED].mean() > 0
         outcome = "unproven" if walk.p_value >= LEVEL else "better" if is_ahead else "worse"
     return Answer(question, outcome, say(f"forecast_{outcome}"), lines)
@@ -112,10 +113,6 @@ def _walked(walk: ForecastWalk | None, say: Words) -> Answer:
 def _walk_ratios(walk: ForecastWalk) -> dict[str, float]:
     ratios = 1 - walk.gains.mean()
     return {"mse_ratio": float(ratios[WALKED]), "hindsight_ratio": float(ratios[HINDSIGHT])}
-
-
-def _p(chance: float, say: Words) -> str:
-    return "p < 0.001" if chance < 0.001 else f"p = {say.figure('p_value', chance)}"
 
 
 def _walk_blocks(

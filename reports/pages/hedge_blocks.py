@@ -1,6 +1,7 @@
-"""The parts of a run's page on hedges, on enhanced indices, and on what forecasts added to them."""
+"""A run's sections on hedges, on enhanced indices, and on the cash that futures took."""
 
-import numpy as np
+from collections.abc import Iterable
+
 import pandas as pd
 
 from ...data.table_formats import TextTable
@@ -11,88 +12,147 @@ from ..rendering.words import Words
 from ..statistics.enhancing import excess_so_far
 from ..statistics.hedging import hedge_ratios, product_ratios
 from ..statistics.summary import Findings
+from .hedge_answers import book_falls
+from .return_blocks import drawdowns_table
+from .year_tables import Columns, columns_of, year_table
 
-_HEDGES = (
-    *("strategy", "yearly_cost", "book_return", "tracking_error", "book_drawdown", "cash_daily"),
-    *("cash_weekly", "cash_monthly", "cash_99", "cash_breaches"),
-    *("limit_move_cash", "limit_move_call", "worst_limit_move_call"),
-)
-_BRIEF = ("strategy", "yearly_cost", "tracking_error", "cash_weekly")
-_YEARS = (
-    "strategy",
-    "year",
-    "yearly_cost",
-    "book_return",
-    "tracking_error",
-    "cash_weekly",
-    "cash_99",
-)
-_GAPS = ("cost_saved", "cost_saved_low", "cost_saved_high", "saving", "saving_low", "saving_high")
-_EXCESS = (
-    "strategy",
-    "cagr",
-    "index_cagr",
-    "excess",
-    "excess_low",
-    "excess_high",
-    "tracking_error",
-)
+HEDGE_BRIEF = ("strategy", "yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
+_HEDGES = (*HEDGE_BRIEF, "book_return", "book_drawdown")
+_YEARS = ("strategy", "year", "yearly_cost", "book_return", "tracking_error", "cash_weekly")
+_GAPS = ("cost_saved", "cost_saved_interval", "saving", "saving_interval")
+_EXCESS = ("strategy", "cagr", "index_cagr", "excess", "excess_interval", "tracking_error")
 _SOURCES = ("excess_drawdown", "discount_earned", "interest_earned")
+_PEAK = ("date", "cash_share", "cash_amount", "margin", "losses")
+_CALLS = ("strategy", "margin_calls", "first_call", "last_call", "least_spare", "least_spare_date")
+_LIMIT_MOVE = ("strategy", "limit_move_cash", "limit_move_call", "worst_limit_move_call")
+_STATED = (
+    *("strategy", "mean_cash_needed", "peak_cash_needed", "peak_cash_date", "cash_needed"),
+    *("cash_held", "cash_nights", "cash_breaches", "breach_rate", "kupiec_p", "forced_days"),
+)
 
 
-def hedge_blocks(found: Findings, say: Words) -> list[Block]:
-    run, lead = found.run, str(found.run.config.report.strategy)
-    palette = charts.colours(run.config.strategies, run.config.report.benchmark)
-    hedged = found.hedges.filter(list(hedge_ratios(run)), axis="index")
+def hedge_section(found: Findings, say: Words) -> Block:
+    run, lead, palette = found.run, str(found.run.config.report.strategy), _palette(found)
+    if not found.books:
+        return Block("", None)
+    ratios = hedge_ratios(run)
+    hedged = _only(found.hedges, ratios.columns)
+    costs = pd.DataFrame({name: found.books[name]["book_cost"].cumsum() for name in hedged.index})
     mix = product_ratios(run, lead)
     mix = charts.lines(
         mix if mix.shape[1] > 1 else mix[[]], ".2f", stackgroup="all", line={"width": 0}
     )
-    return [
-        say.block("hedges", say.table(found.hedges, *_HEDGES)),
-        say.block("cost_and_tightness", _cost_chart(hedged, palette, say), half=bool(mix)),
-        say.block("mix", mix, half=True, lead=lead),
+    falls = drawdowns_table(book_falls(found, lead), say) if found.is_hedge(lead) else None
+    blocks = [
+        say.block("hedges", say.table(hedges_with_calls(found), *_HEDGES)),
+        say.block("cost_so_far", charts.lines(costs, ".2%", palette)),
+        _costs_by_year(found, say),
+        *_saving_blocks(found, list(found.books), say),
+        say.block("hedge_ratio", charts.lines(ratios, ".2f", palette), half=True),
+        say.block("cost_and_tightness", _cost_chart(hedged, palette, say), half=True),
+        say.block("mix", mix, lead=lead),
+        say.block("book_falls", falls, lead=lead),
         say.block("hedge_years", say.table(found.hedge_years, *_YEARS), folded=True),
-        say.block("savings", _gaps_table(found.savings, "against", say)),
-        say.block("enhancements", say.table(found.enhancements, *_EXCESS, *_SOURCES)),
-        say.block("excess_so_far", charts.lines(excess_so_far(run), ".1%", palette)),
-        say.block("forecast_gains", _gains_table(found, say)),
     ]
+    return say.block("hedging", blocks)
+
+
+def enhancement_section(found: Findings, say: Words) -> Block:
+    years = found.enhancement_years
+    earned = columns_of(years, "discount_earned", say)
+    blocks = [
+        say.block("enhancements", say.table(found.enhancements, *_EXCESS, *_SOURCES)),
+        say.block(
+            "excess_so_far", charts.lines(excess_so_far(found.enhanced), ".1%", _palette(found))
+        ),
+        _excess_by_year(found, say),
+        say.block("discount_years", year_table(found, say, earned)),
+        *_saving_blocks(found, list(found.enhanced), say),
+    ]
+    return say.block("enhancing", blocks)
+
+
+def cash_section(found: Findings, say: Words) -> Block:
+    lead, peaks = found.run.config.report.strategy, found.cash_peaks
+    needs = {k: days["cash_weekly"] for k, days in found.books.items() if found.is_hedge(k)}
+    episodes = found.cash_episodes
+    peaks = peaks.assign(top_up=[say(f"top_up_{name}") for name in peaks["top_up"]])
+    others = episodes[episodes["strategy"] != lead]
+    blocks = [
+        say.block("cash_needs", charts.lines(pd.DataFrame(needs), ".1%", _palette(found))),
+        say.block(
+            "cash_episodes", say.table(episodes.drop(index=others.index), *_PEAK), lead=str(lead)
+        ),
+        say.block("margin_calls", say.table(found.margin_calls, *_CALLS)),
+        say.block("cash_peaks", say.table(peaks, "strategy", "top_up", *_PEAK)),
+        say.block("other_episodes", say.table(others, "strategy", *_PEAK), folded=True),
+        say.block("cash_figure", say.table(found.cash, *_STATED)),
+        say.block("limit_moves", say.table(_only(found.hedges, needs), *_LIMIT_MOVE)),
+    ]
+    return say.block("cash_and_margin", blocks)
 
 
 def hedge_brief(found: Findings, say: Words) -> list[Block]:
     """Those that fit a terminal."""
-    cash = {"cash_weekly": say.heading("weekly_cash")}
+    savings = _savings_by_year(found, [*found.books, *found.enhanced], say)
     return [
-        say.block("hedges", say.table(found.hedges, *_BRIEF, **cash)),
+        say.block("hedges", say.table(hedges_with_calls(found), *HEDGE_BRIEF)),
+        _costs_by_year(found, say),
         say.block("enhancements", say.table(found.enhancements, *_EXCESS)),
-        say.block("forecast_gains", _gains_table(found, say)),
+        _excess_by_year(found, say),
+        savings,
     ]
 
 
-def control_verdicts(found: Findings, strategy: str, say: Words) -> list[str]:
-    """A choice of contract goes by its cost, and a ratio by its profit."""
-    lines = []
-    for row in found.forecast_gains.to_dict("records"):
-        figure = "cost_saved" if row["control"] == RUN_OFF else "saving"
-        mean, low, high = (row[figure + end] for end in ("", "_low", "_high"))
-        if row["strategy"] != strategy or np.isnan(mean):
-            continue
-        outcome = "clear" if low * high > 0 else "unknown" if np.isnan(low) else "unproven"
-        key = f"{figure}_{'more' if mean > 0 else 'less' if mean < 0 else 'same'}"
-        told = say(key, size=say.figure(figure, abs(mean)))
-        lines.append(told + say(f"gain_{outcome}") if mean else told)
-    return lines
+def hedges_with_calls(found: Findings) -> pd.DataFrame:
+    calls = found.margin_calls["margin_calls"].reindex(found.hedges.index, fill_value=0)
+    return found.hedges.assign(margin_calls=calls)
 
 
-def _gains_table(found: Findings, say: Words) -> TextTable:
-    rows = found.forecast_gains
-    rows = rows.assign(control=[say(f"control_{name}") for name in rows.get("control", ())])
-    return _gaps_table(rows, "control", say)
+def _only(rows: pd.DataFrame, strategies: Iterable[str]) -> pd.DataFrame:
+    return rows[rows.index.isin([*strategies])]
 
 
-def _gaps_table(rows: pd.DataFrame, other: str, say: Words) -> TextTable:
-    return say.table(rows, "strategy", other, *_GAPS, saving=say.heading("return_added"))
+def _palette(found: Findings) -> dict[str, str]:
+    return charts.colours(found.run.config.strategies, found.run.config.report.benchmark)
+
+
+def _costs_by_year(found: Findings, say: Words) -> Block:
+    costs = columns_of(found.hedge_years, "yearly_cost", say)
+    return say.block("cost_years", year_table(found, say, costs))
+
+
+def _excess_by_year(found: Findings, say: Words) -> Block:
+    excess = columns_of(found.enhancement_years, "excess", say)
+    return say.block("excess_years", year_table(found, say, excess))
+
+
+def _saving_blocks(found: Findings, names: list[str], say: Words) -> list[Block]:
+    gains = found.forecast_gains[found.forecast_gains["strategy"].isin(names)]
+    gains = gains.assign(control=[say(f"control_{name}") for name in gains["control"]])
+    return [
+        _savings_by_year(found, names, say),
+        say.block("savings", _gaps(_only(found.savings, names), "against", say)),
+        say.block("forecast_gains", _gaps(gains, "control", say)),
+    ]
+
+
+def _savings_by_year(found: Findings, names: list[str], say: Words) -> Block:
+    choices, gains = (
+        rows[rows["strategy"].isin(names)]
+        for rows in (found.saving_years, found.forecast_gain_years)
+    )
+    is_basis = gains["control"] == RUN_OFF
+    parts: list[Columns] = [
+        columns_of(choices, "cost_saved", say, "saved_against"),
+        columns_of(gains[is_basis], "cost_saved", say, "saved_by_basis"),
+        columns_of(gains[~is_basis], "saving", say, "added_by_index"),
+    ]
+    return say.block("saving_years", year_table(found, say, *parts))
+
+
+def _gaps(rows: pd.DataFrame, other: str, say: Words) -> TextTable:
+    return say.table(rows, "strategy", other, *_GAPS)
 
 
 def _cost_chart(hedged: pd.DataFrame, palette: dict[str, str], say: Words) -> charts.Chart | None:

@@ -13,6 +13,8 @@ from .reproductions import Reproduction, published, reproduction
 
 _MEASURES = ["MSE", "MAE", "MAPE %"]
 _COLUMNS = ["published", *PROTOCOLS]
+# The share of no-change's error that the method must be under to have gained. The paper has 0.31.
+_A_GAIN = 0.9
 _BANDS = ["high", "medium", "low"]
 _MODES = [*(f"IMF{number}" for number in range(1, 20)), "Residual"]
 
@@ -28,18 +30,35 @@ def combination_reproduction(results: CombinationResults, language: str = "en") 
     )
     of_prices, of_errors = (_mode_tables(results, name, printed) for name in ("price", "error"))
     tables = [alone, *of_prices, banded, *of_errors, adjusted, weighted]
-    mse = by_seed["MSE"].groupby(["stage", "protocol"]).mean()
-    answers = [
-        _answer(key, mse["weighted", protocol], mse["no-change", protocol], say)
-        for key, protocol in (("whole_series", WHOLE), ("random_walk", WALK), ("causal", CAUSAL))
-    ]
-    return reproduction("combination", answers, tables, _charts(results, say), say)
+    stages = {
+        say(f"stage_{name}"): table.xs("MSE", level=1).loc[source]
+        for name, table, source in (
+            ("plain", alone[0], "atm"),
+            ("bands", banded[0], "atm"),
+            ("adjusted", adjusted[0], "atm"),
+            ("weighted", weighted[0], "weighted"),
+        )
+    }
+    final, naive = (weighted[0].loc[name, "MSE"] for name in ("weighted", "no-change"))
+    conclusion = pd.DataFrame({**stages, "no-change": naive}).T
+    answers = _answers(final, naive, say)
+    return reproduction(
+        "combination", answers, (conclusion, ",.0f"), tables, _charts(results, say), say
+    )
 
 
-def _answer(key: str, own: float, naive: float, say: Words) -> Answer:
-    line = say("combination_finding", protocol=say(key), own=own, naive=naive)
-    headline = say("combination_headline", ratio=own / naive)
-    return Answer(say(f"{key}_question"), "unknown", headline, [line])
+def _answers(own: pd.Series, naive: pd.Series, say: Words) -> list[Answer]:
+    """From the method's MSE and no-change's, by protocol."""
+    gains = own / naive < _A_GAIN
+    key = "holds" if gains[CAUSAL] else "looks_ahead" if gains[WHOLE] else "fails"
+    values = {"printed": own["published"], "whole": own[WHOLE], "causal": own[CAUSAL]}
+    line = say("combination_conclusion", naive=naive[CAUSAL], **values)
+    answers = [Answer(say("combination_question"), "fact", say(f"combination_{key}"), [line])]
+    for key, way in (("whole_series", WHOLE), ("random_walk", WALK), ("causal", CAUSAL)):
+        line = say("combination_finding", protocol=say(key), own=own[way], naive=naive[way])
+        headline = say("combination_headline", ratio=own[way] / naive[way])
+        answers.append(Answer(say(f"{key}_question"), "unknown", headline, [line]))
+    return answers
 
 
 def _charts(results: CombinationResults, say: Words) -> list[Block]:

@@ -16,7 +16,7 @@ _STATISTICS = ["mean", "deviation", "minimum", "maximum", "skew", "kurtosis"]
 _WITH_PARITY = [name for name, (_, price_only) in NETWORKS.items() if not price_only]
 _PRICE_ONLY = [name for name in NETWORKS if name not in _WITH_PARITY]
 _FORMULAS = ["Arbitrage-free", "Arbitrage-free, in percent and days"]
-_NO_CHANGE = "No-change"
+_LEAD, _NO_CHANGE = "SF-Transformer", "No-change"
 
 
 def sf_reproduction(results: SFResults, language: str = "en") -> Reproduction:
@@ -35,20 +35,55 @@ def sf_reproduction(results: SFResults, language: str = "en") -> Reproduction:
         _frame(gain_rows, _HORIZONS),
     ]
     gain = pd.DataFrame({code: by_seed.mean() for code, by_seed in gains.items()})
-    palette, answers, drawn = charts.colours([*NETWORKS, _NO_CHANGE], _NO_CHANGE), [], []
+    palette, drawn, beside = charts.colours([*NETWORKS, _NO_CHANGE], _NO_CHANGE), [], {}
     for code, rows in by_product.items():
         means = rows.pivot_table("mape", "horizon", "model")
-        answers.append(_answer(code, means.loc[_HORIZONS], gain[code].loc[_HORIZONS], say))
+        beside[code, "published"] = printed["with_parity"][code][_LEAD]
+        beside[code, "measured"] = means[_LEAD][_HORIZONS].tolist()
+        beside[code, _NO_CHANGE] = means[_NO_CHANGE][_HORIZONS].tolist()
         drawn.append(say.block("mapes", charts.lines(means, ".2%", palette), half=True, code=code))
     drawn.append(say.block("information", charts.lines(gain, ".4f"), half=True))
-    return reproduction("sf", answers, [(table, ".4f") for table in tables], drawn, say)
+    mapes = _frame(beside, _HORIZONS)
+    answers = [*_accuracy(mapes, say), _parity(gain.loc[_HORIZONS], printed["information"], say)]
+    conclusion = mapes.rename(columns=say.days), ".2%"
+    return reproduction("sf", answers, conclusion, [(one, ".4f") for one in tables], drawn, say)
 
 
-def _answer(code: str, mapes: pd.DataFrame, gains: pd.Series, say: Words) -> Answer:
-    ratios = mapes["SF-Transformer"] / mapes[_NO_CHANGE]
-    counts = {"code": code, "wins": (ratios < 1).sum(), "count": len(ratios)}
-    line = say("sf_finding", low=ratios.min(), high=ratios.max(), gains=(gains > 0).sum(), **counts)
-    return Answer(say("sf_question", **counts), "unknown", say("sf_headline", **counts), [line])
+def _accuracy(mapes: pd.DataFrame, say: Words) -> list[Answer]:
+    """A case is a product at a horizon."""
+    printed, ours, naive = (
+        pd.DataFrame(mapes.xs(name, level=1)) for name in ("published", "measured", _NO_CHANGE)
+    )
+    beside, against = [], []
+    for code in ours.index:
+        ends = {
+            f"{name}_{horizon}": f"{table.loc[code, horizon]:.2%}"
+            for name, table in (("ours", ours), ("printed", printed))
+            for horizon in (1, 28)
+        }
+        beside.append(say("sf_beside", code=code, **ends))
+        ratios = ours.loc[code] / naive.loc[code]
+        values = {"low": ratios.min(), "high": ratios.max(), "wins": (ratios < 1).sum()}
+        against.append(say("sf_finding", code=code, count=len(ratios), **values))
+    wins = (printed < naive).to_numpy()
+    against.append(say("sf_printed_wins", wins=wins.sum(), count=wins.size))
+    return [
+        _counted("sf_accuracy_question", ours <= printed, beside, say),
+        _counted("sf_question", ours < naive, against, say),
+    ]
+
+
+def _parity(gains: pd.DataFrame, printed: dict[str, list[float]], say: Words) -> Answer:
+    theirs = np.array([printed[code] for code in gains.columns])
+    values = {"wins": (theirs > 0).sum(), "count": theirs.size, "printed": theirs.mean()}
+    line = say("sf_parity", ours=gains.to_numpy().mean(), **values)
+    return _counted("sf_parity_question", gains > 0, [line], say)
+
+
+def _counted(question: str, holds: pd.DataFrame, lines: list[str], say: Words) -> Answer:
+    wins, count = holds.to_numpy().sum(), holds.size
+    key = "all" if wins == count else "most" if wins > count / 2 else "few" if wins else "none"
+    return Answer(say(question), "fact", say(f"cases_{key}", wins=wins, count=count), lines)
 
 
 def _information_gain(errors: pd.DataFrame) -> pd.Series:

@@ -27,15 +27,18 @@ def published(paper: str) -> dict[str, Any]:
 def reproduction(
     paper: str,
     answers: list[Answer],
+    conclusion: tuple[pd.DataFrame, str],
     tables: list[tuple[pd.DataFrame, str]],
     drawn: list[Block],
     say: Words,
 ) -> Reproduction:
-    """`tables` are in the paper's order, each with the format of its figures."""
+    """`tables` are in the paper's order. Each, and the `conclusion`, has its figures' format."""
     named = {f"table{number}": table for number, table in enumerate(tables, start=1)}
     blocks = [say.block(f"{paper}_{name}", _text(*table, say)) for name, table in named.items()]
-    sections = [say.block("paper_tables", blocks), say.block("paper_charts", drawn)]
-    page = Page(say, say(f"{paper}_title"), say("reproduction_subtitle"), answers, sections)
+    first = say.block(f"{paper}_conclusion", _text(*conclusion, say))
+    sections = [first, *blocks, say.block("paper_charts", drawn)]
+    title, subtitle = say(f"{paper}_title"), say("reproduction_subtitle")
+    page = Page(say, title, subtitle, answers, sections, brief=[first])
     return Reproduction({name: rows for name, (rows, _) in named.items()}, page, {})
 
 
@@ -45,7 +48,7 @@ def _text(table: pd.DataFrame, style: str, say: Words) -> TextTable:
 
     rows = [
         [
-            *map(label, labels),
+            *map(label, labels if isinstance(labels, tuple) else [labels]),
             *(formatted(v, ".2e" if style and abs(v) >= 1e5 else style) for v in values),
         ]
         for labels, values in zip(table.index, table.to_numpy(), strict=True)

@@ -1,5 +1,6 @@
 """The parts of a page that any series of returns has."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,8 +14,8 @@ from ..statistics.quantstats_sheet import MIN_PERIODS, quantstats_figures
 from ..statistics.returns import Track, by_year, drawdowns, rolling_year
 
 PERFORMANCE = (
-    *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe", "sharpe_low"),
-    *("sharpe_high", "probabilistic_sharpe", "alpha", "alpha_t", "beta"),
+    *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe"),
+    *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_t", "beta"),
 )
 BRIEF = ("strategy", "cagr", "max_drawdown", "sharpe", "alpha", "alpha_t", "beta")
 _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
@@ -54,9 +55,12 @@ def growth_blocks(returns: pd.DataFrame, benchmark: str | None, say: Words) -> l
 
 
 def return_sections(
-    track: Track, figures: pd.DataFrame, say: Words
+    track: Track, figures: pd.DataFrame, say: Words, verdict: Sequence[str] = (), *more: Block
 ) -> tuple[list[Block], dict[str, Any]]:
-    """Two sections, and the figures in them that are not among `figures`."""
+    """Two sections, and the figures in them that are not among `figures`.
+
+    The first begins with the lines of a `verdict`, and ends with `more`.
+    """
     years, sheet = by_year(track), quantstats_figures(track)
     names: dict[str, Any] = {"lead": track.lead, "benchmark": track.benchmark or say("cash")}
     beside = ("benchmark_return", "difference") if track.benchmark else ()
@@ -69,10 +73,12 @@ def return_sections(
     growth, falls = growth_blocks(track.returns, track.benchmark, say)
     table = say.table(figures, *PERFORMANCE)
     overview = [
+        Block("", [*verdict]),
         growth,
         say.block("performance", table, periods=round(track.periods), **names),
         falls,
         say.block("years", yearly, **names),
+        *more,
     ]
     worst = worst_drawdowns(net_values(track)[track.lead])
     further = {"drawdowns": as_json(worst)}
@@ -110,11 +116,14 @@ def months_block(months: pd.DataFrame, lead: str, say: Words) -> Block:
 
 
 def drawdowns_block(worst: pd.DataFrame, lead: str, say: Words) -> Block:
+    return say.block("worst_drawdowns", drawdowns_table(worst, say), lead=lead)
+
+
+def drawdowns_table(worst: pd.DataFrame, say: Words) -> TextTable:
     ends = [
         say("not_recovered") if pd.isna(day) else say.figure("end", day) for day in worst["end"]
     ]
-    table = say.table(worst.assign(end=ends), "start", "low", "end", "depth", "days")
-    return say.block("worst_drawdowns", table, lead=lead)
+    return say.table(worst.assign(end=ends), "start", "low", "end", "depth", "days")
 
 
 def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: Words) -> TextTable:

@@ -10,13 +10,15 @@ from ..rendering.page import Block, Page, Report
 from ..rendering.words import Words
 from ..statistics.returns import track_of
 from ..statistics.summary import Findings, findings, span_of
-from .forecast_blocks import forecast_section, ratio_table
-from .hedge_blocks import hedge_brief
+from .forecast_blocks import basis_table, forecast_section, ratio_table
+from .hedge_blocks import cash_section, enhancement_section, hedge_brief, hedge_section
 from .investor_page import Audience, investor_of, investor_report
 from .learning_blocks import gain_summary
 from .return_blocks import BRIEF, key_figures, return_sections
+from .roster import roster
 from .trading_blocks import event_section, trading_section
-from .verdicts import run_answers
+from .verdicts import return_answer, run_answers, strategy_doubt
+from .year_tables import columns_of, year_table
 
 
 def tearsheet(
@@ -47,9 +49,19 @@ def tearsheet(
     metrics, sections, figures = found.as_dict(), [forecast_section(found, say)], []
     if len(found.strategies):
         track = track_of(run)
-        (returns, sheet), extra = return_sections(track, found.strategies, say)
-        sections = [returns, *sections, trading_section(found, say), sheet]
-        metrics, figures = metrics | extra, key_figures(track, found.strategies, say)
+        years = year_table(found, say, columns_of(found.strategy_years, "total_return", say))
+        years = say.block("return_years", years if len(found.strategies) > 2 else None)
+        verdict = _return_verdict(found, track.lead, say) if found.purpose else []
+        (returns, sheet), extra = return_sections(track, found.strategies, say, verdict, years)
+        hedges, enhanced = hedge_section(found, say), enhancement_section(found, say)
+        cash, trading = cash_section(found, say), trading_section(found, say)
+        sections = {
+            "hedge": [hedges, cash, *sections, returns, enhanced],
+            "enhance": [enhanced, cash, *sections, returns, hedges],
+            None: [returns, *sections, hedges, enhanced, cash],
+        }[found.purpose] + [trading, sheet]
+        metrics |= extra
+        figures = [] if found.purpose else key_figures(track, found.strategies, say)
     first, last = span_of(run)
     page = Page(
         say,
@@ -60,8 +72,15 @@ def tearsheet(
         warnings,
         figures,
         _brief(found, say),
+        roster(found, say),
     )
     return Report(found, page, metrics, run=run).save(out)
+
+
+def _return_verdict(found: Findings, lead: str, say: Words) -> list[str]:
+    """For a page whose first screen asks other things."""
+    doubt = strategy_doubt(found.strategies, lead, say)
+    return [*return_answer(found, lead, say).lines, *doubt.evidence]
 
 
 def _warnings(run: Run, say: Words) -> list[str]:
@@ -72,14 +91,18 @@ def _warnings(run: Run, say: Words) -> list[str]:
 
 def _brief(found: Findings, say: Words) -> list[Block]:
     config, counts = found.run.config, found.events.groupby("kind")["count"].sum()
-    events = say.listed(f"{count:,} {say.term(str(kind))}" for kind, count in counts.items())
+    events = say.listed(say("counted", count=n, kind=say.term(str(k))) for k, n in counts.items())
     notes = say.worded(found.run.manifest.note_messages)
     notes += [say("event_counts", events=events)] if events else []
     passive = config.report.passive or say("cash")
-    return [
+    forecasts = [
+        say.block("basis_ratios", basis_table(found.pooled_basis, say)),
         say.block("ratios", ratio_table(found.spot_errors, say), spot=config.spot),
-        gain_summary(found, say),
-        say.block("brief", say.table(found.strategies, *BRIEF, "fills"), benchmark=passive),
-        *hedge_brief(found, say),
-        say.block("notes", notes),
     ]
+    returns = say.block("brief", say.table(found.strategies, *BRIEF, "fills"), benchmark=passive)
+    blocks = (
+        [*hedge_brief(found, say), *forecasts, returns]
+        if found.purpose
+        else [*forecasts, gain_summary(found, say), returns, *hedge_brief(found, say)]
+    )
+    return [*blocks, say.block("notes", notes)]

@@ -1,17 +1,19 @@
 """What the pages of both kinds of sweep share: the grid's values, its maps, and its overfitting."""
 
+from dataclasses import replace
 from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
 
-from ...data.table_formats import as_csv
+from ...data.table_formats import TextTable, as_csv
 from ..rendering import charts
 from ..rendering.folders import LEADERBOARD
 from ..rendering.page import Answer, Block, Download
 from ..rendering.words import Words
 
 LISTED, IN_BRIEF = 500, 5
+_LEADERS = 10
 _MAPS = 6
 _OFTEN = 0.25
 
@@ -31,6 +33,16 @@ def leaderboard_file(exact: pd.DataFrame) -> Download:
     return Download(LEADERBOARD, as_csv(exact))
 
 
+def leaderboard_blocks(ranking: TextTable, csv: Download, say: Words) -> list[Block]:
+    """The leaders, and the others folded."""
+    leaders, others = ranking.rows[:_LEADERS], ranking.rows[_LEADERS:]
+    return [
+        Block("", replace(ranking, rows=leaders)),
+        say.block("other_trials", replace(ranking, rows=others), folded=True, count=len(others)),
+        Block("", csv),
+    ]
+
+
 def varied_in(board: pd.DataFrame, labels: dict[str, str]) -> dict[str, str]:
     return {key: label for key, label in labels.items() if board[key].nunique() > 1}
 
@@ -39,12 +51,14 @@ def best_settings(board: pd.DataFrame, keys: dict[str, str], say: Words) -> str:
     return say.listed(f"{label} = {board[key].iloc[0]}" for key, label in keys.items())
 
 
-def overfitting_answer(chance: float, say: Words) -> Answer:
+def overfitting_answer(chance: float, has_gain: bool, say: Words) -> Answer:
     question = say("overfitting_question")
     if np.isnan(chance):
         return Answer(question, "unknown", say("luck_unknown"), [say("overfitting_unknown")])
     outcome = "better" if chance < _OFTEN else "unproven" if chance < 0.5 else "worse"
     line = say("overfitting", chance=say.figure("overfitting", chance))
+    if outcome == "better" and not has_gain:
+        return Answer(question, "unknown", say("overfitting_no_gain"), [line])
     return Answer(question, outcome, say(f"overfitting_{outcome}"), [line])
 
 

@@ -27,6 +27,7 @@ from .sweep_blocks import (
     best_settings,
     exact_board,
     heat_maps,
+    leaderboard_blocks,
     leaderboard_file,
     overfitting_answer,
     shown_board,
@@ -56,7 +57,7 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
     board, exact = shown_board(found.leaderboard, labels), exact_board(found.leaderboard, labels)
     varied, csv = varied_in(board, labels), leaderboard_file(exact)
     ranking = say.table(board.head(LISTED), "trial", *labels, *_FIGURES, **labels)
-    brief = say.table(board.head(IN_BRIEF), "trial", *varied, *_SKILL, **varied)
+    brief = say.table(board.head(IN_BRIEF), "trial", *varied, *_SKILL, "cagr", **varied)
     walk = found.walk and _named(found.walk, {PASSIVE: passive}, say)
     first, last = sweep.strategy.equity.index[[0, -1]]
     notes = say.block("notes", say.worded(sweep.note_messages))
@@ -65,14 +66,14 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
         say.name(config.title),
         say("sweep_subtitle", count=len(board), lead=lead, first=first, last=last),
         [
-            _luck(found, board, varied, say),
-            overfitting_answer(found.overfitting, say),
+            _luck(found, board, varied, passive, say),
+            overfitting_answer(found.overfitting, board["edge"].iloc[0] > 0, say),
             _walked(walk, say),
         ],
         [
+            say.block("leaderboard", leaderboard_blocks(ranking, csv, say), benchmark=passive),
             say.block("maps", heat_maps(board, "edge", varied, say), benchmark=passive),
             say.block("walk", _walk_blocks(walk, board, varied, say) if walk else None),
-            say.block("leaderboard", [Block("", ranking), Block("", csv)]),
             notes,
         ],
         [*([say("synthetic")] if sweep.synthetic else []), *say.worded(sweep.warning_messages)],
@@ -85,7 +86,9 @@ def _is_skill(found: SweepFindings) -> bool:
     return bool(found.leaderboard["deflated_sharpe"].iloc[0] >= 1 - LEVEL)
 
 
-def _luck(found: SweepFindings, board: pd.DataFrame, keys: dict[str, str], say: Words) -> Answer:
+def _luck(
+    found: SweepFindings, board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words
+) -> Answer:
     best, count = board.iloc[0], len(board)
     question = say("best_question", count=count)
     if np.isnan(best["deflated_sharpe"]):
@@ -99,7 +102,12 @@ def _luck(found: SweepFindings, board: pd.DataFrame, keys: dict[str, str], say: 
         "hurdle": say.figure("edge", found.luck_hurdle),
         "deflated": say.figure("deflated_sharpe", best["deflated_sharpe"]),
     }
-    lines = [say(key, **values) for key in ("best_trial", f"best_{outcome}_because")]
+    lines = [say("best_trial", **values, **say.figures(best, "cagr", "alpha"), benchmark=passive)]
+    if best["edge"] <= 0:
+        edges = say.span("edge", board["edge"].min(), best["edge"])
+        lines.append(say("no_edge_because", edges=edges, benchmark=passive))
+        return Answer(question, "worse", say("no_edge"), lines)
+    lines.append(say(f"best_{outcome}_because", **values))
     return Answer(question, outcome, say(f"best_{outcome}"), lines)
 
 

@@ -7,18 +7,13 @@ from ...data.table_formats import TextTable, as_csv
 from ..rendering import charts
 from ..rendering.page import Block, Download
 from ..rendering.words import Words
-from ..statistics.hedging import hedge_ratios
 from ..statistics.returns import by_strategy
 from ..statistics.summary import Findings
 from ..statistics.trading import rolls
-from .hedge_blocks import hedge_blocks
+from .year_tables import columns_of, year_table
 
 _LISTED = 500
 _SPLIT = ("holding", "index_move", "basis", "fees", "slippage", "interest", "distributions")
-_CASH = (
-    *("strategy", "mean_cash_needed", "cash_nights", "cash_breaches", "breach_rate", "kupiec_p"),
-    *("forced_days", "cash_needed", "cash_held"),
-)
 _COSTS = ("strategy", "time_in_market", "fills", "turnover", "cost_bp", "break_even_bp")
 _FILLS = ("date", "instrument", "phase", "quantity", "price", "fee", "reason")
 _CAUSES = ("strategy", "kind", "reason", "count", "first")
@@ -33,14 +28,13 @@ def trading_section(found: Findings, say: Words) -> Block:
     split = split.set_index("date")[list(_SPLIT)].cumsum()
     split = split.loc[:, split.any()].rename(columns=say.heading)
     held = held[held["date"] == run.equity["date"].max()]
-    moved = rolls(fills)
+    moved, paid = rolls(fills), columns_of(found.strategy_years, "trading_cost", say)
     blocks = [
         *_position_blocks(found, lead, say),
-        say.block("profit_so_far", charts.lines(split, ",.0f"), half=True, lead=lead),
+        say.block("profit_so_far", charts.lines(split, ",.0f"), lead=lead),
         say.block("profit", say.table(found.profit, "strategy", *_SPLIT, "total")),
         say.block("costs", say.table(found.strategies, *_COSTS)),
-        *hedge_blocks(found, say),
-        say.block("cash_figure", say.table(found.cash, *_CASH)),
+        say.block("trading_cost_years", year_table(found, say, paid)),
         _listing("held", held, ("instrument", "quantity", "price"), say, lead=lead),
         _listing("rolls", moved, ("date", "old", "new", "lots", "spread", "fee"), say, lead=lead),
         _listing("fills", fills, _FILLS, say, lead=lead),
@@ -70,7 +64,6 @@ def _position_blocks(found: Findings, lead: str, say: Words) -> list[Block]:
     margin = by_strategy(run.equity, "margin") / equity
     tables = {
         "positions": (values.loc[:, values.any()].rename(columns=say.heading), ".1%", None),
-        "hedge_ratio": (hedge_ratios(run), ".2f", palette),
         "margin": (margin.loc[:, margin.any()], ".1%", palette),
     }
     return [say.block(k, charts.lines(*chart), half=True, lead=lead) for k, chart in tables.items()]

@@ -1,7 +1,6 @@
 """What the figures come to, in plain words."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...engine import YARDSTICK
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.summary import Findings
-from .hedge_blocks import control_verdicts
+from .hedge_answers import enhancement_answers, forecasts_worth, hedge_answers, margin_answer
 
 LEVEL = 0.05
 _SUSPICIOUS_RATIO = 0.9
@@ -26,24 +25,26 @@ class Doubt(NamedTuple):
 
 
 def run_answers(found: Findings, say: Words) -> list[Answer]:
-    """Did the forecast beat no-change, the strategy its alternative, and could either be luck?"""
-    config, focus = found.run.config, found.run.config.report
-    models = [_model_verdict(name, found, say) for name in config.models if name != YARDSTICK]
-    answers, doubts = [], []
-    if models:
-        outcomes, lines = zip(*models, strict=True)
-        outcome = min(outcomes, key=_BEST_FIRST.index)
-        winners = outcomes.count("better")
-        key = "some" if 0 < winners < len(models) else outcome
-        headline = say(f"forecast_{key}", winners=winners, models=len(models))
-        answers.append(Answer(say("forecast_question"), outcome, headline, lines))
-        doubts.append(_forecast_doubt(found, outcome, say))
-    if focus.strategy:
-        answer = strategy_answer(found.strategies, focus.strategy, focus.passive, say)
-        controls = control_verdicts(found, focus.strategy, say)
-        answers.append(replace(answer, lines=[*answer.lines, *controls]))
-        doubts.append(strategy_doubt(found.strategies, focus.strategy, say))
-    return [*answers, luck_answer(doubts, say)] if answers else []
+    """What the run is for decides the questions: a hedge, an enhanced index, or a return."""
+    lead = found.run.config.report.strategy
+    forecast, doubts = _forecast_answer(found, say)
+    if lead and found.purpose:
+        first = hedge_answers if found.purpose == "hedge" else enhancement_answers
+        # A user's class cannot be run without its forecasts, and may be meant to earn.
+        last = forecasts_worth if lead in found.run.plans else return_answer
+        return [*first(found, lead, say), last(found, lead, say), *forecast]
+    answers = [*forecast]
+    if lead:
+        answers.append(return_answer(found, lead, say))
+        doubts.append(strategy_doubt(found.strategies, lead, say))
+    answers += [luck_answer(doubts, say)] if answers else []
+    if lead and found.margin_calls["margin_calls"].any():
+        answers.append(margin_answer(found, lead, say))
+    return answers
+
+
+def return_answer(found: Findings, lead: str, say: Words) -> Answer:
+    return strategy_answer(found.strategies, lead, found.run.config.report.passive, say)
 
 
 def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words) -> Answer:
@@ -53,29 +54,33 @@ def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say
     is_idle = own.get("fills") == own.get("time_in_market") == 0
     if is_idle or (np.isnan(own["sharpe"]) and own["total_return"] == 0):
         return Answer(question, "unknown", say("idle"), [say("never_traded", lead=lead)])
-    values = {"lead": lead, "benchmark": passive, **_texts(own, say, "cagr", "alpha", "alpha_t")}
+    values = {"lead": lead, "benchmark": passive, **say.figures(own, "cagr", "alpha", "alpha_t")}
     # What a file of returns has paid is not known.
     values["costs"] = say("after_costs") if "fills" in own else ""
-    outcome, gap = _alpha_outcome(own), own["alpha"]
+    outcome, gap, theirs = _alpha_outcome(own), own["alpha"], 0
     lines = [say("returned_alone", **values)]
     if benchmark:
         theirs = rows[benchmark]["cagr"]
         gap = own["cagr"] - theirs
         lines = [say("returned", **values, theirs=say.figure("cagr", theirs))]
     lines.append(say(f"alpha_{outcome}" + ("" if benchmark else "_alone"), **values))
-    side = "" if outcome == "unknown" else "_ahead" if gap > 0 else "_behind"
-    return Answer(question, outcome, say(f"strategy_{outcome}{side}"), lines)
+    if outcome == "unknown":
+        return Answer(question, outcome, say("strategy_unknown"), lines)
+    side = "ahead" if gap > 0 else "behind"
+    did = f"earned_{side}" if own["cagr"] >= 0 else f"lost_{side}" if theirs < 0 else "lost"
+    return Answer(question, outcome, say(f"strategy_{outcome}_{side}", did=say(did)), lines)
 
 
 def strategy_doubt(figures: pd.DataFrame, lead: str, say: Words) -> Doubt:
     own = figures.to_dict("index")[lead]
     outcome, lines = _alpha_outcome(own), []
     if outcome != "unknown":
-        texts = _texts(own, say, "alpha_low", "alpha_high")
-        lines.append(say("alpha_doubt", p=_p(own["alpha_p"]), **texts))
+        texts = say.figures(own, "alpha_low", "alpha_high")
+        lines.append(say("alpha_doubt", p=p_text(own["alpha_p"]), **texts))
     if not np.isnan(own["sharpe_low"]):
-        lines.append(say("sharpe_doubt", **_texts(own, say, "sharpe_low", "sharpe_high")))
-    return Doubt(say("the_strategy"), outcome, lines)
+        lines.append(say("sharpe_doubt", **say.figures(own, "sharpe_low", "sharpe_high")))
+    has_no_gain = outcome == "unproven" and own["alpha"] <= 0
+    return Doubt(say("the_strategy"), None if has_no_gain else outcome, lines)
 
 
 def luck_answer(doubts: list[Doubt], say: Words) -> Answer:
@@ -97,6 +102,44 @@ def luck_answer(doubts: list[Doubt], say: Words) -> Answer:
     return Answer(question, "unknown", say("luck_no_gain" if no_gain else "luck_unknown"), lines)
 
 
+def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Doubt]]:
+    """The basis comes first, where a model forecasts it. The doubt is about the spot alone."""
+    config = found.run.config
+    models = [_model_verdict(name, found, say) for name in config.models if name != YARDSTICK]
+    if not models:
+        return [], []
+    outcome, headline, lines = _of_models(models, say)
+    doubt, question = _forecast_doubt(found, outcome, say), say("forecast_question")
+    if len(pooled := found.pooled_basis):
+        each = [_basis_verdict(rows, say) for _, rows in pooled.groupby("model", sort=False)]
+        on_basis, _, first = _of_models(each, say)
+        short = {"basis": say(f"short_{on_basis}"), "price": say(f"short_{outcome}")}
+        headline, lines = say("basis_and_spot", spot=config.spot, **short), [*first, *lines]
+        outcome = min(on_basis, outcome, key=_BEST_FIRST.index)
+    return [Answer(question, outcome, headline, lines)], [doubt]
+
+
+def _of_models(verdicts: list[tuple[Outcome, str]], say: Words) -> tuple[Outcome, str, list[str]]:
+    outcomes, lines = zip(*verdicts, strict=True)
+    outcome, winners = min(outcomes, key=_BEST_FIRST.index), outcomes.count("better")
+    key = "some" if 0 < winners < len(verdicts) else outcome
+    return outcome, say(f"forecast_{key}", winners=winners, models=len(verdicts)), [*lines]
+
+
+def _basis_verdict(rows: pd.DataFrame, say: Words) -> tuple[Outcome, str]:
+    """One model's products and horizons share the 5% level."""
+    values = {"model": rows["model"].iloc[0], "products": say.listed(rows["subject"].unique())}
+    if rows["mse_p"].isna().all():
+        return "unknown", say("basis_unknown", **values)
+    for name in ("mse", "linear_decay"):
+        ratios, is_clear = rows[f"{name}_ratio"], rows[f"{name}_p"] < LEVEL / len(rows)
+        values[f"{name}_ratio"] = say.span("basis_error_ratio", ratios.min(), ratios.max())
+        values[f"{name}_wins"] = (is_clear & (ratios < 1)).sum()
+    is_worse = (rows["mse_p"] < LEVEL / len(rows)).any()
+    outcome = "better" if values["mse_wins"] else "worse" if is_worse else "unproven"
+    return outcome, say("basis_verdict", count=len(rows), **values)
+
+
 def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, str]:
     rows = found.spot_errors[found.spot_errors["model"] == model]
     names = {"model": model, "spot": found.run.config.spot}
@@ -105,9 +148,8 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
         return "unproven", say("model_same", **names)
     if tested.empty:
         return "unknown", say("model_unknown", **names)
-    low, high = rows["mse_ratio"].min(), rows["mse_ratio"].max()
-    least, most = say.figure("mse_ratio", low), say.figure("mse_ratio", high)
-    size = {"ratio": least if least == most else say("range", low=least, high=most), **names}
+    low = rows["mse_ratio"].min()
+    size = {"ratio": say.span("mse_ratio", low, rows["mse_ratio"].max()), **names}
     clear = tested[_corrected(tested) < LEVEL]
     wins = clear[clear["mse_ratio"] < 1]["horizon"].tolist()
     if not wins:
@@ -120,14 +162,16 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
 
 def _forecast_doubt(found: Findings, outcome: Outcome, say: Words) -> Doubt:
     tested = found.spot_errors.dropna(subset="p_value")
+    what = say("the_forecast", spot=found.run.config.spot)
     gains = tested.assign(p=_corrected(tested))[tested["mse_ratio"] < 1].sort_values("p")
     lines = [
-        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=_p(row["p"]))
+        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=p_text(row["p"]))
         for row in gains.head(1).to_dict("records")
     ]
     if len(tested) and not lines:
-        return Doubt(say("the_forecast"), "worse" if outcome == "worse" else None, [say("no_gain")])
-    return Doubt(say("the_forecast"), outcome, lines)
+        no_gain = say("no_gain", spot=found.run.config.spot)
+        return Doubt(what, "worse" if outcome == "worse" else None, [no_gain])
+    return Doubt(what, outcome, lines)
 
 
 def _corrected(tested: pd.DataFrame) -> pd.Series:
@@ -143,9 +187,5 @@ def _alpha_outcome(own: Mapping[Hashable, float]) -> Outcome:
     return "better" if own["alpha"] > 0 else "worse"
 
 
-def _p(value: float) -> str:
+def p_text(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
-
-
-def _texts(own: Mapping[Hashable, float], say: Words, *names: str) -> dict[str, str]:
-    return {name: say.figure(name, own[name]) for name in names}

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from .words import Words
 
 Found = TypeVar("Found")
-Outcome = Literal["better", "unproven", "worse", "unknown"]
+Outcome = Literal["better", "unproven", "worse", "unknown", "fact", "alarm"]
+"""A "fact" is no verdict. An "alarm" has one colour in every language, unlike a loss."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class Page:
     """The first screen's few: a label, a value and its yardstick."""
     brief: Sequence[Block] = ()
     """The tables and notes that fit a terminal."""
+    roster: Sequence[str] = ()
+    """What each strategy does."""
     is_handout: bool = False
     """It is short, and for people outside the desk."""
     logo: Picture | None = None

@@ -15,7 +15,7 @@ from ...data.table_formats import TextTable, as_text, formatted
 from .page import Block, Content
 
 # The fields of a sentence or a message, and the columns of a table, that hold a name.
-_NAMED = ("lead", "benchmark", "strategy", "against", "model", "subject", "run")
+_NAMED = ("lead", "benchmark", "strategy", "against", "model", "subject", "run", "holding")
 _NAME_BETWEEN_SPACES = re.compile(rf" ?\{{({'|'.join(_NAMED)})\}} ?")
 
 
@@ -72,6 +72,14 @@ class Words:
         """One of the engine's words, or `name` itself if it is none of them."""
         return self._text["terms"].get(name, name)
 
+    def step(self, step: str) -> str:
+        """A step of the engine's work, which may be a model's, as in `parity: forecast`."""
+        model, _, stage = step.rpartition(": ")
+        pattern, numbers = re.sub(r"\d+", "N", stage), re.findall(r"\d+", stage)
+        label = self._text["terms"].get(f"step_{pattern}")
+        text = label.format(*numbers) if label else self.term(stage)
+        return self("in_run", run=model, text=text) if model else text
+
     def worded(self, messages: Iterable[Message | str]) -> list[str]:
         """What the engine had to tell."""
         return [self._labelled(Message.given(one)).text(self.language) for one in messages]
@@ -85,12 +93,40 @@ class Words:
     def figure(self, column: str, value: object) -> str:
         return formatted(value, self._styles.get(column, ""), self("undefined"))
 
+    def figures(self, row: Mapping[Any, Any] | pd.Series, /, *columns: str) -> dict[str, str]:
+        return {column: self.figure(column, row[column]) for column in columns}
+
+    def span(self, column: str, low: float, high: float) -> str:
+        """From one figure to the other, or just one where they read alike."""
+        least, most = self.figure(column, low), self.figure(column, high)
+        return least if least == most else self("range", low=least, high=most)
+
+    def days(self, count: int) -> str:
+        return self("a_day" if count == 1 else "count_of_days", count=count)
+
+    def money(self, yuan: float) -> str:
+        """To three figures or more, in the largest of the language's units that it fills."""
+        units = {int(size): unit for size, unit in self._text["money"].items()}
+        size = max(size for size in units if size <= max(round(abs(yuan)), 1))
+        amount = yuan / size
+        decimals = 0 if size == 1 else max(3 - len(f"{abs(amount):.0f}"), 0)
+        digits = f"{amount:,.{decimals}f}"
+        return f"{digits.rstrip('0').rstrip('.') if decimals else digits} {units[size]}"
+
     def table(self, frame: pd.DataFrame, /, *columns: str, **headings: str) -> TextTable:
-        """`columns` of `frame` and its index, some perhaps under other `headings`."""
+        """`columns` of `frame` and its index, some perhaps under other `headings`.
+
+        A column such as `alpha_interval` is made from `alpha_low` and `alpha_high`.
+        """
         shown = {
             name: (headings.get(name) or self.heading(name), self._styles.get(name, ""))
             for name in columns
         }
+        for name in columns if len(frame) else ():
+            if (figure := name.removesuffix("_interval")) != name:
+                ends = frame[[f"{figure}_low", f"{figure}_high"]].to_numpy()
+                frame = frame.assign(**{name: [self.span(figure, *pair) for pair in ends]})
+                shown[name] = shown[name][0], "s"
         table = as_text(frame, shown, self("undefined"))
         rows = [[*map(self._label, shown, row)] for row in table.rows]
         return replace(table, rows=rows)

@@ -20,11 +20,14 @@ def cash_figures(run: Run) -> pd.DataFrame:
     counts = breach_counts(nights).loc[own]
     last = nights.drop_duplicates("strategy", keep="last").set_index("strategy")
     shares = stated["cash_needed"] / stated["equity"].where(stated["equity"] > 0)
+    peaks = stated.sort_values("cash_needed", kind="stable").groupby("strategy").last()
     forced = run.events[run.events["kind"] == "forced"].groupby("strategy")["date"].nunique()
     return counts.assign(
         breach_rate=counts["cash_breaches"] / counts["cash_nights"],
         kupiec_p=[kupiec(breaches, known) for known, breaches in counts.to_numpy()],
         mean_cash_needed=shares.groupby(stated["strategy"]).mean().reindex(own),
+        peak_cash_needed=peaks["cash_needed"],
+        peak_cash_date=peaks["date"],
         cash_needed=last["cash_needed"].reindex(own),
         cash_held=last["cash"].reindex(own),
         forced_days=forced.reindex(own, fill_value=0),

@@ -4,15 +4,15 @@ import pandas as pd
 
 from ...engine import Run
 from ...engine.backtests.controls import INDEX
-from .hedging import daily_rows
+from .hedging import Books, daily_rows
 from .returns import drawdowns, returns_of
-from .savings import yearly_mean
+from .savings import yearly_mean, yearly_means
 
 
-def enhancement_figures(run: Run) -> pd.DataFrame:
+def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
     """A row for each strategy that replaces an index. Shares are of equity, and yearly."""
     year, rows = run.manifest.sessions_a_year, {}
-    for name, days in _days(run).items():
+    for name, days in (enhanced_days(run) if books is None else books).items():
         gap, growth = days["own"] - days["index"], (1 + days[["own", "index"]]).prod()
         rows[name] = {
             "cagr": growth["own"] ** (year / len(days)) - 1,
@@ -26,12 +26,21 @@ def enhancement_figures(run: Run) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
 
-def excess_so_far(run: Run) -> pd.DataFrame:
+def enhancement_years(run: Run, books: Books) -> pd.DataFrame:
+    """The excess and the discount earned, by strategy and calendar year."""
+    rows = []
+    for name, days in books.items():
+        daily = pd.DataFrame({"excess": days["own"] - days["index"], "discount": -days["cost"]})
+        rows += [(name, *row) for row in yearly_means(run, daily).itertuples()]
+    return pd.DataFrame(rows, columns=["strategy", "year", "excess", "discount_earned"])
+
+
+def excess_so_far(books: Books) -> pd.DataFrame:
     """A column a strategy: its growth over the index's, less 1."""
-    return pd.DataFrame({k: (1 + _relative(days)).cumprod() - 1 for k, days in _days(run).items()})
+    return pd.DataFrame({k: (1 + _relative(days)).cumprod() - 1 for k, days in books.items()})
 
 
-def _days(run: Run) -> dict[str, pd.DataFrame]:
+def enhanced_days(run: Run) -> Books:
     """Both returns, and the cost and interest over equity, from the first night with futures."""
     found = {}
     for name, index in run.controls[run.controls["control"] == INDEX].groupby(

@@ -9,26 +9,29 @@ from ...strategies import Hedge, Hold
 from .returns import by_strategy, drawdowns
 from .valuations import as_valued, summed, valued_days
 
-_TOP_UPS = {"daily": "D", "weekly": "W", "monthly": "M"}
+TOP_UPS = {"daily": "D", "weekly": "W", "monthly": "M"}
+
+Books = dict[str, pd.DataFrame]
 
 
-def hedge_figures(run: Run) -> pd.DataFrame:
+def hedge_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
     """A row for each strategy that was short futures against a holding, and each plain holder.
 
     Shares are of the holding. It is empty if nothing was hedged.
     """
-    books = _books(run := as_valued(run))
+    books = books_of(run) if books is None else books
     rows = {name: _figures(run, days) | _limit_moves(days) for name, days in books.items()}
     figures = pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
     counts = breach_counts(run.exposure).query("cash_nights > 0")
     return figures.join(counts["cash_breaches"]) if rows else pd.DataFrame()
 
 
-def hedge_years(run: Run) -> pd.DataFrame:
+def hedge_years(run: Run, books: Books | None = None) -> pd.DataFrame:
     """`hedge_figures` by strategy and calendar year. A part of a year is annualised."""
+    books = books_of(run) if books is None else books
     rows = [
         {"strategy": name, "year": year, **_figures(run, own)}
-        for name, days in _books(as_valued(run)).items()
+        for name, days in books.items()
         for year, own in days.groupby(pd.DatetimeIndex(days.index).year)
         if own["sessions"].count() > 1
     ]
@@ -79,8 +82,12 @@ def product_ratios(run: Run, strategy: str) -> pd.DataFrame:
     return values.reindex(holding.index).fillna(0).div(holding, axis="index")
 
 
-def _books(run: Run) -> dict[str, pd.DataFrame]:
-    """`book_days`, with the return and the `sessions` since the last real value, on each one."""
+def books_of(run: Run) -> Books:
+    """`book_days`, with the returns and the `sessions` since the last real value, on each one.
+
+    Each day also has the cash that it needed, under each of `TOP_UPS`.
+    """
+    run = as_valued(run)
     plans, nights = run.plans, run.exposure
     hedged = {*nights["strategy"][(nights["holding_value"] > 0) & (nights["futures_value"] < 0)]}
     hedged |= {name for name, plan in plans.items() if isinstance(plan, Hedge)}
@@ -91,8 +98,13 @@ def _books(run: Run) -> dict[str, pd.DataFrame]:
             book, ends = days["book"], days.index.intersection(valued_days(run, name))
             ends = ends if len(ends) > 2 else days.index
             sessions = summed(book**0, ends)
-            returns = summed(days["profit"], ends) / (summed(book, ends) / sessions)
-            books[name] = days.assign(sessions=sessions, period_return=returns)
+            mean_book = summed(book, ends) / sessions
+            books[name] = days.assign(
+                sessions=sessions,
+                period_return=summed(days["profit"], ends) / mean_book,
+                holding_return=summed(days["holding"] + days["distributions"], ends) / mean_book,
+                **_cash_needs(days),
+            )
     return books
 
 
@@ -103,8 +115,9 @@ def _figures(run: Run, days: pd.DataFrame) -> dict[str, float]:
         "yearly_cost": days["book_cost"].mean() * year,
         "book_return": returns.mean() * periods,
         "tracking_error": returns.std() * periods**0.5,
+        "holding_volatility": days["holding_return"].std() * periods**0.5,
         "book_drawdown": drawdowns(returns).min(),
-        **{f"cash_{name}": _cash_needed(days, period) for name, period in _TOP_UPS.items()},
+        **{f"cash_{name}": days[f"cash_{name}"].max() for name in TOP_UPS},
         "cash_99": (days["cash_needed"] / days["holding_value"].where(lambda v: v > 0)).mean(),
     }
 
@@ -118,8 +131,13 @@ def _limit_moves(days: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _cash_needed(days: pd.DataFrame, period: str) -> float:
-    """The most that margin and the futures' losses since the last top-up ever came to."""
-    spans = pd.DatetimeIndex(days.index).to_period(period)
-    losses = -(days["index_move"] + days["basis"]).groupby(spans).cumsum()
-    return float(((days["margin"] + losses) / days["book"].groupby(spans).transform("first")).max())
+def _cash_needs(days: pd.DataFrame) -> dict[str, pd.Series]:
+    """The futures' `losses_` since the last top-up, and as `cash_`, those and the margin over the
+    holding's value at that top-up."""
+    needs = {}
+    for name, period in TOP_UPS.items():
+        spans = pd.DatetimeIndex(days.index).to_period(period)
+        losses = -(days["index_move"] + days["basis"]).groupby(spans).cumsum()
+        share = (days["margin"] + losses) / days["book"].groupby(spans).transform("first")
+        needs |= {f"losses_{name}": losses, f"cash_{name}": share}
+    return needs

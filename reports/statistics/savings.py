@@ -6,7 +6,7 @@ import pandas as pd
 from ...data import Day, to_day
 from ...engine import Run
 from ...engine.backtests.controls import INDEX
-from ...strategies import Hedge
+from ...strategies import Enhance, Hedge
 from .hedging import book_days, daily_rows
 from .inference import bootstrap_interval
 
@@ -15,6 +15,9 @@ _SIZING = {
     *("holding", "share", "floor", "cap", "beta_days", "half_life", "target_beta"),
     *("target_volatility_pct", "model", "subject", "horizon", "full_signal"),
 }
+
+Gaps = dict[tuple[str, str], pd.DataFrame]
+"""By strategy and what it is set against: each day's `cost_saved`, and its `saving` in profit."""
 
 
 def saving(
@@ -26,31 +29,59 @@ def saving(
     return yearly_mean(run, gap.loc[span], "saving")
 
 
-def savings(run: Run) -> pd.DataFrame:
-    """For each hedge, against one that is sized alike and sits in the front months."""
-    plans = {name: plan for name, plan in run.plans.items() if isinstance(plan, Hedge)}
+def forecast_gains(run: Run) -> pd.DataFrame:
+    """A row for each strategy and each of its controls: `run-off` or `no-change`."""
+    return gap_figures(run, control_gaps(run), "control")
+
+
+def choice_gaps(run: Run) -> Gaps:
+    """Each hedge or enhanced index, against one that is sized alike, in the front months."""
+    plans = {name: plan for name, plan in run.plans.items() if isinstance(plan, Hedge | Enhance)}
     like = {name: _sizing(plan) for name, plan in plans.items()}
     nearest = [
         k for k, plan in plans.items() if plan.contract == "front" and not plan.goes_by_carry
     ]
-    front, rows = {like[name]: name for name in reversed(nearest)}, {}
-    for name in plans:
-        if (against := front.get(like[name], name)) != name:
-            pair = daily_rows(run, name), daily_rows(run, against)
-            rows[name] = {"against": against, **_gaps(run, *pair)}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
+    front = {like[name]: name for name in reversed(nearest)}
+    return {
+        (name, against): _gaps(daily_rows(run, name), daily_rows(run, against))
+        for name in plans
+        if (against := front.get(like[name], name)) != name
+    }
 
 
-def forecast_gains(run: Run) -> pd.DataFrame:
-    """A row for each strategy and each of its controls: `run-off` or `no-change`."""
-    rules = run.controls[run.controls["control"] != INDEX]
+def control_gaps(run: Run) -> Gaps:
+    rules = run.controls[run.controls["control"] != INDEX].set_index("date")
+    return {
+        (str(name), str(control)): _gaps(daily_rows(run, str(name)), days)
+        for (name, control), days in rules.groupby(["strategy", "control"], sort=False)
+    }
+
+
+def gap_figures(run: Run, gaps: Gaps, other: str) -> pd.DataFrame:
+    """Their yearly means. The column `other` names what each strategy is set against."""
     rows = [
-        {"strategy": name, "control": control, **_gaps(run, daily_rows(run, str(name)), days)}
-        for (name, control), days in rules.set_index("date").groupby(
-            ["strategy", "control"], sort=False
-        )
+        {"strategy": name, other: against}
+        | yearly_mean(run, days["cost_saved"], "cost_saved")
+        | yearly_mean(run, days["saving"], "saving")
+        for (name, against), days in gaps.items()
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=None if rows else ["strategy", other])
+
+
+def gap_years(run: Run, gaps: Gaps, other: str) -> pd.DataFrame:
+    """`gap_figures` by calendar year, with no intervals."""
+    rows = [
+        (name, against, *row)
+        for (name, against), days in gaps.items()
+        for row in yearly_means(run, days).itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["strategy", other, "year", "cost_saved", "saving"])
+
+
+def yearly_means(run: Run, days: pd.DataFrame) -> pd.DataFrame:
+    """A row a calendar year. A part of a year is annualised, and a lone day left out."""
+    years = days.dropna().groupby(pd.DatetimeIndex(days.dropna().index).year.rename("year"))
+    return years.mean()[years.size() > 1] * run.manifest.sessions_a_year
 
 
 def yearly_mean(run: Run, daily: pd.Series, name: str) -> dict[str, float]:
@@ -60,7 +91,7 @@ def yearly_mean(run: Run, daily: pd.Series, name: str) -> dict[str, float]:
     return {name: yearly.mean(), f"{name}_low": low, f"{name}_high": high}
 
 
-def _gaps(run: Run, own: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
+def _gaps(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """The cost saved and the profit added, over the holding, or over equity if there is none."""
     base = "holding_value" if own["holding_value"].any() else "equity"
     ours, theirs = (
@@ -68,10 +99,12 @@ def _gaps(run: Run, own: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
         for days in (own, other)
     )
     saved, added = theirs["cost"] - ours["cost"], ours["profit"] - theirs["profit"]
-    return yearly_mean(run, saved, "cost_saved") | yearly_mean(run, added, "saving")
+    return pd.DataFrame({"cost_saved": saved, "saving": added})
 
 
-def _sizing(plan: Hedge) -> tuple:
+def _sizing(plan: Hedge | Enhance) -> tuple:
+    if isinstance(plan, Enhance):
+        return plan.product, plan.share
     ratio = "min-variance" if plan.ratio == "cheapest" else plan.ratio
     return (
         ratio,

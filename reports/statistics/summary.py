@@ -1,7 +1,7 @@
 """All of a run's figures."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -11,11 +11,12 @@ from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
 from .accuracy import basis_errors, forecast_errors
 from .cash import cash_figures
-from .enhancing import enhancement_figures
-from .hedging import hedge_figures, hedge_years
+from .enhancing import enhanced_days, enhancement_figures, enhancement_years
+from .episodes import cash_episodes, cash_peaks, margin_calls
+from .hedging import Books, books_of, hedge_figures, hedge_years
 from .learning import input_effects, network_gains
-from .savings import forecast_gains, savings
-from .trading import performance
+from .savings import choice_gaps, control_gaps, gap_figures, gap_years
+from .trading import performance, strategy_years
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,41 @@ class Findings:
     profit: pd.DataFrame
     events: pd.DataFrame
     """A row a cause: the `count` of its events, and the `first` one's day, reason and message."""
+    strategy_years: pd.DataFrame
+    saving_years: pd.DataFrame
+    forecast_gain_years: pd.DataFrame
+    enhancement_years: pd.DataFrame
+    cash_peaks: pd.DataFrame
+    cash_episodes: pd.DataFrame
+    margin_calls: pd.DataFrame
+    books: Books
+    """The days of each strategy in `hedges`."""
+    enhanced: Books
+    """The days of each strategy in `enhancements`."""
 
     @property
     def spot_errors(self) -> pd.DataFrame:
         """The config's own models on its spot, without their variants."""
         config, errors = self.run.config, self.errors
         return errors[(errors["subject"] == config.spot) & errors["model"].isin([*config.models])]
+
+    @property
+    def pooled_basis(self) -> pd.DataFrame:
+        """The config's own models on all months of a product together, which is the `subject`."""
+        rows = self.basis_errors
+        products = rows["subject"].astype(str).str.removesuffix(" all months")
+        is_kept = (products != rows["subject"]) & rows["model"].isin([*self.run.config.models])
+        return rows.assign(subject=products)[is_kept]
+
+    @property
+    def purpose(self) -> Literal["hedge", "enhance"] | None:
+        """What the report's strategy is for, if not just a return."""
+        lead = self.run.config.report.strategy
+        return "hedge" if self.is_hedge(lead) else "enhance" if lead in self.enhanced else None
+
+    def is_hedge(self, strategy: str | None) -> bool:
+        """It was short futures against a holding."""
+        return strategy in self.books and bool(self.books[strategy]["margin"].any())
 
     def as_dict(self) -> dict[str, Any]:
         config = self.run.config
@@ -61,6 +91,13 @@ class Findings:
             "hedge_years": as_json(self.hedge_years),
             "enhancements": as_json(self.enhancements, "index"),
             "forecast_gains": as_json(self.forecast_gains),
+            "strategy_years": as_json(self.strategy_years),
+            "saving_years": as_json(self.saving_years),
+            "forecast_gain_years": as_json(self.forecast_gain_years),
+            "enhancement_years": as_json(self.enhancement_years),
+            "cash_peaks": as_json(self.cash_peaks),
+            "cash_episodes": as_json(self.cash_episodes),
+            "margin_calls": as_json(self.margin_calls, "index"),
             "profit": as_json(self.profit, "index"),
             "events": as_json(self.events.drop(columns="message")),
             "notes": self.run.manifest.notes,
@@ -72,6 +109,8 @@ def findings(run: Run) -> Findings:
     run = between(run, *span_of(run))
     spot, rules = run.config.spot, load_rules(run.config.rules, stored=True)
     profit = run.profit.groupby("strategy", sort=False).sum(numeric_only=True)
+    books, enhanced = books_of(run), enhanced_days(run)
+    choices, controls = choice_gaps(run), control_gaps(run)
     return Findings(
         run,
         forecast_errors(run.forecasts),
@@ -79,14 +118,23 @@ def findings(run: Run) -> Findings:
         network_gains(run.forecasts, spot, rules),
         input_effects(run.details),
         performance(run),
-        hedge_figures(run),
+        hedge_figures(run, books),
         cash_figures(run),
-        savings(run),
-        hedge_years(run),
-        enhancement_figures(run),
-        forecast_gains(run),
+        gap_figures(run, choices, "against").set_index("strategy"),
+        hedge_years(run, books),
+        enhancement_figures(run, enhanced),
+        gap_figures(run, controls, "control"),
         profit.assign(total=profit.sum(axis="columns")),
         _by_cause(run.events),
+        strategy_years(run),
+        gap_years(run, choices, "against"),
+        gap_years(run, controls, "control"),
+        enhancement_years(run, enhanced),
+        cash_peaks(books),
+        cash_episodes(books),
+        margin_calls(run),
+        books,
+        enhanced,
     )
 
 

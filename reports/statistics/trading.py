@@ -8,7 +8,7 @@ import pandas as pd
 from ...data import load_rules, product_of
 from ...engine import Run
 from ...engine.run_folder import ROLL
-from .returns import Track, by_strategy, judged, regression, track_of
+from .returns import Track, by_strategy, daily_returns, judged, regression, track_of
 from .valuations import summed
 
 _BP = 1e4
@@ -21,6 +21,18 @@ def performance(run: Run) -> pd.DataFrame:
     tracks = {name: track_of(run, name) for name in run.equity["strategy"].unique()}
     figures = pd.concat(judged(track, name) for name, track in tracks.items())
     return figures.join(_costs(run, tracks, figures["alpha"]))
+
+
+def strategy_years(run: Run) -> pd.DataFrame:
+    """By strategy and calendar year: the return, and fees and slippage in yuan. Not annualised."""
+    if run.equity.empty:
+        return pd.DataFrame(columns=["strategy", "year", "total_return", "trading_cost"])
+    returns, profit = daily_returns(run), run.profit
+    growth = (1 + returns).groupby(pd.DatetimeIndex(returns.index).year.rename("year")).prod()
+    paid = -(profit["fees"] + profit["slippage"])
+    paid = paid.groupby([profit["strategy"], profit["date"].dt.year.rename("year")]).sum()
+    rows = (growth - 1).melt(var_name="strategy", value_name="total_return", ignore_index=False)
+    return rows.reset_index().join(paid.rename("trading_cost"), on=["strategy", "year"])
 
 
 def rolls(fills: pd.DataFrame) -> pd.DataFrame:

@@ -84,9 +84,9 @@ def test_a_new_title_and_name_stand_everywhere_but_in_the_figures_keys(report, a
 
 def test_names_can_be_swapped_and_runs_renamed():
     swap = {"carry": "forecast", "forecast": "carry"}
-    line = tearsheet(hedges(), names=swap).page.answers[1].lines[0]
-    assert line.startswith("The strategy carry returned")
-    page = compare({"a": hedges(), "b": hedges()}, title="T", names={"a": "Old", **swap}).page
+    assert tearsheet(hedges(), names=swap).page.answers[0].question.endswith("(carry) cost?")
+    runs = {"a": hedges(), "b": hedges("Demo", 30_000_000)}
+    page = compare(runs, title="T", names={"a": "Old", **swap}).page
     assert (page.title, page.brief[0].content.rows[0][0]) == ("T", "Old: carry")
 
 

@@ -151,7 +151,7 @@ def test_the_first_fan_is_of_what_the_strategy_reads(market):
         strategies = {"hedge": {"holding": "H00300", **hedge}}
         config = plain_config(horizons=[1, 5], models={"parity": {}}, strategies=strategies)
         sections = tearsheet(run(config, market, jobs=1)).page.sections
-        return next(one for one in sections if one.title == "Forecasts").content[0].title
+        return next(filter(None, next(s for s in sections if s.title == "Forecasts").content)).title
 
     assert "horizon 5" in first_fan(ratio="forecast", model="parity", horizon=5)
     assert "horizon 1" in first_fan()
@@ -166,24 +166,32 @@ def test_both_languages_have_the_same_keys_and_fields():
         }
 
     english, chinese = fields("en"), fields("zh")
+    del english["money.1000000"]
+    optional = ("terms.", "names.", "money.")
     assert english == {
-        k: v for k, v in chinese.items() if k in english or not k.startswith(("terms.", "names."))
+        k: v for k, v in chinese.items() if k in english or not k.startswith(optional)
     }
 
 
 @pytest.mark.parametrize(
-    ("cagr", "alpha", "p", "headline"),
+    ("cagr", "theirs", "alpha", "p", "headline"),
     [
-        (0.09, 0.04, 0.01, "Yes"),
-        (0.09, 0.04, 0.2, "It earned more, but no edge is shown"),
-        (0.03, 0.01, 0.01, "It earned less, but more than its exposure explains"),
-        (0.03, 0.01, 0.2, "No, it earned less"),
-        (0.09, -0.04, 0.01, "It earned more, but less than its exposure explains"),
-        (0.03, -0.04, 0.01, "No, it did worse"),
+        (0.09, 0.05, 0.04, 0.01, "Yes, it earned more"),
+        (0.09, 0.05, 0.04, 0.2, "It earned more, but no edge is shown"),
+        (0.03, 0.05, 0.01, 0.01, "It earned less, but beat what its exposure explains"),
+        (0.03, 0.05, 0.01, 0.2, "No, it earned less"),
+        (0.09, 0.05, -0.04, 0.01, "It earned more, but fell short of what its exposure explains"),
+        (0.03, 0.05, -0.04, 0.01, "No, it earned less, and not by chance"),
+        (-0.035, -0.05, 0.01, 0.2, "It lost less, but no edge is shown"),
+        (-0.035, -0.05, 0.01, 0.01, "Yes, it lost less"),
+        (-0.07, -0.05, -0.01, 0.2, "No, it lost more"),
+        (-0.01, 0.05, -0.01, 0.2, "No, it lost money"),
     ],
 )
-def test_yes_takes_both_a_higher_return_and_an_alpha_beyond_chance(cagr, alpha, p, headline):
-    figures = pd.DataFrame({"cagr": [cagr, 0.05]}, ["own", "hold"])
+def test_yes_takes_a_higher_return_and_a_clear_alpha_and_a_loss_is_called_one(
+    cagr, theirs, alpha, p, headline
+):
+    figures = pd.DataFrame({"cagr": [cagr, theirs]}, ["own", "hold"])
     figures = figures.assign(alpha=alpha, alpha_p=p, alpha_t=0.0, sharpe=1.0)
     assert strategy_answer(figures, "own", "hold", Words()).headline == headline
 

@@ -55,6 +55,12 @@ def test_the_first_papers_page_by_hand(tmp_path):
     page = unescape((tmp_path / "reproduction.html").read_text("utf-8"))
     assert "0.50 to 2.00 times no-change's, and lower at 4 of 8 horizons" in page
     assert f'<td class="number">{np.log(8):.4f}</td>' in page
+    # The paper has 1.27% and 5.77%, and is under no-change's 1% a day from the third day on.
+    assert "2.00% a day ahead, against the published 1.27%, and 14.00% at 28 days" in page
+    assert "published figures beat no-change in 7 of 8 cases" in page
+    headlines = ["No, in none of 8 cases", "In only 4 of 8 cases", "Yes, in all 8 cases"]
+    assert [answer.headline for answer in report.page.answers] == headlines
+    assert page.count('href="#part-') == 6
     assert "8 个期限中有 4 个" in sf_reproduction(results, "zh").html
     assert len(list(tmp_path.glob("table?.csv"))) == 4
     assert (tmp_path / "metrics.json").read_text() == "mine"
@@ -70,6 +76,8 @@ def test_the_second_papers_gain_is_look_ahead(real_market, tmp_path):
     ratios = final.loc["weighted", "MSE"] / final.loc["no-change", "MSE"]
     assert max(ratios[WHOLE], ratios[WALK]) < 0.7
     assert ratios[CAUSAL] > 0.95
+    first = page.page.answers[0]
+    assert first.headline == "Only by looking ahead" and "an MSE of 383" in first.lines[0]
     assert len(list(tmp_path.glob("table?.csv"))) == 8
 
 

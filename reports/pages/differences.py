@@ -1,0 +1,45 @@
+"""The settings in which runs differ."""
+
+from collections.abc import Mapping
+
+from ...data.table_formats import TextTable
+from ...engine import Run, dotted
+from ..rendering.page import Block
+from ..rendering.words import Words
+
+_UNFOLDED_ROWS = 20
+
+
+def differences_block(runs: Mapping[str, Run], say: Words) -> Block:
+    """A model or a strategy that some runs lack takes one row, not one for each of its settings.
+
+    A setting that some runs lack is folded: most often, an earlier version did not have it.
+    """
+    configs = [run.config.model_dump(exclude_none=True, exclude={"sweep"}) for run in runs.values()]
+    settings = [dotted({**own, "title": say.name(own["title"])}) for own in configs]
+    parts = [
+        {f"{k}.{name}" for k in ("models", "strategies") for name in own[k]} for own in configs
+    ]
+    partial = sorted(set.union(*parts) - set.intersection(*parts))
+    rows = [[part, *(say("yes" if part in own else "no") for own in parts)] for part in partial]
+    lacking = []
+    for key in dict.fromkeys(key for own in settings for key in own):
+        part = next((part for part in partial if key.startswith(f"{part}.")), None)
+        asked = [own for own, has in zip(settings, parts, strict=True) if not part or part in has]
+        row = [key, *(str(own.get(key, say("undefined"))) for own in settings)]
+        if len({str(own[key]) for own in asked if key in own}) > 1:
+            rows.append(row)
+        elif any(key not in own for own in asked):
+            (lacking if "." in key else rows).append(row)
+
+    def table(rows: list[list[str]]) -> TextTable:
+        headings = [say.heading("setting"), *map(say.name, runs)]
+        return TextTable(headings, [False] * len(headings), rows)
+
+    rest = rows[_UNFOLDED_ROWS:]
+    blocks = [
+        Block("", table(rows[:_UNFOLDED_ROWS])),
+        say.block("more_differences", table(rest), folded=True, count=len(rest)),
+        say.block("lacking_settings", table(lacking), folded=True, count=len(lacking)),
+    ]
+    return say.block("differences", blocks)
