@@ -34,16 +34,27 @@ def market():
 
 
 @cache
-def hedges(title="CSI 300 hedged with IF", cash=20_000_000):
+def hedges(title="CSI 300 hedged with IF", cash=20_000_000, carry_share=1):
     """One has too little cash for its margin, so that there are events with amounts in them."""
     strategies = {
         "forecast": {**_HEDGE, "ratio": "forecast", "model": "parity", "horizon": 5},
-        "carry": {**_HEDGE, "contract": "carry"},
+        "carry": {**_HEDGE, "contract": "carry", "share": carry_share},
         "front-month": {**_HEDGE, "holding_share": 0.88, "raise_cash": False},
         "unhedged": {"kind": "hold", "holding": "H00300"},
     }
     settings = {"title": title, "horizons": [1, 5], "forecast_from": "2021-11-01", "refit": "year"}
     settings |= {"models": {"parity": {}}, "account": {"cash": cash}}
+    return run(plain_config(**settings, strategies=strategies), market(), jobs=1)
+
+
+@cache
+def enhanced():
+    strategies = {
+        "enhance": {},
+        "front-month": {"kind": "enhance", "contract": "front"},
+        "index": {"kind": "hold", "holding": "H00300", "holding_share": 1},
+    }
+    settings = {"forecast_from": "2021-11-01", "account": {"cash": 50_000_000}}
     return run(plain_config(**settings, strategies=strategies), market(), jobs=1)
 
 
@@ -111,6 +122,7 @@ def second_paper():
 
 PAGES = {
     "run": lambda language: tearsheet(hedges(), language=language),
+    "enhanced": lambda language: tearsheet(enhanced(), language=language),
     "forecasts": lambda language: tearsheet(forecasts(), language=language),
     "returns": lambda language: returns_tearsheet(*weekly(), language=language),
     "investor": lambda language: tearsheet(hedges(), language=language, audience=FEES),

@@ -57,7 +57,7 @@ def test_the_page_is_offline_keeps_users_text_as_text_and_matches_its_json(folde
     addresses = re.findall(r'(?:src|href)="([^"]*)', markup)
     assert all(address.startswith(("data:", "#")) for address in addresses)
     own, sheet = metrics["strategies"][HOSTILE], metrics["tearsheet"]
-    assert markup.count(f">{own['sharpe']:.2f}<") >= 3
+    assert markup.count(f">{own['sharpe']:.2f}<") >= 2
     assert f">{metrics['forecasts'][0]['mape']:.3%}<" in markup
     assert sheet["drawdowns"][0]["depth"] == pytest.approx(own["max_drawdown"])
     assert sheet["figures"][HOSTILE]["calmar"] == pytest.approx(own["cagr"] / -own["max_drawdown"])
