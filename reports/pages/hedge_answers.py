@@ -106,13 +106,13 @@ def _tightness(found: Findings, lead: str, say: Words) -> Answer:
     texts = say.figures(own, "tracking_error", "holding_volatility")
     ratio = (-days["futures_value"] / days["holding_value"].where(lambda value: value > 0)).mean()
     lines = [say("tightness_line", ratio=ratio, **texts)]
-    for fall in book_falls(found, lead).head(1).to_dict("records"):
+    for fall in _book_falls(found, lead).head(1).to_dict("records"):
         ending = say("still_down") if pd.isna(fall["end"]) else say("back_on", day=fall["end"])
         lines.append(say("worst_fall", **fall, size=say.figure("depth", -fall["depth"])) + ending)
     return Answer(say("tightness_question"), "fact", say("tightness", **texts), lines)
 
 
-def book_falls(found: Findings, lead: str) -> pd.DataFrame:
+def _book_falls(found: Findings, lead: str) -> pd.DataFrame:
     """The worst drawdowns of the holding with its hedge."""
     returns, dates = found.books[lead]["period_return"].dropna(), found.run.equity["date"]
     began = pd.Series(1.0, [dates[dates < found.books[lead].index[0]].max()])

@@ -10,10 +10,9 @@ from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
 from ..statistics.enhancing import excess_so_far
+from ..statistics.episodes import worst_weeks
 from ..statistics.hedging import hedge_ratios, product_ratios
 from ..statistics.summary import Findings
-from .hedge_answers import book_falls
-from .return_blocks import drawdowns_table
 from .year_tables import Columns, columns_of, year_table
 
 HEDGE_BRIEF = ("strategy", "yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
@@ -22,6 +21,7 @@ _YEARS = ("strategy", "year", "yearly_cost", "book_return", "tracking_error", "c
 _GAPS = ("cost_saved", "cost_saved_interval", "saving", "saving_interval")
 _EXCESS = ("strategy", "cagr", "index_cagr", "excess", "excess_interval", "tracking_error")
 _SOURCES = ("excess_drawdown", "discount_earned", "interest_earned")
+_WEEK = ("week_ending", "week_return", "holding_return", "week_cost")
 _PEAK = ("date", "cash_share", "cash_amount", "margin", "losses")
 _CALLS = ("strategy", "margin_calls", "first_call", "last_call", "least_spare", "least_spare_date")
 _LIMIT_MOVE = ("strategy", "limit_move_cash", "limit_move_call", "worst_limit_move_call")
@@ -42,7 +42,7 @@ def hedge_section(found: Findings, say: Words) -> Block:
     mix = charts.lines(
         mix if mix.shape[1] > 1 else mix[[]], ".2f", stackgroup="all", line={"width": 0}
     )
-    falls = drawdowns_table(book_falls(found, lead), say) if found.is_hedge(lead) else None
+    weeks = say.table(worst_weeks(found.books[lead]), *_WEEK) if found.is_hedge(lead) else None
     blocks = [
         say.block("hedges", say.table(hedges_with_calls(found), *_HEDGES)),
         say.block("cost_so_far", charts.lines(costs, ".2%", palette)),
@@ -51,7 +51,7 @@ def hedge_section(found: Findings, say: Words) -> Block:
         say.block("hedge_ratio", charts.lines(ratios, ".2f", palette), half=True),
         say.block("cost_and_tightness", _cost_chart(hedged, palette, say), half=True),
         say.block("mix", mix, lead=lead),
-        say.block("book_falls", falls, lead=lead),
+        say.block("worst_weeks", weeks, lead=lead),
         say.block("hedge_years", say.table(found.hedge_years, *_YEARS), folded=True),
     ]
     return say.block("hedging", blocks)

@@ -116,14 +116,11 @@ def months_block(months: pd.DataFrame, lead: str, say: Words) -> Block:
 
 
 def drawdowns_block(worst: pd.DataFrame, lead: str, say: Words) -> Block:
-    return say.block("worst_drawdowns", drawdowns_table(worst, say), lead=lead)
-
-
-def drawdowns_table(worst: pd.DataFrame, say: Words) -> TextTable:
     ends = [
         say("not_recovered") if pd.isna(day) else say.figure("end", day) for day in worst["end"]
     ]
-    return say.table(worst.assign(end=ends), "start", "low", "end", "depth", "days")
+    table = say.table(worst.assign(end=ends), "start", "low", "end", "depth", "days")
+    return say.block("worst_drawdowns", table, lead=lead)
 
 
 def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: Words) -> TextTable:

@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -134,6 +135,7 @@ class Report(Generic[Found]):
             undefined=jinja2.StrictUndefined,
         )
         templates.filters["kind"] = lambda value: type(value).__name__
+        templates.filters["dated"] = lambda text: re.split(r"(\d{4}-\d\d-\d\d)", text)
         templates.filters["width"] = cell_len
         templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
         return templates.get_template("page.html").render(

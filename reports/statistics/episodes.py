@@ -1,4 +1,4 @@
-"""The days on which futures took the most cash, and those on which margin was called."""
+"""A hedge's worst days: when it needed most cash, lost most, or was called for margin."""
 
 import pandas as pd
 
@@ -8,6 +8,7 @@ from .hedging import TOP_UPS, Books
 _PEAK = ["strategy", "top_up", "date", "cash_share", "cash_amount", "margin", "losses"]
 # Days that are closer than this belong to one episode.
 _APART = pd.Timedelta(days=30)
+_LISTED = 5
 
 
 def cash_peaks(books: Books) -> pd.DataFrame:
@@ -21,16 +22,24 @@ def cash_peaks(books: Books) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_PEAK)
 
 
-def cash_episodes(books: Books, count: int = 5) -> pd.DataFrame:
-    """Each hedge's highest peaks with weekly top-ups, over 30 days apart, the highest first."""
-    rows = []
-    for name, days in books.items():
-        left = days["cash_weekly"][days["cash_weekly"] > 0]
-        for _ in range(count):
-            if len(left):
-                rows.append(_need(name, days, "weekly", day := left.idxmax()))
-                left = left[abs(pd.DatetimeIndex(left.index) - pd.Timestamp(day)) > _APART]
+def cash_episodes(books: Books) -> pd.DataFrame:
+    """Each hedge's highest peaks with weekly top-ups, the highest first."""
+    rows = [
+        _need(name, days, "weekly", day)
+        for name, days in books.items()
+        for day in _highest_apart(days["cash_weekly"])
+    ]
     return pd.DataFrame(rows, columns=_PEAK)
+
+
+def worst_weeks(days: pd.DataFrame) -> pd.DataFrame:
+    """From a hedge's book: the calendar weeks in which it lost most, by their last session."""
+    names = {"period_return": "week_return", "book_cost": "week_cost"}
+    weeks = days.rename(columns=names).assign(week_ending=days.index)
+    weeks = weeks.groupby(pd.DatetimeIndex(days.index).to_period("W"))
+    sums = weeks[["week_return", "holding_return", "week_cost"]].sum()
+    sums = sums.set_index(weeks["week_ending"].max())
+    return sums.loc[_highest_apart(-sums["week_return"])]
 
 
 def margin_calls(run: Run) -> pd.DataFrame:
@@ -48,6 +57,15 @@ def margin_calls(run: Run) -> pd.DataFrame:
             rows[name] |= {"last_call": called.index.max()}
     columns = ["margin_calls", "first_call", "last_call", "least_spare", "least_spare_date"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("strategy")
+
+
+def _highest_apart(values: pd.Series) -> list[pd.Timestamp]:
+    """The days of the highest values above zero, one for each episode."""
+    left, days = values[values > 0], []
+    while len(left) and len(days) < _LISTED:
+        days.append(left.index[left.argmax()])
+        left = left[abs(pd.DatetimeIndex(left.index) - days[-1]) > _APART]
+    return days
 
 
 def _need(strategy: str, days: pd.DataFrame, top_up: str, day: object) -> tuple:

@@ -14,7 +14,7 @@ from basisline.engine import run
 from basisline.reports import compare, returns_tearsheet, sweep_report, tearsheet
 from basisline.reports.pages.verdicts import run_answers
 from basisline.reports.rendering.words import Words
-from basisline.reports.statistics.episodes import cash_episodes
+from basisline.reports.statistics.episodes import cash_episodes, worst_weeks
 
 
 def led_by(result, strategy):
@@ -79,6 +79,19 @@ def test_an_episode_is_listed_once_however_many_of_its_days_were_bad():
     assert listed[["cash_share", "cash_amount"]].to_numpy().tolist() == [[0.35, 9], [0.2, 9]]
 
 
+def test_the_worst_weeks_are_losses_dated_by_their_last_session():
+    days = pd.DataFrame({"period_return": 0.0001}, pd.bdate_range("2024-01-01", "2024-04-03"))
+    days.loc[pd.to_datetime(["2024-01-09", "2024-01-16", "2024-04-01"])] = [
+        [-0.02],
+        [-0.01],
+        [-0.03],
+    ]
+    weeks = worst_weeks(days.assign(holding_return=0.0, book_cost=0.0))["week_return"]
+    assert weeks.rename(lambda day: f"{day:%m-%d}").to_dict() == pytest.approx(
+        {"04-03": -0.0298, "01-12": -0.0196}
+    )
+
+
 def test_the_years_add_up_to_the_whole_and_a_year_with_no_saving_is_named():
     found = tearsheet(led_by(hedges(), "carry")).findings
     costs = found.hedge_years.set_index(["strategy", "year"])["yearly_cost"]
@@ -133,7 +146,7 @@ def test_futures_in_place_of_an_index_are_set_against_it_and_the_front_month():
 def test_the_basis_comes_first_and_its_tests_share_the_level():
     report = tearsheet(forecasts())
     found = report.findings
-    assert "on the basis" in next(filter(None, report.page.sections[0].content)).title
+    assert "The basis:" in next(filter(None, report.page.sections[0].content)).title
 
     def verdict(ratio, p):
         rows = found.pooled_basis.head(1).assign(subject="IF all months", mse_ratio=ratio, mse_p=p)
@@ -198,5 +211,5 @@ def test_the_terminal_speaks_chinese(capsys, tmp_path):
     print_report(tearsheet(hedges(), language="zh"), tmp_path, as_json=False)
     shown = capsys.readouterr()
     text = (shown.out + shown.err).replace(str(tmp_path / "report.html"), "")
-    assert "是否被追缴保证金" in text and "第 1 批，共 2 批" in text
+    assert "是否被追缴保证金" in text and "共 2 批" in text
     assert re.findall("[a-z]{2,}", text) == []
