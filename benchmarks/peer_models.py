@@ -65,19 +65,23 @@ def band_networks(store: str, ours: bool) -> dict:
     if ours:
         from basisline.models.combination.band_networks import band_network
         from basisline.models.combination.band_regression import BandSettings
-        from basisline.models.networks.training import Problem, Trainer, as_state, run_members
+        from basisline.models.networks.members import as_state, run_members
+        from basisline.models.networks.problem import Problem
+        from basisline.models.networks.training import Trainer
         from basisline.models.validation import Referee
 
         build, early = partial(band_network, "mlp", 4, 8, 1), np.arange(len(labels)) < split
         weights, held_out = np.ones(len(labels)), labels[split:, None, None]
         judged = held_out, np.ones_like(held_out), np.arange(len(held_out)), BandSettings().patience
+        judge = partial(Referee, *judged)
 
         def work() -> None:
             problems = [
-                Problem((x[:, None],), labels, weights, early, ~early, Referee(*judged), n)
+                Problem((x[:, None],), labels, weights, early, ~early, judge, range(n, n + 1))
                 for n, x in enumerate(inputs)
             ]
-            state = as_state(Trainer(build, BandSettings(), stacked=True).train(problems))
+            trained = Trainer(build, BandSettings(), stacked=True).train(problems)
+            state = as_state([network for network, _ in trained])
             errors[:] = run_members(build(), state, [inputs[:, split:, None]]) - labels[split:]
     else:
         from sklearn.neural_network import MLPRegressor

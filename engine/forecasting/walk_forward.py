@@ -143,10 +143,13 @@ class WalkForward:
             results |= self.cache.get(keyed)
             if missing := {key: day for key, day in keyed.items() if key not in results}:
                 pending.append((Fit(fit_key, refit, window, seed), missing))
-        if isinstance(learner, Stacker) and learner.stack > 1:
+        on_gpu = getattr(learner, "device", None) == "cuda"
+        if isinstance(learner, Stacker) and (learner.stack > 1 or on_gpu):
+            # Each stack is sized to the GPU's free memory, so they take turns in one process.
+            fitter = replace(self, jobs=1) if on_gpu else self
             unfitted = [fit for fit, _ in pending if fit.key not in results]
             stacks = [StackTask(model, learner, fits) for fits in _batches(unfitted, learner.stack)]
-            results |= self._execute(f"{model}: stacked fits", stacks, market)
+            results |= fitter._execute(f"{model}: stacked fits", stacks, market)
         tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
         results |= self._execute(f"{model}: {learner.name}", tasks, market)
         return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])

@@ -14,6 +14,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from ...data.settings import sensible
 from ..forecaster import State
+from ..networks.problem import Problem
 from ..networks.schedule import Schedule, Steps
 from ..scaling import OWN_SCALE, fit_scaler, scaled
 from ..validation import Referee, earned_trust, linear_start, purged_split
@@ -134,19 +135,19 @@ class BandRegression(BandSettings):
     def _networks(self, state: State, samples: list["_Samples"], seed: int) -> State:
         if not self.steps:
             return {"trust": np.zeros(len(samples))}
-        from ..networks.training import Problem, Trainer, as_state
+        from ..networks.members import as_state
+        from ..networks.training import Trainer
         from .band_networks import band_network
 
-        problems, referees = [], []
-        for place, (days, rows, labels) in enumerate(samples):
+        problems = []
+        for own, (days, rows, labels) in enumerate(samples, start=seed):
             (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
             judged = labels[held_out, None, None], weights[held_out, None, None], days[held_out]
-            referees.append(referee := Referee(*judged, self.patience))
-            problem = Problem((rows,), labels, weights, training, held_out, referee, seed + place)
-            problems.append(problem)
+            judge, seeds = partial(Referee, *judged, self.patience), range(own, own + 1)
+            problems.append(Problem((rows,), labels, weights, training, held_out, judge, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
-        networks = as_state(Trainer(build, self, stacked=True).train(problems))
-        return {**networks, "trust": np.array([referee.trust.item() for referee in referees])}
+        networks, referees = zip(*Trainer(build, self, stacked=True).train(problems), strict=True)
+        return {**as_state(networks), "trust": np.array([own.trust.item() for own in referees])}
 
     def _estimators(self, samples: list["_Samples"]) -> State:
         """Nothing is chosen on the validation days, so all of them measure the trust."""
@@ -166,7 +167,7 @@ class BandRegression(BandSettings):
             return np.array(
                 [estimate(*named, *own, x[:, -1]) for own, x in zip(learnt, rows, strict=True)]
             )
-        from ..networks.training import run_members, skeleton
+        from ..networks.members import run_members, skeleton
         from .band_networks import band_network
 
         return run_members(skeleton(band_network, *self._sizes(state, rows)), state, [rows])

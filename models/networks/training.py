@@ -1,51 +1,19 @@
 """The training loop that all networks share. It takes one network, or many stacked as one."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any, Protocol
+from itertools import chain
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.func import functional_call, vmap
-from torch.nn.utils.rnn import pad_sequence
-from torch.optim.adam import adam
 
 from ...data import InputError
-from ..forecaster import State
+from .members import Build, Weights, can_stack, one_thread, seeded
+from .memory import Footprint, room_on
+from .problem import AnyJudge, Member, Problem
 from .schedule import Device, Schedule
+from .stack import Rows, Stack
 
-Build = Callable[[], nn.Module]
-Weights = dict[str, Tensor]
-_PREFIX = "network."
 _DRAWN_STEPS = 100
-
-
-class Judge(Protocol):
-    """Watches one network's outputs on its validation rows. The untrained ones come first."""
-
-    @property
-    def has_stopped(self) -> bool: ...
-
-    def prefers(self, outputs: np.ndarray) -> bool:
-        """Whether they are the best so far. Once it has stopped, none are."""
-        ...
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What one network learns from. Arrays and masks have a row a sample."""
-
-    inputs: tuple[np.ndarray, ...]
-    labels: np.ndarray
-    weights: np.ndarray
-    """Of each label's squared error."""
-    training: np.ndarray
-    validation: np.ndarray
-    judge: Judge
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -57,162 +25,77 @@ class Trainer:
     batch_size: int | None = None
     """None takes every training row at each step."""
     stacked: bool = False
+    """Whether as many networks as fit in memory train as one."""
     device: Device = "cpu"
     averaged_steps: int = 1
     """The weights that are judged and kept are a moving average over about this many steps."""
     decay: float = 0
 
-    def train(self, problems: Sequence[Problem]) -> list[Weights]:
-        """The weights that each problem's judge prefers."""
+    def train(self, problems: Iterable[Problem[AnyJudge]]) -> Iterator[tuple[Weights, AnyJudge]]:
+        """For each seed of each problem, the weights that its judge prefers, and that judge.
+
+        A problem is taken up only as there is room for it. If a GPU runs out of memory all the
+        same, the stack begins again in half the room.
+        """
         if self.device == "cuda" and not torch.cuda.is_available():
             raise InputError('torch finds no GPU here. Set device = "auto" or "cpu".')
-        # torch cannot stack its fused recurrent layers.
-        stacks = self.stacked and not _is_recurrent(_seeded(self.build, 0))
+        members = ((problem, seed) for problem in problems for seed in problem.seeds)
+        if not (first := next(members, None)):
+            return
+        network, room = seeded(self.build, 0), room_on(self.device)
         with one_thread():
-            groups = [problems] if stacks else [[problem] for problem in problems]
-            return [weights for group in groups if group for weights in self._train(group)]
+            footprint = Footprint.of(network, first[0], self.batch_size)
+        stacks, waiting = self.stacked and can_stack(network), [first]
+        while waiting:
+            later, stack, rest = iter(waiting), [], []
+            for member in chain(later, members):
+                if stack and not (stacks and footprint.fits(room, [*stack, member])):
+                    rest = [member, *later]
+                    break
+                stack.append(member)
+            try:
+                with one_thread():
+                    trained = self._train(stack, self._rows_a_pass(footprint, room, stack))
+            except torch.OutOfMemoryError:
+                room, waiting = room / 2, stack + rest
+            else:
+                yield from trained
+                waiting = rest
 
-    def _train(self, problems: Sequence[Problem]) -> list[Weights]:
-        schedule, device, judges = self.schedule, self.device, [p.judge for p in problems]
-        networks = [_seeded(self.build, problem.seed).to(device) for problem in problems]
-        first = _stack([dict(network.named_parameters()) for network in networks])
-        sizes = [values[0].numel() for values in first.values()]
+    def _rows_a_pass(self, footprint: Footprint, room: float, stack: Sequence[Member]) -> int:
+        if (rows := footprint.rows_within(room, stack)) >= 1:
+            return rows
+        if self.device == "cpu":
+            return 1
+        raise InputError(
+            "One network of this size does not fit in the GPU's free memory. Close what else "
+            'uses it, make the network smaller, or set device = "cpu".'
+        )
 
-        def named(rows: Tensor) -> Weights:
-            parts = zip(first.items(), rows.split(sizes, dim=-1), strict=True)
-            return {name: part.unflatten(-1, values.shape[1:]) for (name, values), part in parts}
-
-        # One row a member, so that a step is one call however many layers there are.
-        weights = torch.cat([values.detach().flatten(1) for values in first.values()], dim=1)
-        averaged, best = weights.clone(), weights.clone()
-        held_out = _block([p.inputs for p in problems], [p.validation for p in problems], device)
-        batches, descend = self._batches(problems), _adam(weights.requires_grad_(), self.decay)
-        for step in range(schedule.steps + 1):
-            if step:
-                *inputs, labels, shares = next(batches)
-                loss = (shares * (_call(networks[0], named(weights), inputs) - labels) ** 2).sum()
-                descend(loss, schedule.learning_rate / 2 ** ((step - 1) // schedule.halve_every))
-                averaged.lerp_(weights.detach(), 1 / min(step, self.averaged_steps))
-            if step % schedule.check_every and step < schedule.steps:
-                continue
-            with torch.no_grad():
-                outputs = _call(networks[0], named(averaged), held_out).cpu().numpy()
-            better = [
-                not p.judge.has_stopped and p.judge.prefers(own[: p.validation.sum()])
-                for p, own in zip(problems, outputs, strict=True)
-            ]
-            best[torch.tensor(better)] = averaged[torch.tensor(better)]
-            if all(judge.has_stopped for judge in judges):
-                break
-        return [named(row) for row in best.cpu()]
-
-    def _batches(self, problems: Sequence[Problem]) -> Iterator[list[Tensor]]:
-        """Inputs, labels and their shares of the loss.
-
-        Each problem's draws come from its own seed, whatever it is stacked with.
-        """
-        size, masks = self.batch_size, [p.training for p in problems]
-        arrays = [(*p.inputs, p.labels, p.weights / (size or p.training.sum())) for p in problems]
-        whole = _block(arrays, masks, self.device)
-        while size is None:
-            yield whole
-        draws = [np.random.default_rng(p.seed) for p in problems]
-        members = torch.arange(len(problems), device=self.device)[:, None]
+    def _train(
+        self, members: Sequence[Member[AnyJudge]], limit: int
+    ) -> list[tuple[Weights, AnyJudge]]:
+        schedule, judges = self.schedule, [problem.judge() for problem, _ in members]
+        rows = Rows(members, self.batch_size, limit, self.device)
+        stack = Stack(self.build, [seed for _, seed in members], self.device)
+        best, going, step = stack.averaged.clone(), list(range(len(members))), 0
         while True:
-            chunks = [
-                rng.integers(mask.sum(), size=(_DRAWN_STEPS, size))
-                for rng, mask in zip(draws, masks, strict=True)
+            outputs = stack.outputs(rows.held_out(going))
+            better = [
+                place
+                for place, member in enumerate(going)
+                if judges[member].prefers(outputs[place, : members[member][0].validation.sum()])
             ]
-            for rows in torch.from_numpy(np.stack(chunks, axis=1)).to(self.device):
-                yield [values[members, rows] for values in whole]
-
-
-def as_state(members: Sequence[Weights]) -> dict[str, np.ndarray]:
-    """Several networks' weights, with the member first."""
-    return {_PREFIX + name: values.numpy() for name, values in _stack(members).items()}
-
-
-def run_members(network: nn.Module, state: State, inputs: Sequence[np.ndarray]) -> np.ndarray:
-    """The outputs of each member in `state`. `inputs` and the result have the member first."""
-    weights = {
-        k.removeprefix(_PREFIX): _tensor(v) for k, v in state.items() if k.startswith(_PREFIX)
-    }
-    with one_thread(), torch.no_grad():
-        return _call(network, weights, [_tensor(values) for values in inputs]).numpy().astype(float)
-
-
-@lru_cache(maxsize=16)
-def skeleton(build: Callable[..., nn.Module], *sizes: Hashable) -> nn.Module:
-    """A network for `run_members`, made without using up the caller's random numbers."""
-    return _seeded(partial(build, *sizes), 0)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Training magnifies any change in rounding, and the number of threads is one."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _adam(weights: Tensor, decay: float) -> Callable[[Tensor, float], None]:
-    """One step on a loss, at a learning rate. torch's class would take a second to import."""
-    moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)], [], [weights.new_zeros(())]
-    options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-    options |= {"fused": True, "amsgrad": False, "maximize": False}
-
-    def descend(loss: Tensor, rate: float) -> None:
-        slopes = list(torch.autograd.grad(loss, weights))
-        with torch.no_grad():
-            weights.mul_(1 - rate * decay)
-            adam([weights], slopes, *moments, lr=rate, **options)
-
-    return descend
-
-
-def _call(network: nn.Module, weights: Mapping[str, Tensor], inputs: list[Tensor]) -> Tensor:
-    def call(own: Mapping[str, Tensor], *values: Tensor) -> Tensor:
-        return functional_call(network, dict(own), values, tie_weights=False)
-
-    # A network whose arithmetic broadcasts over members needs no help, and is quicker without.
-    if getattr(network, "broadcasts", False):
-        return call(weights, *inputs)
-    members = len(inputs[0])
-    if members == 1:
-        return call({k: v.squeeze(0) for k, v in weights.items()}, *(x[0] for x in inputs))[None]
-    if _is_recurrent(network):
-        rows = [
-            ({k: v[i] for k, v in weights.items()}, *(x[i] for x in inputs)) for i in range(members)
-        ]
-        return torch.stack([call(*row) for row in rows])
-    return vmap(call)(weights, *inputs)
-
-
-def _is_recurrent(network: nn.Module) -> bool:
-    return any(isinstance(module, nn.RNNBase) for module in network.modules())
-
-
-def _seeded(build: Build, seed: int) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return build()
-
-
-def _tensor(values: np.ndarray) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32)
-
-
-def _stack(members: Sequence[Mapping[str, Tensor]]) -> Weights:
-    return {name: torch.stack([member[name] for member in members]) for name in members[0]}
-
-
-def _block(
-    arrays: Sequence[Sequence[np.ndarray]], masks: Sequence[np.ndarray], device: Device
-) -> list[Tensor]:
-    """The masked rows of each member's arrays: member by row, padded with zeros."""
-    members = [[_tensor(a[mask]) for a in own] for own, mask in zip(arrays, masks, strict=True)]
-    columns = zip(*members, strict=True)
-    return [pad_sequence([*column], batch_first=True).to(device) for column in columns]
+            best[[going[place] for place in better]] = stack.averaged[better]
+            kept = [place for place, member in enumerate(going) if not judges[member].has_stopped]
+            if not kept or step == schedule.steps:
+                return list(zip(map(stack.named, best.cpu()), judges, strict=True))
+            if len(kept) < len(going):
+                stack.keep(kept)
+                going = [going[place] for place in kept]
+            check = min(step + schedule.check_every, schedule.steps)
+            while step < check:
+                for passes in rows.batches(going, min(check - step, _DRAWN_STEPS)):
+                    rate = schedule.learning_rate / 2 ** (step // schedule.halve_every)
+                    step += 1
+                    stack.descend(passes, rate, self.decay, 1 / min(step, self.averaged_steps))

@@ -1,14 +1,15 @@
 """One fit of the SF-Transformer or a rival: the scaling, the linear start, and the networks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
+from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
 from ..scaling import OWN_SCALE, fit_scaler, scaled
 from ..validation import Referee, purged_split
@@ -17,9 +18,6 @@ from .regressions import clipped, fit_slopes, terms_of
 from .samples import BASIS, KINDS, MOVE, READING_COUNT, SIZE, Samples, columns_of
 from .shape import Shape
 from .spans import Spans
-
-if TYPE_CHECKING:
-    from ..networks.training import Problem
 
 _FEWEST_DAYS = 150
 _PRICE_ALONE = ("future_move", "future_60")
@@ -39,17 +37,25 @@ class Learning:
     stacked: bool
     device: Device
 
-    def fit(self, windows: Sequence[Samples], seeds: Sequence[int]) -> list[State]:
+    def fit(self, windows: Iterable[Samples], seeds: Sequence[int]) -> list[State]:
         """A state has networks only if one of them has earned some trust."""
-        labelled = [(samples, *samples.labels(self.spans)) for samples in windows]
-        states = [self._untrained(*own) for own in labelled]
+        labelled = ((samples, *samples.labels(self.spans)) for samples in windows)
         if not self.schedule.steps:
-            return states
-        from ..networks.training import Trainer, as_state
+            return [self._untrained(*own) for own in labelled]
+        from ..networks.members import as_state
+        from ..networks.training import Trainer
         from .networks import build
 
-        posed = [self._pose(s, *own, n) for s, own, n in zip(states, labelled, seeds, strict=True)]
-        trainer = Trainer(
+        starts, states = [], []
+
+        def problems() -> Iterator[Problem[Referee]]:
+            for own, seed in zip(labelled, seeds, strict=True):
+                start = self._untrained(*own)
+                sizes, problem = self._pose(start, *own, seed)
+                starts.append((start, sizes))
+                yield problem
+
+        trained = Trainer(
             partial(build, self.shape),
             self.schedule,
             self.batch_size,
@@ -57,19 +63,20 @@ class Learning:
             self.device,
             _AVERAGED_STEPS,
             _DECAY,
-        )
-        trained = iter(trainer.train([problem for _, members in posed for problem, _ in members]))
-        for place, (sizes, members) in enumerate(posed):
-            networks = as_state([next(trained) for _ in members])
-            if (trust := np.array([referee.trust for _, referee in members])).any():
-                states[place] = {**states[place], **networks, "trust": trust, "sizes": sizes}
+        ).train(problems())
+        for place in range(len(seeds)):
+            networks, referees = zip(*islice(trained, self.seeds), strict=True)
+            (state, sizes), trust = starts[place], np.array([own.trust for own in referees])
+            if trust.any():
+                state = {**state, **as_state(networks), "trust": trust, "sizes": sizes}
+            states.append(state)
         return states
 
     def learnt(self, state: State, past: np.ndarray, closures: np.ndarray) -> np.ndarray:
         """Row by span by output: the networks' mean, each cut to its trust."""
         if "trust" not in state:
             return np.zeros((len(past), len(self.spans.ends), len(KINDS)))
-        from ..networks.training import run_members, skeleton
+        from ..networks.members import run_members, skeleton
         from .networks import build
 
         copies = [a[None].repeat(self.seeds, axis=0) for a in self._steps(past, closures)]
@@ -103,10 +110,8 @@ class Learning:
 
     def _pose(
         self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, list[tuple["Problem", Referee]]]:
-        """The usual size of each label that is left, and each seed's problem in those units."""
-        from ..networks.training import Problem
-
+    ) -> tuple[np.ndarray, Problem[Referee]]:
+        """The usual size of each label that is left, and the problem in those units."""
         spans, past, places = self.spans, self.shape.past_steps, np.arange(len(labels))
         known = np.flatnonzero(weights.any(axis=(1, 2, 3)))
         held_out = places >= known[purged_split(known, 1)[1]][0]
@@ -130,12 +135,10 @@ class Learning:
         inputs = scaled(state, samples.inputs).astype(np.float32)
         windows = sliding_window_view(np.pad(inputs, ((past - 1, 0), (0, 0), (0, 0))), past, axis=0)
         steps = self._steps(windows[days, products].mT, samples.closures[days])
-        judged, members = (rest[validation], weights[validation], days[validation]), []
-        for own in range(seed, seed + self.seeds):
-            referee = Referee(*judged, self.schedule.patience, tuple(spans.lengths), KINDS)
-            problem = Problem(steps, rest, weights, ~validation, validation, referee, own)
-            members.append((problem, referee))
-        return sizes, members
+        judged = rest[validation], weights[validation], days[validation]
+        judge = partial(Referee, *judged, self.schedule.patience, tuple(spans.lengths), KINDS)
+        seeds = range(seed, seed + self.seeds)
+        return sizes, Problem(steps, rest, weights, ~validation, validation, judge, seeds)
 
     def _steps(self, past: np.ndarray, closures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each past step's inputs; and for the steps that give a span, its closures."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import InputError, Market
+from ..networks.problem import Problem
 from ..networks.schedule import Schedule
 from ..parity import next_expiry
 from ..validation import Patience
@@ -61,7 +62,8 @@ def level_forecasts(
     schedule: Schedule = SCHEDULE,
 ) -> np.ndarray:
     """Futures prices, by test origin and day ahead."""
-    from ..networks.training import Problem, Trainer, as_state, run_members, skeleton
+    from ..networks.members import as_state, run_members, skeleton
+    from ..networks.training import Trainer
     from .networks import build
 
     daily = np.column_stack([np.log(series[["F", "S"]]), series[["rf", "q"]]])
@@ -82,10 +84,13 @@ def level_forecasts(
     split = ends <= TRAINED_TO, (days >= TRAINED_TO) & (ends <= VALIDATED_TO)
     labels = daily[origins[:, None] + np.arange(1, steps + 1)]
     weights = np.broadcast_to(weights, labels.shape)
-    judge = _LowestLoss(labels[split[1]], weights[split[1]], Patience(schedule.patience))
+
+    def judge() -> _LowestLoss:
+        return _LowestLoss(labels[split[1]], weights[split[1]], Patience(schedule.patience))
+
     trainer = Trainer(partial(build, replace(shape, future_steps=steps)), schedule, _BATCH_SIZE)
-    problem = Problem(inputs(origins, steps), labels, weights, *split, judge, seed)
-    state = as_state(trainer.train([problem]))
+    problem = Problem(inputs(origins, steps), labels, weights, *split, judge, range(seed, seed + 1))
+    state = as_state([network for network, _ in trainer.train([problem])])
 
     tested = [values[None] for values in inputs(scored_origins(market), STEPS)]
     levels = run_members(skeleton(build, shape), state, tested)[0, :, :, 0]

@@ -50,7 +50,7 @@ class SFTransformer(Forecaster, Schedule):
     device: Device = "cpu"
     """Where it trains; "auto" takes a GPU if there is one. It always predicts on the CPU."""
     stack: int = Field(default=1, ge=1, le=1024)
-    """How many refits train, with all their seeds, as one batched model. On a GPU, 32."""
+    """At most how many refits train, with their seeds, as one batched model. On a GPU, 32."""
 
     @model_validator(mode="before")
     @classmethod
@@ -141,7 +141,7 @@ class SFTransformer(Forecaster, Schedule):
         return self.fit_many([history], [seed])[0]
 
     def fit_many(self, histories: Sequence[Market], seeds: Sequence[int]) -> list[State]:
-        return self._learning.fit([self._samples(history) for history in histories], seeds)
+        return self._learning.fit(map(self._samples, histories), seeds)
 
     def predict(self, state: State, history: Market) -> np.ndarray:
         return outlook(self._learning, state, self._samples(history), self._prices)
@@ -175,7 +175,7 @@ class SFTransformer(Forecaster, Schedule):
             self.seeds,
             self.linear_start,
             self.price_only,
-            self.stack > 1,
+            self.stack > 1 or self.device == "cuda",
             self.device,
         )
 

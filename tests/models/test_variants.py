@@ -187,6 +187,21 @@ def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, a
     assert np.abs(stacked - alone).max() < 0.01 * np.abs(alone - untrained).max()
 
 
+@pytest.mark.parametrize("stack", [1, 2])
+def test_fits_on_a_gpu_take_turns_in_this_process(monkeypatch, market, stack):
+    fitted, fit_many = [], SFTransformer.fit_many
+
+    def noted(model, histories, seeds):
+        fitted.append(len(histories))
+        return fit_many(model, histories, seeds)
+
+    monkeypatch.setattr(SFTransformer, "fit_many", noted)
+    models = {"sf-transformer": {"steps": 0, "device": "cuda", "stack": stack}}
+    config = plain_config(models=models, refit="month", forecast_from="2022-02-07")
+    run(config, market, jobs=2)
+    assert fitted == [stack] * (4 // stack)
+
+
 @pytest.mark.parametrize(("has_gpu", "placed"), [(True, ("cuda", 32)), (False, ("cpu", 1))])
 def test_auto_takes_a_gpu_if_there_is_one(monkeypatch, history, has_gpu, placed):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)

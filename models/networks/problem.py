@@ -1,0 +1,44 @@
+"""What a network is given to learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+
+class Judge(Protocol):
+    """Watches one network's outputs on its validation rows. The untrained ones come first."""
+
+    @property
+    def has_stopped(self) -> bool: ...
+
+    def prefers(self, outputs: np.ndarray) -> bool:
+        """Whether they are the best so far."""
+        ...
+
+
+AnyJudge = TypeVar("AnyJudge", bound=Judge, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Generic[AnyJudge]):
+    """A network learns it for each of `seeds`. Arrays and masks have a row a sample."""
+
+    inputs: tuple[np.ndarray, ...]
+    labels: np.ndarray
+    weights: np.ndarray
+    """Of each label's squared error."""
+    training: np.ndarray
+    validation: np.ndarray
+    judge: Callable[[], AnyJudge]
+    """Makes one for each network, and anew if its training has to begin again."""
+    seeds: range
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        return *self.inputs, self.labels, self.weights
+
+
+Member = tuple[Problem[AnyJudge], int]
+"""One network: its problem, and its seed."""
