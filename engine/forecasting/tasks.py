@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ...data import InputError, Market
 from ...models import Feature, Learner, ShortHistoryError, Stacker, State
 from ..cache import pack, unpack
 from ..code.blame import blamed
+from ..compute.threads import one_thread
 from .states import pack_state, state_copier
 
 Results = dict[str, bytes]
@@ -26,6 +26,13 @@ class _Batcher(Protocol):
     def predict_days(self, state: State, histories: Sequence[Market]) -> np.ndarray: ...
 
 
+@runtime_checkable
+class _Block(Protocol):
+    """A feature that is faster on a run of days. Each row must be what `compute` gives."""
+
+    def compute_last(self, history: Market, count: int) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
 class FeatureTask:
     feature: Feature
@@ -35,12 +42,14 @@ class FeatureTask:
         return span(market, [*self.days.values()], self.feature.lookback)
 
     def run(self, market: Market) -> Results:
-        lookback = self.feature.lookback
-        with threadpool_limits(1), blamed(type(self.feature)):
-            return {
-                key: _pack_row(self.feature.compute(market.as_of(day, lookback)))
-                for key, day in self.days.items()
-            }
+        feature, days = self.feature, [*self.days.values()]
+        with one_thread(), blamed(type(feature)):
+            if isinstance(feature, _Block):
+                places = market.days.searchsorted(days) - market.days.searchsorted(min(days))
+                rows = feature.compute_last(self.needs(market), int(places.max()) + 1)[places]
+            else:
+                rows = (feature.compute(market.as_of(day, feature.lookback)) for day in days)
+            return dict(zip(self.days, map(_pack_row, rows), strict=True))
 
 
 @dataclass(frozen=True)
@@ -72,12 +81,12 @@ class RefitTask:
         return span(market, [self.fit.day, *self.days.values()], longest)
 
     def run(self, market: Market) -> Results:
-        with threadpool_limits(1), blamed(type(self.learner)):
+        with one_thread(), blamed(type(self.learner)):
             results = {} if self.state else {self.fit.key: self._fitted(market)}
             # Always from the stored bytes, so that a cached fit predicts as a fresh one does.
             state = state_copier(self.state or results[self.fit.key])
             histories = [market.as_of(day, self.learner.lookback) for day in self.days.values()]
-            if isinstance(self.learner, _Batcher):
+            if isinstance(self.learner, _Batcher) and not _has_own_predict(self.learner):
                 rows = self.learner.predict_days(state(), histories)
             else:
                 rows = (self.learner.predict(state(), history) for history in histories)
@@ -102,7 +111,7 @@ class StackTask:
 
     def run(self, market: Market) -> Results:
         histories = [fit.history(market) for fit in self.fits]
-        with threadpool_limits(1), blamed(type(self.learner)), _explained(self.model, histories[0]):
+        with one_thread(), blamed(type(self.learner)), _explained(self.model, histories[0]):
             states = self.learner.fit_many(histories, [fit.seed for fit in self.fits])
             pairs = zip(self.fits, states, strict=True)
             return {fit.key: pack_state(self.model, state) for fit, state in pairs}
@@ -112,6 +121,12 @@ def span(market: Market, days: Sequence[np.datetime64], lookback: int | None) ->
     """As much of `market` as holds each of `days` with its `lookback`."""
     first, last = min(days), max(days)
     return market.as_of(last, lookback and lookback + int(market.calendar.count(first, last)))
+
+
+def _has_own_predict(learner: object) -> bool:
+    """Whether a subclass has changed `predict`, and left `predict_days` as it was."""
+    defined = ({"predict", "predict_days"} & vars(kind).keys() for kind in type(learner).__mro__)
+    return next(filter(None, defined), None) == {"predict"}
 
 
 @contextmanager

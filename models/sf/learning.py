@@ -14,7 +14,7 @@ from ..networks.schedule import Device, Schedule
 from ..scaling import OWN_SCALE, fit_scaler, scaled
 from ..validation import Referee, purged_split
 from .readings import BY_MONTH
-from .regressions import clipped, fit_slopes, terms_of
+from .regressions import clipped, fit_slopes, fitted_by
 from .samples import BASIS, KINDS, MOVE, READING_COUNT, SIZE, Samples, columns_of
 from .shape import Shape
 from .spans import Spans
@@ -22,6 +22,7 @@ from .spans import Spans
 _FEWEST_DAYS = 150
 _PRICE_ALONE = ("future_move", "future_60")
 _AVERAGED_STEPS, _DECAY = 20, 6
+_BLOCK_STEPS = 56
 _LOSS_SHARES = ((BASIS, 1), (MOVE, 0.3), (SIZE, 0.3))
 
 
@@ -72,16 +73,31 @@ class Learning:
             states.append(state)
         return states
 
-    def learnt(self, state: State, past: np.ndarray, closures: np.ndarray) -> np.ndarray:
-        """Row by span by output: the networks' mean, each cut to its trust."""
+    def learnt(
+        self, state: State, past: np.ndarray, closures: np.ndarray, days: np.ndarray
+    ) -> np.ndarray:
+        """Day by row by span by output: the networks' mean, each cut to its trust.
+
+        A matrix product rounds by its size and by a row's place in it. So each date has a set
+        place in a block of a set size, and gives the same bits whichever days go with it.
+        """
+        learnt = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
         if "trust" not in state:
-            return np.zeros((len(past), len(self.spans.ends), len(KINDS)))
+            return learnt
         from ..networks.members import run_members, skeleton
         from .networks import build
 
-        copies = [a[None].repeat(self.seeds, axis=0) for a in self._steps(past, closures)]
-        outputs = run_members(skeleton(build, self.shape), state, copies)
-        return (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
+        size = max(_BLOCK_STEPS // (self.seeds * self.shape.past_steps), 1)
+        blocks, places = np.divmod(days.astype(int), size)
+        for own in blocks == np.unique(blocks)[:, None]:
+            given = [np.zeros((size, *values.shape[1:])) for values in (past, closures)]
+            given[0][places[own]], given[1][places[own]] = past[own], closures[own]
+            steps = self._steps(*map(np.concatenate, given))
+            copies = [values[None].repeat(self.seeds, axis=0) for values in steps]
+            outputs = run_members(skeleton(build, self.shape), state, copies)
+            mean = (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
+            learnt[own] = mean.reshape(size, *learnt.shape[1:])[places[own]]
+        return learnt
 
     def _untrained(self, samples: Samples, labels: np.ndarray, weights: np.ndarray) -> State:
         found = int(weights[:, :, -1, MOVE].any(axis=1).sum())
@@ -104,9 +120,9 @@ class Learning:
         self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The linear start's slopes, and its outputs for every sample."""
-        terms = terms_of(scaled(state, samples.inputs), samples.closures)
-        slopes = fit_slopes(terms, labels, weights, self.spans) * self.linear_start
-        return slopes, (terms.transpose(1, 2, 0, 3) @ slopes).transpose(2, 0, 1, 3)
+        terms = scaled(state, samples.inputs), samples.closures
+        slopes = fit_slopes(*terms, labels, weights, self.spans) * self.linear_start
+        return slopes, fitted_by(slopes, *terms)
 
     def _pose(
         self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray, seed: int

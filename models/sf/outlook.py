@@ -1,5 +1,6 @@
-"""One day's use of a fit: what it expects of each span, and which inputs made it expect that."""
+"""The daily use of a fit: what it expects of each span, and which inputs made it expect that."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,39 +15,49 @@ from .regressions import terms_of
 from .samples import BASIS, MOVE, READING_COUNT, SIZE, Samples, columns_of
 
 
-def outlook(learning: Learning, state: State, samples: Samples, prices: Prices) -> np.ndarray:
-    """A row in `prices.layout`, for the last of `samples`' days.
+def outlooks(
+    learning: Learning, state: State, windows: Sequence[Samples], prices: Prices
+) -> np.ndarray:
+    """A row in `prices.layout`, for the last day of each of `windows`.
 
     A group's effect is how much the forecast differs from the one with that group at its means.
     """
     views, groups = len(prices.views), len(prices.groups)
     products = np.array([place for place, _ in prices.views] + [0] * groups)
     variants = np.array([variant for _, variant in prices.views] + [""] * groups)
-    past = scaled(state, samples.inputs).transpose(1, 0, 2)[products]
-    past[views:] *= _without_each_group(past.shape[-1])[:, None]
-    closures = samples.closures[-1:].repeat(len(past), axis=0)
-    closures[views + prices.groups.index("calendar")] = 0
-    terms = terms_of(past[:, None, -1], closures)[:, 0]
-    trained = variants != UNTRAINED
-    outputs = (terms[..., None] * state["slopes"][products]).sum(axis=2)
-    outputs[trained] += learning.learnt(state, past[trained], closures[trained])
+    days, closures, units, quote, parity = (
+        np.array([getattr(samples, name)[-1] for samples in windows])
+        for name in ("days", "closures", "units", "quote", "parity")
+    )
+    # From here on, arrays begin with day by row, where the rows are the views and the groups.
+    units, quote, parity = units[:, products], quote[:, products], parity[:, products]
+    past = np.zeros((len(days), learning.shape.past_steps, *windows[0].inputs.shape[1:]))
+    for steps, samples in zip(past, windows, strict=True):
+        steps[-len(samples.inputs) :] = scaled(state, samples.inputs[-len(steps) :])
+    past = past.swapaxes(1, 2)[:, products]
+    past[:, views:] *= _without_each_group(past.shape[-1])[:, None]
+    closures = closures[:, None].repeat(len(products), axis=1)
+    closures[:, views + prices.groups.index("calendar")] = 0
+    slopes, trained = state["slopes"][products], variants != UNTRAINED
+    terms = map(terms_of, past[:, :, -1], closures)
+    outputs = np.array([(own[..., None] * slopes).sum(axis=2) for own in terms])
+    outputs[:, trained] += learning.learnt(state, past[:, trained], closures[:, trained], days)
 
-    units, quote = samples.units[-1, products], samples.quote[-1, products]
     found = {
         "rates": outputs[..., BASIS] * np.nan_to_num(units[..., BASIS]),
-        "moves": samples.parity[-1, products] + outputs[..., MOVE] * units[..., MOVE],
+        "moves": parity + outputs[..., MOVE] * units[..., MOVE],
         "variances": (state["spread"] * size_factor(outputs[..., SIZE]) * units[..., SIZE]) ** 2,
     }
-    row = blank(prices.layout, 1)
+    rows = blank(prices.layout, len(days))
+    farthest = np.arange(len(days)), ..., np.nan_to_num(quote["left"][:, 0]).argmax(axis=-1)
     for name, values in found.items():
-        row["views"][name] = values[:views]
-        effects = values[0] - values[views:]
-        farthest = np.nan_to_num(quote["left"][0]).argmax()
-        row["effects"][name] = effects[..., farthest] if name == "rates" else effects
+        rows["views"][name] = values[:, :views]
+        effects = values[:, :1] - values[:, views:]
+        rows["effects"][name] = effects[farthest] if name == "rates" else effects
     for name in ("left", "remainder", "main_left"):
-        row["views"][name] = quote[name][:views]
-    row["trust"] = state["trust"][:, 0, [0, MOVE, SIZE]].mean(axis=0) if "trust" in state else 0
-    return numbers_of(row)[0]
+        rows["views"][name] = quote[name][:, :views]
+    rows["trust"] = state["trust"][:, 0, [0, MOVE, SIZE]].mean(axis=0) if "trust" in state else 0
+    return numbers_of(rows)
 
 
 @lru_cache

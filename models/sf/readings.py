@@ -4,10 +4,9 @@ The basis is measured in its own recent daily changes, and the index in its vola
 deep discounts of 2015 and a calm year, or IC and IH, are samples of one thing.
 """
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -73,29 +72,35 @@ class Readings:
         return (Source("output", "quotes"),)
 
     def compute(self, history: Market) -> np.ndarray:
+        return self.compute_last(history, 1)[0]
+
+    def compute_last(self, history: Market, count: int) -> np.ndarray:
+        """For each of the last `count` days. Each has the same bits as it would have alone."""
         quotes = records_of(history.output("quotes"), QUOTE)
-        day = blank(DAY, quotes.shape[1])
-        if len(quotes) < _FEWEST_CHANGES:
-            return numbers_of(day)
-        today = quotes[-1]
+        days = blank(DAY, count * quotes.shape[1]).reshape(count, -1)
+        count = min(count, len(quotes) + 1 - _FEWEST_CHANGES)
+        if count < 1:
+            return numbers_of(days)
+        day, today = days[-count:], quotes[-count:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            day["basis_unit"], basis = _of_basis(quotes)
-            day["volatilities"], index = _of_index(quotes)
+            day["basis_unit"], basis = _of_basis(quotes, count)
+            day["volatilities"], index = _of_index(quotes, count)
             found = basis | index | _of_calendar(history, today)
             for name in GROUPS["pool"]:
                 own = np.where(np.isnan(day["basis_unit"]), np.nan, found[name[len("pool_") :]])
-                found[name] = _mean(own)
+                found[name] = _mean(own)[:, None]
         for name, values in found.items():
             day["readings"][name] = values
         for name in ("left", "remainder", "main_left", "move", "variance"):
             day["quote"][name] = today[name]
         day["quote"]["carry"] = np.nan_to_num(today["rate"] - today["payout"])
-        return numbers_of(day)
+        return numbers_of(days)
 
 
-def _of_basis(quotes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The usual size of a day's change in the basis, and the readings in that unit."""
-    remainder, today = quotes["remainder"], quotes[-1]
+    now, before = slice(-count, None), slice(-count - 1, -1)
+    remainder, today = quotes["remainder"], quotes[now]
     left = np.where(np.isnan(remainder), np.nan, quotes["left"])
     # A straight line through each day's months.
     centre, middle = _mean(left), _mean(remainder)
@@ -105,39 +110,41 @@ def _of_basis(quotes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     level = intercept + slope * _LEVEL_DAYS
 
     changes = _changes(left, remainder)
-    change, settle = _mean(changes[-2:]), _mean(quotes["settle"][-2:])
-    squares = _Means(_mean(changes**2), _FEWEST_CHANGES)
+    change, settle = _mean(changes[-count - 1 :]), _mean(quotes["settle"][-count - 1 :])
+    # These three have a row fewer than there are days.
+    means = partial(_Means, count=count, memory=_MEMORY_DAYS - 1)
+    squares = means(_mean(changes**2), fewest=_FEWEST_CHANGES)
+    levels, slopes = means(level[:-1]), means(slope[:-1] + 0 * level[:-1])
     unit = np.maximum(np.sqrt(squares[40]), _LEAST_SIZE)
-    levels, slopes = _Means(level[:-1]), _Means(slope[:-1] + 0 * level[:-1])
     main_gap = today["main_basis"] - (today["rate"] - today["payout"]) * today["main_left"] / 365
     daily = {
-        **{f"level_{days}": level[-1] - levels[days] for days in (3, 10, 40, 250)},
-        **{f"slope_{days}": 100 * (slope[-1] - slopes[days]) for days in (3, 10, 250)},
-        "slope": 100 * slope[-1],
-        "intercept": intercept[-1],
-        "intercept_10": _Means(intercept)[10],
-        "change": change[-1],
-        "change_before": change[-2],
-        "settle": settle[-1],
-        "settle_before": settle[-2],
+        **{f"level_{days}": level[now] - levels[days] for days in (3, 10, 40, 250)},
+        **{f"slope_{days}": 100 * (slope[now] - slopes[days]) for days in (3, 10, 250)},
+        "slope": 100 * slope[now],
+        "intercept": intercept[now],
+        "intercept_10": _Means(intercept, count)[10],
+        "change": change[now],
+        "change_before": change[before],
+        "settle": settle[now],
+        "settle_before": settle[before],
         "range": _mean(today["range"]),
         "open": _mean(today["open"]),
     }
     monthly = {
-        "remainder": remainder[-1],
-        "off_curve": remainder[-1] - intercept[-1, :, None] - slope[-1, :, None] * left[-1],
-        "own_change": changes[-1] - change[-1, :, None],
-        "own_settle": today["settle"] - settle[-1, :, None],
+        "remainder": remainder[now],
+        "off_curve": remainder[now] - intercept[now, :, None] - slope[now, :, None] * left[now],
+        "own_change": changes[now] - change[now, :, None],
+        "own_settle": today["settle"] - settle[now, :, None],
         "dividends": today["dividends"],
     }
     return unit, {
         **{name: values / unit for name, values in daily.items()},
-        **{name: values / unit[:, None] for name, values in monthly.items()},
+        **{name: values / unit[..., None] for name, values in monthly.items()},
         "parity_gap": main_gap,
         "changes_fast": np.log(np.maximum(np.sqrt(squares[8]), _LEAST_SIZE) / unit),
         "changes_slow": np.log(unit / np.maximum(np.sqrt(squares[250]), _LEAST_SIZE)),
-        "new_interest": np.diff(quotes["open_interest"][-2:], axis=0)[0],
-        "thinness": np.log((1 + _mean(today["volume"]))[:, None] / (1 + today["volume"])),
+        "new_interest": today["open_interest"] - quotes["open_interest"][before],
+        "thinness": np.log((1 + _mean(today["volume"]))[..., None] / (1 + today["volume"])),
     }
 
 
@@ -151,72 +158,84 @@ def _changes(left: np.ndarray, remainder: np.ndarray) -> np.ndarray:
     return (rates[1:] - before) * left[1:]
 
 
-def _of_index(quotes: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    today, moves = quotes[-1], quotes["move"]
-    variances, means = _Means(quotes["variance"], _FEWEST_MOVES), _Means(moves)
-    volatilities = np.maximum(np.sqrt([variances[n] for n in (8, 60, 500)]).T, _LEAST_SIZE)
-    unit = volatilities @ [0.35, 0.45, 0.2]
+def _of_index(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    today, before = quotes[-count:], quotes[-count - 1 : -1]
+    variances = _Means(quotes["variance"], count, fewest=_FEWEST_MOVES)
+    move, means = today["move"], _Means(quotes["move"], count)
+    fast, medium, slow = (np.maximum(np.sqrt(variances[n]), _LEAST_SIZE) for n in (8, 60, 500))
+    unit = 0.35 * fast + 0.45 * medium + 0.2 * slow
 
     def against(variance: np.ndarray) -> np.ndarray:
         return np.log(variance / unit**2 + 0.05) / 2
 
-    price = quotes["main_price"]
     daily = {
-        "move": moves[-1],
-        "move_before": moves[-2],
+        "move": move,
+        "move_before": before["move"],
         "move_8": means[8],
         "move_40": means[40],
-        "index_60": _Means(moves)[120],
-        "fall": np.minimum(moves[-1], 0),
-        "move_size": np.abs(moves[-1]),
+        "index_60": means[120],
+        "fall": np.minimum(move, 0),
+        "move_size": np.abs(move),
         "trend_size": np.abs(means[40]),
         "gap": today["gap"],
         "close_place": today["close_place"],
-        "future_move": price[-1] - price[-2],
-        "future_60": price[-1] - _Means(price)[60],
+        "future_move": today["main_price"] - before["main_price"],
+        "future_60": today["main_price"] - _Means(quotes["main_price"], count)[60],
     }
-    return volatilities, {
+    return np.dstack([fast, medium, slow]), {
         **{name: values / unit for name, values in daily.items()},
         **{f"variance_{days}": against(variances[days]) for days in (3, 10, 120, 500)},
         "variance_1": against(today["variance"]),
         "volatility": np.log(unit),
         "payout_level": today["payout"],
-        **{name: today[name] - _Means(quotes[name])[60] for name in ("rate", "payout")},
+        **{name: today[name] - _Means(quotes[name], count)[60] for name in ("rate", "payout")},
     }
 
 
 def _of_calendar(history: Market, today: np.ndarray) -> dict[str, np.ndarray]:
     """Without the time of year, which only lets a network learn a few years by heart."""
-    weekday = history.today.astype(dt.date).weekday()
-    closed = int((history.tomorrow - history.today).astype(int))
+    days = history.days[-len(today) :, None]
+    # Day 0 was a Thursday.
+    weekday = (days.astype(int) + 3) % 7
+    closed = (history.calendar.shift(days, 1) - days).astype(float)
     found = {
         "monday": weekday == 0,
         "thursday": weekday == 3,
         "friday": weekday == 4,
         "holiday": np.log(closed) * (closed > 3),
-        "to_expiry": np.nan_to_num(today["left"][:, 0]),
+        "to_expiry": np.nan_to_num(today["left"][..., 0]),
     }
     return {name: np.asarray(values, float) for name, values in found.items()}
 
 
 class _Means:
-    """Exponential means over the first axis, as of its end, by span. They pass over NaN."""
+    """Exponential means of `memory` rows, as of each of the last `count`. They pass over NaN."""
 
-    def __init__(self, values: np.ndarray, fewest: int = 1) -> None:
-        known, weights = np.isfinite(values), _weights()[:, -len(values) :]
-        means = (weights @ np.where(known, values, 0)) / (weights @ known)
-        self._means = np.where(known.sum(axis=0) >= fewest, means, np.nan)
+    def __init__(
+        self, values: np.ndarray, count: int, memory: int = _MEMORY_DAYS, fewest: int = 1
+    ) -> None:
+        known = np.isfinite(values)
+        terms, weights = np.hstack([np.where(known, values, 0), known]), _weights()
+        ends = range(len(values) + 1 - count, len(values) + 1)
+        # A product for each day, since one for all would round by how many there are.
+        windows = (terms[max(end - memory, 0) : end] for end in ends)
+        sums = np.array([weights[:, -len(window) :] @ window for window in windows])
+        totals, shares = np.split(sums, 2, axis=-1)
+        self._means = np.where(shares[:, -1:] >= fewest, totals / shares, np.nan)
 
     def __getitem__(self, span: int) -> np.ndarray:
-        return self._means[_SPANS.index(span)]
+        return self._means[:, _SPANS.index(span)]
 
 
 @lru_cache
 def _weights() -> np.ndarray:
-    return (1 - 2 / (np.array(_SPANS)[:, None] + 1)) ** np.arange(_MEMORY_DAYS)[::-1]
+    """Span by day, and then a row of ones, which counts."""
+    decays = 1 - 2 / (np.array([*_SPANS, np.inf])[:, None] + 1)
+    return decays ** np.arange(_MEMORY_DAYS)[::-1]
 
 
 def _mean(values: np.ndarray) -> np.ndarray:
-    """Over the last axis, passing over NaN."""
-    known, ones = np.isfinite(values), np.ones(values.shape[-1])
-    return (np.where(known, values, 0) @ ones) / (known @ ones)
+    """Over a short last axis, passing over NaN. It is added in one order, whatever the shape."""
+    columns = np.moveaxis(values, -1, 0)
+    known = np.isfinite(columns)
+    return reduce(np.add, np.where(known, columns, 0)) / known.sum(axis=0)

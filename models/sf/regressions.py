@@ -27,42 +27,52 @@ _LARGEST_LABEL = 4
 
 
 def terms_of(inputs: np.ndarray, closures: np.ndarray) -> np.ndarray:
-    """Day by product by span by term: the scaled inputs, the span's closures, and 1."""
-    terms = np.ones((*inputs.shape[:2], closures.shape[1], inputs.shape[2] + 3))
-    terms[..., :-3], terms[..., -3:-1] = inputs[:, :, None], closures[:, None]
+    """Row by span by term: the scaled inputs, the span's closures, and 1."""
+    terms = np.ones((*closures.shape[:2], inputs.shape[1] + 3))
+    terms[..., :-3], terms[..., -3:-1] = inputs[:, None], closures
     return terms
 
 
+def fitted_by(slopes: np.ndarray, inputs: np.ndarray, closures: np.ndarray) -> np.ndarray:
+    """Day by product by span by output: the terms times the slopes, without laying them out."""
+    by_input = inputs.transpose(1, 0, 2)[:, None] @ slopes[:, :, :-3]
+    by_closure = closures.transpose(1, 0, 2) @ slopes[:, :, -3:-1]
+    return (by_input + by_closure + slopes[:, :, -1:]).transpose(2, 0, 1, 3)
+
+
 def fit_slopes(
-    terms: np.ndarray, labels: np.ndarray, weights: np.ndarray, spans: Spans
+    inputs: np.ndarray, closures: np.ndarray, labels: np.ndarray, weights: np.ndarray, spans: Spans
 ) -> np.ndarray:
     """Product by span by term by output.
 
     All products share the ridge regressions of the basis and the size. Each index has its own
     slopes for the move, which are 0 unless they are beyond doubt.
     """
-    _, products, _, count = terms.shape
+    products, count = inputs.shape[1], inputs.shape[2] + 3
     own = np.arange(READING_COUNT, count - 3)
-    shared = np.r_[columns_of(*_FOR_BASIS), own, count - 1]
+    for_basis, for_size, for_move = (
+        np.r_[columns_of(*names), own] for names in (_FOR_BASIS, _FOR_SIZE, _FOR_MOVE)
+    )
     monthly = columns_of(*_FOR_MONTHS).reshape(-1, LISTED_MONTHS).T
-    by_month = np.hstack([np.tile(shared, (LISTED_MONTHS, 1)), monthly])
-    for_size = np.r_[columns_of(*_FOR_SIZE), own, count - 3 : count]
-    for_move = np.r_[columns_of(*_FOR_MOVE), own]
+    by_month = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), monthly])
+    days, places = np.nonzero(weights.any(axis=(2, 3)))
+    rows, ones = inputs[days, places], np.ones(len(days))
+    basis_terms = np.c_[rows[:, for_basis], ones], rows[:, monthly]
+    size_terms, move_terms = rows[:, for_size], rows[:, for_move]
 
-    slopes = np.zeros((products, *terms.shape[2:], labels.shape[-1]))
+    slopes = np.zeros((products, len(spans.lengths), count, labels.shape[-1]))
     for span, length in enumerate(spans.lengths):
-        x, y, w = terms[:, :, span], labels[:, :, span], weights[:, :, span]
-        found = _ridge(x[..., by_month], y[..., BASIS], w[..., BASIS], _BASIS_PENALTY * length)
+        y, w = labels[days, places, span], weights[days, places, span]
+        found = _ridge(*basis_terms, y[:, BASIS], w[:, BASIS], _BASIS_PENALTY * length)
         slopes[:, span, by_month, np.arange(LISTED_MONTHS)[:, None]] = found
-        penalty = _SIZE_PENALTY * length**0.5
-        slopes[:, span, for_size, SIZE] = _ridge(
-            x[..., for_size], y[..., SIZE], w[..., SIZE], penalty
+        terms = np.c_[size_terms, closures[days, span], ones], np.empty((len(days), 1, 0))
+        slopes[:, span, [*for_size, -3, -2, -1], SIZE] = _ridge(
+            *terms, y[:, [SIZE]], w[:, [SIZE]], _SIZE_PENALTY * length**0.5
         )
-        for product, known in enumerate(w[..., MOVE].T > 0):
-            if known.sum() >= _FEWEST_DAYS:
-                rows, moves = x[known, product][:, for_move], y[known, product, MOVE, None]
-                centre = rows.mean(axis=0)
-                found = linear_start(rows - centre, moves, length)[:, 0]
+        for product in range(products):
+            if (known := (places == product) & (w[:, MOVE] > 0)).sum() >= _FEWEST_DAYS:
+                centre = move_terms[known].mean(axis=0)
+                found = linear_start(move_terms[known] - centre, y[known, MOVE, None], length)[:, 0]
                 slopes[product, span, [*for_move, -1], MOVE] = *found, -centre @ found
     return slopes
 
@@ -76,13 +86,20 @@ def clipped(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _ridge(
-    terms: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    penalty: float,
+    shared: np.ndarray, own: np.ndarray, labels: np.ndarray, weights: np.ndarray, penalty: float
 ) -> np.ndarray:
-    known = weights > 0
-    rows, shares = terms[known], weights[known]
-    weighted, count = rows.T * shares, known.sum()
-    ridge = (penalty * count + 1e-9) * np.eye(rows.shape[1])
-    return np.linalg.solve(weighted @ rows + ridge, weighted @ clipped(labels, weights)[known])
+    """One set of slopes for all of a row's labels, which have the `shared` terms and their `own`.
+
+    The labels are added up first wherever they meet a shared term, which saves most of the work.
+    """
+    aims, weighted = weights * clipped(labels, weights), weights[..., None] * own
+    across = shared.T @ weighted.sum(axis=1)
+    products = np.block(
+        [
+            [(shared.T * weights.sum(axis=1)) @ shared, across],
+            [across.T, np.tensordot(weighted, own, ([0, 1], [0, 1]))],
+        ]
+    )
+    ridge = (penalty * np.count_nonzero(weights) + 1e-9) * np.eye(len(products))
+    matched = np.r_[aims.sum(axis=1) @ shared, np.tensordot(aims, own, 2)]
+    return np.linalg.solve(products + ridge, matched)

@@ -14,7 +14,7 @@ from ...data.settings import DISTINCT
 from ..forecaster import OWN_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
 from .learning import Learning
-from .outlook import outlook
+from .outlook import outlooks
 from .prices import Prices
 from .quotes import Quotes
 from .readings import GROUPS, Readings
@@ -144,7 +144,10 @@ class SFTransformer(Forecaster, Schedule):
         return self._learning.fit(map(self._samples, histories), seeds)
 
     def predict(self, state: State, history: Market) -> np.ndarray:
-        return outlook(self._learning, state, self._samples(history), self._prices)
+        return self.predict_days(state, [history])[0]
+
+    def predict_days(self, state: State, histories: Sequence[Market]) -> np.ndarray:
+        return outlooks(self._learning, state, [*map(self._samples, histories)], self._prices)
 
     def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
         """For the audit."""
