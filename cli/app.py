@@ -9,12 +9,11 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from . import (
-    amend_commands,
     audit_commands,
-    book_commands,
     cache_commands,
+    carry_command,
     data_commands,
-    paper_commands,
+    paper,
     report_commands,
     reproduce_commands,
 )
@@ -46,10 +45,8 @@ app = Typer(
 )
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
-paper_commands.app.add_typer(book_commands.app)
-paper_commands.app.add_typer(amend_commands.app)
-app.add_typer(paper_commands.app, name="paper")
-app.add_typer(paper_commands.carry_app)
+app.add_typer(paper.app, name="paper")
+app.add_typer(carry_command.app)
 app.add_typer(cache_commands.app, name="cache")
 app.add_typer(audit_commands.app)
 app.add_typer(reproduce_commands.app)

@@ -6,7 +6,7 @@ import sqlite3
 import tomllib
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -183,17 +183,26 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
                 seal(path)
 
 
+def language_of(folder: Path) -> str:
+    """Without waiting for the account, or checking it. English if it cannot be read."""
+    with suppress(OSError, ValueError, TypeError, sqlite3.DatabaseError):
+        (config,) = _peek(folder, "SELECT config FROM account ORDER BY rowid DESC LIMIT 1")
+        return tomllib.loads(config).get("report", {}).get("language", "en")
+    return "en"
+
+
+def _peek(folder: Path, query: str) -> Any:
+    address = f"{(folder / _FILE).resolve().as_uri()}?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute(query).fetchone()
+
+
 def is_copy_of(folder: Path, other: Path) -> bool:
     """Whether two folders hold accounts that began as one."""
-
-    def begun(account: Path) -> Any:
-        address = f"{(account / _FILE).resolve().as_uri()}?immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            return database.execute("SELECT written_at FROM entries LIMIT 1").fetchone()
-
+    begun = "SELECT written_at FROM entries LIMIT 1"
     try:
         is_another = (other / _FILE).is_file() and not other.samefile(folder)
-        return is_another and begun(other) == begun(folder)
+        return is_another and _peek(other, begun) == _peek(folder, begun)
     except (OSError, sqlite3.DatabaseError):
         return False
 

@@ -4,7 +4,7 @@ import pytest
 from accounts import HEDGE, assert_equals_run, backtest, step
 from experiments import plain_config
 
-from basisline.cli.status_tables import print_status
+from basisline.cli.paper.status import print_status
 from basisline.engine import paper_cash, paper_init
 from basisline.engine.paper.scores import drift_warnings, forecast_scores
 from basisline.engine.paper.status import paper_status

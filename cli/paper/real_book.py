@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from .options import Json, dated
-from .paper_commands import Account, order_fields
-from .paper_tables import print_notices, print_sheet
-from .terminal import print_json, print_table, say
+from ..options import Json, dated
+from ..terminal import print_json
+from .evening import Account, order_fields
+from .screen import Screen
 
 if TYPE_CHECKING:
-    from ..engine import Reconciliation, StandingOrders
+    from ...engine import Reconciliation, StandingOrders
 
 app = Typer()
 
@@ -42,7 +42,7 @@ def statement(
     as_json: Json = False,
 ) -> None:
     """Book a futures broker's statements, and list where the account differs from them."""
-    from ..engine.paper.statements.booking import paper_statement
+    from ...engine.paper.statements.booking import paper_statement
 
     terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker}
     done = paper_statement(account, *files, **terms)
@@ -69,10 +69,10 @@ def fill(
     as_json: Json = False,
 ) -> None:
     """Record what you really traded, in place of the simulated fills."""
-    from ..engine.paper.entries import paper_fill
+    from ...engine.paper.entries import paper_fill
 
     terms = {"fee": fee, "strategy": strategy, "replaces": replace, "again": again}
-    _recorded(paper_fill(account, date, instrument, quantity, price, **terms), as_json)
+    _recorded(account, paper_fill(account, date, instrument, quantity, price, **terms), as_json)
 
 
 @app.command(context_settings=_SIGNED)
@@ -85,38 +85,34 @@ def cash(
     as_json: Json = False,
 ) -> None:
     """Record a subscription or a redemption."""
-    from ..engine.paper.entries import paper_cash
+    from ...engine.paper.entries import paper_cash
 
-    _recorded(paper_cash(account, amount, date, strategy=strategy, again=again), as_json)
+    _recorded(account, paper_cash(account, amount, date, strategy=strategy, again=again), as_json)
 
 
 def _print_reconciliation(done: "Reconciliation") -> None:
-    from ..data import Message
-    from ..data.table_formats import as_text
-
-    def words(key: str, **values: int) -> str:
-        return Message.of(f"book.{key}", **values).text(done.language)
-
-    rows = done.statements.assign(outcome=done.statements["outcome"].map(words))
-    print_table(words("caption"), as_text(rows, {k: (words(k), f) for k, f in _STATEMENTS.items()}))
+    screen, book = Screen(done.language), Screen(done.language, "book")
+    rows = done.statements.assign(outcome=done.statements["outcome"].map(book.words))
+    book.table("caption", rows, _STATEMENTS)
     is_compared = rows["is_reconciled"]
     if len(done.differences):
-        say(words("differences", count=len(done.differences)), "bold yellow")
+        book.tell("differences", "bold yellow", count=len(done.differences))
     elif is_compared.any() and not done.warnings:
-        say(words("agrees"), "green")
-    print_notices([warning.text(done.language) for warning in done.warnings])
+        book.tell("agrees", "green")
+    screen.notes(done.warnings)
     if not is_compared.all():
-        say(words("waits", count=int((~is_compared).sum())))
+        book.tell("waits", count=int((~is_compared).sum()))
     if done.sheet:
-        say("These orders replace the earlier ones.")
-        print_sheet(done.sheet)
+        screen.tell("new_orders")
+        screen.orders(done.sheet)
 
 
-def _recorded(sheet: "StandingOrders | None", as_json: bool) -> None:
+def _recorded(account: Path, sheet: "StandingOrders | None", as_json: bool) -> None:
+    screen = Screen.of(account)
     if as_json:
         print_json(order_fields(sheet))
     elif sheet:
-        say("Recorded. These orders replace the earlier ones.")
-        print_sheet(sheet)
+        screen.tell("recorded")
+        screen.orders(sheet)
     else:
-        say("Recorded. It takes effect when a step books that day.")
+        screen.tell("recorded_ahead")

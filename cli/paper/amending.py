@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from .options import CacheFolder, Jobs, Json
-from .paper_commands import Account, order_fields
-from .paper_tables import print_notices, print_sheet
-from .terminal import print_json, print_table, progress_bars, say
+from ..options import CacheFolder, Jobs, Json
+from ..terminal import print_json, progress_bars, say
+from .evening import Account, order_fields
+from .screen import Screen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +37,8 @@ def set_(
     as_json: Json = False,
 ) -> None:
     """Change a strategy's settings, or a path, from the next decision on."""
-    from ..data import InputError
-    from ..engine import paper_set, parse_changes
+    from ...data import InputError
+    from ...engine import paper_set, parse_changes
 
     for change in changes:
         if "=" not in change.strip()[1:]:
@@ -47,15 +47,16 @@ def set_(
     if as_json:
         print_json({"settings": done.settings, **order_fields(done.sheet), "notices": done.notices})
         return
+    screen = Screen.of(account)
     if len(done.settings):
-        _print("Changed, from the evening of that date", done.settings, _SETTINGS)
+        _print(screen, "changed", done.settings, _SETTINGS)
     else:
-        say("Those are the account's settings already.")
+        screen.tell("unchanged")
     if done.sheet:
-        print_sheet(done.sheet)
+        screen.orders(done.sheet)
     elif done.settings["key"].str.startswith("strategies.").any():
-        say("\nOrders already given stand. To replace the last ones, repeat this with --tonight.")
-    print_notices(done.notices)
+        say("\n" + screen.words("orders_stand"))
+    screen.notes(done.notices)
 
 
 @app.command()
@@ -67,7 +68,7 @@ def revise(
     as_json: Json = False,
 ) -> None:
     """Take up corrected prices and values, and book the later days again."""
-    from ..engine import paper_revise
+    from ...engine import paper_revise
 
     with progress_bars() as progress:
         done = paper_revise(account, store, jobs=jobs, cache=cache, progress=progress)
@@ -75,38 +76,37 @@ def revise(
         told = {name: getattr(done, name) for name in ("figures", "first", "equity", "notices")}
         print_json(told | order_fields(done.sheet))
         return
+    screen = Screen.of(account)
     if done.figures.empty:
-        say("The data agrees with the booked days, so nothing was changed.")
+        screen.tell("agrees")
     else:
-        say(f"Booked again from {done.first}." if done.first else "No booked day has changed.")
-        _print("Corrected figures", done.figures, _FIGURES)
-        _print("Equity", done.equity, _EQUITY)
+        screen.tell("booked_again" if done.first else "none_again", day=done.first)
+        _print(screen, "corrected", done.figures, _FIGURES)
+        _print(screen, "new_equity", done.equity, _EQUITY)
         if done.sheet:
-            say("\nThe last evening was decided again. Earlier orders stay as they were given.")
-            print_sheet(done.sheet)
-    print_notices(done.notices)
+            say("\n" + screen.words("decided_again"))
+            screen.orders(done.sheet)
+    screen.notes(done.notices)
 
 
 @app.command()
 def history(account: Account, as_json: Json = False) -> None:
     """Show changed settings, and what was first seen, booked and ordered."""
-    from ..engine import paper_history
+    from ...engine import paper_history
 
     found = paper_history(account)
     if as_json:
         print_json(vars(found))
         return
-    _print("Settings", found.settings, _SETTINGS | {"written_at": _TIME})
-    _print("Figures that were replaced", found.figures, _FIGURES | {"written_at": _TIME})
-    _print("Equity, as first booked and now", found.equity, _EQUITY)
-    _print("Orders that were replaced", found.orders, _ORDERS)
+    screen = Screen.of(account)
+    _print(screen, "settings", found.settings, _SETTINGS | {"written_at": _TIME})
+    _print(screen, "replaced_figures", found.figures, _FIGURES | {"written_at": _TIME})
+    _print(screen, "first_equity", found.equity, _EQUITY)
+    _print(screen, "replaced_orders", found.orders, _ORDERS)
 
 
-def _print(caption: str, rows: "pd.DataFrame", layout: dict[str, str]) -> None:
-    from ..data.table_formats import as_text
-
+def _print(screen: Screen, caption: str, rows: "pd.DataFrame", layout: dict[str, str]) -> None:
     hidden = rows.index[_AT_EACH_END:-_AT_EACH_END]
-    columns = {key: (key.replace("_", " "), style) for key, style in layout.items()}
-    print_table(caption, as_text(rows.drop(hidden), columns))
+    screen.table(caption, rows.drop(hidden), layout)
     if len(hidden):
-        say(f"{len(hidden):,} rows in the middle are left out. --json has them all.")
+        screen.tell("left_out", count=len(hidden))

@@ -1,4 +1,4 @@
-"""`basisline paper`, and `basisline carry`: the evening's work."""
+"""`basisline paper`: opening an account, and the evening's work."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from .data_commands import CffexUrl, Mirror
-from .options import CacheFolder, Changes, ConfigName, Jobs, Json, RunStore, StoreFolder, dated
-from .paper_tables import print_carry, print_notices, print_sheet
-from .status_tables import print_status
-from .terminal import print_json, progress_bars, say
+from ..data_commands import CffexUrl, Mirror
+from ..options import CacheFolder, Changes, ConfigName, Jobs, Json, RunStore, dated
+from ..terminal import print_json, progress_bars, say
+from .screen import Screen
+from .status import print_status
 
 if TYPE_CHECKING:
-    from ..engine import StandingOrders
+    from ...engine import StandingOrders, Step
 
 app = Typer(help="Trade a config on paper, one evening at a time.", no_args_is_help=True)
-carry_app = Typer()
 
 Account = Annotated[Path, Argument(metavar="ACCOUNT", help="The account's folder.")]
 _STATUS_TABLES = (
@@ -45,19 +44,17 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Freeze a config and a start date in a new account."""
-    from ..engine import load_config, paper_init, parse_changes
+    from ...engine import load_config, paper_init, parse_changes
 
     settings = load_config(config, parse_changes(changes or []))
     first = paper_init(account, settings, store, start, positions=positions)
     if as_json:
         print_json({"account": account, "start": first})
     else:
-        say(f"The account starts at the close of {first}.")
-        say(f"Each evening, run: basisline paper step {account}")
+        screen = Screen(settings.report.language)
+        screen.tell("starts", day=first, account=str(account))
         if settings.end:
-            say(
-                f"It ends on {settings.end}. To go on: basisline paper set {account} end=", "yellow"
-            )
+            screen.tell("ends", "yellow", day=settings.end, account=str(account))
 
 
 @app.command()
@@ -87,14 +84,14 @@ def step(
     as_json: Json = False,
 ) -> None:
     """Book the days since the last step, and write the next session's orders."""
-    from ..data import ImpossibleDataError
-    from ..engine.paper.journal.notices import REVISED
-    from ..engine.paper.step import paper_step
+    from ...data import ImpossibleDataError
+    from ...engine.paper.step import paper_step
 
     options: dict[str, Any] = {"accept_gaps": accept_gaps, "jobs": jobs}
     options |= {"fetch": fetch, "mirror": mirror, "cffex_url": cffex_url}
     options |= {"webhook": webhook, "webhook_kind": webhook_kind}
     options |= {"webhook_secret": webhook_secret, "webhook_keyword": webhook_keyword}
+    screen = Screen.of(account)
     try:
         with _showing_a_lost_alarm(), progress_bars() as progress:
             done = paper_step(account, until, store, cache=cache, progress=progress, **options)
@@ -102,31 +99,39 @@ def step(
         if as_json:
             print_json({"booked": [], **order_fields(None), "impossible": str(error)})
         else:
-            say(f"No day was booked, and there are no orders. {error}", "red")
+            screen.tell("impossible", "red", error=str(error))
         raise Exit(1) from None
     if as_json:
         told = {name: getattr(done, name) for name in ("missing", "notices", "warnings")}
         print_json({"due": done.due, "booked": done.booked, **order_fields(done.sheet), **told})
     else:
-        days = " to ".join(dict.fromkeys(map(str, done.booked[:1] + done.booked[-1:])))
-        say(f"Booked {days}." if days else "No new day was booked.")
-        if done.sheet:
-            print_sheet(done.sheet)
-        elif done.missing and done.missing[-1].code == "paper.ended":
-            say(f"No orders. {done.missing[-1]}", "red")
-        elif done.missing:
-            say(
-                f"No orders, since {done.due} lacks:\n- " + "\n- ".join(map(str, done.missing)),
-                "red",
-            )
-            say("Import or fetch that and step again, or see --until and --accept-gaps.")
-        else:
-            say(f"The account starts after {done.due}.")
-        print_notices(done.notices + done.warnings)
-        if any(notice.code in REVISED for notice in done.notices):
-            say(f"To take the corrections up: basisline paper revise {account}")
+        _print_step(screen, done, account)
     if done.missing:
         raise Exit(1)
+
+
+def _print_step(screen: Screen, done: "Step", account: Path) -> None:
+    from ...engine.paper.journal.notices import REVISED
+
+    if len(done.booked) > 1:
+        screen.tell("booked_days", first=done.booked[0], last=done.booked[-1])
+    elif done.booked:
+        screen.tell("booked_day", day=done.booked[0])
+    else:
+        screen.tell("booked_none")
+    if done.sheet:
+        screen.orders(done.sheet)
+    elif done.missing and done.missing[-1].code == "paper.ended":
+        screen.tell("no_orders", "red", why=done.missing[-1])
+    elif done.missing:
+        lacks = "".join(f"\n- {what.text(screen.language)}" for what in done.missing)
+        screen.tell("lacking", "red", day=done.due, lacks=lacks)
+        screen.tell("step_again")
+    else:
+        screen.tell("starts_later", day=done.due)
+    screen.notes(done.notices + done.warnings)
+    if any(notice.code in REVISED for notice in done.notices):
+        screen.tell("to_revise", account=str(account))
 
 
 @app.command()
@@ -136,8 +141,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show positions, margin, profit, coming rolls and forecasts."""
-    from ..data import Message
-    from ..engine.paper.status import paper_status
+    from ...engine.paper.status import paper_status
 
     found = paper_status(account, out)
     if as_json:
@@ -146,30 +150,12 @@ def status(
         return
     print_status(found)
     if out:
-        say("\n" + Message.of("status.wrote", out=str(out)).text(found.run.config.report.language))
-
-
-@carry_app.command()
-def carry(
-    date: Annotated[datetime | None, dated("The evening.", "the data's last day")] = None,
-    product: Annotated[list[str] | None, Option(help="Such as IF.", show_default="all")] = None,
-    store: StoreFolder = Path("store"),
-    as_json: Json = False,
-) -> None:
-    """Show each listed contract's basis, carry and liquidity."""
-    from ..engine.carry_sheet import carry_sheet
-
-    sheet = carry_sheet(store, date, product or ())
-    if as_json:
-        print_json({"contracts": sheet, "warnings": sheet.attrs["warnings"]})
-    else:
-        print_carry(sheet)
-        print_notices(sheet.attrs["warnings"])
+        say("\n" + Screen(found.run.config.report.language).words("wrote", out=str(out)))
 
 
 @contextmanager
 def _showing_a_lost_alarm() -> Iterator[None]:
-    from ..engine.paper.webhook.messenger import NOT_TOLD
+    from ...engine.paper.webhook.messenger import NOT_TOLD
 
     try:
         yield
