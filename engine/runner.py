@@ -12,7 +12,7 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .backtests.batches import Backtests, Wanted
+from .backtests.batches import Backtests, Wanted, is_ours
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
@@ -120,7 +120,7 @@ def trade(
     }
     controls = control_traders(experiment, market)
     wanted |= {key: Wanted(trader, pack_control, key) for key, trader in controls.items()}
-    ours = {key: one for key, one in wanted.items() if one.is_keepable}
+    ours = {key: one for key, one in wanted.items() if is_ours(one.trader)}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
         tests = Backtests(market, tables.forecasts, experiment.rules, first, results, progress)

@@ -34,9 +34,10 @@ class Wanted(NamedTuple):
     keep: Callable[..., bytes]
     about: tuple[str, ...] = ()
 
-    @property
-    def is_keepable(self) -> bool:
-        return is_keepable(self.trader.plan) and not self.trader.analyzers
+
+def is_ours(trader: Trader) -> bool:
+    """Whether it runs no code of the user's, so that its result can be kept."""
+    return is_keepable(trader.plan) and not trader.analyzers
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Backtests:
             return {}
         keys = self._keys(wanted)
         distinct = {keys[name]: one for name, one in wanted.items()}
-        keepable = {key for key, one in distinct.items() if one.is_keepable}
+        keepable = {key for key, one in distinct.items() if is_ours(one.trader)}
         results = self.cache.get(keepable)
         missing = [item for item in distinct.items() if item[0] not in results]
         if jobs and len(missing) <= _NOT_WORTH_A_WORKER and not workers_are_ready():

@@ -1,7 +1,11 @@
 import os
 
+from experiments import assert_same_until, plain_config, quick_tables
+
+from basisline.data import build_market
 from basisline.engine import cache as caches
-from basisline.engine import prune_cache
+from basisline.engine import prune_cache, run
+from basisline.engine.backtests import batches
 
 
 def test_pruning_keeps_what_was_used_lately_and_frees_the_rest(tmp_path, monkeypatch):
@@ -25,3 +29,22 @@ def test_pruning_keeps_what_was_used_lately_and_frees_the_rest(tmp_path, monkeyp
 def test_pruning_makes_no_cache_where_there_is_none(tmp_path):
     assert prune_cache(tmp_path / "none").freed_bytes == 0
     assert not (tmp_path / "none").exists()
+
+
+def test_a_run_repeats_only_the_backtests_whose_settings_or_prices_changed(monkeypatch):
+    tested, backtest = [], batches.backtest
+    monkeypatch.setattr(
+        batches, "backtest", lambda plan, *rest: tested.append(plan) or backtest(plan, *rest)
+    )
+
+    def ran(tables, share):
+        tested.clear()
+        strategies = {"hedge": {"holding": "H00300", "share": share}, "hold": {"holding": "510300"}}
+        return run(plain_config(strategies=strategies), build_market(tables), jobs=1), len(tested)
+
+    tables = quick_tables(start="2022-02-01", end="2022-05-31")
+    (fresh, all_run), (cached, none_run) = ran(tables, 1), ran(tables, 1)
+    assert (all_run, none_run, ran(tables, 0.5)[1]) == (2, 0, 1)
+    assert_same_until(fresh, cached, "2022-05-31")
+    dearer = tables | {"rates": tables["rates"].assign(rate_pct=lambda rows: rows.rate_pct + 1)}
+    assert ran(dearer, 1)[0].equity.interest.sum() > fresh.equity.interest.sum()

@@ -50,7 +50,7 @@ def test_a_plug_in_reads_an_input_whether_or_not_it_has_an_inputs_method(news, k
     own = result.forecasts.query("model == 'own' and subject == 'IF'").set_index("origin")
     assert own.forecast["2022-06-07"] == 5000 - 6
     assert own.index[-1] == pd.Timestamp("2022-11-08") < result.forecasts.origin.max()
-    assert result.config.models["own"]["inputs"] == ("news",)
+    assert result.config.models["own"]["inputs"] == ["news"]
     sent = cloudpickle.loads(cloudpickle.dumps(build_experiment(config).models["own"]))
     assert Source("inputs", "news") in sent.reads
 
