@@ -51,6 +51,7 @@ class BuySignal(Plan):
 
 class BuySignalStrategy(DeskStrategy):
     settings: BuySignal
+    remembered = ("_sell_from",)
     _sell_from = 0
 
     def notify_order(self, order: Any) -> None:

@@ -1,7 +1,7 @@
 """Long futures in place of the index, to earn their discount and the interest on the cash."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -39,17 +39,25 @@ class Enhance(RolledFutures):
 
 class EnhanceStrategy(DeskStrategy):
     settings: Enhance
+    remembered = ("_wanted", "_has_begun")
 
     def start(self) -> None:
         self._chooser = ContractChooser(self.settings, self.desk, self.settings.product, 1)
-        self._wanted = 0
+        self._wanted, self._has_begun = 0, False
+
+    def memory(self) -> dict[str, Any]:
+        return super().memory() | {"chooser": self._chooser.memory()}
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        super().recall(memory)
+        self._chooser.recall(memory["chooser"])
 
     def next(self) -> None:
         settings, desk, history = self.settings, self.desk, self.desk.history
         product, why = desk.rules.product(settings.product), None
         lot = history.spot(product.index)["last"][-1] * product.multiplier
-        if len(self) == 1:  # A paper account may start with a position.
-            self._wanted = sum(desk.lots(settings.product).values())
+        if not self._has_begun:  # A paper account may start with a position.
+            self._wanted, self._has_begun = sum(desk.lots(settings.product).values()), True
         if math.isnan(full := desk.getvalue() / lot):
             desk.note(settings.product, Message.of("mix.no_index"))
         elif full <= 0:

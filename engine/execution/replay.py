@@ -78,6 +78,11 @@ class Replay:
 
     def __post_init__(self) -> None:
         self._latest_terms = self.sessions.account.terms
+        self.is_final = True
+        """Whether the days so far will be replayed just so, once all their books are closed.
+
+        A closed day's real fills may be booked in another order, which rounds otherwise.
+        """
 
     def begin(self, day: dt.date) -> None:
         known = self.record.get(day)
@@ -108,6 +113,7 @@ class Replay:
             fills = known.fills.get(code, [])
             if _worded(fills) != _worded([f for f in simulated if f.instrument == code]):
                 self.sessions.report_real(amend(account, code, fills))
+                self.is_final &= known.cash is not None
         if known.charges is not None:
             charge(account, known.charges)
         deposit(account, known.deposit)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from ...data import InputError, Message
 from ..accounting import settlement
@@ -52,6 +52,27 @@ class Sessions:
         products = filter(account.instruments.is_product, self._scales)
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
         self._presumed: set[str] = set()
+
+    def memory(self) -> dict[str, Any]:
+        """What one evening leaves for the next."""
+        book, planner = self.book, self.planner
+        return {
+            "account": self.account.memory(),
+            "book": {name: getattr(book, name) for name in ("live", "rolls", "follows_main")},
+            "feeds": [*self._scales],
+            "planner": (planner.main, planner.scales),
+            "done": self.done,
+            "presumed": self._presumed,
+        }
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        account = self.account
+        account.recall(memory["account"])
+        vars(self.book).update(memory["book"], today=account.today)
+        self.planner = Planner(account.instruments, self.book, account.held, *memory["planner"])
+        self.done, self._presumed = memory["done"], memory["presumed"]
+        for ticket in self.book.live:
+            self._listener.opened(ticket)
 
     def presume_main(self, feeds: Iterable[str]) -> None:
         """What these hold rolls with the main contract, unless their first order names one."""

@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partialmethod
 from typing import Any, Literal, NoReturn
 
@@ -38,12 +38,13 @@ class Broker(bt.BrokerBase):
         forecasts: ForecastBook,
         first: int,
         record: Record | None,
+        once_held: Iterable[str] = (),
     ) -> None:
         super().__init__()
         self._account, self._forecasts = account, forecasts
         self._mirror, self.log = Mirror(feeds), Log()
-        held = dict.fromkeys([*feeds, *feeds_held(record or {}, account.instruments)])
-        self._sessions = Sessions(account, held, first, self._mirror)
+        held = sorted({*feeds_held(record or {}, account.instruments), *once_held})
+        self._sessions = Sessions(account, dict.fromkeys([*feeds, *held]), first, self._mirror)
         self._mirror.sizings = {k: Sizing(feed, k, self._sessions) for k, feed in feeds.items()}
         self._sizings = {feed: self._mirror.sizings[code] for code, feed in feeds.items()}
         self.replay = None if record is None else Replay(self._sessions, record, self.log)
@@ -54,9 +55,9 @@ class Broker(bt.BrokerBase):
 
     def next(self) -> None:
         account, sessions = self._account, self._sessions
-        self._mirror.now = dt.datetime.combine(self.days[sessions.done], dt.time())
+        self._mirror.now = dt.datetime.combine(sessions.days[sessions.done], dt.time())
         if self.replay:
-            self.replay.begin(self.days[sessions.done])
+            self.replay.begin(sessions.days[sessions.done])
         sessions.trade_day()
         (self.replay or sessions).settle()
         self._cash, self._equity = account.free_cash(), account.equity()
@@ -65,6 +66,15 @@ class Broker(bt.BrokerBase):
         for feed, position in self.positions.items():
             if position.size and len(feed):
                 position.adjbase = feed.close[0]
+
+    def memory(self) -> dict[str, Any]:
+        parts = {"sessions": self._sessions.memory(), "mirror": self._mirror.memory()}
+        return parts | {"shares": self._shares}
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        self._sessions.recall(memory["sessions"])
+        self._mirror.recall(memory["mirror"])
+        self._shares, self.days = memory["shares"], self._sessions.days[self._sessions.done :]
 
     def cancel(self, order: Any) -> None:
         if order:

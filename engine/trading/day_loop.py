@@ -16,6 +16,7 @@ from .broker import Broker
 from .feeds import refuse_change
 from .indicators import Indicators
 from .line_ends import bound
+from .resuming import Saver
 from .sizing import size_in_lots
 
 # What backtrader's observers would have shown before the first day, besides the cash.
@@ -50,12 +51,13 @@ class DayLoop(bt.Cerebro):
         broker: Broker,
         earlier: Sequence[dt.date],
         on_day: Callable[[dt.date], None],
+        saver: Saver,
     ) -> None:
         super().__init__()
         for name, feed in feeds.items():
             super().adddata(feed, name)
         self.setbroker(broker)
-        self._earlier, self._days, self._on_day = earlier, broker.days, on_day
+        self._earlier, self._on_day, self._saver = earlier, on_day, saver
         self._is_ready, self._history = False, list[int]()
         self.late_start: LateStart | None = None
         self.peeks = 0
@@ -76,11 +78,12 @@ class DayLoop(bt.Cerebro):
         for analyzer in strategy.analyzers:
             vars(strategy.analyzers).setdefault(type(analyzer).__name__.lower(), analyzer)
         self._warm_up(strategy)
+        self._saver.restore(strategy, broker)
         bound(line for one in (strategy, *strategy.getobservers()) for line in one.lines)
         lines = bound(
             line for one in (*self.datas, *strategy.getindicators()) for line in one.lines
         )
-        for day in self._days:
+        for day in broker.days:
             self._on_day(day)
             has_bar = self._reach(day)
             broker.next()
@@ -92,6 +95,7 @@ class DayLoop(bt.Cerebro):
                 self._decide(strategy, day)
             if broker.replay and broker.replay.take_orders() and isinstance(strategy, DeskStrategy):
                 strategy.overruled()
+            self._saver.after(day, strategy, broker)
         self.peeks = sum(line.peeks for line in lines)
         strategy.stop = partial(self._stop, strategy.stop)
 

@@ -15,13 +15,14 @@ from ...accounting.records import Fill, frame_of, tables_of
 from ...execution.order_sheet import Order
 from ...execution.replay import RecordedDay
 from ...inputs.needs import first_trading_day
-from ...runner import backtests
 from ...setup.experiment import Experiment
-from ...trading.backtest import Backtest
+from ...trading.backtest import Backtest, backtest
+from ...trading.forecast_book import ForecastBook
 from .database import Journal
 from .notices import days_named
 from .real_book import opening_of, standing_fills
 from .settings import dropped_feeds, earlier_terms, excused_through
+from .states import States
 
 
 def book_days(
@@ -36,23 +37,29 @@ def book_days(
     Returns where a strategy, replayed, no longer does what the journal says that it did, and
     why any has not begun to trade.
     """
-    today = market.days[-1].item()
     _check_waiting(journal, experiment, market)
-    records = {name: _record(journal, name, first, today) for name in experiment.traders}
-    start = market.days[first_trading_day(experiment, market)].item()
-    for name, record in records.items():
-        record.setdefault(start, RecordedDay()).opening = opening_of(journal, name)
+    states = States(journal, experiment, market, book_days)
+    instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
+    start, notices, idle = first_trading_day(experiment, market), [], []
+    for name, trader in experiment.traders.items():
+        resuming = states.resuming(name, first)
+        after = resuming.state.day if resuming.state else dt.date.min
+        record = _record(journal, name, after, first, market.days[-1].item())
+        if not resuming.state:
+            opening = opening_of(journal, name)
+            record.setdefault(market.days[start].item(), RecordedDay()).opening = opening
         for feed, since in dropped_feeds(journal, name).items():
-            is_back = feed in experiment.traders[name].plan.instruments()
-            if market.has(market.source_of(feed)) and not is_back:
-                for day in market.days[market.days >= to_day(since)].tolist():
+            if market.has(market.source_of(feed)) and feed not in trader.plan.instruments():
+                for day in market.days[market.days >= to_day(max(since, after))].tolist():
                     record.setdefault(day, RecordedDay()).leaving += (feed,)
-    notices, idle = [], []
-    for name, test in backtests(experiment, market, forecasts, recorded=records).items():
+        test = backtest(
+            trader.plan, trader.terms, instruments, book, start, trader.analyzers, record, resuming
+        )
         if len(days := np.array(sorted(test.log.departures), "datetime64[D]")):
             notices.append(Message.of("paper.other_trades", strategy=name, days=days_named(days)))
         idle += test.activity.tonight(name, test.records)
         _write(journal, name, test, first)
+        states.save(name, test.states)
     return notices, idle
 
 
@@ -73,14 +80,14 @@ def _check_waiting(journal: Journal, experiment: Experiment, market: Market) -> 
 
 
 def _record(
-    journal: Journal, strategy: str, first: dt.date, today: dt.date
+    journal: Journal, strategy: str, after: dt.date, first: dt.date, today: dt.date
 ) -> dict[dt.date, RecordedDay]:
     days: dict[Any, RecordedDay] = defaultdict(RecordedDay)
-
     booked_in: dict[dt.date, int] = {}
 
     def rows(table: str | pd.DataFrame) -> Iterable[tuple[RecordedDay, Any]]:
-        frame = journal.read(table, strategy=strategy) if isinstance(table, str) else table
+        where, values = "strategy = :own AND date > :day", {"own": strategy, "day": str(after)}
+        frame = journal.read(table, where, **values) if isinstance(table, str) else table
         return ((days[r.date], r) for r in frame.assign(date=frame["date"].dt.date).itertuples())
 
     for known, row in rows("equity"):
@@ -91,9 +98,9 @@ def _record(
     for known, row in rows("fills"):
         if row.date < first and row.phase != "delivery":
             known.fills.setdefault(row.instrument, []).append(_fill(row))
-    for known, row in rows(standing_fills(journal, strategy)):
-        if row.date >= first:
-            known.fills.setdefault(row.instrument, []).extend([_fill(row)] * bool(row.quantity))
+    real = standing_fills(journal, strategy)
+    for known, row in rows(real.loc[real["date"] >= pd.Timestamp(first)]):
+        known.fills.setdefault(row.instrument, []).extend([_fill(row)] * bool(row.quantity))
     for known, row in rows("stated_days"):
         known.charges = row.charges
     for known, row in rows("deposits"):

@@ -29,7 +29,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "config": tomllib.loads,
     "message": Message.from_json,
     "layout": lambda text: np.dtype([tuple(field) for field in json.loads(text)]),
-    **dict.fromkeys(("notes", "decision"), json.loads),
+    **dict.fromkeys(("notes", "decision", "memory"), json.loads),
     **dict.fromkeys(("arrays", "state"), unpack),
 }
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
@@ -65,29 +65,34 @@ class Journal:
     def add(self, table: str, **row: Any) -> None:
         self.append(table, typed(pd.DataFrame([row]), COLUMNS[table]))
 
-    def read(self, table: str, **equal: str) -> pd.DataFrame:
-        """The rows that count, in the order written, each with its `entry`."""
-        return self._select(table, BOOKED_WITH.get(table), equal)
+    def read(self, table: str, where: str = "", **values: str) -> pd.DataFrame:
+        """The rows that count, in the order written, each with its `entry`.
+
+        They have those `values`, or else meet `where`, which is SQL that names them.
+        """
+        return self._select(table, BOOKED_WITH.get(table), where, values)
 
     def read_ever(self, table: str, **equal: str) -> pd.DataFrame:
         """With the rows that a later entry has replaced."""
-        return self._select(table, None, equal)
+        return self._select(table, None, "", equal)
 
-    def _select(self, table: str, marker: str | None, equal: Mapping[str, str]) -> pd.DataFrame:
-        wanted = " AND ".join(["1", *(f"{name} = :{name}" for name in equal)])
+    def _select(
+        self, table: str, marker: str | None, where: str, values: Mapping[str, str]
+    ) -> pd.DataFrame:
+        wanted = where or " AND ".join(["1", *(f"{name} = :{name}" for name in values)])
         query = f"SELECT {_names(table)} FROM {table} WHERE {wanted}"
         if marker:
             latest = f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {wanted} GROUP BY 1, 2"
             query += f" AND (strategy, date, entry) IN ({latest})"
         query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"
         columns = {"entry": int, **COLUMNS[table]}
-        rows = self._database.execute(query, equal).fetchall()
+        rows = self._database.execute(query, values).fetchall()
         return typed(pd.DataFrame(rows, columns=[*columns]), columns)
 
-    def last(self, table: str) -> Mapping[str, Any]:
-        """The newest row as SQLite has it; empty if there is none."""
-        query = f"SELECT {_names(table)} FROM {table} ORDER BY rowid DESC LIMIT 1"
-        row = self._database.execute(query).fetchone() or ()
+    def last(self, table: str, where: str = "1", **values: str) -> Mapping[str, Any]:
+        """The newest row that meets `where`, as SQLite has it; empty if there is none."""
+        query = f"SELECT {_names(table)} FROM {table} WHERE {where} ORDER BY rowid DESC LIMIT 1"
+        row = self._database.execute(query, values).fetchone() or ()
         return dict(zip(("entry", *COLUMNS[table]), row, strict=False))
 
     def last_entry(self, command: str) -> int:

@@ -1,5 +1,6 @@
 """A paper account's models: their weights, their stages' results and their forecasts."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from ....data import Market, Message, Source, to_day
 from ...cache import Cache, pack, unpack
+from ...forecasting.forecast_table import ModelTables
 from ...forecasting.walk_forward import Progress, Walked, Weights, model_version, stages_of
 from ...runner import forecast_tables, walk_models
 from ...setup.experiment import Experiment
@@ -16,6 +18,11 @@ from .notices import days_named
 _OUTCOME = ["subject", "origin", "horizon"]
 _BOUNDS = ["lo80", "hi80", "lo95", "hi95"]
 _TOLERANCE, _SAME_PRICE = 1e-6, 1e-12
+# Less than this reads as 0.000%.
+_SHOWN = 5e-6
+_NEVER = np.datetime64("2200-01-01")
+Span = tuple[str, str]
+_ALWAYS = ("0", "9")
 _FIRST = "first"
 """Among a step's outputs, the number of their first day. Older ones follow the step before."""
 
@@ -66,41 +73,109 @@ def record_forecasts(
     Returns the journal's forecast table, the models' notes, and where the models now disagree
     with what the journal has.
     """
-    tables = forecast_tables(experiment, market, walked)
+    tables, last = forecast_tables(experiment, market, walked), journal.last("tabulated")
+    fresh, is_new = tables.forecasts, tables.forecasts["origin"] >= new_from
+    if last and last["digest"] == _digest(fresh[~is_new], new_from):
+        # The models say of the past what they said last time, so only where the journal then
+        # had something else does it need to be read.
+        matured = fresh[fresh["target_date"] >= new_from].dropna(subset="actual")
+        _append(journal, tables, matured.drop_duplicates(_OUTCOME), new_from)
+        others, notices = (last["first_other"], last["last_other"]), []
+        is_other = fresh["origin"].between(*map(pd.Timestamp, others))
+        forecasts = pd.concat([fresh[~is_other], journal_forecasts(journal, others)[[*fresh]]])
+        forecasts = forecasts.sort_values("origin", kind="stable", ignore_index=True)
+    else:
+        forecasts, notices = _compare(journal, tables, market.today, new_from)
+        others = _span_of_others(forecasts, fresh)
+    digest = _digest(fresh, market.today + 1)
+    journal.add("tabulated", digest=digest, first_other=others[0], last_other=others[1])
+    return forecasts, tables.notes, notices
+
+
+def _compare(
+    journal: Journal, tables: ModelTables, today: np.datetime64, new_from: np.datetime64
+) -> tuple[pd.DataFrame, list[Message]]:
+    """As `record_forecasts`, with every row set against the journal's."""
     fresh, written, known = tables.forecasts, _written(journal), _outcomes(journal)
     moved = _moved(written, fresh[fresh["origin"] < new_from])
-    is_tonights = moved["origin"] == market.today
-
-    def new(rows: pd.DataFrame) -> pd.DataFrame:
-        again = rows["model"].isin(moved["model"][is_tonights]) & (rows["origin"] == market.today)
-        return rows[(rows["origin"] >= new_from) | again]
-
+    is_tonights = moved["origin"] == today
     matured = fresh.dropna(subset="actual").drop_duplicates(_OUTCOME)
     had = matured[_OUTCOME].merge(known, "left", _OUTCOME)["actual"]
     matured = matured[~np.isclose(had, matured["actual"], _SAME_PRICE, 0)]
-    journal.append("forecasts", new(fresh))
+    new = _append(journal, tables, matured, new_from, moved[is_tonights])
+    written = _latest(pd.concat([written, new]), ["model", *_OUTCOME])
+    forecasts = _with_outcomes(written, _latest(pd.concat([known, matured]), _OUTCOME))
+    return forecasts, [*_disagreements(moved[~is_tonights])]
+
+
+def _append(
+    journal: Journal,
+    tables: ModelTables,
+    matured: pd.DataFrame,
+    new_from: np.datetime64,
+    again: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """With all that the models in `again` gave on its evening. Returns the forecasts added."""
+
+    def new(rows: pd.DataFrame) -> pd.DataFrame:
+        is_new = rows["origin"] >= new_from
+        if again is not None:
+            is_new |= rows["model"].isin(again["model"]) & rows["origin"].isin(again["origin"])
+        return rows[is_new]
+
+    journal.append("forecasts", added := new(tables.forecasts))
     journal.append("outcomes", matured)
     journal.append("details", new(tables.details))
-    written = _latest(pd.concat([written, new(fresh)]), ["model", *_OUTCOME])
-    forecasts = _with_outcomes(written, _latest(pd.concat([known, matured]), _OUTCOME))
-    return forecasts, tables.notes, [*_disagreements(moved[~is_tonights])]
+    return added
 
 
-def journal_forecasts(journal: Journal) -> pd.DataFrame:
+def _digest(forecasts: pd.DataFrame, before: np.datetime64) -> str:
+    """Of the rows, with the outcomes that were known `before` that day."""
+    digest = hashlib.sha256()
+    rows = _with_known_outcomes(forecasts, before)
+    for name in rows:
+        codes, words = (
+            pd.factorize(rows[name]) if name in ("model", "subject") else (rows[name], ())
+        )
+        digest.update(np.ascontiguousarray(codes).view(np.uint8).data)
+        digest.update(repr([*words]).encode())
+    return digest.hexdigest()
+
+
+def _with_known_outcomes(forecasts: pd.DataFrame, before: np.datetime64) -> pd.DataFrame:
+    """Nothing reads a target date without its outcome, and a holiday may yet move it."""
+    is_known = forecasts["actual"].notna() & (forecasts["target_date"] < before)
+    return forecasts.assign(**{k: forecasts[k].where(is_known) for k in ("target_date", "actual")})
+
+
+def _span_of_others(written: pd.DataFrame, fresh: pd.DataFrame) -> Span:
+    """The first and the last origin at which the two differ in any bit."""
+    sides = (_with_known_outcomes(rows[[*fresh]], _NEVER) for rows in (written, fresh))
+    origins = pd.concat(sides).drop_duplicates(keep=False)["origin"]
+    first, last = (origins.min(), origins.max()) if len(origins) else (_NEVER, _NEVER)
+    return str(first)[:10], str(last)[:10]
+
+
+def journal_forecasts(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
     """The forecast table, with each row's `entry`."""
-    return _with_outcomes(_written(journal), _outcomes(journal))
+    return _with_outcomes(_written(journal, origins), _outcomes(journal, origins))
 
 
 def journal_details(journal: Journal) -> pd.DataFrame:
     return _latest(journal.read("details"), ["model", "origin", "name"]).drop(columns="entry")
 
 
-def _written(journal: Journal) -> pd.DataFrame:
-    return _latest(journal.read("forecasts"), ["model", *_OUTCOME])
+def _written(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
+    return _latest(_read(journal, "forecasts", origins), ["model", *_OUTCOME])
 
 
-def _outcomes(journal: Journal) -> pd.DataFrame:
-    return _latest(journal.read("outcomes"), _OUTCOME)
+def _outcomes(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
+    return _latest(_read(journal, "outcomes", origins), _OUTCOME)
+
+
+def _read(journal: Journal, table: str, origins: Span) -> pd.DataFrame:
+    within = "origin BETWEEN :first AND :last"
+    return journal.read(table, within, first=origins[0], last=origins[1])
 
 
 def _latest(rows: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -155,4 +230,5 @@ def _disagreements(moved: pd.DataFrame) -> Iterator[Message]:
     for model, rows in moved.groupby("model", sort=False):
         days = days_named(np.unique(rows["origin"].to_numpy("datetime64[D]")))
         apart = (rows["forecast_now"] / rows["forecast"] - 1).abs().fillna(0).max()
-        yield Message.of("paper.other_forecasts", model=model, days=days, apart=apart)
+        code = "paper.other_forecasts" if apart >= _SHOWN else "paper.other_intervals"
+        yield Message.of(code, model=model, days=days, apart=apart)

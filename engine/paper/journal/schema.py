@@ -32,6 +32,8 @@ COLUMNS: dict[str, dict[str, Any]] = {
     **{table: columns_of(row) for table, row in _BOOKS.items()},
     "decisions": {"strategy": str, "date": dt.date, "decision": str},
     "orders": columns_of(Order),
+    "states": {"strategy": str, "date": dt.date, "grounds": str, "memory": str},
+    "tabulated": {"digest": str, "first_other": dt.date, "last_other": dt.date},
     "real_fills": {**columns_of(Fill), "replaces": int, "unchecked": int},
     "deposits": {"strategy": str, "date": dt.date, "amount": float, "origin": str},
     "opening": {"strategy": str, "instrument": str, "quantity": float, "amount": float},
@@ -86,6 +88,11 @@ MIGRATIONS = [
     # To format 8: the terms with the broker, up to the day when they were changed.
     "CREATE TABLE terms (entry INTEGER REFERENCES entries, strategy TEXT, through TEXT,"
     " terms TEXT)",
+    # To format 9: strategies' states, and how the models' forecasts compared with the journal's.
+    "CREATE TABLE states (entry INTEGER REFERENCES entries, strategy TEXT, date TEXT,"
+    " grounds TEXT, memory TEXT);"
+    "CREATE TABLE tabulated (entry INTEGER REFERENCES entries, digest TEXT, first_other TEXT,"
+    " last_other TEXT)",
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

@@ -5,6 +5,7 @@ import tomllib
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 import pytest
 import tomli_w
 from experiments import plain_config, quick_tables
@@ -140,7 +141,7 @@ def once_frozen():
 
 
 def test_an_account_that_froze_such_settings_still_steps(tmp_path):
-    create_journal(tmp_path, once_frozen()[1], "")
+    create_journal(tmp_path, once_frozen()[1], "", pd.DataFrame())
     assert len(paper_step(tmp_path, "2022-04-08", jobs=1).booked) == 4
     paper_status(tmp_path, tmp_path / "run")
     assert Run.load(tmp_path / "run").config.account.max_volume_share == 5
