@@ -144,7 +144,7 @@ def test_an_account_steps_on_with_its_booked_days_unchanged(basisline):
     assert (step["booked"], step["warnings"]) == ([NEXT], [])
     # The default models have changed, and so have everybody's intervals beyond one day.
     notices = [text for text in step["notices"] if not text.startswith("The model '")]
-    assert any(re.match(r"The model 'ridge'.* 0\.000% apart", text) for text in step["notices"])
+    assert any(re.match(r"The model 'ridge'.* other intervals", text) for text in step["notices"])
     # Futures and baskets now pay other fees, and a fund's units do not.
     changed = f"The code or a library changed before {NEXT} was booked."
     assert replayed(notices) == (["hedge", "own"], [changed])
