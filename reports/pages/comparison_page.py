@@ -18,11 +18,15 @@ from ..statistics.summary import Findings, between, findings, span_of
 from .differences import differences_block
 from .forecast_blocks import basis_table, ratio_table
 from .hedge_blocks import HEDGE_BRIEF, hedges_with_calls
-from .return_blocks import BRIEF, PERFORMANCE, growth_blocks
+from .return_blocks import BRIEF, growth_blocks
 from .roster import roster
 from .verdicts import LEVEL, p_text, run_answers
 
 MAX_RUNS = 50
+_COMPARED = (
+    *("strategy", "cagr", "volatility", "max_drawdown", "sharpe", "sharpe_interval", "alpha"),
+    *("alpha_t", "beta", "against", "fills", "break_even_bp"),
+)
 # The first screen has this many questions at most, and this many runs under each.
 _ANSWERED, _RANKED = 6, 4
 
@@ -64,9 +68,7 @@ def compare(
     }
     figures = _gathered(judged, rows)
     hedges = _gathered({name: hedges_with_calls(one) for name, one in found.items()}, rows)
-    table = say.block(
-        "compared", say.table(figures, *PERFORMANCE, "against", "fills", "break_even_bp")
-    )
+    table = say.block("compared", say.table(figures, *_COMPARED))
     hedges = say.block("hedges", say.table(hedges, *HEDGE_BRIEF))
     contests, forecasts = _contests(tracks), _forecast_blocks(found, say)
     answers = [_winner(entries, found, tracks, say) for entries in contests[:_ANSWERED]]
@@ -155,7 +157,7 @@ def _winner(
     entries: list[Entry], found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words
 ) -> Answer:
     """By yearly return, with the best tested against the next."""
-    figures = {entry: found[entry[0]].strategies.loc[entry[1]] for entry in entries}
+    figures = {(run, k): found[run].strategies.to_dict("index")[k] for run, k in entries}
     best, second, *_ = ranked = sorted(entries, key=lambda entry: -figures[entry]["cagr"])
     names = {strategy for _, strategy in entries}
     question = say("better_with", strategy=best[1]) if len(names) == 1 else say("better_run")
@@ -164,7 +166,7 @@ def _winner(
         texts = say.figures(figures[run, strategy], "cagr", "max_drawdown")
         line = say("run_returned", run=run, strategy=strategy, **texts)
         if found[run].is_hedge(strategy):
-            hedge = found[run].hedges.loc[strategy]
+            hedge = found[run].hedges.to_dict("index")[strategy]
             line += say("run_hedged", **say.figures(hedge, "yearly_cost", "tracking_error"))
         lines.append(line)
     if are_alike(tracks, [best, second]):

@@ -21,16 +21,17 @@ def differences_block(runs: Mapping[str, Run], say: Words) -> Block:
         {f"{k}.{name}" for k in ("models", "strategies") for name in own[k]} for own in configs
     ]
     partial = sorted(set.union(*parts) - set.intersection(*parts))
-    rows = [[part, *(say("yes" if part in own else "no") for own in parts)] for part in partial]
-    lacking = []
+    rows, lacking = [], []
     for key in dict.fromkeys(key for own in settings for key in own):
         part = next((part for part in partial if key.startswith(f"{part}.")), None)
         asked = [own for own, has in zip(settings, parts, strict=True) if not part or part in has]
-        row = [key, *(str(own.get(key, say("undefined"))) for own in settings)]
-        if len({str(own[key]) for own in asked if key in own}) > 1:
+        row = [key, *(_text(own.get(key, say("undefined"))) for own in settings)]
+        if len({_text(own[key]) for own in asked if key in own}) > 1:
             rows.append(row)
         elif any(key not in own for own in asked):
             (lacking if "." in key else rows).append(row)
+
+    rows += [[part, *(say("yes" if part in own else "no") for own in parts)] for part in partial]
 
     def table(rows: list[list[str]]) -> TextTable:
         headings = [say.heading("setting"), *map(say.name, runs)]
@@ -43,3 +44,10 @@ def differences_block(runs: Mapping[str, Run], say: Words) -> Block:
         say.block("lacking_settings", table(lacking), folded=True, count=len(lacking)),
     ]
     return say.block("differences", blocks)
+
+
+def _text(value: object) -> str:
+    """The same for 2 as for 2.0."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_text, value))}]"
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,5 +1,7 @@
 """What a desk asks first of a hedge, of futures held in place of an index, and of margin."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -45,7 +47,8 @@ def enhancement_answers(found: Findings, lead: str, say: Words) -> list[Answer]:
 
 def margin_answer(found: Findings, lead: str, say: Words) -> Answer:
     """Of the lead, with a line for each other strategy that was called."""
-    rows, lines = found.margin_calls.to_dict("index"), []
+    rows: dict[Any, Any] = found.margin_calls.to_dict("index")
+    lines = []
     called = {name: own for name, own in rows.items() if own["margin_calls"]}
     count = called[lead]["margin_calls"] if lead in called else 0
     if lead in rows:
@@ -107,8 +110,9 @@ def _tightness(found: Findings, lead: str, say: Words) -> Answer:
     ratio = (-days["futures_value"] / days["holding_value"].where(lambda value: value > 0)).mean()
     lines = [say("tightness_line", ratio=ratio, **texts)]
     for fall in _book_falls(found, lead).head(1).to_dict("records"):
+        size = say.figure("depth", -fall["depth"])
         ending = say("still_down") if pd.isna(fall["end"]) else say("back_on", day=fall["end"])
-        lines.append(say("worst_fall", **fall, size=say.figure("depth", -fall["depth"])) + ending)
+        lines.append(say("worst_fall", start=fall["start"], low=fall["low"], size=size) + ending)
     return Answer(say("tightness_question"), "fact", say("tightness", **texts), lines)
 
 

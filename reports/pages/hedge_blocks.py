@@ -16,7 +16,7 @@ from ..statistics.summary import Findings
 from .year_tables import Columns, columns_of, year_table
 
 HEDGE_BRIEF = ("strategy", "yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
-_HEDGES = (*HEDGE_BRIEF, "book_return", "book_drawdown")
+_HEDGES = (*HEDGE_BRIEF, "cash_99", "book_return", "book_drawdown")
 _YEARS = ("strategy", "year", "yearly_cost", "book_return", "tracking_error", "cash_weekly")
 _GAPS = ("cost_saved", "cost_saved_interval", "saving", "saving_interval")
 _EXCESS = ("strategy", "cagr", "index_cagr", "excess", "excess_interval", "tracking_error")
@@ -52,7 +52,7 @@ def hedge_section(found: Findings, say: Words) -> Block:
         say.block("cost_and_tightness", _cost_chart(hedged, palette, say), half=True),
         say.block("mix", mix, lead=lead),
         say.block("worst_weeks", weeks, lead=lead),
-        say.block("hedge_years", say.table(found.hedge_years, *_YEARS), folded=True),
+        say.block("hedge_years", say.table(found.hedge_years, *_YEARS, "cash_99"), folded=True),
     ]
     return say.block("hedging", blocks)
 

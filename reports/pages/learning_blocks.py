@@ -43,12 +43,11 @@ def gain_summary(found: Findings, say: Words) -> Block:
         better, worse = (clear & (ratios < 1)).any(), (clear & (ratios > 1)).any()
         outcome = "unproven" if better == worse else "better" if better else "worse"
         outcome = "unknown" if rows["p_value"].isna().all() else outcome
-        ends = dict.fromkeys(say.figure("trained_ratio", r) for r in (ratios.min(), ratios.max()))
         line = say(
             f"network_{'idle' if (ratios == 1).all() else outcome}",
             model=rows["model"].iloc[0],
             target=say(f"target_{rows['target'].iloc[0]}"),
-            ratio=say("ratio_range").join(ends),
+            ratio=say.span("trained_ratio", ratios.min(), ratios.max()),
         )
         lines.append(line)
     return say.block("gain_summary", lines)

@@ -39,7 +39,7 @@ def combination_reproduction(results: CombinationResults, language: str = "en") 
             ("weighted", weighted[0], "weighted"),
         )
     }
-    final, naive = (weighted[0].loc[name, "MSE"] for name in ("weighted", "no-change"))
+    final, naive = (pd.Series(weighted[0].T[name, "MSE"]) for name in ("weighted", "no-change"))
     conclusion = pd.DataFrame({**stages, "no-change": naive}).T
     answers = _answers(final, naive, say)
     return reproduction(

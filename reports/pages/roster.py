@@ -15,7 +15,7 @@ def roster(found: Findings, say: Words) -> list[str]:
             capital=say.money(amount),
             does=_what(plans[name], say) if name in plans else _own(found, name, say),
         )
-        for name, amount in capital.to_dict().items()
+        for name, amount in zip(capital.index, capital, strict=True)
     ]
 
 
@@ -38,4 +38,4 @@ def _own(found: Findings, name: str, say: Words) -> str:
     nights = found.run.exposure.merge(found.run.equity[["strategy", "date", "equity"]])
     nights = nights[(nights["strategy"] == name) & (nights["equity"] > 0)]
     shares = nights[["holding_value", "futures_value"]].abs().div(nights["equity"], axis="index")
-    return say("does_own", **shares.mean().fillna(0).to_dict())
+    return say("does_own", **{str(k): mean for k, mean in shares.mean().fillna(0).items()})

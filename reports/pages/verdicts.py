@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine import YARDSTICK
+from ...strategies import Hedge
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.summary import Findings
@@ -38,6 +39,9 @@ def run_answers(found: Findings, say: Words) -> list[Answer]:
         answers.append(return_answer(found, lead, say))
         doubts.append(strategy_doubt(found.strategies, lead, say))
     answers += [luck_answer(doubts, say)] if answers else []
+    if lead and lead in found.books and isinstance(found.run.plans.get(lead), Hedge):
+        question, line = (say(f"never_hedged_{key}", lead=lead) for key in ("question", "line"))
+        answers.insert(0, Answer(question, "alarm", say("never_hedged"), [line]))
     if lead and found.margin_calls["margin_calls"].any():
         answers.append(margin_answer(found, lead, say))
     return answers
@@ -115,7 +119,7 @@ def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Do
         on_basis, _, first = _of_models(each, say)
         short = {"basis": say(f"short_{on_basis}"), "price": say(f"short_{outcome}")}
         headline, lines = say("basis_and_spot", spot=config.spot, **short), [*first, *lines]
-        outcome = min(on_basis, outcome, key=_BEST_FIRST.index)
+        outcome = next(one for one in _BEST_FIRST if one in (on_basis, outcome))
     return [Answer(question, outcome, headline, lines)], [doubt]
 
 

@@ -19,7 +19,8 @@ def columns_of(rows: pd.DataFrame, figure: str, say: Words, heading: str = "") -
     """`heading` is the key of a sentence, which may name the strategy and what it is `against`."""
     columns = {}
     for name, own in rows.groupby("strategy", sort=False) if len(rows) else ():
-        label = say(heading, **own.iloc[0].to_dict()) if heading else say.name(str(name))
+        against = own.iloc[0].get("against")
+        label = say(heading, strategy=name, against=against) if heading else say.name(str(name))
         columns[label] = figure, own.set_index("year")[figure]
     return columns
 

@@ -1,5 +1,7 @@
 """A hedge's worst days: when it needed most cash, lost most, or was called for margin."""
 
+from typing import Any
+
 import pandas as pd
 
 from ...engine import Run
@@ -63,11 +65,11 @@ def _highest_apart(values: pd.Series) -> list[pd.Timestamp]:
     """The days of the highest values above zero, one for each episode."""
     left, days = values[values > 0], []
     while len(left) and len(days) < _LISTED:
-        days.append(left.index[left.argmax()])
+        days.append(left.index[int(left.argmax())])
         left = left[abs(pd.DatetimeIndex(left.index) - days[-1]) > _APART]
     return days
 
 
-def _need(strategy: str, days: pd.DataFrame, top_up: str, day: object) -> tuple:
+def _need(strategy: str, days: pd.DataFrame, top_up: str, day: Any) -> tuple:
     share, margin, losses = (days[k][day] for k in (f"cash_{top_up}", "margin", f"losses_{top_up}"))
     return strategy, top_up, day, share, margin + losses, margin, losses

@@ -70,6 +70,12 @@ def test_margin_calls_are_on_the_first_screen_whoever_had_them(called):
     assert headlines(tearsheet(enhanced()))["Was margin called?"] == "No"
 
 
+def test_a_hedge_too_small_for_one_lot_says_that_it_never_hedged():
+    config = plain_config(account={"cash": 100_000}, strategies={"hedge": {"holding": "H00300"}})
+    first = tearsheet(run(config, market(), jobs=1)).page.answers[0]
+    assert (first.outcome, first.headline) == ("alarm", "No, it never held a future")
+
+
 def test_an_episode_is_listed_once_however_many_of_its_days_were_bad():
     days = pd.DataFrame({"cash_weekly": 0.0}, pd.date_range("2024-01-01", "2024-12-31"))
     bad = {"2024-09-27": 0.35, "2024-09-30": 0.3, "2024-10-08": 0.33, "2024-02-08": 0.2}
@@ -176,13 +182,14 @@ def test_a_comparison_finds_the_strategy_that_differs_and_names_the_better_run()
         *("full: carry", "half: carry", "forecast (the same in each run)")
     ]
     assert report.page.sections[1].content[0].content.rows == [
-        ["strategies.carry.share", "1.0", "0.5"]
+        ["strategies.carry.share", "1", "0.5"]
     ]
     assert [*headlines(compare({"a": hedges(), "b": hedges()})).values()] == ["None"]
 
 
 def test_a_strategy_that_one_run_lacks_is_one_row_of_the_settings():
-    rows = compare({"a": hedges(), "b": enhanced()}).page.sections[1].content[0].content.rows
+    blocks = compare({"a": hedges(), "b": enhanced()}).page.sections[1].content
+    rows = [row for block in blocks for row in block.content.rows]
     assert [row for row in rows if row[0].startswith("strategies.carry")] == [
         ["strategies.carry", "yes", "no"]
     ]
