@@ -119,7 +119,7 @@ def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Do
         on_basis, _, first = _of_models(each, say)
         short = {"basis": say(f"short_{on_basis}"), "price": say(f"short_{outcome}")}
         headline, lines = say("basis_and_spot", spot=config.spot, **short), [*first, *lines]
-        outcome = next(one for one in _BEST_FIRST if one in (on_basis, outcome))
+        outcome = _BEST_FIRST[min(map(_BEST_FIRST.index, (on_basis, outcome)))]
     return [Answer(question, outcome, headline, lines)], [doubt]
 
 
