@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("report", nargs="?", type=Path, default=Path("runs/demo/report.html"))
     address = parser.parse_args().report.resolve().as_uri()
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1200})
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1600})
         page.goto(address)
         page.wait_for_selector(".chart .legend")
         height = page.evaluate("document.querySelector('.chart').getBoundingClientRect().bottom")

@@ -134,6 +134,10 @@ def _cash(found: Findings, lead: str, say: Words) -> Answer:
     }
     texts = say.figures(week, "cash_share", "date")
     lines = [say("cash_peak_line", **texts, **amounts), say("cash_other_peaks", **others)]
+    # The holding's value changes, so the largest share need not be the most money.
+    yuan = found.books[lead]["margin"] + found.books[lead]["losses_weekly"]
+    if yuan.idxmax() != week["date"]:
+        lines[0] += say("cash_most_yuan", amount=say.money(yuan.max()), day=yuan.idxmax())
     return Answer(say("cash_question"), "fact", say("cash_peak", **texts), lines)
 
 
@@ -190,7 +194,7 @@ def _doubt(own: dict, figure: str, say: Words) -> str:
 
 
 def _in_years(key: str, rows: pd.DataFrame, say: Words) -> str:
-    return say(key, years=say.listed(rows["year"])) if len(rows) else ""
+    return say(key, years=say.joined(rows["year"])) if len(rows) else ""
 
 
 def _of(rows: pd.DataFrame, strategy: str) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def _what(plan: Plan, say: Words) -> str:
     settings = plan.model_dump()
     if isinstance(plan, Hedge | Enhance):
         months = "carry" if plan.goes_by_carry else plan.contract
-        settings |= {"products": say.listed(plan.traded), "months": say(f"months_{months}")}
+        settings |= {"products": say.joined(plan.traded), "months": say(f"months_{months}")}
     if isinstance(plan, Hedge):
         settings["share"] = min(max(plan.share, plan.floor), plan.cap)
         return say("does_hedge", **settings, size=say(f"ratio_{plan.ratio}", **settings))

@@ -132,7 +132,7 @@ def _of_models(verdicts: list[tuple[Outcome, str]], say: Words) -> tuple[Outcome
 
 def _basis_verdict(rows: pd.DataFrame, say: Words) -> tuple[Outcome, str]:
     """One model's products and horizons share the 5% level."""
-    values = {"model": rows["model"].iloc[0], "products": say.listed(rows["subject"].unique())}
+    values = {"model": rows["model"].iloc[0], "products": say.joined(rows["subject"].unique())}
     if rows["mse_p"].isna().all():
         return "unknown", say("basis_unknown", **values)
     for name in ("mse", "linear_decay"):
@@ -159,7 +159,7 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
     if not wins:
         outcome: Outcome = "worse" if len(clear) else "unproven"
         return outcome, say(f"model_{outcome}", **size)
-    days = say("one_day") if wins == [1] else say("days", days=say.listed(wins))
+    days = say("one_day") if wins == [1] else say("days", days=say.joined(wins))
     is_suspect = low < _SUSPICIOUS_RATIO and not found.run.manifest.synthetic
     return "better", say("model_better", days=days, **size) + (say("leak") if is_suspect else "")
 

@@ -87,6 +87,11 @@ class Words:
     def listed(self, items: Iterable[object]) -> str:
         return self("comma").join(map(str, items))
 
+    def joined(self, items: Iterable[object]) -> str:
+        """`listed`, as in a sentence: with "and" before the last."""
+        *first, last = map(str, items)
+        return self("last_comma").join(filter(None, (self.listed(first), last)))
+
     def heading(self, column: str) -> str:
         return self._text["columns"][column]
 
