@@ -1,18 +1,17 @@
 """The long checks of paper trading, on real data.
 
-    python benchmarks/paper_checks.py STORE [days] [kills] [amending] [timing]
+    python benchmarks/paper_checks.py STORE [days] [kills] [amending]
 
 `days` grows a store one day at a time, steps 120 times, and compares the account with one run.
-`kills` kills 50 steps at random moments. `timing` times the command on a five-year-old account.
-Those use the default models. `amending` kills changes of settings, revisions and steps that take
-up late values, and compares the account with one that was left alone. All use data through 2020.
+`kills` kills 50 steps at random moments. Those two use the default models. `amending` kills
+changes of settings, revisions and steps that take up late values, and compares the account with one
+that was left alone. All use data through 2020.
 """
 
 import argparse
 import datetime as dt
 import multiprocessing
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,7 +29,7 @@ from basisline.engine.paper.status import paper_status
 from basisline.engine.paper.step import paper_step
 
 LAST_DAY = "2020-12-31"
-DAYS, KILLS, AMENDED_DAYS, TIMED_STEPS = 120, 50, 12, 5
+DAYS, KILLS, AMENDED_DAYS = 120, 50, 12
 COMPARED = ("forecasts", "details", "fills", "equity", "positions", "profit", "events")
 KEYS = ("strategy", "model", "subject", "horizon", "origin", "date", "name")
 
@@ -170,27 +169,8 @@ def amending(store: Path, work: Path, jobs: int | None) -> None:
         print(f"  history of {name}: {len(rows):,} rows, all equal")
 
 
-def timing(store: Path, work: Path, jobs: int | None) -> None:
-    """The five years before the timed steps are caught up in one."""
-    days, start = last_sessions(TIMED_STEPS + 1), dt.date(2016, 1, 4)
-    configs = {
-        "if-hedge": load_config("if-hedge", {"start": start}),
-        "both-models": both_models("2016-01-01", start),
-    }
-    for name, config in configs.items():
-        paper_init(work / name, config, store)
-        paper_step(work / name, days[0], jobs=jobs, cache=work / "timing-cache")
-        steps = [step_command(work / name, day, work / f"{name}-{day}") for day in days[1:]]
-        seconds = [timed(command) for command in steps]
-        megabytes = (work / name / "journal.sqlite").stat().st_size / 1e6
-        print(
-            f"{name}, five years old ({megabytes:.0f} MB), with an empty cache: a step takes "
-            f"{statistics.median(seconds):.2f} s at the median, and {max(seconds):.2f} s at most"
-        )
-
-
 def main() -> None:
-    checks = {"days": day_by_day, "kills": kills, "amending": amending, "timing": timing}
+    checks = {"days": day_by_day, "kills": kills, "amending": amending}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypeVar
-
-import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from ..errors import InputError
 from ..wording.messages import Message
+
+# tenacity and httpx are slow to load, and are imported only by a command that downloads.
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 MAX_REPLY_BYTES = 2**27
 
@@ -70,6 +71,8 @@ class Downloader:
 
     def get(self, request: Request, read: Callable[[bytes], Result]) -> Result:
         """`read` of the reply. If it raises, the reply counts as a failure."""
+        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
         retrying = Retrying(
             sleep=self.sleep,
             stop=stop_after_attempt(1 if request.site in self._failing else self.attempts),
@@ -82,11 +85,13 @@ class Downloader:
         self._failing.discard(request.site)
         return result
 
-    def _wait(self, state: RetryCallState) -> float:
+    def _wait(self, state: "RetryCallState") -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after_s", 0)
         return min(max(self.backoff_s * 2 ** (state.attempt_number - 1), asked), _LONGEST_WAIT_S)
 
     def _attempt(self, request: Request, read: Callable[[bytes], Result]) -> Result:
+        import httpx
+
         site = request.site
         last = self._last_request.get(site, -float("inf"))
         if (rest := last + self.pause_s - time.monotonic()) > 0:
@@ -108,6 +113,8 @@ class Downloader:
             raise DownloadError(site.says("fetching.other_layout")) from None
 
     def _body(self, request: Request) -> bytes:
+        import httpx
+
         site, path, query = request
         deadline = time.monotonic() + self.timeout_s * _TIMEOUTS_A_REPLY
         with httpx.stream(

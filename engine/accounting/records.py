@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
 import pandas as pd
 
 from ...data import Message
@@ -107,10 +108,10 @@ def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
 def frame_of(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
     """Each strategy's rows of one named tuple. A reason is in English, and a `message` in JSON."""
     cells = [(name, *row) for name, own in rows.items() for row in own]
-    frame = pd.DataFrame(cells, columns=["strategy", *row_type.__annotations__])
-    if "reason" in frame:
-        frame["message"] = frame["reason"].map(Message.to_json)
-    return typed(frame, columns_of(row_type))
+    if "reason" in (names := ["strategy", *row_type.__annotations__]):
+        at = names.index("reason")
+        cells = [(*row[:at], str(row[at]), *row[at + 1 :], row[at].to_json()) for row in cells]
+    return typed_rows(cells, columns_of(row_type))
 
 
 def columns_of(row_type: type) -> dict[str, Any]:
@@ -118,9 +119,11 @@ def columns_of(row_type: type) -> dict[str, Any]:
     return columns | {"message": str} if "reason" in columns else columns
 
 
-def typed(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """`frame`, with the pandas type for each column's Python one."""
-    wanted: dict[str, Any] = {k: _COLUMN_TYPES.get(kind, "str") for k, kind in columns.items()}
-    present = frame.dtypes
-    # Most are right already, and `frame.astype` would rebuild them all.
-    return frame.assign(**{k: frame[k].astype(to) for k, to in wanted.items() if present[k] != to})
+def typed_rows(rows: Sequence[Sequence[Any]], columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A frame with the pandas type for each column's Python one."""
+    cells = zip(*rows, strict=True) if rows else [()] * len(columns)
+    arrays = {}
+    for (name, kind), own in zip(columns.items(), cells, strict=True):
+        make: Any = np.array if kind in (int, float, bytes) else pd.array
+        arrays[name] = make(own, _COLUMN_TYPES.get(kind, "str"))
+    return pd.DataFrame(arrays, copy=False)

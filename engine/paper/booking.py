@@ -16,7 +16,7 @@ from .account import PaperAccount
 from .journal.books import book_days
 from .journal.corrections import Corrections, record_corrections
 from .journal.forecasts import record_forecasts, walk_on
-from .journal.market import first_seen, record_market, record_series
+from .journal.market import first_seen, record_market, record_series, shelve_unread
 from .journal.notices import record_step
 from .journal.settings import record_place
 from .scores import drift_warnings
@@ -44,6 +44,7 @@ def book(
     new_from = seen.today + 1 if seen else fresh.days[0]
     has_moved = record_place(journal, paper.settings)
     if seen:
+        seen = shelve_unread(journal, experiment, seen)
         record_corrections(journal, seen, corrected)
     if fresh.today >= new_from:
         record_market(journal, fresh, seen)

@@ -17,8 +17,7 @@ from .handout.files import Files
 from .handout.order_text import lack_text
 from .handout.sheet import StandingOrders, standing_orders
 from .handout.terminal import Terminal
-from .journal.forecasts import journal_forecasts
-from .scores import drift_warnings
+from .scores import journal_drift
 
 __all__ = ["StandingOrders", "issue_orders", "issue_stale_brief", "standing_orders"]
 
@@ -30,7 +29,7 @@ def issue_orders(
     if not (sheet := standing_orders(paper.journal, folder)):
         return None
     if warnings is None:
-        warnings = drift_warnings(journal_forecasts(paper.journal), paper.experiment.config)
+        warnings = journal_drift(paper.journal, paper.experiment.config)
         warnings += estimate_warnings(paper.experiment, paper.seen) if paper.seen else ()
     files, orders, day = Files(sheet.entry), folder / "orders", sheet.session
     path = files.write(orders / f"{day}.csv", as_csv(sheet.orders))

@@ -18,12 +18,12 @@ from ..accounting.records import Fill
 from ..inputs.needs import sources_read
 from .account import PaperAccount, latest_market
 from .journal.books import book_days
-from .journal.forecasts import journal_forecasts
+from .journal.forecasts import traded_forecasts
 from .journal.market import first_seen, record_series
 from .journal.notices import record_notices
 from .journal.real_book import record_fills, standing_fills
 from .orders import StandingOrders, issue_orders
-from .scores import drift_warnings
+from .scores import journal_drift
 from .statements.reconciling import statement_warnings
 
 
@@ -88,7 +88,9 @@ class RealBook:
             self.journal.commit()
             return None
         alone = replace(experiment, traders={self.strategy: experiment.traders[self.strategy]})
-        notices, _ = book_days(self.journal, alone, market, journal_forecasts(self.journal), first)
+        notices, _ = book_days(
+            self.journal, alone, market, traded_forecasts(self.journal, alone), first
+        )
         record_notices(self.journal, notices)
         self.journal.commit()
         return self._issue(market)
@@ -124,7 +126,7 @@ class RealBook:
 
     def _issue(self, market: Market) -> StandingOrders | None:
         journal, experiment = self.journal, self.paper.experiment
-        warnings = drift_warnings(journal_forecasts(journal), experiment.config)
+        warnings = journal_drift(journal, experiment.config)
         warnings += statement_warnings(journal, experiment, market, self.booked_through)
         return issue_orders(self.paper, self.folder, warnings)
 

@@ -6,6 +6,8 @@ import pandas as pd
 from ...data import Message
 from ...models import YARDSTICK
 from ..setup.config import Config
+from .journal.database import Journal
+from .journal.forecasts import journal_forecasts
 
 # The latest forecasts are compared with every run of as many in the backtest.
 _MOST, _FEWEST = 60, 20
@@ -53,6 +55,10 @@ def drift_warnings(forecasts: pd.DataFrame, config: Config) -> list[Message]:
         for code, excess in drifts.items()
         for model, rows in scores[excess > 1e-9].groupby("model")
     ]
+
+
+def journal_drift(journal: Journal, config: Config) -> list[Message]:
+    return drift_warnings(journal_forecasts(journal, subject=config.spot), config)
 
 
 def _rolling(rows: pd.DataFrame, count: int) -> tuple[pd.Series, pd.Series]:

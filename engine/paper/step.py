@@ -19,10 +19,9 @@ from .downloads import fetch_for
 from .estimates import arrival_notes, estimate_warnings, with_estimates
 from .journal.corrections import corrections, late_values, told_of, with_late
 from .journal.database import now
-from .journal.forecasts import journal_forecasts
 from .journal.notices import record_notices
 from .orders import StandingOrders, issue_orders, issue_stale_brief
-from .scores import drift_warnings
+from .scores import journal_drift
 from .statements.reconciling import statement_warnings
 from .webhook.address import Webhook
 from .webhook.messenger import Messenger
@@ -98,7 +97,7 @@ def paper_step(
             paper = replace(paper, seen=booked.market)
             notices, warnings = notices + booked.notices, warnings + booked.warnings
         elif paper.seen and not missing:
-            warnings += drift_warnings(journal_forecasts(paper.journal), paper.experiment.config)
+            warnings += journal_drift(paper.journal, paper.experiment.config)
         if paper.seen:
             warnings += estimate_warnings(paper.experiment, paper.seen)
         if due >= end:

@@ -20,7 +20,7 @@ from ...setup.own_strategy import OwnStrategy, PriceBars
 from ..account import PaperAccount, account_of, latest_market
 from ..journal.books import book_days
 from ..journal.database import Journal, open_journal
-from ..journal.forecasts import journal_forecasts
+from ..journal.forecasts import traded_forecasts
 from ..journal.notices import record_notices
 from ..journal.settings import (
     Stored,
@@ -77,7 +77,7 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
             _record_past(journal, was, experiment, seen.days[-1].item(), day)
         notices = []
         if seen and tonight:
-            forecasts = journal_forecasts(journal)
+            forecasts = traded_forecasts(journal, experiment)
             notices, _ = book_days(
                 journal, experiment, seen, forecasts, seen.tomorrow.astype(dt.date)
             )

@@ -16,7 +16,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from ....data import InputError, Message
-from ...accounting.records import typed
+from ...accounting.records import typed_rows
 from ...cache import unpack
 from ...code.blame import users_fault
 from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, migrate
@@ -63,7 +63,7 @@ class Journal:
         self._database.executemany(query, values)
 
     def add(self, table: str, **row: Any) -> None:
-        self.append(table, typed(pd.DataFrame([row]), COLUMNS[table]))
+        self.append(table, typed_rows([[row[name] for name in COLUMNS[table]]], COLUMNS[table]))
 
     def read(self, table: str, where: str = "", **values: str) -> pd.DataFrame:
         """The rows that count, in the order written, each with its `entry`.
@@ -87,13 +87,17 @@ class Journal:
         query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"
         columns = {"entry": int, **COLUMNS[table]}
         rows = self._database.execute(query, values).fetchall()
-        return typed(pd.DataFrame(rows, columns=[*columns]), columns)
+        return typed_rows(rows, columns)
 
     def last(self, table: str, where: str = "1", **values: str) -> Mapping[str, Any]:
         """The newest row that meets `where`, as SQLite has it; empty if there is none."""
         query = f"SELECT {_names(table)} FROM {table} WHERE {where} ORDER BY rowid DESC LIMIT 1"
         row = self._database.execute(query, values).fetchone() or ()
         return dict(zip(("entry", *COLUMNS[table]), row, strict=False))
+
+    def count(self, table: str) -> int:
+        """Of all its rows, which are numbered from 1 in `rowid`."""
+        return self._database.execute(f"SELECT MAX(rowid) FROM {table}").fetchone()[0] or 0
 
     def last_entry(self, command: str) -> int:
         """The newest that `command` wrote, or 0."""

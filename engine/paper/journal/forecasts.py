@@ -14,6 +14,7 @@ from ...runner import forecast_tables, walk_models
 from ...setup.experiment import Experiment
 from .database import Journal
 from .notices import days_named
+from .states import is_built_in
 
 _OUTCOME = ["subject", "origin", "horizon"]
 _BOUNDS = ["lo80", "hi80", "lo95", "hi95"]
@@ -21,8 +22,6 @@ _TOLERANCE, _SAME_PRICE = 1e-6, 1e-12
 # Less than this reads as 0.000%.
 _SHOWN = 5e-6
 _NEVER = np.datetime64("2200-01-01")
-Span = tuple[str, str]
-_ALWAYS = ("0", "9")
 _FIRST = "first"
 """Among a step's outputs, the number of their first day. Older ones follow the step before."""
 
@@ -81,15 +80,22 @@ def record_forecasts(
         matured = fresh[fresh["target_date"] >= new_from].dropna(subset="actual")
         _append(journal, tables, matured.drop_duplicates(_OUTCOME), new_from)
         others, notices = (last["first_other"], last["last_other"]), []
-        is_other = fresh["origin"].between(*map(pd.Timestamp, others))
-        forecasts = pd.concat([fresh[~is_other], journal_forecasts(journal, others)[[*fresh]]])
-        forecasts = forecasts.sort_values("origin", kind="stable", ignore_index=True)
+        forecasts = _with_journals(journal, fresh, *others)
     else:
         forecasts, notices = _compare(journal, tables, market.today, new_from)
         others = _span_of_others(forecasts, fresh)
     digest = _digest(fresh, market.today + 1)
     journal.add("tabulated", digest=digest, first_other=others[0], last_other=others[1])
     return forecasts, tables.notes, notices
+
+
+def _with_journals(journal: Journal, fresh: pd.DataFrame, first: str, last: str) -> pd.DataFrame:
+    """`fresh`, but for the journal's own rows at these origins and between them."""
+    if first == str(_NEVER):
+        return fresh
+    own = journal_forecasts(journal, "origin BETWEEN :first AND :last", first=first, last=last)
+    parts = fresh[fresh["origin"] < first], own[[*fresh]], fresh[fresh["origin"] > last]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _compare(
@@ -148,7 +154,7 @@ def _with_known_outcomes(forecasts: pd.DataFrame, before: np.datetime64) -> pd.D
     return forecasts.assign(**{k: forecasts[k].where(is_known) for k in ("target_date", "actual")})
 
 
-def _span_of_others(written: pd.DataFrame, fresh: pd.DataFrame) -> Span:
+def _span_of_others(written: pd.DataFrame, fresh: pd.DataFrame) -> tuple[str, str]:
     """The first and the last origin at which the two differ in any bit."""
     sides = (_with_known_outcomes(rows[[*fresh]], _NEVER) for rows in (written, fresh))
     origins = pd.concat(sides).drop_duplicates(keep=False)["origin"]
@@ -156,26 +162,31 @@ def _span_of_others(written: pd.DataFrame, fresh: pd.DataFrame) -> Span:
     return str(first)[:10], str(last)[:10]
 
 
-def journal_forecasts(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
-    """The forecast table, with each row's `entry`."""
-    return _with_outcomes(_written(journal, origins), _outcomes(journal, origins))
+def journal_forecasts(journal: Journal, where: str = "", **values: str) -> pd.DataFrame:
+    """The forecast table, with each row's `entry`. The rest is as for `Journal.read`."""
+    return _with_outcomes(_written(journal, where, **values), _outcomes(journal, where, **values))
+
+
+def traded_forecasts(journal: Journal, experiment: Experiment) -> pd.DataFrame:
+    """The horizons that its strategies and their cash figures may read."""
+    plans = [trader.plan for trader in experiment.traders.values()]
+    if not all(map(is_built_in, experiment.traders.values())):
+        return journal_forecasts(journal)
+    feeds = [feed for plan in plans for feed in (*plan.forecasts(), *plan.carry_forecasts())]
+    horizons = ", ".join(map(str, {1, *(feed.horizon for feed in feeds)}))
+    return journal_forecasts(journal, f"horizon IN ({horizons})")
 
 
 def journal_details(journal: Journal) -> pd.DataFrame:
     return _latest(journal.read("details"), ["model", "origin", "name"]).drop(columns="entry")
 
 
-def _written(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
-    return _latest(_read(journal, "forecasts", origins), ["model", *_OUTCOME])
+def _written(journal: Journal, where: str = "", **values: str) -> pd.DataFrame:
+    return _latest(journal.read("forecasts", where, **values), ["model", *_OUTCOME])
 
 
-def _outcomes(journal: Journal, origins: Span = _ALWAYS) -> pd.DataFrame:
-    return _latest(_read(journal, "outcomes", origins), _OUTCOME)
-
-
-def _read(journal: Journal, table: str, origins: Span) -> pd.DataFrame:
-    within = "origin BETWEEN :first AND :last"
-    return journal.read(table, within, first=origins[0], last=origins[1])
+def _outcomes(journal: Journal, where: str = "", **values: str) -> pd.DataFrame:
+    return _latest(journal.read("outcomes", where, **values), _OUTCOME)
 
 
 def _latest(rows: pd.DataFrame, key: list[str]) -> pd.DataFrame:

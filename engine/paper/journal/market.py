@@ -9,11 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ....data import Calendar, InputError, Market, Source, to_day
+from ....data.exchange.codes import is_index
 from ....data.market.builder import market_of
 from ....data.market.series import Series, blank_rows, fields_of, is_daily
+from ...inputs.needs import sources_named
+from ...setup.experiment import Experiment
 from .database import Journal
+from .states import is_built_in
 
 _DAY = np.dtype("datetime64[D]")
+_BY_SYMBOL = ("spot", "dividend_yields", "options")
+# The other series are written once more, which a few funds would not repay.
+_WORTH_SHELVING = 20
 
 
 def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
@@ -49,12 +56,39 @@ def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
     journal.append("bars", pd.DataFrame(bars, columns=["kind", "name", "layout", "dates", "rows"]))
 
 
+def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Market:
+    """Returns `seen` without the shares and funds that nothing reads, if it has many.
+
+    Earlier versions recorded the whole store. From here on it is as if those had never been
+    recorded, so one that is wanted later is taken from the store, whole.
+    """
+    unread = {s.name for s in seen.series if s.table == "spot" and not is_index(s.name)}
+    unread -= {experiment.config.spot, *experiment.config.portfolios}
+    unread -= {source.name for source in sources_named(experiment, seen)}
+    if len(unread) < _WORTH_SHELVING or not all(map(is_built_in, experiment.traders.values())):
+        return seen
+    for table in ("simulated", "real_fills", "opening", "orders"):
+        unread -= {*journal.read_ever(table)["instrument"]}
+    unread -= {*journal.read("dropped")["feed"]}
+    if len(unread) < _WORTH_SHELVING:
+        return seen
+    kept = {
+        source: one
+        for source, one in seen.series.items()
+        if source.table not in _BY_SYMBOL or source.name not in unread
+    }
+    journal.add("shelvings", bars=journal.count("bars"))
+    record_series(journal, kept)
+    return replace(seen, series=kept)
+
+
 def first_seen(journal: Journal) -> Market | None:
     """As first seen, but for the corrections that were taken up. None before the first step."""
     booked = journal.read("days")
     if booked.empty:
         return None
-    days, bars = booked["date"].to_numpy(_DAY), journal.read("bars")
+    days, shelved = booked["date"].to_numpy(_DAY), journal.last("shelvings").get("bars", 0)
+    bars = journal.read("bars", f"rowid > {shelved:d}")
     quoted = {
         Source(str(table), str(name)): _joined(parts, days)
         for (table, name), parts in bars.groupby(["kind", "name"], sort=False)

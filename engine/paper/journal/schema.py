@@ -24,6 +24,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "calendars": {"name": str, "sessions": bytes, "published_through": dt.date},
     "days": {"date": dt.date, "synthetic": int},
     "bars": {"kind": str, "name": str, "layout": str, "dates": bytes, "rows": bytes},
+    "shelvings": {"bars": int},
     "outputs": {"model": str, "version": str, "arrays": bytes},
     "weights": {"model": str, "version": str, "stage": int, "refit": dt.date, "state": bytes},
     "forecasts": {"model": str, **_FORECAST_KEY, **dict.fromkeys(_PRICES, float)},
@@ -93,6 +94,8 @@ MIGRATIONS = [
     " grounds TEXT, memory TEXT);"
     "CREATE TABLE tabulated (entry INTEGER REFERENCES entries, digest TEXT, first_other TEXT,"
     " last_other TEXT)",
+    # To format 10: how many of the first rows of bars no longer count.
+    "CREATE TABLE shelvings (entry INTEGER REFERENCES entries, bars INTEGER)",
 ]
 FORMAT_VERSION = 1 + len(MIGRATIONS)
 

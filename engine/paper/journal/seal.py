@@ -9,6 +9,7 @@ from ....data import InputError, write_atomically
 _SUFFIX = ".check"
 # SQLite counts its commits in these bytes of its header.
 _COMMITS = slice(24, 28)
+_BYTES_AT_ONCE = 2**18
 
 
 def break_seal(journal: Path) -> bool:
@@ -36,5 +37,9 @@ def seal(journal: Path) -> None:
 
 
 def _sum(journal: Path) -> bytes:
-    content = journal.read_bytes()
-    return f"{content[_COMMITS].hex()} {zlib.crc32(content):08x}".encode()
+    with journal.open("rb") as file:
+        commits, total = file.read(_COMMITS.stop)[_COMMITS], 0
+        file.seek(0)
+        while part := file.read(_BYTES_AT_ONCE):
+            total = zlib.crc32(part, total)
+    return f"{commits.hex()} {total:08x}".encode()

@@ -8,7 +8,7 @@ from ....data import Market
 from ...cache import hash_of
 from ...code.versions import is_keepable, version_of
 from ...inputs.needs import start_of
-from ...setup.experiment import STRATEGIES, Experiment
+from ...setup.experiment import STRATEGIES, Experiment, Trader
 from ...setup.own_strategy import OwnStrategy
 from ...trading.resuming import Resuming, SavedState
 from .database import Journal
@@ -20,6 +20,12 @@ _STILL_BOOKED = " ".join(
     " AND entry > states.entry AND date <= states.date)"
     for table in ("equity", "decisions", "real_fills", "deposits", "stated_days")
 )
+
+
+def is_built_in(trader: Trader) -> bool:
+    """Whether it runs no code of a user's, which may read anything and remember anything."""
+    is_own = isinstance(trader.plan, OwnStrategy) or trader.analyzers
+    return not is_own and is_keepable(trader.plan)
 
 
 class States:
@@ -41,7 +47,7 @@ class States:
     def resuming(self, strategy: str, first: dt.date) -> Resuming:
         """For booking the days from `first` on, and deciding the last evening afresh."""
         trader, days = self._experiment.traders[strategy], self._market.days.tolist()
-        if isinstance(trader.plan, OwnStrategy) or trader.analyzers or not is_keepable(trader.plan):
+        if not is_built_in(trader):
             return Resuming()
         wanted = {*days[-_SAVED_EVENINGS:], *[day for day in days if day < first][-1:]}
         where = f"strategy = :strategy AND date < :before {_STILL_BOOKED}"

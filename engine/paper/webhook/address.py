@@ -1,12 +1,13 @@
 """Where messages go, as the user gave it."""
 
 from dataclasses import dataclass, field
-from typing import Self
-
-import httpx
+from typing import TYPE_CHECKING, Self
 
 from ....data import InputError, suggest
 from .bots import BOTS, Bot, bot_at
+
+if TYPE_CHECKING:
+    import httpx
 
 _PLAIN, _LONGEST_KEYWORD = "json", 100
 
@@ -15,7 +16,7 @@ _PLAIN, _LONGEST_KEYWORD = "json", 100
 class Webhook:
     """The address and the secret let anybody post, so neither is ever shown."""
 
-    url: httpx.URL = field(repr=False)
+    url: "httpx.URL" = field(repr=False)
     bot: Bot | None = field(repr=False)
     """None for the plain JSON."""
     secret: str = field(repr=False)
@@ -58,7 +59,9 @@ class Webhook:
         return text
 
 
-def _address(url: str) -> httpx.URL:
+def _address(url: str) -> "httpx.URL":
+    import httpx  # Slow to load, and most steps have no webhook.
+
     try:
         address = httpx.URL(url)
         if address.scheme in ("http", "https") and address.host:

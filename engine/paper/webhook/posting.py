@@ -4,13 +4,15 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from time import monotonic, sleep, time
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from ....data import InputError
 from .address import Webhook
+
+if TYPE_CHECKING:
+    import httpx
 
 _TIMEOUT_S, _LONGEST_WAIT_S, _REPLY_SHOWN = 15, 120, 200
 # Only a message that surely was not taken is sent again. The bots count by the minute.
@@ -44,7 +46,9 @@ class Poster:
                 sleep(error.waits_s[attempts])
                 attempts += 1
 
-    def _send(self, body: Mapping[str, Any]) -> httpx.Response:
+    def _send(self, body: Mapping[str, Any]) -> "httpx.Response":
+        import httpx
+
         url, bot, secret = self._hook.url, self._hook.bot, self._hook.secret
         if bot and len(self._sent) >= (count := bot.pace[0]):
             sleep(max(self._sent[-count] + bot.pace[1] - monotonic(), 0))
@@ -62,10 +66,10 @@ class Poster:
         finally:
             self._sent.append(monotonic())
 
-    def _check(self, response: httpx.Response) -> None:
+    def _check(self, response: "httpx.Response") -> None:
         bot, reply = self._hook.bot, _fields(response)
         said = str(reply.get("errmsg") or reply.get("msg") or reply.get("error") or "")
-        if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+        if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
             asked = response.headers.get("Retry-After", "")
             least = min(int(asked), _LONGEST_WAIT_S) if asked.isdecimal() else 0
             waits = tuple(max(wait, least) for wait in _WAITS_WHILE_BUSY_S)
@@ -93,7 +97,7 @@ class Poster:
         return f" ({''.join(filter(str.isprintable, text))})" if text else ""
 
 
-def _fields(response: httpx.Response) -> Mapping[str, Any]:
+def _fields(response: "httpx.Response") -> Mapping[str, Any]:
     with suppress(ValueError):
         if isinstance(reply := response.json(), dict):
             return reply

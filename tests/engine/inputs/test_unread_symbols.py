@@ -9,7 +9,8 @@ from accounts import HEDGE, assert_equals_run, backtest, journal_rows, step
 from experiments import plain_config, quick_tables
 
 from basisline.data import Source, Store, build_market, import_files
-from basisline.engine import paper_init, run
+from basisline.engine import paper_fill, paper_init, run
+from basisline.engine.paper.account import open_account
 
 SHARES = [str(600000 + number) for number in range(30)]
 PICKER = """
@@ -98,3 +99,25 @@ def test_a_share_that_own_code_reads_is_recorded_as_first_seen(tables, store, tm
     step(account, "2022-04-29")
     assert recorded_shares(account) == {"600007"}
     assert_equals_run(account, expected)
+
+
+def test_an_account_that_recorded_unused_shares_stops_and_can_still_take_one_up(
+    tables, store, tmp_path
+):
+    config, account = plain_config(start="2022-04-06", strategies={"hedge": HEDGE}), tmp_path / "a"
+    paper_init(account, config, store)
+    step(account, "2022-04-08", tables)
+    assert recorded_shares(account) == {*SHARES}
+    step(account, "2022-04-11")
+    before = len(journal_rows(account)["bars"])
+    assert step(account, "2022-04-15").notices == []
+    assert not [row for row in journal_rows(account)["bars"][before:] if row[2] in SHARES]
+    with open_account(account, "read") as paper:
+        assert not paper.seen.has(Source("spot", "600007"))
+    assert_equals_run(account, backtest(config, build_market(tables), "2022-04-15"))
+
+    closes = tables["spot"].query("symbol == '600007'").set_index("date").close
+    paper_fill(account, "2022-04-14", "600007", 100, closes["2022-04-14"])
+    assert step(account, "2022-04-18").notices == []
+    with open_account(account, "read") as paper:
+        assert paper.seen.spot("600007")["close"].tolist() == closes[:"2022-04-18"].tolist()
