@@ -2,9 +2,10 @@
 
     python benchmarks/step_speed.py STORE [--beside PYTHON]
 
-PYTHON has another version of Basisline, which must be able to read the store. Each account is caught
-up in one step, with its forecasts from its first day. Then the versions take turns at the last days
-of 2020, each from the command line with an empty cache. Figures are medians.
+PYTHON has another version of Basisline, which must be able to read the store. Each account is
+caught up in one step, with its forecasts from its first day. Then the versions take turns at the
+last days of 2020, each from the command line with an empty cache.
+Figures are medians.
 """
 
 import argparse

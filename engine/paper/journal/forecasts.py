@@ -69,8 +69,8 @@ def record_forecasts(
     """Adds the forecasts from `new_from` on, and the outcomes that are new or corrected.
 
     Forecasts stand as they were given, but for the last evening's, which is decided afresh.
-    Returns the journal's forecast table, the models' notes, and where the models now disagree
-    with what the journal has.
+    Returns the journal's forecasts, at least those that are traded on or scored; the models' notes;
+    and where the models now disagree with what the journal has.
     """
     tables, last = forecast_tables(experiment, market, walked), journal.last("tabulated")
     fresh, is_new = tables.forecasts, tables.forecasts["origin"] >= new_from
@@ -80,7 +80,7 @@ def record_forecasts(
         matured = fresh[fresh["target_date"] >= new_from].dropna(subset="actual")
         _append(journal, tables, matured.drop_duplicates(_OUTCOME), new_from)
         others, notices = (last["first_other"], last["last_other"]), []
-        forecasts = _with_journals(journal, fresh, *others)
+        forecasts = _with_journals(journal, experiment, fresh, *others)
     else:
         forecasts, notices = _compare(journal, tables, market.today, new_from)
         others = _span_of_others(forecasts, fresh)
@@ -89,11 +89,14 @@ def record_forecasts(
     return forecasts, tables.notes, notices
 
 
-def _with_journals(journal: Journal, fresh: pd.DataFrame, first: str, last: str) -> pd.DataFrame:
+def _with_journals(
+    journal: Journal, experiment: Experiment, fresh: pd.DataFrame, first: str, last: str
+) -> pd.DataFrame:
     """`fresh`, but for the journal's own rows at these origins and between them."""
     if first == str(_NEVER):
         return fresh
-    own = journal_forecasts(journal, "origin BETWEEN :first AND :last", first=first, last=last)
+    where = f"origin BETWEEN :first AND :last AND (subject = :spot OR {_is_traded(experiment)})"
+    own = journal_forecasts(journal, where, first=first, last=last, spot=experiment.config.spot)
     parts = fresh[fresh["origin"] < first], own[[*fresh]], fresh[fresh["origin"] > last]
     return pd.concat(parts, ignore_index=True)
 
@@ -168,13 +171,16 @@ def journal_forecasts(journal: Journal, where: str = "", **values: str) -> pd.Da
 
 
 def traded_forecasts(journal: Journal, experiment: Experiment) -> pd.DataFrame:
-    """The horizons that its strategies and their cash figures may read."""
-    plans = [trader.plan for trader in experiment.traders.values()]
+    return journal_forecasts(journal, _is_traded(experiment))
+
+
+def _is_traded(experiment: Experiment) -> str:
+    """SQL for the rows that its strategies and their cash figures may read."""
     if not all(map(is_built_in, experiment.traders.values())):
-        return journal_forecasts(journal)
+        return "1"
+    plans = [trader.plan for trader in experiment.traders.values()]
     feeds = [feed for plan in plans for feed in (*plan.forecasts(), *plan.carry_forecasts())]
-    horizons = ", ".join(map(str, {1, *(feed.horizon for feed in feeds)}))
-    return journal_forecasts(journal, f"horizon IN ({horizons})")
+    return f"horizon IN ({', '.join(map(str, {1, *(feed.horizon for feed in feeds)}))})"
 
 
 def journal_details(journal: Journal) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import uuid
 from dataclasses import replace
 from itertools import pairwise
 
+import pandas as pd
 import pytest
 from accounts import HEDGE, assert_equals_run, backtest, changed, journal_rows, step
 from experiments import plain_config
@@ -20,6 +21,7 @@ from basisline.engine import (
     paper_set,
     paper_statement,
 )
+from basisline.engine.paper import booking
 from basisline.engine.paper.journal import books, forecasts, states
 from basisline.engine.trading.resuming import Resuming
 
@@ -158,3 +160,41 @@ def test_a_users_strategy_is_always_replayed(market, store, tmp_path, resumed):
     step(tmp_path / "a", "2022-04-08", market)
     step(tmp_path / "a", "2022-04-11", market)
     assert resumed[2:] == [None, "2022-04-08"]
+
+
+def test_forecasts_that_the_models_no_longer_give_still_count(tables, store, tmp_path, monkeypatch):
+    """After a revision the journal's differ from the models' on some days, and stand there."""
+    view = {"kind": "long-short", "model": "parity", "horizon": 5}
+    strategies = {"signal": {**SIGNAL, "errors": 0.2}, "view": view, "hedge": HEDGE}
+    config = plain_config(
+        start="2022-05-16", horizons=[1, 5, 7], models={"parity": {}}, strategies=strategies
+    )
+    paper_init(quick := tmp_path / "quick", config, store)
+    step(quick, "2022-05-27", tables)
+    close = build_market(tables).as_of("2022-05-24").spot("000300")["close"][-1]
+    where = "symbol == '000300' and date == '2022-05-24'"
+    revised = build_market(changed(tables, "spot", where, close=close + 1, high=close + 99))
+    paper_revise(quick, revised, jobs=1)
+    slow, compared, compare = shutil.copytree(quick, tmp_path / "slow"), [], forecasts._compare
+    monkeypatch.setattr(forecasts, "_compare", lambda *given: compared.append(1) or compare(*given))
+    seen, book_days = {quick: [], slow: []}, booking.book_days
+
+    for account in (quick, slow):
+        with monkeypatch.context() as patch:
+
+            def watched(*given, account=account):
+                rows = given[3].query("subject == '000300'").dropna(subset="actual")
+                rows = rows.drop(columns="entry", errors="ignore")
+                key = ["model", "horizon", "origin"]
+                seen[account].append(rows.sort_values(key, ignore_index=True))
+                return book_days(*given)
+
+            patch.setattr(booking, "book_days", watched)
+            for day in ("2022-05-30", "2022-06-08"):
+                step(account, day, revised)
+        assert len(compared) == 2 * (account == slow)
+        monkeypatch.setattr(forecasts, "_digest", lambda *_: uuid.uuid4().hex)
+    assert journal_rows(quick)["tabulated"][-1][2:] == ("2022-05-24", "2022-05-26")
+    for ours, theirs in zip(*seen.values(), strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+    assert_same_journals(quick, slow)
