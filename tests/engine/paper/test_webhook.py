@@ -127,7 +127,7 @@ def test_after_a_refused_part_the_next_step_sends_all_of_them_with_the_same_note
     crowded, chat, tables, tmp_path, monkeypatch
 ):
     drift = Message.of("paper.covers_less", model="m", horizons=[1])
-    monkeypatch.setattr("basisline.engine.paper.step.drift_warnings", lambda *_: [drift])
+    monkeypatch.setattr("basisline.engine.paper.step.journal_drift", lambda *_: [drift])
     bot, account = chat("wecom"), shutil.copytree(crowded, tmp_path / "account")
     revised = changed(tables, "rates", "date == '2022-03-01'", rate_pct=2.5)
     bot.faults = [None, answering({"errcode": 93000, "errmsg": "invalid webhook url"})]
