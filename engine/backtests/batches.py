@@ -81,9 +81,10 @@ class Backtests:
         tasks = [BacktestTask(batch, self.rules, self.first) for batch in batches]
         if jobs:
             # Sent to a worker, a shelf weighs as much as the store. Only a user's code reads it.
-            market = replace(self.market, shelf=None) if keepable == {*distinct} else self.market
+            all_ours = keepable == {*distinct}
+            market = replace(self.market, shelf=None) if all_ours else self.market
             data = Shared(market), Shared(self.forecasts)
-            done = in_parallel([partial(task.run, *data) for task in tasks], jobs)
+            done = in_parallel([partial(task.run, *data) for task in tasks], jobs, all_ours)
         else:
             done = (task.run(self.market, self.forecasts) for task in tasks)
         self.progress(step, len(results), len(distinct))

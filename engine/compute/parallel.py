@@ -1,21 +1,16 @@
 """Spreads independent calls over the machine's cores, or over a cluster's."""
 
-import math
 import multiprocessing
-import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
 
-from ...data import InputError
 from ..code.user_modules import user_modules
+from .cores import Dealer
 from .pickling import portable
 
 Result = TypeVar("Result")
@@ -46,52 +41,25 @@ def workers_are_ready() -> bool:
     return bool(executor.get() or multiprocessing.active_children())
 
 
-def in_parallel(calls: Sequence[partial[Result]], jobs: int) -> Iterator[Result]:
-    """Each call's result, as it finishes. A user's code belongs in its function, not its data."""
-    elsewhere = executor.get()
-    if not (elsewhere or min(jobs, len(calls)) > 1):
-        yield from (call.func(*map(_local, call.args)) for call in calls)
-        return
-    code = user_modules.code()
-    sent = (partial(portable(call.func, code), *call.args) for call in calls)
-    yield from elsewhere(list(sent)) if elsewhere else _on_cores(sent, jobs)
+def in_parallel(
+    calls: Sequence[partial[Result]], jobs: int, all_ours: bool = False
+) -> Iterator[Result]:
+    """Each call's result, as it finishes. A user's code belongs in its function, not its data.
 
-
-def _on_cores(calls: Iterator[partial[Result]], jobs: int) -> Iterator[Result]:
-    options: dict[str, Any] = {"return_as": "generator_unordered", "max_nbytes": None}
-    pool: Any = joblib.Parallel(
-        jobs, initializer=_start_worker, initargs=_lifeline()[:1], **options
-    )
-    try:
-        yield from pool(joblib.delayed(call.func)(*map(_local, call.args)) for call in calls)
-    except BrokenProcessPool:
-        raise InputError(
-            "A worker died, perhaps for want of memory, or in a crash of a class of your own. "
-            "Try fewer --jobs."
-        ) from None
-
-
-@cache
-def _lifeline() -> tuple[Any, Any]:
-    """A pipe that nobody writes to. Its far end closes when this process ends, however it does."""
-    return multiprocessing.Pipe(duplex=False)
-
-
-def _start_worker(lifeline: Any) -> None:
-    """Also stops joblib's watch for leaks, for which it has no setting.
-
-    It takes the late import of torch for one and replaces the worker, which costs seconds.
+    This process takes a share of calls that are `all_ours`. A user's could crash it.
     """
-    from joblib.externals.loky import process_executor
+    elsewhere = executor.get()
+    here = [partial(call.func, *map(_local, call.args)) for call in calls]
+    if not elsewhere and (min(jobs, len(calls)) <= 1 or joblib.effective_n_jobs(jobs) == 1):
+        return (call() for call in here)
+    code = user_modules.code()
 
-    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
-    threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+    def sent(call: partial[Result]) -> partial[Result]:
+        return partial(portable(call.func, code), *call.args)
 
-
-def _end_with_parent(lifeline: Any) -> None:
-    with suppress(EOFError, OSError):
-        lifeline.recv_bytes()
-    os._exit(1)
+    if elsewhere:
+        return elsewhere([*map(sent, calls)])
+    return Dealer(here, sent, jobs, all_ours).results()
 
 
 def _local(argument: Any) -> Any:

@@ -114,7 +114,7 @@ class WalkForward:
         results = self.cache.get(keyed)
         missing = [(key, day) for key, day in keyed.items() if key not in results]
         tasks = [FeatureTask(feature, dict(part)) for part in _batches(missing, _DAYS_A_TASK)]
-        results |= self._execute(f"{model}: {feature.name}", tasks, market)
+        results |= self._execute(f"{model}: {feature.name}", feature, tasks, market)
         return [unpack_row(results[key]) for key in keyed]
 
     def _refit(
@@ -149,13 +149,17 @@ class WalkForward:
             fitter = replace(self, jobs=1) if on_gpu else self
             unfitted = [fit for fit, _ in pending if fit.key not in results]
             stacks = [StackTask(model, learner, fits) for fits in _batches(unfitted, learner.stack)]
-            results |= fitter._execute(f"{model}: stacked fits", stacks, market)
+            results |= fitter._execute(f"{model}: stacked fits", learner, stacks, market)
         tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
-        results |= self._execute(f"{model}: {learner.name}", tasks, market)
+        results |= self._execute(f"{model}: {learner.name}", learner, tasks, market)
         return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
 
     def _execute(
-        self, step: str, tasks: Sequence[FeatureTask | RefitTask | StackTask], market: Market
+        self,
+        step: str,
+        stage: Stage,
+        tasks: Sequence[FeatureTask | RefitTask | StackTask],
+        market: Market,
     ) -> Results:
         results: Results = {}
         if not tasks:
@@ -163,7 +167,7 @@ class WalkForward:
         self.progress(step, 0, len(tasks))
         markets: list[Any] = [Shared(market, task.needs(market)) for task in tasks]
         calls = [partial(task.run, own) for task, own in zip(tasks, markets, strict=True)]
-        for done, finished in enumerate(in_parallel(calls, self.jobs), start=1):
+        for done, finished in enumerate(in_parallel(calls, self.jobs, is_keepable(stage)), start=1):
             self.cache.put(finished)
             results |= finished
             self.progress(step, done, len(tasks))

@@ -18,6 +18,8 @@ from experiments import (
 
 from basisline.data import InputError, build_market
 from basisline.engine import run
+from basisline.engine.forecasting import walk_forward
+from basisline.engine.forecasting.tasks import StackTask
 from basisline.models import MODELS, Target
 from basisline.models.blend import blend_weights
 from basisline.models.combination.band_regression import BandRegression
@@ -189,17 +191,17 @@ def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, a
 
 @pytest.mark.parametrize("stack", [1, 2])
 def test_fits_on_a_gpu_take_turns_in_this_process(monkeypatch, market, stack):
-    fitted, fit_many = [], SFTransformer.fit_many
+    fitted, in_parallel = [], walk_forward.in_parallel
 
-    def noted(model, histories, seeds):
-        fitted.append(len(histories))
-        return fit_many(model, histories, seeds)
+    def noted(calls, jobs, all_ours):
+        tasks = [call.func.__self__ for call in calls]
+        fitted.extend((len(task.fits), jobs) for task in tasks if isinstance(task, StackTask))
+        return in_parallel(calls, 1)
 
-    monkeypatch.setattr(SFTransformer, "fit_many", noted)
+    monkeypatch.setattr(walk_forward, "in_parallel", noted)
     models = {"sf-transformer": {"steps": 0, "device": "cuda", "stack": stack}}
-    config = plain_config(models=models, refit="month", forecast_from="2022-02-07")
-    run(config, market, jobs=2)
-    assert fitted == [stack] * (4 // stack)
+    run(plain_config(models=models, refit="month", forecast_from="2022-02-07"), market, jobs=2)
+    assert fitted == [(stack, 1)] * (4 // stack)
 
 
 @pytest.mark.parametrize(("has_gpu", "placed"), [(True, ("cuda", 32)), (False, ("cpu", 1))])

@@ -1,0 +1,79 @@
+"""This machine's worker processes. They start when first needed, and last between jobs."""
+
+import atexit
+import gc
+import math
+import multiprocessing
+import os
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
+
+_IDLE_SECONDS = 300
+_OBJECTS_A_COLLECTION = 100_000
+_ONE_THREAD = {
+    f"{library}_THREADS": "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
+}
+
+
+class _Workers:
+    """Each has a queue of its own, so no call waits behind a worker that is still starting."""
+
+    def __init__(self) -> None:
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+        self._lock = threading.Lock()
+
+    def greet(self, number: int) -> tuple[ProcessPoolExecutor, Future[Any]]:
+        """That worker, and its answer to a first call. One that died while idle is replaced."""
+        with self._lock:
+            if pool := self._pools.get(number):
+                with suppress(process_executor.BrokenProcessPool):
+                    return pool, pool.submit(int)
+            self._pools[number] = pool = ProcessPoolExecutor(
+                1,
+                timeout=_IDLE_SECONDS,
+                initializer=_start_worker,
+                initargs=_lifeline()[:1],
+                env=_ONE_THREAD,
+            )
+            return pool, pool.submit(int)
+
+    def has_started(self, number: int) -> bool:
+        return number in self._pools
+
+    def kill(self) -> None:
+        with self._lock:
+            while self._pools:
+                self._pools.popitem()[1].shutdown(kill_workers=True)
+
+
+workers = _Workers()
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that nobody writes to. Its far end closes when this process ends, however it does."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _start_worker(lifeline: Any) -> None:
+    """Also stops joblib's watch for leaks, for which it has no setting.
+
+    It takes the late import of torch for one and replaces the worker, which costs seconds.
+    """
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    # The parent waits for a worker's exit, most of which would be a search for cycles.
+    atexit.register(gc.freeze)
+    threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _end_with_parent(lifeline: Any) -> None:
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(1)
