@@ -1,5 +1,6 @@
 """The `basisline` command."""
 
+import atexit
 import gc
 import io
 import sys
@@ -119,6 +120,7 @@ def init(
 def main() -> None:
     """A user's mistake, or the machine's, ends with a message and status 2, not a traceback."""
     gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream may have an encoding with no Chinese in it.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -129,6 +131,13 @@ def main() -> None:
             raise
         say(f"Error: {message}", "red", stderr=True)
         sys.exit(BAD_INPUT)
+
+
+def _skip_last_collection() -> None:
+    """It takes up to a second. All that needs it is a file that a user's code has left open."""
+    loader = sys.modules.get("basisline.engine.code.user_modules")
+    if not (loader and loader.user_modules.code().files):
+        gc.freeze()
 
 
 def _explained(error: Exception) -> str | None:

@@ -79,7 +79,7 @@ class Dealer(Generic[Result]):
         if len(self._waiting) <= spare:
             return
         try:
-            worker, answer = workers.greet(number, self._helps)
+            worker, answer = workers.greet(number)
             answer.result()
             self._has_worker.set()
             while call := self._take(spare):

@@ -28,12 +28,12 @@ class _Workers:
         self._pools: dict[int, ProcessPoolExecutor] = {}
         self._lock = threading.Lock()
 
-    def greet(self, number: int, all_ours: bool) -> tuple[ProcessPoolExecutor, Future[Any]]:
+    def greet(self, number: int) -> tuple[ProcessPoolExecutor, Future[Any]]:
         """That worker, and its answer to a first call. One that died while idle is replaced."""
         with self._lock:
             if pool := self._pools.get(number):
                 with suppress(process_executor.BrokenProcessPool):
-                    return pool, pool.submit(_prepare, all_ours)
+                    return pool, pool.submit(int)
             self._pools[number] = pool = ProcessPoolExecutor(
                 1,
                 timeout=_IDLE_SECONDS,
@@ -41,7 +41,7 @@ class _Workers:
                 initargs=_lifeline()[:1],
                 env=_ONE_THREAD,
             )
-            return pool, pool.submit(_prepare, all_ours)
+            return pool, pool.submit(int)
 
     def has_started(self, number: int) -> bool:
         return number in self._pools
@@ -71,12 +71,6 @@ def _start_worker(lifeline: Any) -> None:
     # The parent waits for a worker's exit, most of which would be a search for cycles.
     atexit.register(gc.freeze)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
-
-
-def _prepare(all_ours: bool) -> None:
-    """The last search for cycles is what closes a file that a user's code has left open."""
-    if not all_ours:
-        atexit.unregister(gc.freeze)
 
 
 def _end_with_parent(lifeline: Any) -> None:

@@ -145,11 +145,10 @@ class WalkForward:
                 pending.append((Fit(fit_key, refit, window, seed), missing))
         on_gpu = getattr(learner, "device", None) == "cuda"
         if isinstance(learner, Stacker) and (learner.stack > 1 or on_gpu):
-            # Each stack is sized to the GPU's free memory, so they take turns in one process.
-            fitter = replace(self, jobs=1) if on_gpu else self
             unfitted = [fit for fit, _ in pending if fit.key not in results]
             stacks = [StackTask(model, learner, fits) for fits in _batches(unfitted, learner.stack)]
-            results |= fitter._execute(f"{model}: stacked fits", learner, stacks, market)
+            # Each stack is sized to the GPU's free memory, so they must take turns.
+            results |= self._execute(f"{model}: stacked fits", learner, stacks, market, on_gpu)
         tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
         results |= self._execute(f"{model}: {learner.name}", learner, tasks, market)
         return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
@@ -160,6 +159,7 @@ class WalkForward:
         stage: Stage,
         tasks: Sequence[FeatureTask | RefitTask | StackTask],
         market: Market,
+        in_turn: bool = False,
     ) -> Results:
         results: Results = {}
         if not tasks:
@@ -167,7 +167,9 @@ class WalkForward:
         self.progress(step, 0, len(tasks))
         markets: list[Any] = [Shared(market, task.needs(market)) for task in tasks]
         calls = [partial(task.run, own) for task, own in zip(tasks, markets, strict=True)]
-        for done, finished in enumerate(in_parallel(calls, self.jobs, is_keepable(stage)), start=1):
+        rounds, ours = _batches(calls, 1 if in_turn else len(calls)), is_keepable(stage)
+        finishing = (one for together in rounds for one in in_parallel(together, self.jobs, ours))
+        for done, finished in enumerate(finishing, start=1):
             self.cache.put(finished)
             results |= finished
             self.progress(step, done, len(tasks))

@@ -59,8 +59,9 @@ class Trainer:
             except torch.OutOfMemoryError:
                 room, waiting = room / 2, stack + rest
             else:
+                # Asking also hands the stack's memory back.
+                room, waiting = min(room, room_on(self.device)), rest
                 yield from trained
-                waiting = rest
 
     def _rows_a_pass(self, footprint: Footprint, room: float, stack: Sequence[Member]) -> int:
         if (rows := footprint.rows_within(room, stack)) >= 1:

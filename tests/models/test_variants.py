@@ -190,12 +190,12 @@ def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, a
 
 
 @pytest.mark.parametrize("stack", [1, 2])
-def test_fits_on_a_gpu_take_turns_in_this_process(monkeypatch, market, stack):
+def test_fits_on_a_gpu_take_turns(monkeypatch, market, stack):
     fitted, in_parallel = [], walk_forward.in_parallel
 
     def noted(calls, jobs, all_ours):
         tasks = [call.func.__self__ for call in calls]
-        fitted.extend((len(task.fits), jobs) for task in tasks if isinstance(task, StackTask))
+        fitted.extend((len(task.fits), len(calls)) for task in tasks if isinstance(task, StackTask))
         return in_parallel(calls, 1)
 
     monkeypatch.setattr(walk_forward, "in_parallel", noted)

@@ -36,7 +36,7 @@ def test_this_process_shares_our_own_calls_with_one_worker_fewer_and_never_a_use
     workers.kill()
     # Were this process to help, it would do all of these before a worker had started.
     assert os.getpid() not in dict(in_parallel(numbered(4, 0), 2)).values()
-    workers.greet(0, True)[1].result()
+    workers.greet(0)[1].result()
     ours = list(in_parallel(numbered(30, 0.03), 2, all_ours=True))
     assert sorted(number for number, _ in ours) == list(range(30))
     assert len(places := {place for _, place in ours}) == 2 and os.getpid() in places
