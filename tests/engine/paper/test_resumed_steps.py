@@ -20,6 +20,7 @@ from basisline.engine import (
     paper_revise,
     paper_set,
     paper_statement,
+    paper_status,
 )
 from basisline.engine.paper import booking
 from basisline.engine.paper.journal import books, forecasts, states
@@ -198,3 +199,15 @@ def test_forecasts_that_the_models_no_longer_give_still_count(tables, store, tmp
     for ours, theirs in zip(*seen.values(), strict=True):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
     assert_same_journals(quick, slow)
+
+
+@pytest.mark.parametrize("codes", [("IF2204", "H00300"), ("H00300", "IF2204")])
+def test_real_fills_in_any_order_leave_the_books_of_a_full_replay(account, monkeypatch, codes):
+    fills = paper_status(account).run.fills.set_index("instrument")
+    for code in codes:
+        paper_fill(account, "2022-04-07", code, int(fills.quantity[code]) // 2, fills.price[code])
+    slow = shutil.copytree(account, account.parent / "slow")
+    step(account, "2022-04-08")
+    monkeypatch.setattr(states.States, "resuming", lambda *_: Resuming())
+    step(slow, "2022-04-08")
+    assert_same_journals(account, slow)
