@@ -83,7 +83,8 @@ class DeskStrategy(bt.Strategy):
         return {name: getattr(self, name) for name in self.remembered}
 
     def recall(self, memory: Mapping[str, Any]) -> None:
-        vars(self).update({name: memory[name] for name in self.remembered})
+        for name in self.remembered:
+            setattr(self, name, memory[name])
 
     def trade(self, feed: Any, quantity: int, why: Message, at: str = "open", **terms: Any) -> Any:
         """A signed order for the next session only: by default a market order, `at` its open."""
