@@ -15,10 +15,11 @@ from ..trading.backtest import backtest
 from .account import PaperAccount
 from .journal.books import book_days
 from .journal.corrections import Corrections, record_corrections
-from .journal.forecasts import record_forecasts, walk_on
+from .journal.forecasts import record_forecasts
 from .journal.market import first_seen, record_market, record_series, shelve_unread
 from .journal.notices import record_step
 from .journal.settings import record_place
+from .journal.walks import walk_on
 from .scores import drift_warnings
 
 
