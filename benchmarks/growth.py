@@ -1,11 +1,15 @@
 """Each command and its Python call, on a small synthetic job and on one ten times the size."""
 
 import datetime as dt
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import tomli_w
 from measuring import basisline, measure, print_table
 
@@ -21,6 +25,13 @@ _SIZES = {
     "models": (1, 10, 4),
     "grid points": (1, 1, 40),
 }
+_NEW_SHARE = "strategies.hedge.share=0.5"
+_OTHER_JOBS = {
+    "fund": "a fund's cheapest hedge, and enhance",
+    "inputs": "a regressor with an input",
+    "own": "a user's backtrader strategy",
+}
+_OWN_STRATEGY = Path(__file__).parents[1] / "examples" / "moving_average.py"
 _COMMANDS = {
     "data import": ("days", ["data", "import", "files", "--store=copy"]),
     "data check": ("days", ["data", "check"]),
@@ -30,8 +41,17 @@ _COMMANDS = {
     "paper step": ("days", ["paper", "step", "account", "--until=2023-12-29", "--cache=cache"]),
     "audit": ("days", ["audit", "job.toml"]),
     "report": ("days", ["report", "run"]),
+    "report --audience investor": ("days", ["report", "run", "--audience=investor"]),
+    "paper status": ("days", ["paper", "status", "account"]),
+    "paper set --tonight": ("days", ["paper", "set", "account", _NEW_SHARE, "--tonight"]),
+    "paper revise": ("days", ["paper", "revise", "account", "--store=revised", "--cache=cache"]),
+    **{
+        f"run, {what}": ("days", ["run", f"{name}.toml", "--cache=cache"])
+        for name, what in _OTHER_JOBS.items()
+    },
     "forecast": ("models", ["forecast", "job.toml", "--cache=cache-2"]),
     "sweep": ("grid points", ["sweep", "job.toml", "--cache=cache"]),
+    "cache prune": ("days", ["cache", "prune", "--cache=cache"]),
 }
 
 
@@ -56,6 +76,33 @@ def _prepare(folder: Path, years: int, models: int, points: int) -> None:
     (folder / "job.toml").write_text(tomli_w.dumps(tables))
     for account in ("account", "account-2"):
         engine.paper_init(folder / account, folder / "job.toml", folder / "store", first)
+    _prepare_others(folder, {name: tables[name] for name in [*tables][:5]})
+
+
+def _prepare_others(folder: Path, shared: dict) -> None:
+    """A fund, an input, the `_OTHER_JOBS`, and a store with one close corrected."""
+    store, rng = data.Store(folder / "store"), np.random.default_rng(0)
+    days, closes = (market := store.market()).days, market.spot("H00300")["close"]
+    noise = rng.normal(0, 0.002, len(days))
+    for name, values in {
+        "fund": closes / closes[0] * np.exp(noise.cumsum()),
+        "news": noise,
+    }.items():
+        pd.DataFrame({"date": days, "value": values}).to_csv(folder / f"{name}.csv", index=False)
+    ridge = {"kind": "regressor", "regressor": "sklearn.linear_model:Ridge", "inputs": ["news"]}
+    own = {"kind": f"{_OWN_STRATEGY}:MovingAverageCross", "feeds": ["IF", "IF/weekly"]}
+    hedge = {"holding": "fund", "ratio": "cheapest"}
+    jobs = {
+        "fund": {"portfolios": {"fund": "fund.csv"}, "strategies": {"hedge": hedge, "enhance": {}}},
+        "inputs": {"inputs": {"news": "news.csv"}, "models": {"ridge": ridge}},
+        "own": {"strategies": {"own": own}},
+    }
+    for name, tables in jobs.items():
+        (folder / f"{name}.toml").write_text(tomli_w.dumps(shared | tables))
+    spot = store.table("spot")
+    spot.loc[spot[spot["symbol"] == "H00300"].index[-20], ["close", "high"]] += 0.5
+    shutil.copytree(store.folder, folder / "revised")
+    data.Store(folder / "revised").write({"spot": spot})
 
 
 def call(name: str, place: str) -> dict:
@@ -73,6 +120,23 @@ def call(name: str, place: str) -> dict:
         ),
         "audit": lambda: engine.audit(config, store),
         "report": lambda: reports.tearsheet(folder / "run"),
+        "report --audience investor": lambda: reports.tearsheet(
+            folder / "run", audience="investor"
+        ),
+        "paper status": lambda: engine.paper_status(folder / "account-2"),
+        "paper set --tonight": lambda: engine.paper_set(
+            folder / "account-2", engine.parse_changes([_NEW_SHARE]), tonight=True
+        ),
+        "paper revise": lambda: engine.paper_revise(
+            folder / "account-2", folder / "revised", cache=folder / "python"
+        ),
+        **{
+            f"run, {what}": partial(
+                engine.run, folder / f"{job}.toml", store, cache=folder / "python"
+            )
+            for job, what in _OTHER_JOBS.items()
+        },
+        "cache prune": lambda: engine.prune_cache(folder / "python"),
         "forecast": lambda: engine.run(
             engine.without_strategies(config), store, cache=folder / "python-2"
         ),
@@ -98,7 +162,9 @@ def _rows(root: Path) -> Iterator[tuple]:
         seconds = [
             f"{small.seconds:.1f}, {large.seconds:.1f}" for small, large in (commands, calls)
         ]
-        yield f"`{name}`", grown, *seconds, ", ".join(f"{one.megabytes:,.0f}" for one in commands)
+        command, *what = name.split(", ", 1)
+        memory = ", ".join(f"{one.megabytes:,.0f}" for one in commands)
+        yield ", ".join([f"`{command}`", *what]), grown, *seconds, memory
 
 
 def growth() -> None:

@@ -51,8 +51,10 @@ def measure_command(arguments: Sequence[object], folder: Path, **environment: st
     return Measured(seconds, peak / 2**20)
 
 
-def basisline(folder: Path, *arguments: object, **environment: str) -> Measured:
-    command = [sys.executable, "-m", "basisline.cli", *arguments]
+def basisline(
+    folder: Path, *arguments: object, python: str = sys.executable, **environment: str
+) -> Measured:
+    command = [python, "-m", "basisline.cli", *arguments]
     return measure_command(command, folder, **environment)
 
 

@@ -1,6 +1,6 @@
 """Measures Basisline and its peers side by side, and prints the tables of the docs.
 
-    python benchmarks/run.py STORE [PART...]
+    python benchmarks/run.py STORE [PART...] [--beside PYTHON]
 
 STORE holds real data from 2010 to 2023, and for `forecasts`, `hedges` and `cash` to 2024, with IM.
 The part `peers` needs: pip install ".[peers]"
@@ -38,7 +38,8 @@ def main() -> None:
     headings = ["Work", "Peer", "Times faster", "Seconds: ours, peer's", "Peak MB", "Quality"]
     parts = {
         "peers": lambda: print_table("Against peers", headings, _peer_rows(store)),
-        "jobs": lambda: whole_jobs.jobs(store),
+        "jobs": lambda: whole_jobs.jobs(store, arguments.beside),
+        "shares": lambda: whole_jobs.unused_shares(store),
         "cores": lambda: whole_jobs.cores(store),
         "growth": growth.growth,
         "forecasts": lambda: forecast_aims.real(store, cache),
@@ -51,6 +52,7 @@ def main() -> None:
     )
     parser.add_argument("store", type=Path)
     parser.add_argument("parts", nargs="*", help=f"Of {', '.join(parts)}. By default, all.")
+    parser.add_argument("--beside", metavar="PYTHON", help="For `jobs`: one with another version.")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
