@@ -141,14 +141,14 @@ def peer_walk_forward(store: str) -> dict:
         refits[(refits >= np.datetime64(_FIRST_ORIGIN)) & (refits <= market.today)]
     )
     padded, parts = np.append(closes, np.full(steps, closes[-1])), []
-    sizes = {"hidden_size": 32, "n_head": 8, "conv_hidden_size": 64, "windows_batch_size": 32}
+    sizes = {"hidden_size": 16, "n_head": 4, "conv_hidden_size": 32, "windows_batch_size": 128}
     stopping = {"max_steps": 300, "val_check_steps": 25, "early_stop_patience_steps": 3}
     quiet = {"enable_progress_bar": False, "logger": False, "enable_model_summary": False}
     for refit, until in pairwise([*refits, len(closes)]):
         days = np.arange(refit + 1 - _WINDOW, until + steps)
         options = {"loss": MSE(), "learning_rate": 1e-3, "scaler_type": "standard", "dropout": 0}
         model = VanillaTransformer(
-            steps, 32, decoder_input_size_multiplier=0.25, **options, **sizes, **stopping, **quiet
+            steps, 2, decoder_input_size_multiplier=0.5, **options, **sizes, **stopping, **quiet
         )
         series = pd.DataFrame({"unique_id": "IF", "ds": days, "y": padded[days]})
         peer = NeuralForecast([model], freq=1)

@@ -87,7 +87,7 @@ def unused_shares(store: Path) -> None:
     cache, days = "--cache=../cache", Store(store).market().days
     commands = {
         "`run if-hedge`, with its forecasts cached": ("run", "if-hedge", cache),
-        "`paper step`, one day": ("paper", "step", "account", f"--until={days[-1]}", cache),
+        "`paper step`, one day": ("paper", "step", "account", f"--until={days[-1]}", "--cache=own"),
     }
     with tempfile.TemporaryDirectory() as root:
         folders = [_with_shares(store, Path(root, str(count)), count) for count in (_SHARES, 0)]
