@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Message
-from ..accounting.records import ROW_TYPES, tables_of
+from ..accounting.records import tables_of
 from ..cache import pack, pack_frame, unpack, unpack_frame
 from ..trading.backtest import Backtest
 
@@ -28,7 +28,8 @@ def pack_traded(test: Backtest, name: str) -> bytes:
 
 def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
     """All strategies together, in this order."""
-    frames, analyses, warnings = {table: [] for table in ROW_TYPES}, {}, []
+    frames = {table: [empty] for table, empty in tables_of({}).items()}
+    analyses, warnings = {}, []
     for name, content in packed.items():
         parts = {key: part.tobytes() for key, part in unpack(content).items()}
         for table, own in frames.items():
@@ -36,8 +37,8 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
         found, told = json.loads(parts["told"])
         analyses |= {name: found} if found else {}
         warnings += map(Message.from_json, told)
-    joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items() if own}
-    return Traded(joined if packed else tables_of({}), analyses, warnings)
+    joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items()}
+    return Traded(joined, analyses, warnings)
 
 
 def _in_json_types(value: Any) -> Any:
