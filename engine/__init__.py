@@ -1,67 +1,8 @@
-"""Config, walk-forward, cache, broker, ledger, backtest, paper account, audit and sweep."""
+"""Config, walk-forward, cache, broker, ledger, backtest, paper account, audit and sweep.
 
-from ..models import YARDSTICK
-from ..models.forecaster import EFFECT, OWN_INPUT, UNTRAINED
-from .accounting.terms import Terms
-from .auditing.auditor import Audit, audit
-from .cache import prune_cache
-from .carry_sheet import carry_sheet
-from .dask_cluster import cluster
-from .forecasting.walk_forward import Progress
-from .paper.account import paper_init
-from .paper.amending.history import History, paper_history
-from .paper.amending.revise import Revision, paper_revise
-from .paper.amending.settings import Changed, paper_set
-from .paper.entries import paper_cash, paper_fill
-from .paper.orders import StandingOrders
-from .paper.statements.booking import Reconciliation, paper_statement
-from .paper.status import Status, paper_status
-from .paper.step import Step, paper_step
-from .run_folder import Manifest, Run
-from .runner import run, without_strategies
-from .setup.config import Config, bundled_configs, bundled_text, dotted, load_config, parse_changes
-from .sweeps.forecast_sweep import ForecastSweep
-from .sweeps.sweeper import Sweep, sweep
+The names are listed in `__init__.pyi`, and each is loaded when it is first used.
+"""
 
-__all__ = [
-    "EFFECT",
-    "OWN_INPUT",
-    "UNTRAINED",
-    "YARDSTICK",
-    "Audit",
-    "Changed",
-    "Config",
-    "ForecastSweep",
-    "History",
-    "Manifest",
-    "Progress",
-    "Reconciliation",
-    "Revision",
-    "Run",
-    "StandingOrders",
-    "Status",
-    "Step",
-    "Sweep",
-    "Terms",
-    "audit",
-    "bundled_configs",
-    "bundled_text",
-    "carry_sheet",
-    "cluster",
-    "dotted",
-    "load_config",
-    "paper_cash",
-    "paper_fill",
-    "paper_history",
-    "paper_init",
-    "paper_revise",
-    "paper_set",
-    "paper_statement",
-    "paper_status",
-    "paper_step",
-    "parse_changes",
-    "prune_cache",
-    "run",
-    "sweep",
-    "without_strategies",
-]
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

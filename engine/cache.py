@@ -49,9 +49,19 @@ def unpack(content: bytes) -> State:
     return safetensors.numpy.load(content)
 
 
+def pack_parts(parts: Mapping[str, bytes]) -> bytes:
+    return safetensors.numpy.save({k: np.frombuffer(part, np.uint8) for k, part in parts.items()})
+
+
+def unpack_parts(content: bytes) -> dict[str, bytes]:
+    return {name: part.tobytes() for name, part in unpack(content).items()}
+
+
 def pack_frame(frame: pd.DataFrame) -> bytes:
-    table, content = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
-    with pa.ipc.new_stream(content, table.schema) as writer:
+    """The same bytes, whether the frame was joined from parts or has been unpacked."""
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks()
+    content, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_stream(content, table.schema, options=options) as writer:
         writer.write_table(table)
     return content.getvalue().to_pybytes()
 

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,11 @@ from .backtests.batches import Backtests, Wanted, is_ours
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
-from .compute.parallel import all_cores
+from .code.versions import version_of
+from .compute.workers import all_cores
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
+from .forecasting.last_tables import last_or_made
 from .forecasting.walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
 from .inputs.gate import market_to_run
 from .inputs.needs import first_trading_day
@@ -54,7 +57,10 @@ def run(
         check_run_folder(Path(out))
     market = market_to_run(experiment, store)
     first_trading_day(experiment, market)
-    forecasts = make_forecasts(experiment, market, jobs, cache, progress)
+    make = partial(make_forecasts, experiment, jobs=jobs, cache=cache, progress=progress)
+    terms = version_of(make_forecasts), timeline_of(experiment.config), experiment.config.seed
+    with open_cache(cache) as results:
+        forecasts = last_or_made(experiment.models, market, terms, results, make)
     result = trade(experiment, market, forecasts, jobs, cache, progress)
     if out is not None:
         result.save(out)

@@ -1,37 +1,8 @@
-"""Statistics, charts and tearsheets."""
+"""Statistics, charts and tearsheets.
 
-from .pages.comparison_page import compare
-from .pages.investor_page import Investor
-from .pages.returns_page import returns_tearsheet
-from .pages.run_page import tearsheet
-from .pages.sweep_page import sweep_report
-from .rendering.folders import check_report_folder
-from .rendering.page import Report
-from .statistics.accuracy import forecast_errors
-from .statistics.cash import cash_figures
-from .statistics.enhancing import enhancement_figures
-from .statistics.hedging import hedge_figures, hedge_years
-from .statistics.return_files import read_returns
-from .statistics.returns import daily_returns
-from .statistics.savings import forecast_gains, saving
-from .statistics.trading import performance
+The names are listed in `__init__.pyi`, and each is loaded when it is first used.
+"""
 
-__all__ = [
-    "Investor",
-    "Report",
-    "cash_figures",
-    "check_report_folder",
-    "compare",
-    "daily_returns",
-    "enhancement_figures",
-    "forecast_errors",
-    "forecast_gains",
-    "hedge_figures",
-    "hedge_years",
-    "performance",
-    "read_returns",
-    "returns_tearsheet",
-    "saving",
-    "sweep_report",
-    "tearsheet",
-]
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "models": {"data"},
     "strategies": {"data"},
     "engine": {"data", "models", "strategies", "configs"},
-    "reports": {"data", "strategies", "engine"},
+    "reports": {"data", "models", "strategies", "engine"},
     "cli": {"data", "engine", "reports"},
 }
 

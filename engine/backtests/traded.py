@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...data import Message
 from ..accounting.records import tables_of
-from ..cache import pack, pack_frame, unpack, unpack_frame
+from ..cache import pack_frame, pack_parts, unpack_frame, unpack_parts
 from ..trading.backtest import Backtest
 
 
@@ -23,7 +23,7 @@ def pack_traded(test: Backtest, name: str) -> bytes:
     warnings = [one.to_json() for one in test.activity.warnings(name, test.records)]
     parts = {table: pack_frame(rows) for table, rows in tables_of({name: test.records}).items()}
     parts["told"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
-    return pack({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
+    return pack_parts(parts)
 
 
 def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
@@ -31,7 +31,7 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
     frames = {table: [empty] for table, empty in tables_of({}).items()}
     analyses, warnings = {}, []
     for name, content in packed.items():
-        parts = {key: part.tobytes() for key, part in unpack(content).items()}
+        parts = unpack_parts(content)
         for table, own in frames.items():
             own.append(unpack_frame(parts[table]))
         found, told = json.loads(parts["told"])

@@ -1,6 +1,5 @@
 """Spreads independent calls over the machine's cores, or over a cluster's."""
 
-import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import joblib
 from ..code.user_modules import user_modules
 from .cores import Dealer
 from .pickling import portable
+from .workers import workers
 
 Result = TypeVar("Result")
 Executor = Callable[[Sequence[partial[Any]]], Iterator[Any]]
@@ -32,13 +32,9 @@ class Shared:
     part: Any = None
 
 
-def all_cores() -> int:
-    return joblib.cpu_count()
-
-
 def workers_are_ready() -> bool:
     """Whether a few short calls are worth sending, as no worker has to start for them."""
-    return bool(executor.get() or multiprocessing.active_children())
+    return bool(executor.get() or workers.are_ready())
 
 
 def in_parallel(

@@ -6,11 +6,13 @@ import math
 import multiprocessing
 import os
 import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
+from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 _IDLE_SECONDS = 300
@@ -26,7 +28,7 @@ class _Workers:
 
     def __init__(self) -> None:
         self._pools: dict[int, ProcessPoolExecutor] = {}
-        self._lock = threading.Lock()
+        self._lock, self._loading = threading.Lock(), list[Future[Any]]()
 
     def greet(self, number: int) -> tuple[ProcessPoolExecutor, Future[Any]]:
         """That worker, and its answer to a first call. One that died while idle is replaced."""
@@ -43,6 +45,19 @@ class _Workers:
             )
             return pool, pool.submit(int)
 
+    @contextmanager
+    def loading(self, load: Callable[[], object]) -> Iterator[None]:
+        """The first worker runs `load` meanwhile. The end does not wait for that."""
+        self._loading.append(self.greet(0)[0].submit(load))
+        try:
+            yield
+        finally:
+            if not self._loading.pop().done():
+                self.kill()
+
+    def are_ready(self) -> bool:
+        return bool(multiprocessing.active_children()) and all(f.done() for f in self._loading)
+
     def has_started(self, number: int) -> bool:
         return number in self._pools
 
@@ -53,6 +68,10 @@ class _Workers:
 
 
 workers = _Workers()
+
+
+def all_cores() -> int:
+    return cpu_count()
 
 
 @cache

@@ -14,7 +14,8 @@ from ...models.combination.bands import BANDS, Banding
 from ...models.combination.method import STAGES
 from ...models.combination.price_bands import SOURCES
 from ...models.combination.whole_series import whole_series
-from ..compute.parallel import all_cores, in_parallel
+from ..compute.parallel import in_parallel
+from ..compute.workers import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
 from ..runner import make_forecasts
 from ..setup.config import Config

@@ -11,7 +11,8 @@ from ...data import Market, Source, load_rules, refuse_impossible, years_between
 from ...models.networks.schedule import Schedule
 from ...models.sf import paper as sf_paper
 from ...models.sf.shape import Architecture
-from ..compute.parallel import all_cores, in_parallel
+from ..compute.parallel import in_parallel
+from ..compute.workers import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
 
 PRODUCTS = ("IF", "IH", "IC")

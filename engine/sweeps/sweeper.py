@@ -11,7 +11,7 @@ from ...data import Market
 from ...models import State
 from ..backtests.batches import Backtests, Wanted
 from ..cache import open_cache, pack, unpack
-from ..compute.parallel import all_cores
+from ..compute.workers import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import first_trading_day
 from ..inputs.notes import data_notes

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...data import InputError
-from ...engine import YARDSTICK, Run
+from ...engine import Run
 from ...engine.run_folder import Messages
+from ...models import YARDSTICK
 from ..rendering import charts
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ...engine import YARDSTICK, Run
+from ...engine import Run
+from ...models import YARDSTICK
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words

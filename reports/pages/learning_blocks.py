@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ...engine import EFFECT, OWN_INPUT
+from ...models.forecaster import EFFECT, OWN_INPUT
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...engine import YARDSTICK
+from ...models import YARDSTICK
 from ...strategies import Hedge
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
-from ...engine import YARDSTICK
+from ...models import YARDSTICK
 from .inference import confidence_set, mean_test, ratio_interval
 
 LEVELS = (80, 95)

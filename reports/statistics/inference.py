@@ -59,15 +59,18 @@ def confidence_set(losses: np.ndarray, overlap: int = 1) -> np.ndarray:
     independent blocks, and its bootstrap then excludes too readily; so a model is excluded only
     if `mean_test` also finds it worse than the one with least loss, with the level shared out.
     """
-    from arch.bootstrap import MCS
-
-    distinct, which = np.unique(losses, axis=1, return_inverse=True)
+    # The bootstrap cannot tell equal columns apart.
+    twins = (losses[:, :, None] == losses[:, None]).all(axis=0).argmax(axis=0)
+    firsts, which = np.unique(twins, return_inverse=True)
+    distinct = losses[:, firsts]
     best = distinct[:, distinct.mean(axis=0).argmin()]
     level = _LEVEL / max(distinct.shape[1] - 1, 1)
     kept = np.array([not mean_test(own - best, overlap) < level for own in distinct.T])
     if not kept.all():
+        from arch.bootstrap import MCS
+
         block = max(2 * overlap, round(len(losses) ** (1 / 3)))
         search = MCS(distinct, _LEVEL, _RESAMPLES // 2, block, seed=0)
         search.compute()
         kept[np.array(search.included)] = True
-    return kept[which.ravel()]
+    return kept[which]

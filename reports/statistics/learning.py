@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Rules
-from ...engine import EFFECT, UNTRAINED
+from ...models.forecaster import EFFECT, UNTRAINED
 from .accuracy import basis_squares, interval_scores
 from .inference import mean_test
 
@@ -24,7 +24,7 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     rows = forecasts[forecasts["model"].isin([*models, *(model + suffix for model in models)])]
     index, basis = rows[rows["subject"] == spot], basis_squares(rows, spot, rules)
     # Only the config's own product has the variant.
-    basis = basis[basis["product"].isin(basis["product"][~basis["model"].isin(models)])]
+    basis = basis[basis["product"].isin(basis["product"][~basis["model"].isin(models)].unique())]
     losses = {
         "basis": basis.assign(loss=basis["own"]),
         "index": index.assign(loss=(index["forecast"] - index["actual"]) ** 2),

@@ -1,0 +1,52 @@
+"""A run's forecast tables, kept whole, so that a change to a strategy walks no model again."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from ...data import Market, Message, Source
+from ...models import Forecaster
+from ..cache import Cache, hash_of, pack_frame, pack_parts, unpack_frame, unpack_parts
+from ..code.versions import is_keepable
+from .forecast_table import ModelTables
+from .walk_forward import model_version, stages_of
+
+
+def last_or_made(
+    models: Mapping[str, Forecaster],
+    market: Market,
+    terms: object,
+    cache: Cache,
+    make: Callable[[Market], ModelTables],
+) -> ModelTables:
+    """`terms` stands for all that `make` depends on, besides the models and the market.
+
+    The tables are large, so the next ones under the same names take their place.
+    """
+    if not is_keepable(*(stage for model in models.values() for stage in stages_of(model))):
+        return make(market)
+    spots = [model.target.spot for model in models.values()]
+    # With no shelf, `make` can read nothing that the digest leaves out.
+    market = market.only([*market.series, *(Source("options", spot) for spot in spots)])
+    versions = [model_version(model) for model in models.values()]
+    place = hash_of("tables", [*models], spots)
+    grounds = hash_of(terms, versions, sorted(market.series), market.digest()).encode()
+    if (kept := cache.get([place]).get(place, b"")).startswith(grounds):
+        return _unpacked(kept.removeprefix(grounds))
+    tables = make(market)
+    cache.put({place: grounds + _packed(tables)})
+    return tables
+
+
+def _packed(tables: ModelTables) -> bytes:
+    parts = {
+        "forecasts": pack_frame(tables.forecasts),
+        "details": pack_frame(tables.details),
+        "notes": json.dumps([note.to_json() for note in tables.notes]).encode(),
+    }
+    return pack_parts(parts)
+
+
+def _unpacked(content: bytes) -> ModelTables:
+    parts = unpack_parts(content)
+    notes = [*map(Message.from_json, json.loads(parts["notes"]))]
+    return ModelTables(unpack_frame(parts["forecasts"]), unpack_frame(parts["details"]), notes)
