@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from ...data import Market, Message, Source
+from ...data import Market, Message
 from ...models import Forecaster
 from ..cache import Cache, hash_of, pack_frame, pack_parts, unpack_frame, unpack_parts
 from ..code.versions import is_keepable
@@ -26,7 +27,7 @@ def last_or_made(
         return make(market)
     spots = [model.target.spot for model in models.values()]
     # With no shelf, `make` can read nothing that the digest leaves out.
-    market = market.only([*market.series, *(Source("options", spot) for spot in spots)])
+    market = replace(market, shelf=None)
     versions = [model_version(model) for model in models.values()]
     place = hash_of("tables", [*models], spots)
     grounds = hash_of(terms, versions, sorted(market.series), market.digest()).encode()
