@@ -16,7 +16,7 @@ from measuring import print_table
 
 from basisline.engine import Run, load_config, run
 from basisline.reports import forecast_gains, hedge_figures, hedge_years
-from basisline.reports.statistics.savings import savings
+from basisline.reports.statistics.savings import choice_gaps, gap_figures
 
 _FIGURES = ("yearly_cost", "tracking_error", "cash_weekly")
 _SINGLES = {"if-only": "IF", "ic-only": "IC", "im-only": "IM"}
@@ -89,7 +89,8 @@ def _tightness(figures: pd.DataFrame) -> str:
 
 
 def _savings(result: Run) -> Iterator[str]:
-    saved, gain = savings(result).loc["cheapest"], forecast_gains(result).iloc[0]
+    savings = gap_figures(result, choice_gaps(result), "against").set_index("strategy")
+    saved, gain = savings.loc["cheapest"], forecast_gains(result).iloc[0]
     return map(in_points, (saved, saved, gain), ("cost_saved", "saving", "cost_saved"))
 
 

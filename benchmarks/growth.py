@@ -107,6 +107,9 @@ def _prepare_others(folder: Path, shared: dict) -> None:
 
 def call(name: str, place: str) -> dict:
     """The same work from Python, without the start of the process and its first imports."""
+    for package in (engine, reports):
+        for public in package.__all__:
+            getattr(package, public)
     folder, started = Path(place), time.perf_counter()
     store, config = folder / "store", engine.load_config(folder / "job.toml")
     calls = {

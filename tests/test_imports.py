@@ -2,10 +2,13 @@
 
 import ast
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+
+from basisline import engine, reports
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
@@ -47,6 +50,19 @@ def test_the_rooms_of_a_folder_have_no_cycle(folder):
         if other[0] == folder and own[1] != other[1]:
             rooms.add(own[1], other[1])
     assert len(list(rooms.static_order())) > 1
+
+
+@pytest.mark.parametrize("package", [engine, reports])
+def test_each_name_that_is_loaded_on_first_use_exists(package):
+    assert "compare" in package.__all__ or "run" in package.__all__
+    for name in package.__all__:
+        assert getattr(package, name) is not None
+
+
+def test_what_the_benchmarks_import_of_ours_exists():
+    for _, (*module, name) in ours("benchmarks"):
+        found = import_module(".".join(["basisline", *module]))
+        assert hasattr(found, name) or import_module(f"{found.__name__}.{name}")
 
 
 def test_the_account_knows_nothing_of_backtrader():

@@ -18,9 +18,11 @@ _FORECAST_PRICES = ("forecast", "lo80", "hi80", "lo95", "hi95")
 
 
 def print_status(status: "Status") -> None:
+    from ...data.wording.labels import label
+
     config, evenings = status.run.config, status.evenings
-    page = Screen(config.report.language)
-    say(page.words("span", title=config.title, start=status.start, day=status.sheet.date), "bold")
+    page, title = Screen(config.report.language), label(config.title, config.report.language)
+    say(page.words("span", title=title, start=status.start, day=status.sheet.date), "bold")
     if status.run.manifest.synthetic:
         say(page.words("synthetic"), "yellow")
     say(page.words("evenings", in_time=evenings["in_time"].sum(), total=len(evenings)))

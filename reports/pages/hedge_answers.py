@@ -30,7 +30,7 @@ def enhancement_answers(found: Findings, lead: str, say: Words) -> list[Answer]:
     outcome, side = _judged(own["excess"], own["excess_low"], own["excess_high"])
     years = _of(found.enhancement_years, lead)
     lines = [
-        say("excess_returned", lead=lead, **texts) + _doubt(own, "excess", say),
+        say("excess_returned", lead=lead, **texts) + _doubt(own, "excess", say, is_signed=True),
         say("excess_sources", **texts) + _in_years("lagged_in", years[years["excess"] < 0], say),
         *_saving_lines(found, lead, say),
     ]
@@ -96,9 +96,7 @@ def _saving_lines(found: Findings, lead: str, say: Words) -> list[str]:
         return []
     side = _judged(own["cost_saved"], own["cost_saved_low"], own["cost_saved_high"])[1]
     size = say.figure("cost_saved", abs(own["cost_saved"]))
-    line = say(f"choice_{side}", against=own["against"], size=size)
-    if side != "same":
-        line += _doubt(own, "cost_saved", say)
+    line = say(f"choice_{side}", against=own["against"], size=size) + _doubt(own, "cost_saved", say)
     if side == "more" and len(years) > 1:
         line += _in_years("saved_nothing", years[years["cost_saved"] < _NOTHING], say)
     return [line]
@@ -172,8 +170,7 @@ def _control_verdicts(found: Findings, strategy: str, say: Words) -> list[tuple[
             continue
         outcome, side = _judged(own[figure], own[f"{figure}_low"], own[f"{figure}_high"])
         size = say.figure(figure, abs(own[figure]))
-        line = say(f"{figure}_{side}", size=size)
-        line += _doubt(own, figure, say) if side != "same" else ""
+        line = say(f"{figure}_{side}", size=size) + _doubt(own, figure, say)
         headline = say(f"worth_{'clear' if outcome == 'better' else side}", size=size)
         verdicts.append((outcome, headline, line))
     return verdicts
@@ -186,10 +183,15 @@ def _judged(mean: float, low: float, high: float) -> tuple[Outcome, str]:
     return "unknown" if np.isnan(low) else "unproven", side
 
 
-def _doubt(own: dict, figure: str, say: Words) -> str:
-    """The interval is of the size that the sentence before it gave, whichever its sign."""
-    low, high = sorted(np.sign(own[figure]) * own[f"{figure}_{end}"] for end in ("low", "high"))
-    key = "unknown" if np.isnan(low) else "clear" if low > 0 else "unproven"
+def _doubt(own: dict, figure: str, say: Words, is_signed: bool = False) -> str:
+    """The interval is of what the sentence before it gave: a size, unless it `is_signed`."""
+    low, high = own[f"{figure}_low"], own[f"{figure}_high"]
+    side = _judged(own[figure], low, high)[1]
+    low, high = (-high, -low) if side == "less" and not is_signed else (low, high)
+    if side == "same":
+        is_wide = round(high - low, 4) > 0
+        return say("gain_even", interval=say.span(figure, low, high)) if is_wide else ""
+    key = "unknown" if np.isnan(low) else "clear" if low * high > 0 else "unproven"
     return say(f"gain_{key}", interval=say.span(figure, low, high))
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ...data import LANGUAGES, InputError, Message, merge
 from ...data.table_formats import TextTable, as_text, formatted
+from ...data.wording.labels import labels
 from .page import Block, Content
 
 # The fields of a sentence or a message, and the columns of a table, that hold a name.
@@ -37,7 +38,7 @@ class Words:
         if language not in LANGUAGES:
             raise InputError(f"There is no language '{language}'. Choose {' or '.join(LANGUAGES)}.")
         self.language, self._text = language, reduce(merge, topics(language))
-        self._labels: dict[str, str] = self._text["names"]
+        self._labels: dict[str, str] = {**labels(language)}
         # With `z`, a figure that rounds to zero has no sign.
         self._styles = {k: f"z{s}" for own in topics("formats") for s in own for k in own[s]}
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from ....data import Message
+from ....data.wording.labels import label
 from .brief import Book, Evening, Trade
 
 Part = Element | str
@@ -20,7 +22,7 @@ def brief_page(evening: Evening, language: str) -> bytes:
         Element("meta", charset="utf-8"),
         Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
         Element("meta", name="format-detection", content="telephone=no"),
-        _tag("title", f"{evening.session} {evening.title}"),
+        _tag("title", f"{evening.session} {label(evening.title, language)}"),
         _tag("style", Path(__file__).with_name("phone.css").read_text("utf-8")),
     )
     page = Element("html", lang=language)
@@ -33,15 +35,15 @@ class _Writer:
         self._language = language
 
     def body(self, evening: Evening) -> Iterator[Element]:
-        say, books = self._say, evening.books
+        say, books, named = self._say, evening.books, partial(label, language=self._language)
         heading, dated = ("heading", "decided") if books else ("stale", "incomplete")
         yield _tag("h1", say(heading, session=evening.session))
-        yield _tag("p", evening.title)
+        yield _tag("p", named(evening.title))
         yield _tag("p.aside", say(dated, date=evening.date, entry=evening.entry))
         yield from (_tag("p.warning", say(warning)) for warning in evening.warnings)
         if not books:
             return
-        yield _tag("h2", say("orders", strategy=books[0].name))
+        yield _tag("h2", say("orders", strategy=named(books[0].name)))
         yield from self._orders(books[0])
         yield _tag("h2", say("account"))
         yield from self._figures(books[0])
@@ -51,15 +53,15 @@ class _Writer:
             yield from self._carry(evening)
         for number, (model, rows) in enumerate(evening.forecasts.items()):
             if number:
-                yield _tag("details", _tag("summary", model), self._forecasts(rows))
+                yield _tag("details", _tag("summary", named(model)), self._forecasts(rows))
                 continue
             yield _tag("h2", say("forecasts", spot=evening.spot))
-            yield _tag("p.aside", say("from_close", model=model, last=rows[0].last))
+            yield _tag("p.aside", say("from_close", model=named(model), last=rows[0].last))
             yield self._forecasts(rows)
         if len(books) > 1:
             yield _tag("h2", say("others"))
         for book in books[1:]:
-            words = say("summary", strategy=book.name, count=len(book.trades))
+            words = say("summary", strategy=named(book.name), count=len(book.trades))
             summary = _tag("summary", words, " ", _signed(book.profit_today))
             yield _tag("details", summary, *self._orders(book), *self._figures(book))
 

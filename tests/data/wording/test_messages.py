@@ -9,7 +9,9 @@ from basisline.data import LANGUAGES, TABLES, Message, Source
 from basisline.data.wording import messages
 
 ROOT = Path(__file__).parents[3]
-TOPICS = sorted(path.stem for path in Path(messages.__file__).parent.glob("*.toml"))
+TOPICS = sorted(
+    {path.stem for path in Path(messages.__file__).parent.glob("*.toml")} - {"labels.zh"}
+)
 
 
 def test_a_message_survives_json_and_is_worded_in_each_language(monkeypatch):

@@ -202,6 +202,16 @@ def test_an_evening_without_its_data_has_a_brief_that_says_so(account, tables):
     assert step(account, "2022-04-08").sheet.brief == brief and "No orders" not in text_of(brief)
 
 
+def test_the_chinese_brief_has_the_reports_labels_for_bundled_names(store, tmp_path):
+    strategies = {"hedge": HEDGE, "front-month": HEDGE}
+    config = plain_config(start="2022-04-06", strategies=strategies, models={"parity": {}})
+    paper_init(tmp_path, config, store)
+    step(tmp_path, "2022-04-06")
+    words = text_of(tmp_path / "briefs/2022-04-07.zh.html")
+    assert not re.search("Basisline run|hedge|front-month|no-change|parity", words)
+    assert all(label in words for label in ("Basisline 回测", "近月合约", "期现平价"))
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
 def test_the_brief_fits_a_phone_in_each_language_and_runs_nobodys_text(store, tmp_path):
     strategies = {HOSTILE * 3: HEDGE, "other": HEDGE}

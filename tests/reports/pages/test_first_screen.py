@@ -118,6 +118,16 @@ def test_the_years_add_up_to_the_whole_and_a_year_with_no_saving_is_named():
     assert "saved 1.42% a year" in line and line.endswith("It saved nothing in 2022.")
 
 
+@pytest.mark.parametrize(
+    ("reach", "ending"),
+    [(0.005, "cancelled out (95% interval: -0.50% to 0.50%)."), (0, "against front-month.")],
+)
+def test_a_mean_saving_of_nothing_keeps_its_interval(reach, ending):
+    found = tearsheet(led_by(hedges(), "carry")).findings
+    even = found.savings.assign(cost_saved=-1e-6, cost_saved_low=-reach, cost_saved_high=reach)
+    assert run_answers(replace(found, savings=even), Words())[0].lines[1].endswith(ending)
+
+
 def test_each_strategy_has_a_line_with_its_capital(called):
     assert len(called.page.roster) == 4
     assert called.page.roster[-1] == (
@@ -147,6 +157,13 @@ def test_futures_in_place_of_an_index_are_set_against_it_and_the_front_month():
     assert "beat the index" in first.question and f"{abs(excess):.2%}" in first.headline
     assert report.metrics["savings"]["enhance"]["against"] == "front-month"
     assert titles(report)[0] == "Futures in place of the index"
+
+
+def test_a_lag_behind_the_index_has_the_sign_of_its_interval():
+    found = tearsheet(enhanced()).findings
+    behind = found.enhancements.assign(excess=-0.02, excess_low=-0.03, excess_high=-0.01)
+    line = run_answers(replace(found, enhancements=behind), Words())[0].lines[0]
+    assert line.endswith("was -2.00%. That is beyond chance (95% interval: -3.00% to -1.00%).")
 
 
 def test_the_basis_comes_first_and_its_tests_share_the_level():

@@ -12,9 +12,10 @@ from sample_pages import hedges, weekly
 
 from basisline import configs
 from basisline.data import InputError, Message
+from basisline.data.wording.labels import labels
 from basisline.models.catalogue import MODELS
 from basisline.reports import Investor, compare, performance, returns_tearsheet, tearsheet
-from basisline.reports.rendering.words import Words, topics
+from basisline.reports.rendering.words import Words
 
 SIMULATED = "Simulated performance."
 
@@ -123,7 +124,7 @@ def test_all_that_is_bundled_has_a_chinese_label():
         config = tomllib.loads(path.read_text("utf-8"))
         names |= {config["title"], *config.get("strategies", ()), *config.get("models", ())}
     assert len(names) > len(MODELS)
-    assert names - {name for topic in topics("zh") for name in topic.get("names", ())} == set()
+    assert names - labels("zh").keys() == set()
 
 
 def test_names_are_labelled_in_variants_and_messages_and_a_users_own_are_left():

@@ -167,7 +167,7 @@ def test_both_languages_have_the_same_keys_and_fields():
 
     english, chinese = fields("en"), fields("zh")
     del english["money.1000000"]
-    optional = ("terms.", "names.", "money.")
+    optional = ("terms.", "money.")
     assert english == {
         k: v for k, v in chinese.items() if k in english or not k.startswith(optional)
     }
