@@ -170,12 +170,13 @@ def _winner(
             hedge = found[run].hedges.to_dict("index")[strategy]
             line += say("run_hedged", **say.figures(hedge, "yearly_cost", "tracking_error"))
         lines.append(line)
-    if are_alike(tracks, [best, second]):
+    lead = figures[best]["cagr"] - figures[second]["cagr"]
+    if round(lead, 4) == 0:
         return Answer(question, "unknown", say("runs_tie", run=best[0], against=second[0]), lines)
     # The best of several has had a chance against each of the others.
     p = min(gap_p_value(tracks, best, second) * (len(entries) - 1), 1)
     outcome = "unknown" if np.isnan(p) else "better" if p < LEVEL else "unproven"
-    gap = say.figure("alpha", figures[best]["cagr"] - figures[second]["cagr"])
+    gap = say.figure("alpha", lead)
     lines.append(say(f"gap_{outcome}", against=second[0], p=p_text(p)))
     key = "run_lost_least" if figures[best]["cagr"] < 0 else "run_earned_most"
     return Answer(question, outcome, say(key, run=best[0], gap=gap), lines)

@@ -204,6 +204,14 @@ def test_a_comparison_finds_the_strategy_that_differs_and_names_the_better_run()
     assert [*headlines(compare({"a": hedges(), "b": hedges()})).values()] == ["None"]
 
 
+def test_runs_that_are_apart_by_less_than_is_shown_tie():
+    equity = hedges().equity
+    nudged = equity["equity"] + np.random.default_rng(0).normal(0, 20, len(equity))
+    other = replace(hedges(), equity=equity.assign(equity=nudged))
+    told = headlines(compare({"a": hedges(), "b": other}))
+    assert told["In which run did carry do better?"] in ("a and b tie", "b and a tie")
+
+
 def test_a_strategy_that_one_run_lacks_is_one_row_of_the_settings():
     blocks = compare({"a": hedges(), "b": enhanced()}).page.sections[1].content
     rows = [row for block in blocks for row in block.content.rows]
