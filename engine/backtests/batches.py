@@ -14,7 +14,7 @@ from ...data import Market, Rules
 from ..accounting.instruments import Instruments
 from ..cache import Cache, hash_of, pack_frame
 from ..code.versions import is_keepable, version_of
-from ..compute.parallel import Shared, in_parallel, workers_are_ready
+from ..compute.parallel import Shared, executor, in_parallel, workers_are_ready
 from ..forecasting.walk_forward import Progress
 from ..setup.experiment import Trader
 from ..trading.backtest import backtest
@@ -76,7 +76,9 @@ class Backtests:
         if jobs and len(missing) <= _NOT_WORTH_A_WORKER and not workers_are_ready():
             jobs = 1
         each = math.ceil(len(missing) / (jobs or 1)) or 1
-        size = min(max(math.ceil(each / 4), _FEWEST_A_TASK), _MOST_A_TASK, each)
+        # A cluster has more workers than this machine has cores.
+        most = _FEWEST_A_TASK if executor.get() else _MOST_A_TASK
+        size = min(max(math.ceil(each / 4), _FEWEST_A_TASK), most, each)
         batches = [dict(missing[at : at + size]) for at in range(0, len(missing), size)]
         tasks = [BacktestTask(batch, self.rules, self.first) for batch in batches]
         if jobs:

@@ -9,6 +9,7 @@ from experiments import plain_config, quick_tables
 from basisline.data import InputError, build_market
 from basisline.engine import load_config, run, sweep
 from basisline.engine.backtests.batches import BacktestTask
+from basisline.engine.compute.parallel import executor
 from basisline.reports import daily_returns, performance, sweep_report
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -73,6 +74,22 @@ def test_a_strategy_from_a_file_gives_the_same_in_workers(market, tmp_path):
     assert there.strategy.counts["fills"].nunique() == 2
     board = sweep_report(there).findings.leaderboard
     assert board["edge"].tolist() == pytest.approx(board["sharpe"].tolist())
+
+
+def test_a_cluster_gets_small_batches_however_few_cores_this_machine_has(market):
+    config = config_of({BAND: [n / 100 for n in range(1, 40)]}, "2022-12-01")
+    sent = []
+
+    def pretended_cluster(calls):
+        sent.append(len(calls))
+        return (call.func(*(shared.whole for shared in call.args)) for call in calls)
+
+    token = executor.set(pretended_cluster)
+    try:
+        sweep(config, market, jobs=1)
+    finally:
+        executor.reset(token)
+    assert sent[-1] == (39 + 1) / 5
 
 
 def test_a_stopped_sweep_resumes_and_new_data_runs_it_again(market, backtested):
