@@ -57,9 +57,9 @@ def run(
         check_run_folder(Path(out))
     market = market_to_run(experiment, store)
     first_trading_day(experiment, market)
-    make = partial(make_forecasts, experiment, jobs=jobs, cache=cache, progress=progress)
-    terms = version_of(make_forecasts), timeline_of(experiment.config), experiment.config.seed
+    terms = version_of(_forecasts), timeline_of(experiment.config), experiment.config.seed
     with open_cache(cache) as results:
+        make = partial(_forecasts, experiment, cache=results, jobs=jobs, progress=progress)
         forecasts = last_or_made(experiment.models, market, terms, results, make)
     result = trade(experiment, market, forecasts, jobs, cache, progress)
     if out is not None:
@@ -76,7 +76,13 @@ def make_forecasts(
 ) -> ModelTables:
     """Walks every model forward."""
     with open_cache(cache) as results:
-        walked = walk_models(experiment, market, results, jobs, progress)
+        return _forecasts(experiment, market, results, jobs, progress)
+
+
+def _forecasts(
+    experiment: Experiment, market: Market, cache: Cache, jobs: int | None, progress: Progress
+) -> ModelTables:
+    walked = walk_models(experiment, market, cache, jobs, progress)
     return forecast_tables(experiment, market, walked)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 _REACH = 60
 # A growth rate is rounded to this, or finer.
 _GROWTH_STEP = 1e-4
-_NEIGHBOURS = 7
+_NEIGHBOURS, _HALF_A_YEAR = 7, 27
 # A scale that is fitted to rounded values can be out by this share of a price.
 _SCALE_ERROR = 1e-3
 
@@ -101,5 +101,9 @@ def _growth_splits(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> 
     # Beside weekly values, a rate may be the last day's or the week's. Its neighbours show which.
     is_short = by_step.count() < sessions
     spans_gaps = (agrees & is_short).rolling(_NEIGHBOURS, 1, center=True).mean() >= 0.5
+    # A calm fund's day often matches its week. But no payout leaves a rate short of the price's
+    # move, and one wrong value does that only once.
+    falls_short = is_short & ~agrees & (splits < 1)
+    spans_gaps &= falls_short.rolling(_HALF_A_YEAR, 1, center=True).sum() < 2
     tells = (sessions > 0) & (~is_short | spans_gaps) & (splits > 0)
     return splits.where(tells).mask(agrees, 1)

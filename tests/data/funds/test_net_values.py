@@ -111,6 +111,15 @@ def test_growth_may_be_in_fractions_or_have_signs(read, spell):
     assert_earned(read(FUND[["单位净值"]].assign(日增长率=spell(FUND["日增长率"]))), FUND)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_days_rate_that_matches_a_calm_weeks_move_by_chance_invents_no_payout(read, seed):
+    moves = np.random.default_rng(seed).normal(0.0001, 0.0008, len(DAYS))
+    price = pd.Series((1 + moves).cumprod(), DAYS).round(3)
+    rows = pd.DataFrame({"单位净值": price, "日增长率": (100 * price.pct_change()).round(2)})[::5]
+    for weeks in (40, 60, len(rows)):
+        assert read(rows[:weeks]).events == 0
+
+
 def test_weekly_rows_take_a_weeks_growth_and_pass_over_a_days(read):
     weekly = FUND[::5].assign(日增长率=lambda rows: (100 * rows["worth"].pct_change()).round(2))
     assert_earned(read(weekly[["单位净值", "日增长率"]]), FUND)
