@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ...models.volatility import session_variances
 from .instruments import Future, Instruments, limit_pct
@@ -26,20 +27,31 @@ _FIRST_TAIL, _LEAST_TAIL, _STEP = 1.35, 1.0, 0.03
 _RECENT_DAYS, _FEWEST_DAYS = 120, 20
 
 
-class _History(NamedTuple):
-    """A product's, by the market's day."""
+class _Tenor(NamedTuple):
+    """A generic contract: on each day, the product's nearest contract (0), the next (1), ..."""
 
+    product: str
+    rank: int
+
+
+class _Curve(NamedTuple):
+    """A product's contracts, as arrays of day by rank. The farthest stands in for later ranks."""
+
+    expiries: np.ndarray
     returns: np.ndarray
-    """The main contract's, and its index's until it lists."""
-    scales: np.ndarray
-    """By day, for a short and for a long: from the length of recent returns to a 99% move."""
+    """From close to close. Where a contract has none, the nearer one's, and else the index's."""
+    outcomes: np.ndarray
+    """From the close to each of the next settlements, along a third axis."""
+    index_scales: np.ndarray
+    """By day: from the length of recent returns to the 95% reach of the next sessions."""
 
 
 class AdverseMoves:
     """A forecast gives the size of each index's move. The recent past gives how contracts follow.
 
     That is how much more they move than their indices, how closely they move together, and how far
-    out the 99th percentile lies on each side.
+    out the 99th percentile lies on each side. All three are estimated for each tenor, since a far
+    contract's basis moves more than a near one's, and a newly listed contract has no past.
     """
 
     def __init__(self, instruments: Instruments, reach: Reach) -> None:
@@ -50,8 +62,8 @@ class AdverseMoves:
         self._numbers = {day: number for number, day in enumerate(self._days)}
         variances = session_variances(sessions)
         self._spans = np.sqrt(np.convolve(variances, np.ones(SESSIONS_TO_TOP_UP), "valid"))
-        self._product, self._returns = cache(self._product_history), cache(self._contract_returns)
-        self._cross = cache(self._cross_products)
+        self._curve, self._scales = cache(self._curve_of), cache(self._tenor_scales)
+        self._tenor, self._cross = cache(self._tenor_of), cache(self._cross_products)
         self._limits: dict[tuple[str, dt.date], tuple[float, float]] = {}
 
     def sessions_after(self, day: dt.date) -> list[dt.date]:
@@ -79,56 +91,67 @@ class AdverseMoves:
             net[future.feed] = net.get(future.feed, 0) + value
         scales, weights = [], []
         for future, value in values:
-            scales.append(self._product(future.feed).scales.item(number, int(net[future.feed] > 0)))
-            weights.append((future.code, scales[-1] * value))
+            tenor = self._tenor(future.feed, future.expiry, number)
+            scales.append(self._scales(tenor, net[future.feed] > 0).item(number))
+            weights.append((tenor, scales[-1] * value))
         if not math.isfinite(sum(scales)):
             day = self._days[number + 1]
             return [math.copysign(limit_pct(f.rules, day, f.expiry) / 100, -v) for f, v in values]
         with_all, variance = [], 0.0
-        for code, own in weights:
+        for tenor, weight in weights:
             shared = 0.0
-            for other, weight in weights:
-                shared += weight * self._cross(code, other).item(number)
+            for other, other_weight in weights:
+                shared += other_weight * self._cross(tenor, other).item(number)
             with_all.append(shared)
-            variance += own * shared
+            variance += weight * shared
         size = math.sqrt(max(variance, 0)) or math.inf
         return [-scale * shared / size for scale, shared in zip(scales, with_all, strict=True)]
 
-    def _cross_products(self, first: str, second: str) -> np.ndarray:
-        """By day, the sum of two contracts' recent returns times each other."""
+    def _tenor_of(self, product: str, expiry: dt.date, day: int) -> _Tenor:
+        nearer = {listed for listed in self._curve(product).expiries[day].tolist() if listed}
+        rank = sum(listed < expiry for listed in nearer)
+        return _Tenor(product, min(rank, max(len(nearer) - 1, 0)))
+
+    def _returns(self, tenor: _Tenor) -> np.ndarray:
+        return self._curve(tenor.product).returns[:, tenor.rank]
+
+    def _cross_products(self, first: _Tenor, second: _Tenor) -> np.ndarray:
+        """By day, the sum of two tenors' recent returns times each other."""
         return _recent_sums(self._returns(first) * self._returns(second))
 
-    def _product_history(self, product: str) -> _History:
-        index, main = self._instruments.rules.product(product).index, self._market.main(product)
+    def _tenor_scales(self, tenor: _Tenor, is_long: bool) -> np.ndarray:
+        """By day: from the length of recent returns to a 99% move against that side."""
+        curve = self._curve(tenor.product)
+        sizes = curve.index_scales * np.sqrt(self._cross(tenor, tenor))
+        losses = curve.outcomes[:, tenor.rank] * (-1 if is_long else 1)
+        return curve.index_scales * _tails(losses.max(axis=1), sizes)
+
+    def _curve_of(self, product: str) -> _Curve:
+        index, rows = self._instruments.rules.product(product).index, self._market.futures(product)
         moves = _changes(self._market.spot(index)["last"])
         counts, squares = (_recent_sums(one) for one in (np.isfinite(moves), moves**2))
         usable = (counts >= _FEWEST_DAYS) & (squares > 0)
         scales = self._reach(index) * self._spans / np.sqrt(np.where(usable, squares, np.nan))
-        own = _changes(main["last"] * main["factor"])
-        returns = np.nan_to_num(np.where(np.isnan(own), moves, own))
-        sizes, outcomes = scales * np.sqrt(_recent_sums(returns**2)), self._outcomes(product)
-        tails = [_tails((side * outcomes).max(axis=1), sizes) for side in (1, -1)]
-        return _History(returns, scales[:, None] * np.transpose(tails))
 
-    def _outcomes(self, product: str) -> np.ndarray:
-        """By day, the main contract's returns from its close to each of the next settlements."""
-        rows, main = self._market.futures(product), self._market.main(product)
         days = self._market.days.searchsorted(rows["date"])
-        expiries, months = np.unique(rows["expiry"], return_inverse=True)
-        settles = np.full((len(self._days), len(expiries) + 1), np.nan)
-        settles[days, months] = np.where(rows["settle"] > 0, rows["settle"], rows["close"])
-        later = np.arange(len(main))[:, None] + np.arange(SESSIONS_TO_TOP_UP) + 1
-        outcomes = settles[later, expiries.searchsorted(main["expiry"])[:, None]]
-        return outcomes / main["close"][:, None] - 1
+        expiries, contracts = np.unique(rows["expiry"], return_inverse=True)
+        closes, settles = np.full((2, len(self._days), len(expiries) + 1), np.nan)
+        closes[days, contracts] = rows["close"]
+        settles[days, contracts] = np.where(rows["settle"] > 0, rows["settle"], rows["close"])
 
-    def _contract_returns(self, contract: str) -> np.ndarray:
-        """On a day when it has none, the main contract's."""
-        future = self._instruments.future(contract)
-        closes = np.full(len(self._market.days), np.nan)
-        for day, bar in future.bars.items():
-            closes[self._numbers[day]] = bar.close
-        own = _changes(closes)
-        return np.where(np.isnan(own), self._product(future.feed).returns, own)
+        ranks = np.arange(len(rows)) - days.searchsorted(days)
+        generic = np.full((len(moves), ranks.max(initial=0) + 1), np.nan)
+        generic[days, ranks] = contracts
+        held = pd.DataFrame(generic).ffill(axis=1).fillna(len(expiries)).to_numpy(int)
+        today = np.arange(len(moves))[:, None]
+        returns = pd.DataFrame(np.column_stack([moves, _changes(closes)[today, held]]))
+        later = [settles[today + ahead + 1, held] for ahead in range(SESSIONS_TO_TOP_UP)]
+        return _Curve(
+            np.append(expiries, np.datetime64("NaT"))[held],
+            returns.ffill(axis=1).fillna(0).to_numpy()[:, 1:],
+            np.stack(later, axis=2) / closes[today, held][..., None] - 1,
+            scales,
+        )
 
 
 def _tails(outcomes: np.ndarray, sizes: np.ndarray) -> list[float]:
@@ -141,7 +164,7 @@ def _tails(outcomes: np.ndarray, sizes: np.ndarray) -> list[float]:
 
 
 def _changes(prices: np.ndarray) -> np.ndarray:
-    return np.append(np.nan, np.diff(np.log(np.where(prices > 0, prices, np.nan))))
+    return np.diff(np.log(np.where(prices > 0, prices, np.nan)), axis=0, prepend=np.nan)
 
 
 def _recent_sums(values: np.ndarray) -> np.ndarray:

@@ -75,6 +75,26 @@ def test_a_future_that_moves_twice_as_much_as_its_index_needs_twice_the_move():
     assert needed == short(0.04 * TAIL * TWO_DAYS)
 
 
+def test_a_newly_listed_contract_takes_the_risk_of_its_tenor():
+    far = zigzag(DAYS, 0.02)
+    bars = {"IF2104": zigzag(DAYS), "IF2106": [*far[:-1], None], "IF2109": [None] * 21 + far[-2:]}
+    tail = 1.35 * np.exp(-0.03 * 0.01)  # One night's outcome went with the contract before.
+    assert night({"IF2109": -1}, bars=bars)[0].cash_needed == short(0.04 * tail * TWO_DAYS)
+
+
+def test_a_jump_in_a_far_contracts_basis_raises_its_multiple_and_not_the_front_ones():
+    """The far contract settles 8% above its close once, which breaches two nights' figures."""
+    prices = [*zigzag(DAYS), *zigzag(4)]
+    jumped = [*prices[:-3], bar(4000, settle=4320), *prices[-2:]]
+    for code, rise in (("IF2104", 1), ("IF2109", np.exp(2 * 0.03))):
+        calm, after = (
+            night({code: -1}, bars={"IF2104": prices, "IF2109": far}, later=zigzag(4))[-1]
+            for far in (prices, jumped)
+        )
+        moves = [(row.cash_needed / 1.2e6 - 0.12) / 1.12 for row in (calm, after)]
+        assert moves[1] / moves[0] == pytest.approx(rise)
+
+
 def test_the_move_starts_from_the_close_and_stops_at_the_price_limits():
     closed_higher = {"IF2106": [*zigzag(DAYS)[:-1], bar(4000, settle=3960)]}
     needed = night({"IF2106": -1}, bars=closed_higher)[0].cash_needed
