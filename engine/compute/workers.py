@@ -5,6 +5,8 @@ import gc
 import math
 import multiprocessing
 import os
+import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -43,7 +45,8 @@ class _Workers:
                 initargs=_lifeline()[:1],
                 env=_ONE_THREAD,
             )
-            return pool, pool.submit(int)
+            with _interrupts_held():
+                return pool, pool.submit(int)
 
     @contextmanager
     def loading(self, load: Callable[[], object]) -> Iterator[None]:
@@ -74,6 +77,19 @@ def all_cores() -> int:
     return cpu_count()
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that is started inside never sees Ctrl-C, even while it loads. Its parent ends it."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @cache
 def _lifeline() -> tuple[Any, Any]:
     """A pipe that nobody writes to. Its far end closes when this process ends, however it does."""
@@ -86,6 +102,7 @@ def _start_worker(lifeline: Any) -> None:
     It takes the late import of torch for one and replaces the worker, which costs seconds.
     """
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     # The parent waits for a worker's exit, most of which would be a search for cycles.
     atexit.register(gc.freeze)
