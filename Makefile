@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint pins
 
 demo: .venv/installed
 	$(BIN)/basisline demo
@@ -13,6 +13,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+# The pinned versions must have wheels for every supported Python and system.
+pins: .venv/installed-dev
+	for python in 3.11.0 3.12.0 3.13.0 3.14.0; do for system in x86_64-manylinux_2_28 macos windows; do \
+		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile -q pyproject.toml -c constraints.txt \
+			--extra dev --only-binary :all: --python-version $$python --python-platform $$system \
+			>/dev/null || exit 1; \
+	done; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
