@@ -1,7 +1,7 @@
 """What a strategy can ask of its broker, beyond backtrader's own calls."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import backtrader as bt
 
@@ -68,23 +68,12 @@ class Desk(Protocol):
 class DeskStrategy(bt.Strategy):
     """The base of the built-in strategies, which decide afresh after each close."""
 
-    remembered: ClassVar[tuple[str, ...]] = ()
-    """The attributes that it carries from one evening to the next."""
-
     def __init__(self, settings: Any) -> None:
         self.settings = settings
         self.desk: Desk = self.broker
 
     def overruled(self) -> None:
         """A paper account's journal has other orders for tonight than those just given."""
-
-    def memory(self) -> dict[str, Any]:
-        """What a paper account saves, so as not to replay the days so far."""
-        return {name: getattr(self, name) for name in self.remembered}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        for name in self.remembered:
-            setattr(self, name, memory[name])
 
     def trade(self, feed: Any, quantity: int, why: Message, at: str = "open", **terms: Any) -> Any:
         """A signed order for the next session only: by default a market order, `at` its open."""

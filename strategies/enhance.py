@@ -1,7 +1,7 @@
 """Long futures in place of the index, to earn their discount and the interest on the cash."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -39,18 +39,10 @@ class Enhance(RolledFutures):
 
 class EnhanceStrategy(DeskStrategy):
     settings: Enhance
-    remembered = ("_wanted", "_has_begun")
 
     def start(self) -> None:
         self._chooser = ContractChooser(self.settings, self.desk, self.settings.product, 1)
         self._wanted, self._has_begun = 0, False
-
-    def memory(self) -> dict[str, Any]:
-        return super().memory() | {"chooser": self._chooser.memory()}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        super().recall(memory)
-        self._chooser.recall(memory["chooser"])
 
     def next(self) -> None:
         settings, desk, history = self.settings, self.desk, self.desk.history

@@ -1,8 +1,7 @@
 """A message is a code with values. It gets words only where it is shown.
 
 The words for `events.lapsed` stand under `[lapsed]` in `events.toml`, with a line a language.
-Run folders and journals keep codes and values, so a released code must stay. So must the English
-of a fill's or an order's reason, by which a paper account compares its replay with its journal.
+Run folders and journals keep codes and values, so a released code must stay.
 """
 
 import datetime as dt

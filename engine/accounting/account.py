@@ -3,11 +3,11 @@
 import datetime as dt
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Container, Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Container, Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from ...data import Message
 from .adverse_move import AdverseMoves
@@ -18,10 +18,6 @@ from .terms import Terms
 
 Marked = tuple[Future, float, float]
 """A contract, its signed lots times its multiplier, and its settlement price."""
-_REMEMBERED = (
-    *("today", "tomorrow", "last_settlement", "marked_at", "opened_under_call"),
-    *("traded", "opened", "still_open", "statements"),
-)
 
 
 @dataclass
@@ -58,15 +54,6 @@ class Account:
         """From now on. The starting cash and the risk-free rate stay."""
         if terms is not self.terms:
             self.terms, self._rates = terms, {}
-
-    def memory(self) -> dict[str, Any]:
-        """All but its records, which tomorrow does not read."""
-        return {name: getattr(self, name) for name in _REMEMBERED} | {"ledger": vars(self.ledger)}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        vars(self).update({name: memory[name] for name in _REMEMBERED})
-        vars(self.ledger).update(memory["ledger"])
-        self.ledger.profit = defaultdict(float, self.ledger.profit)
 
     def trial(self) -> Self:
         """A copy to try trades on."""

@@ -24,7 +24,6 @@ def decision_of(book: OrderBook, tomorrow: dt.date) -> str:
             **{k: [live.index(t) for t in getattr(ticket, k) if t in live] for k in _LINKS},
             **({"limit": ticket.limit} if ticket.style == "stop-limit" else {}),
             **({"trail": ticket.trail} if ticket.trail else {}),
-            "reason": str(ticket.reason),
             "message": ticket.reason.to_json(),
         }
         for ticket in live
@@ -35,12 +34,21 @@ def decision_of(book: OrderBook, tomorrow: dt.date) -> str:
     return json.dumps({"orders": orders, "rolls": rolls} | ({"legs": legs} if legs else {}))
 
 
+def is_same_reason(first: Message, second: Message) -> bool:
+    """By their codes. Plain text has none, and is all that a journal of format 1 kept."""
+    return first.code == second.code or not (first.code and second.code)
+
+
 def are_alike(*decisions: str) -> bool:
-    """Reasons count by their English, which is all that a journal of format 1 kept."""
+    """Whether two decisions have the same orders and rolls."""
     first, second = (json.loads(decision, parse_constant=str) for decision in decisions)
-    for order in first["orders"] + second["orders"]:
-        order.pop("message", None)
-    return first == second
+    reasons = [[*map(_pop_reason, one["orders"])] for one in (first, second)]
+    return first == second and all(map(is_same_reason, *reasons))
+
+
+def _pop_reason(order: dict) -> Message:
+    text, message = order.pop("reason", ""), order.pop("message", None)
+    return Message.from_json(message) if message else Message.given(text)
 
 
 def restore(decision: str, book: OrderBook, instruments: Instruments, tomorrow: dt.date) -> None:
@@ -50,10 +58,9 @@ def restore(decision: str, book: OrderBook, instruments: Instruments, tomorrow: 
     for order in given["orders"]:
         for name in _DAYS:
             order[name] = dt.date.fromisoformat(order[name].replace(_NEXT_SESSION, str(tomorrow)))
-        reason = Message.from_json(order["message"]) if "message" in order else order["reason"]
         terms = {name: order[name] for name in (*_TERMS, *_DAYS, "limit") if name in order}
         trail = Trail(*order["trail"]) if "trail" in order else None
-        book.open(Ticket(**terms, reason=Message.given(reason), trail=trail))
+        book.open(Ticket(**terms, reason=_pop_reason(order), trail=trail))
         if instruments.is_product(order["feed"]):
             book.follows_main.setdefault(order["feed"], order["contract"] is None)
     for ticket, order in zip(book.live, given["orders"], strict=True):

@@ -9,7 +9,7 @@ from ..accounting.amendments import Opening, amend, charge, deposit, restate_cas
 from ..accounting.instruments import Future, Instruments
 from ..accounting.records import Fill
 from ..accounting.terms import Terms
-from .decisions import are_alike, decision_of, restore
+from .decisions import are_alike, decision_of, is_same_reason, restore
 from .order_book import Ticket
 from .order_sheet import Order, order_sheet
 from .session import Sessions
@@ -78,11 +78,6 @@ class Replay:
 
     def __post_init__(self) -> None:
         self._latest_terms = self.sessions.account.terms
-        self.is_final = True
-        """Whether the days so far will be replayed just so, once all their books are closed.
-
-        A closed day's real fills may be booked in another order, which rounds otherwise.
-        """
 
     def begin(self, day: dt.date) -> None:
         known = self.record.get(day)
@@ -111,16 +106,15 @@ class Replay:
         ]
         for code in dict.fromkeys([*closed, *known.fills]):
             fills = known.fills.get(code, [])
-            if _worded(fills) != _worded([f for f in simulated if f.instrument == code]):
+            if not _are_same(fills, [f for f in simulated if f.instrument == code]):
                 self.sessions.report_real(amend(account, code, fills))
-                self.is_final &= known.cash is not None
         if known.charges is not None:
             charge(account, known.charges)
         deposit(account, known.deposit)
         self.sessions.settle()
         if known.cash is not None:
             other_cash = abs(restate_cash(account, known.cash)) > _HALF_A_FEN
-            if other_cash or {*_worded(simulated)} != {*_worded(known.simulated)}:
+            if other_cash or not _are_same(simulated, known.simulated):
                 self.log.departures.add(account.today)
 
     def take_orders(self) -> bool:
@@ -150,5 +144,9 @@ class Replay:
             book.open(Ticket(feed, -held, "close", reason=_LEFT, **terms), first=True)
 
 
-def _worded(fills: Sequence[Fill]) -> list[tuple]:
-    return [(*fill[:-1], str(fill.reason)) for fill in fills]
+def _are_same(first: Sequence[Fill], second: Sequence[Fill]) -> bool:
+    ordered = (sorted(fills, key=lambda fill: fill[:-1]) for fills in (first, second))
+    return len(first) == len(second) and all(
+        one[:-1] == other[:-1] and is_same_reason(one.reason, other.reason)
+        for one, other in zip(*ordered, strict=True)
+    )

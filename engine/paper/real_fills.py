@@ -17,7 +17,7 @@ from ..accounting.plausibility import check_known, check_price, check_size, is_c
 from ..accounting.records import Fill
 from ..inputs.needs import sources_read
 from .account import PaperAccount, latest_market
-from .journal.books import book_days
+from .booking.strategies import book_days
 from .journal.forecasts import traded_forecasts
 from .journal.market import first_seen, record_series
 from .journal.notices import record_notices

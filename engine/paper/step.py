@@ -13,7 +13,7 @@ from ..inputs.gate import check_market
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
 from .account import AUCTION, PaperAccount, last_closed_day, latest_market, open_account
-from .booking import book
+from .booking.days import book
 from .completeness import Completeness
 from .downloads import fetch_for
 from .estimates import arrival_notes, estimate_warnings, with_estimates

@@ -22,10 +22,8 @@ from .feeds import first_priced, forecast_feed, price_feeds
 from .forecast_book import ForecastBook
 from .idleness import Activity
 from .quiet import muted_on
-from .resuming import Resuming, SavedState, Saver
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_FROM_THE_START = Resuming()
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,6 @@ class Backtest:
     log: Log
     """Empty, unless it was a replay."""
     activity: Activity
-    states: Sequence[SavedState] = ()
 
 
 def backtest(
@@ -47,12 +44,10 @@ def backtest(
     first: int,
     analyzers: Sequence[str] = (),
     record: Record | None = None,
-    resuming: Resuming = _FROM_THE_START,
 ) -> Backtest:
     """The first decision is at the close of the market's day number `first`.
 
     With a `record`, even an empty one, it is a replay: it keeps to that, and logs its orders.
-    One that is `resuming` from a state has only the rows of the later days.
     """
     market, own = instruments.market, plan if isinstance(plan, OwnStrategy) else None
     plan = plan.within(market, market.days[first])
@@ -65,19 +60,14 @@ def backtest(
         feeds[name] = forecast_feed(market.days[begin:], forecasts.lines(one), first - begin)
     moves = forecasts.moves(instruments, plan.sizes_moves_by())
     account = Account(instruments, terms, market.days[first].item(), moves)
-    saver = Saver(resuming, instruments)
-    broker = Broker(account, traded, forecasts, first, record, saver.feeds)
+    broker = Broker(account, traded, forecasts, first, record)
     earlier = market.days[min(begins.values()) : first].tolist()
-    if resuming.state:
-        earlier = [resuming.state.day]
-        for feed in feeds.values():
-            feed.skip_to(earlier[0].toordinal())
-    elif broker.replay and not plan.chooses_months():
+    if broker.replay and not plan.chooses_months():
         broker.replay.roll_opening(traded)
     booked = {day for day, known in (record or {}).items() if known.cash is not None}
     strategy, arguments = plan.strategy()
     with muted_on(booked) as on_day, blamed(strategy), _collecting_seldom():
-        loop = DayLoop(feeds, broker, earlier, on_day, saver)
+        loop = DayLoop(feeds, broker, earlier, on_day)
         loop.addstrategy(strategy, **arguments)
         _attach(loop, own, analyzers)
         ran: Any = loop.run()
@@ -85,8 +75,8 @@ def backtest(
             raise InputError("It raised StrategySkipError, which leaves nothing to run.")
         analyses = {name: ran[0].analyzers.getbyname(name).get_analysis() for name in analyzers}
     orders = len(broker.orders), len(broker.pending)
-    activity = Activity(loop.late_start, warms_up, *orders, loop.peeks, bool(resuming.state))
-    return Backtest(account.records, analyses, broker.log, activity, saver.states)
+    activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
+    return Backtest(account.records, analyses, broker.log, activity)
 
 
 @contextmanager

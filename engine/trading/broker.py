@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partialmethod
 from typing import Any, Literal, NoReturn
 
@@ -38,12 +38,11 @@ class Broker(bt.BrokerBase):
         forecasts: ForecastBook,
         first: int,
         record: Record | None,
-        once_held: Iterable[str] = (),
     ) -> None:
         super().__init__()
         self._account, self._forecasts = account, forecasts
         self._mirror, self.log = Mirror(feeds), Log()
-        held = sorted({*feeds_held(record or {}, account.instruments), *once_held})
+        held = feeds_held(record or {}, account.instruments)
         self._sessions = Sessions(account, dict.fromkeys([*feeds, *held]), first, self._mirror)
         self._mirror.sizings = {k: Sizing(feed, k, self._sessions) for k, feed in feeds.items()}
         self._sizings = {feed: self._mirror.sizings[code] for code, feed in feeds.items()}
@@ -66,15 +65,6 @@ class Broker(bt.BrokerBase):
         for feed, position in self.positions.items():
             if position.size and len(feed):
                 position.adjbase = feed.close[0]
-
-    def memory(self) -> dict[str, Any]:
-        parts = {"sessions": self._sessions.memory(), "mirror": self._mirror.memory()}
-        return parts | {"shares": self._shares}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        self._sessions.recall(memory["sessions"])
-        self._mirror.recall(memory["mirror"])
-        self._shares, self.days = memory["shares"], self._sessions.days[self._sessions.done :]
 
     def cancel(self, order: Any) -> None:
         if order:

@@ -16,7 +16,6 @@ from .broker import Broker
 from .feeds import refuse_change
 from .indicators import Indicators
 from .line_ends import bound
-from .resuming import Saver
 from .sizing import size_in_lots
 
 # What backtrader's observers would have shown before the first day, besides the cash.
@@ -51,13 +50,12 @@ class DayLoop(bt.Cerebro):
         broker: Broker,
         earlier: Sequence[dt.date],
         on_day: Callable[[dt.date], None],
-        saver: Saver,
     ) -> None:
         super().__init__()
         for name, feed in feeds.items():
             super().adddata(feed, name)
         self.setbroker(broker)
-        self._earlier, self._on_day, self._saver = earlier, on_day, saver
+        self._earlier, self._on_day = earlier, on_day
         self._is_ready, self._history = False, list[int]()
         self.late_start: LateStart | None = None
         self.peeks = 0
@@ -78,7 +76,6 @@ class DayLoop(bt.Cerebro):
         for analyzer in strategy.analyzers:
             vars(strategy.analyzers).setdefault(type(analyzer).__name__.lower(), analyzer)
         self._warm_up(strategy)
-        self._saver.restore(strategy, broker)
         bound(line for one in (strategy, *strategy.getobservers()) for line in one.lines)
         lines = bound(
             line for one in (*self.datas, *strategy.getindicators()) for line in one.lines
@@ -95,7 +92,6 @@ class DayLoop(bt.Cerebro):
                 self._decide(strategy, day)
             if broker.replay and broker.replay.take_orders() and isinstance(strategy, DeskStrategy):
                 strategy.overruled()
-            self._saver.after(day, strategy, broker)
         self.peeks = sum(line.peeks for line in lines)
         strategy.stop = partial(self._stop, strategy.stop)
 

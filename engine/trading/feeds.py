@@ -35,7 +35,7 @@ class Feed(bt.feed.DataBase):
         values = (columns.get(name, blank).tolist() for name in lines.getlinealiases())
         self._rows, self._stamps = zip(*values, strict=True), iter(columns["datetime"].tolist())
         self._due, self._buffers = next(self._stamps, None), bound(lines.lines)
-        self._count = self._skipped = self.hidden = 0
+        self._count = self.hidden = 0
 
     def start(self) -> None:
         """Strategies log the date before there is a bar. They get the eve of the first."""
@@ -43,13 +43,7 @@ class Feed(bt.feed.DataBase):
         self.lines.datetime.array.append((self._due or _EPOCH_ORDINAL) - 1)
 
     def __len__(self) -> int:
-        return self._count + self._skipped - self.hidden
-
-    def skip_to(self, stamp: float) -> None:
-        """The bars before that day count in its length, and cannot be read."""
-        while self._due and self._due < stamp:
-            next(self._rows)
-            self._due, self._skipped = next(self._stamps, None), self._skipped + 1
+        return self._count - self.hidden
 
     def reach(self, stamp: float) -> bool:
         """Takes that day's bar, if it has one. backtrader's own way is ten times slower."""

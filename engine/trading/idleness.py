@@ -28,8 +28,6 @@ class Activity:
     orders_waiting: int
     """At the end."""
     peeks: int
-    traded_earlier: bool = False
-    """Before the days of its records."""
 
     def warnings(self, strategy: str, records: Records) -> list[Message]:
         late, told = self.late_start, []
@@ -42,7 +40,7 @@ class Activity:
                 told.append(Message.of("own.warming_up", bars=late.still, **values))
         if self.peeks:
             told.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
-        has_traded = self.traded_earlier or records.fills or records.positions
+        has_traded = records.fills or records.positions
         if not (has_traded or (late and not late.ended and not self.orders_given)):
             told.append(Message.of("own.never_traded", strategy=strategy, why=self._why(records)))
         return told

@@ -95,15 +95,6 @@ class Mirror:
         self.now = dt.datetime.min
         self._carried: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
-    def memory(self) -> dict[str, Any]:
-        held = {code: self.positions[feed] for code, feed in self._feeds.items()}
-        return {"held": {k: (p.size, p.price) for k, p in held.items()}, "carried": self._carried}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        for code, (size, price) in memory["held"].items():
-            self.positions[self._feeds[code]] = bt.Position(size, price)
-        self._carried.update(memory["carried"])
-
     def accept(self, ticket: Ticket, order: Any, broker: Any) -> None:
         self.orders[ticket], order._ticket = order, ticket
         for step in (order.submit, order.accept):

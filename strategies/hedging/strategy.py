@@ -1,7 +1,6 @@
 """A hedge's evening: the ratio in each product, the holding, and then the contracts."""
 
 import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ...data import Market, Message
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 class HedgeStrategy(HoldStrategy):
     settings: "Hedge"  # pyright: ignore[reportIncompatibleVariableOverride]
-    remembered = ("_ratios", "_cheapest_ratios", "_wanted", "_starts_from_held")
 
     def start(self) -> None:
         settings, count = self.settings, len(self.settings.traded)
@@ -37,14 +35,6 @@ class HedgeStrategy(HoldStrategy):
 
     def overruled(self) -> None:
         self._starts_from_held = True
-
-    def memory(self) -> dict[str, Any]:
-        return super().memory() | {code: one.memory() for code, one in self._choosers.items()}
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        super().recall(memory)
-        for code, chooser in self._choosers.items():
-            chooser.recall(memory[code])
 
     def next(self) -> None:
         settings, desk, history = self.settings, self.desk, self.desk.history

@@ -43,13 +43,6 @@ class ContractChooser:
         self._overtaken: dict[str, np.datetime64] = {}
         self._costs: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_AVERAGED_EVENINGS))
 
-    def memory(self) -> tuple[dict, dict]:
-        return self._overtaken, self._costs
-
-    def recall(self, memory: tuple[dict, dict]) -> None:
-        self._overtaken.update(memory[0])
-        self._costs.update(memory[1])
-
     def offer(self, history: Market) -> Offer:
         settings, product = self._settings, self._product
         rows, listed = listing(history, product, settings.volume_days)

@@ -12,7 +12,7 @@ from ...inputs.gate import check_market
 from ...inputs.needs import sources_read
 from ...inputs.opening import Data
 from ..account import latest_market, open_account
-from ..booking import book
+from ..booking.days import book
 from ..journal.corrections import changed_figures, corrections
 from ..journal.notices import record_notices
 from ..orders import StandingOrders, issue_orders

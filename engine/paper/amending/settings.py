@@ -18,7 +18,7 @@ from ...setup.config import Config, Table, dotted, with_typed_changes
 from ...setup.experiment import STRATEGIES, Experiment, build_experiment, builtin_plans
 from ...setup.own_strategy import OwnStrategy, PriceBars
 from ..account import PaperAccount, account_of, latest_market
-from ..journal.books import book_days
+from ..booking.strategies import book_days
 from ..journal.database import Journal, open_journal
 from ..journal.forecasts import traded_forecasts
 from ..journal.notices import record_notices

@@ -19,7 +19,7 @@ from ....data import InputError, Message
 from ...accounting.records import typed_rows
 from ...cache import unpack
 from ...code.blame import users_fault
-from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, migrate
+from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, MIGRATIONS, migrate
 from .seal import break_seal, seal
 
 EXCHANGE_TIME = dt.timezone(dt.timedelta(hours=8))
@@ -29,7 +29,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "config": tomllib.loads,
     "message": Message.from_json,
     "layout": lambda text: np.dtype([tuple(field) for field in json.loads(text)]),
-    **dict.fromkeys(("notes", "decision", "memory"), json.loads),
+    **dict.fromkeys(("notes", "decision"), json.loads),
     **dict.fromkeys(("arrays", "state"), unpack),
 }
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
@@ -114,10 +114,10 @@ class Journal:
     def prepare(self, path: Path, is_whole: bool) -> None:
         """Brings it to our format, and reads all of it unless it is known to be whole."""
         (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if not 1 <= version <= FORMAT_VERSION:
+        if version not in (known := [*MIGRATIONS, FORMAT_VERSION]):
             raise InputError(
-                f"'{path}' has format {version}, and this Basisline reads formats up to "
-                f"{FORMAT_VERSION}. Upgrade Basisline, or restore the file from a backup."
+                f"'{path}' has format {version}, and this Basisline reads formats "
+                f"{', '.join(map(str, known))}. Upgrade Basisline, or restore it from a backup."
             )
         try:
             if version < FORMAT_VERSION:

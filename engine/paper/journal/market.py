@@ -15,7 +15,7 @@ from ....data.market.series import Series, blank_rows, fields_of, is_daily
 from ...inputs.needs import sources_named
 from ...setup.experiment import Experiment
 from .database import Journal
-from .states import is_built_in
+from .settings import runs_user_code
 
 _DAY = np.dtype("datetime64[D]")
 _BY_SYMBOL = ("spot", "dividend_yields", "options")
@@ -65,7 +65,7 @@ def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Mar
     unread = {s.name for s in seen.series if s.table == "spot" and not is_index(s.name)}
     unread -= {experiment.config.spot, *experiment.config.portfolios}
     unread -= {source.name for source in sources_named(experiment, seen)}
-    if len(unread) < _WORTH_SHELVING or not all(map(is_built_in, experiment.traders.values())):
+    if len(unread) < _WORTH_SHELVING or runs_user_code(experiment):
         return seen
     for table in ("simulated", "real_fills", "opening", "orders"):
         unread -= {*journal.read_ever(table)["instrument"]}

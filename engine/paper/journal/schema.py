@@ -33,8 +33,6 @@ COLUMNS: dict[str, dict[str, Any]] = {
     **{table: columns_of(row) for table, row in _BOOKS.items()},
     "decisions": {"strategy": str, "date": dt.date, "decision": str},
     "orders": columns_of(Order),
-    "states": {"strategy": str, "date": dt.date, "grounds": str, "memory": str},
-    "tabulated": {"digest": str, "first_other": dt.date, "last_other": dt.date},
     "real_fills": {**columns_of(Fill), "replaces": int, "unchecked": int},
     "deposits": {"strategy": str, "date": dt.date, "amount": float, "origin": str},
     "opening": {"strategy": str, "instrument": str, "quantity": float, "amount": float},
@@ -48,72 +46,43 @@ COLUMNS: dict[str, dict[str, Any]] = {
 BOOKED_WITH = {**dict.fromkeys(_BOOKS, "equity"), "decisions": "decisions", "orders": "decisions"}
 _SQL_TYPES = {int: "INTEGER", float: "REAL", bytes: "BLOB"}
 
-# To change the format, change COLUMNS and add a script here. In it, rows may be updated, and
-# given(text) is that text as a message.
-MIGRATIONS = [
-    # To format 2: each reason is also kept as a message. Reports know a roll by its code.
-    "".join(
-        f"ALTER TABLE {table} ADD message TEXT; UPDATE {table} SET message = given(reason);"
+# To change the format, change COLUMNS and raise the version. A migration creates the tables and
+# columns that a journal lacks, and runs the script of its own format and of each later release.
+# In a script, rows may be updated, and given(text) is that text as a message.
+FORMAT_VERSION = 11
+MIGRATIONS = {
+    1: "".join(
+        f"UPDATE {table} SET message = given(reason);"
         for table in ("fills", "events", "simulated", "orders", "real_fills")
     )
-    + """UPDATE fills SET message = '{"_": "events.roll"}' WHERE reason = 'roll'""",
-    # To format 3: the two pots of cash, and the cash figure. Earlier days have none.
-    "ALTER TABLE equity ADD share_cash REAL; ALTER TABLE equity ADD futures_cash REAL;"
-    "ALTER TABLE exposure ADD cash_needed REAL; ALTER TABLE exposure ADD cash_overrun REAL",
-    # To format 4: a stop-limit order has two prices.
-    "ALTER TABLE orders ADD stop_price REAL;"
-    """UPDATE orders SET stop_price = "limit" WHERE type = 'stop'""",
-    # To format 5: positions held at the start, and a broker's statements.
-    "ALTER TABLE real_fills ADD unchecked INTEGER DEFAULT 0;"
-    "ALTER TABLE deposits ADD origin TEXT DEFAULT 'hand';"
-    "CREATE TABLE opening (entry INTEGER REFERENCES entries, strategy TEXT, instrument TEXT,"
-    " quantity REAL, amount REAL);"
-    "CREATE TABLE statements (entry INTEGER REFERENCES entries, strategy TEXT, statement TEXT);"
-    "CREATE TABLE stated_days (entry INTEGER REFERENCES entries, strategy TEXT, date TEXT,"
-    " charges REAL)",
-    # To format 6: what an order needs to be sent. Those already given stay as they were.
-    "ALTER TABLE orders ADD exchange TEXT; ALTER TABLE orders ADD flag TEXT;"
-    "ALTER TABLE orders ADD price REAL; ALTER TABLE orders ADD amount REAL;"
-    "ALTER TABLE orders ADD linked TEXT",
-    # To format 7: where the account was, its changes of settings, and its corrected figures.
-    "".join(
-        f"CREATE TABLE {table} (entry INTEGER REFERENCES entries, {columns});"
-        for table, columns in {
-            "places": "folder TEXT",
-            "changes": "date TEXT, key TEXT, was TEXT, now TEXT",
-            "corrections": "date TEXT, kind TEXT, name TEXT, field TEXT, was REAL, now REAL",
-            "amendments": "through TEXT",
-            "dropped": "strategy TEXT, date TEXT, feed TEXT",
-        }.items()
-    ),
-    # To format 8: the terms with the broker, up to the day when they were changed.
-    "CREATE TABLE terms (entry INTEGER REFERENCES entries, strategy TEXT, through TEXT,"
-    " terms TEXT)",
-    # To format 9: strategies' states, and how the models' forecasts compared with the journal's.
-    "CREATE TABLE states (entry INTEGER REFERENCES entries, strategy TEXT, date TEXT,"
-    " grounds TEXT, memory TEXT);"
-    "CREATE TABLE tabulated (entry INTEGER REFERENCES entries, digest TEXT, first_other TEXT,"
-    " last_other TEXT)",
-    # To format 10: how many of the first rows of bars no longer count.
-    "CREATE TABLE shelvings (entry INTEGER REFERENCES entries, bars INTEGER)",
-]
-FORMAT_VERSION = 1 + len(MIGRATIONS)
+    + """UPDATE fills SET message = '{"_": "events.roll"}' WHERE reason = 'roll';
+    UPDATE orders SET stop_price = "limit" WHERE type = 'stop';
+    UPDATE real_fills SET unchecked = 0;
+    UPDATE deposits SET origin = 'hand'""",
+    10: "DROP TABLE IF EXISTS states; DROP TABLE IF EXISTS tabulated",
+}
 
 
 def migrate(database: sqlite3.Connection, version: int) -> None:
     """From that format to ours, in a transaction that the caller commits. An empty file has 0."""
     guards = database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
     statements = ["BEGIN", *(f"DROP TRIGGER {name}" for (name,) in guards)]
-    tables = {"entries": "entry INTEGER PRIMARY KEY, command TEXT, written_at TEXT"}
+    statements.append(
+        "CREATE TABLE IF NOT EXISTS entries"
+        " (entry INTEGER PRIMARY KEY, command TEXT, written_at TEXT)"
+    )
     for table, columns in COLUMNS.items():
-        declared = (f'"{name}" {_SQL_TYPES.get(kind, "TEXT")}' for name, kind in columns.items())
-        tables[table] = f"entry INTEGER REFERENCES entries, {', '.join(declared)}"
-    creation = [f"CREATE TABLE {table} ({declared})" for table, declared in tables.items()]
-    statements += MIGRATIONS[version - 1 :] if version else creation
+        had = {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
+        new = [
+            f'"{k}" {_SQL_TYPES.get(kind, "TEXT")}' for k, kind in columns.items() if k not in had
+        ]
+        creation = f"CREATE TABLE {table} (entry INTEGER REFERENCES entries, {', '.join(new)})"
+        statements += [f"ALTER TABLE {table} ADD {one}" for one in new] if had else [creation]
+    statements += [script for since, script in MIGRATIONS.items() if 0 < version <= since]
     statements += [
         f"CREATE TRIGGER {table}_{change} BEFORE {change} ON {table} "
         "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
-        for table in tables
+        for table in ("entries", *COLUMNS)
         for change in ("update", "delete")
     ]
     database.create_function("given", 1, lambda text: Message.given(text).to_json())

@@ -15,6 +15,7 @@ import tomli_w
 from ....data import Message
 from ...accounting.terms import Terms
 from ...setup.config import Config, Table, dotted
+from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
 from .moving import found_again
 
@@ -50,6 +51,12 @@ def record_place(journal: Journal, settings: Stored) -> bool:
     was = tomllib.loads(journal.last("account")["config"])
     record_settings(journal, settings)
     return was != settings.tables
+
+
+def runs_user_code(experiment: Experiment) -> bool:
+    """Whether any strategy or analyzer is a user's, which may read any series and any forecast."""
+    traders = experiment.traders.values()
+    return any(one.analyzers or type(one.plan) not in STRATEGIES.values() for one in traders)
 
 
 def frozen(config: Config) -> str:

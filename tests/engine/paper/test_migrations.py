@@ -1,7 +1,6 @@
 """A journal of an older format opens whole, and steps on as if it had always had this one."""
 
 import json
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -10,19 +9,28 @@ import pytest
 from accounts import journal_rows, step
 
 from basisline.data import InputError, Message
+from basisline.data.wording.messages import catalogue
 from basisline.engine import paper_fill, paper_status
 from basisline.engine.paper.journal import schema
 from basisline.reports.statistics.trading import rolls
 
-NEW_COLUMNS = re.findall(r"ALTER TABLE (\w+) ADD (\w+)", ";".join(schema.MIGRATIONS))
-NEW_TABLES = re.findall(r"CREATE TABLE (\w+)", ";".join(schema.MIGRATIONS))
+ADDED = {
+    **{table: ["message"] for table in ("fills", "events", "simulated")},
+    "orders": ["message", "stop_price", "exchange", "flag", "price", "amount", "linked"],
+    "real_fills": ["message", "unchecked"],
+    "deposits": ["origin"],
+    "equity": ["share_cash", "futures_cash"],
+    "exposure": ["cash_needed", "cash_overrun"],
+}
+NEW_COLUMNS = [(table, name) for table, names in ADDED.items() for name in names]
+NEW_TABLES = ("opening", "statements", "stated_days", "places", "changes", "corrections", "terms")
 CASH = {"equity": ["share_cash", "futures_cash"], "exposure": ["cash_needed", "cash_overrun"]}
 
 
 def without_messages(decision):
     decision = json.loads(decision)
     for order in decision["orders"]:
-        del order["message"]
+        order["reason"] = str(Message.from_json(order.pop("message")))
     return json.dumps(decision)
 
 
@@ -93,7 +101,7 @@ def test_an_order_that_the_record_puts_back_keeps_its_reason(old, account):
 def test_a_migration_that_fails_halfway_changes_nothing(old, monkeypatch):
     before = journal_rows(old)
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "DELETE FROM nowhere"))
+        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS | {10: "DELETE FROM nowhere"})
         with pytest.raises(InputError, match="no such table"):
             paper_status(old)
     assert (format_of(old), journal_rows(old)) == (1, before)
@@ -105,3 +113,8 @@ def test_a_damaged_journal_is_left_in_its_format(old):
     with pytest.raises(InputError, match="restore it from a backup"):
         paper_status(old)
     assert format_of(old) == 1
+
+
+def test_a_reason_that_is_reworded_is_no_departure(account, monkeypatch):
+    monkeypatch.setitem(catalogue("events")["hedge_ratio"], "en", "other words")
+    assert step(account, "2022-04-08").notices == []

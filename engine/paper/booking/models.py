@@ -9,7 +9,7 @@ from ...cache import Cache, pack, unpack
 from ...forecasting.walk_forward import Progress, Walked, Weights, model_version, stages_of
 from ...runner import walk_models
 from ...setup.experiment import Experiment
-from .database import Journal
+from ..journal.database import Journal
 
 _FIRST = "first"
 """Among a step's outputs, the number of their first day. Older ones follow the step before."""

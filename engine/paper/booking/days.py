@@ -4,23 +4,24 @@ import datetime as dt
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...data import Market, Message, to_day
-from ..cache import hash_of, open_cache
-from ..code.versions import version_of
-from ..forecasting.forecast_table import tabulate
-from ..forecasting.walk_forward import Progress, model_version
-from ..inputs.notes import data_notes, data_warnings
-from ..setup.experiment import Experiment
-from ..trading.backtest import backtest
-from .account import PaperAccount
-from .journal.books import book_days
-from .journal.corrections import Corrections, record_corrections
-from .journal.forecasts import record_forecasts
-from .journal.market import first_seen, record_market, record_series, shelve_unread
-from .journal.notices import record_step
-from .journal.settings import record_place
-from .journal.walks import walk_on
-from .scores import drift_warnings
+from ....data import Market, Message, to_day
+from ...cache import hash_of, open_cache
+from ...code.versions import version_of
+from ...forecasting.forecast_table import tabulate
+from ...forecasting.walk_forward import Progress, model_version
+from ...inputs.notes import data_notes, data_warnings
+from ...runner import forecast_tables
+from ...setup.experiment import Experiment
+from ...trading.backtest import backtest
+from ..account import PaperAccount
+from ..journal.corrections import Corrections, record_corrections
+from ..journal.market import first_seen, record_market, record_series, shelve_unread
+from ..journal.notices import record_step
+from ..journal.settings import record_place
+from ..scores import drift_warnings
+from .forecasts import record_forecasts
+from .models import walk_on
+from .strategies import book_days
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def book(
     since = {source: part.dates[0] for source, part in corrected.items()}
     with open_cache(cache) as results:
         walked = walk_on(journal, experiment, market, results, jobs, progress, since)
-    forecasts, notes, notices = record_forecasts(journal, experiment, market, walked, new_from)
+    tables = forecast_tables(experiment, market, walked)
+    forecasts, notices = record_forecasts(journal, tables, market.today, new_from)
     again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]
     first = min([new_from, *again]).astype(dt.date)
     departures, idle = book_days(journal, experiment, market, forecasts, first)
@@ -73,7 +75,7 @@ def book(
     # The journal keeps no word of how its rows were read.
     told = replace(fresh, days=market.days, series=market.series)
     notices += data_warnings(experiment, told)
-    record_step(journal, code, [*data_notes(experiment, told), *notes, *idle])
+    record_step(journal, code, [*data_notes(experiment, told), *tables.notes, *idle])
     return Booked(market, first, notices, drift_warnings(forecasts, experiment.config) + idle)
 
 

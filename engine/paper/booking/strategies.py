@@ -18,11 +18,10 @@ from ...inputs.needs import first_trading_day
 from ...setup.experiment import Experiment
 from ...trading.backtest import Backtest, backtest
 from ...trading.forecast_book import ForecastBook
-from .database import Journal
-from .notices import days_named
-from .real_book import opening_of, standing_fills
-from .settings import dropped_feeds, earlier_terms, excused_through
-from .states import States
+from ..journal.database import Journal
+from ..journal.notices import days_named
+from ..journal.real_book import opening_of, standing_fills
+from ..journal.settings import dropped_feeds, earlier_terms, excused_through
 
 
 def book_days(
@@ -38,28 +37,23 @@ def book_days(
     why any has not begun to trade.
     """
     _check_waiting(journal, experiment, market)
-    states = States(journal, experiment, market, book_days)
     instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
     start, notices, idle = first_trading_day(experiment, market), [], []
     for name, trader in experiment.traders.items():
-        resuming = states.resuming(name, first)
-        after = resuming.state.day if resuming.state else dt.date.min
-        record = _record(journal, name, after, first, market.days[-1].item())
-        if not resuming.state:
-            opening = opening_of(journal, name)
-            record.setdefault(market.days[start].item(), RecordedDay()).opening = opening
+        record = _record(journal, name, first, market.days[-1].item())
+        opening = opening_of(journal, name)
+        record.setdefault(market.days[start].item(), RecordedDay()).opening = opening
         for feed, since in dropped_feeds(journal, name).items():
             if market.has(market.source_of(feed)) and feed not in trader.plan.instruments():
-                for day in market.days[market.days >= to_day(max(since, after))].tolist():
+                for day in market.days[market.days >= to_day(since)].tolist():
                     record.setdefault(day, RecordedDay()).leaving += (feed,)
         test = backtest(
-            trader.plan, trader.terms, instruments, book, start, trader.analyzers, record, resuming
+            trader.plan, trader.terms, instruments, book, start, trader.analyzers, record
         )
         if len(days := np.array(sorted(test.log.departures), "datetime64[D]")):
             notices.append(Message.of("paper.other_trades", strategy=name, days=days_named(days)))
         idle += test.activity.tonight(name, test.records)
         _write(journal, name, test, first)
-        states.save(name, test.states)
     return notices, idle
 
 
@@ -80,14 +74,13 @@ def _check_waiting(journal: Journal, experiment: Experiment, market: Market) -> 
 
 
 def _record(
-    journal: Journal, strategy: str, after: dt.date, first: dt.date, today: dt.date
+    journal: Journal, strategy: str, first: dt.date, today: dt.date
 ) -> dict[dt.date, RecordedDay]:
     days: dict[Any, RecordedDay] = defaultdict(RecordedDay)
     booked_in: dict[dt.date, int] = {}
 
     def rows(table: str | pd.DataFrame) -> Iterable[tuple[RecordedDay, Any]]:
-        where, values = "strategy = :own AND date > :day", {"own": strategy, "day": str(after)}
-        frame = journal.read(table, where, **values) if isinstance(table, str) else table
+        frame = journal.read(table, strategy=strategy) if isinstance(table, str) else table
         return ((days[r.date], r) for r in frame.assign(date=frame["date"].dt.date).itertuples())
 
     for known, row in rows("equity"):
