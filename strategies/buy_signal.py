@@ -1,6 +1,5 @@
 """The combination method's buy signal: buy an open that is well below the forecast close."""
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -13,6 +12,8 @@ from .desk import DeskStrategy
 from .plan import ForecastFeed, Plan
 
 _ENTRY, _EXIT = Message.of("events.buy_signal"), Message.of("events.exit")
+# A sale's limit is rounded up to a tick, so this puts it one tick above the bid.
+_JUST_ABOVE = 1 + 1e-7
 
 
 class BuySignal(Plan):
@@ -51,29 +52,38 @@ class BuySignal(Plan):
 
 class BuySignalStrategy(DeskStrategy):
     settings: BuySignal
-    remembered = ("_sell_from",)
     _sell_from = 0
 
     def notify_order(self, order: Any) -> None:
-        if order.info.get("reason") == _ENTRY and order.executed.size:
+        reason = order.info.get("reason")
+        is_kept = reason == _EXIT and order.info.get("auction") and order.status == order.Expired
+        if is_kept or (reason == _ENTRY and order.executed.size):
             self._sell_from = len(self.datas[0]) + self.settings.hold_days
 
     def next(self) -> None:
-        settings, (feed, forecast) = self.settings, self.datas
-        if held := self.held(feed):
-            if len(feed) + 1 < self._sell_from:
-                return
-            self.trade(feed, -held, _EXIT)
-        bid = forecast.forecast[0] - settings.errors * forecast.error[0]
-        limit = feed.close[0] * bid / forecast.last[0]
-        if math.isnan(limit) or limit <= 0:
-            self.desk.note(settings.instrument, Message.of("events.no_bid"))
+        """Units that it would sell and buy back in one auction are sold only above the bid."""
+        settings, feed = self.settings, self.datas[0]
+        if (held := self.held(feed)) and len(feed) + 1 < self._sell_from:
             return
-        size = self.units(feed, settings.share * self.desk.getvalue(), limit)
+        value, limit = settings.share * self.desk.getvalue(), self._bid()
+        size = self.units(feed, value, limit) if limit > 0 else 0
+        kept = min(held, size) if held > 0 and settings.hold_days else 0
+        auction: dict[str, Any] = {"exectype": bt.Order.Limit, "auction": True}
+        if held != kept:
+            self.trade(feed, kept - held, _EXIT)
+        if kept:
+            self.trade(feed, -kept, _EXIT, price=limit * _JUST_ABOVE, **auction)
         if not size:
-            self.desk.note(settings.instrument, Message.of("events.no_lot"))
-            return
-        terms = {"exectype": bt.Order.Limit, "price": limit, "auction": True}
-        entry = self.trade(feed, size, _ENTRY, **terms)
-        if settings.hold_days == 0:
-            self.sell(feed, size=size, exectype=bt.Order.Close, parent=entry, reason=_EXIT)
+            why = "events.no_lot" if limit > 0 else "events.no_bid"
+            return self.desk.note(settings.instrument, Message.of(why))
+        added = min(size - kept, self.units(feed, value - self.desk.getvalue([feed]), limit))
+        if added := added // feed.lot * feed.lot:
+            entry = self.trade(feed, added, _ENTRY, price=limit, **auction)
+            if settings.hold_days == 0:
+                self.sell(feed, size=added, exectype=bt.Order.Close, parent=entry, reason=_EXIT)
+
+    def _bid(self) -> float:
+        """On the feed's scale. NaN without a forecast and its past errors."""
+        feed, forecast = self.datas
+        bid = forecast.forecast[0] - self.settings.errors * forecast.error[0]
+        return feed.close[0] * bid / forecast.last[0]

@@ -7,11 +7,14 @@ from typing import Literal, NamedTuple
 
 from ...data import Message, Product, in_force
 from .account import Account
-from .booking import execute
+from .booking import book, execute
 from .charges import trading_fee
 from .instruments import Future, Instrument, Spot
 from .ledger import closing_part
 from .matching import Quote
+from .records import Fill
+
+_ORDER = Message.of("events.order")
 
 
 class Obstacle(NamedTuple):
@@ -90,6 +93,17 @@ def affordable(
     return closing, Obstacle(Message.of(cause, amount=round(lacking, 2)), "cash")
 
 
+def freeze_cash(
+    trial: Account, instrument: Instrument, quantity: int, limit: float, trim: bool
+) -> tuple[int, Obstacle | None]:
+    """As `affordable`, at an order's `limit`. The `trial` account pays for what that opens."""
+    funded, lacking = affordable(trial, instrument, quantity, Quote(limit, limit), trim)
+    if opening := funded - closing_part(trial.ledger.quantity(instrument.code), funded):
+        fill = Fill(trial.today, instrument.code, "open", opening, limit, math.nan, _ORDER)
+        book(trial, instrument, fill, limit)
+    return funded, lacking
+
+
 def first_obstacle(
     account: Account, trades: Iterable[tuple[Instrument, int, Quote]]
 ) -> tuple[Instrument, Obstacle] | None:
@@ -99,5 +113,5 @@ def first_obstacle(
         obstacle = tradable(trial, instrument, quantity, price)[1]
         if obstacle := obstacle or affordable(trial, instrument, quantity, price, False)[1]:
             return instrument, obstacle
-        execute(trial, instrument, quantity, price, Message.of("events.order"))
+        execute(trial, instrument, quantity, price, _ORDER)
     return None

@@ -147,14 +147,14 @@ class OrderBook:
                 # Its other legs now follow a trade that is good for today only.
                 for leg in ticket.link.legs if ticket.link else ():
                     leg.last_day = self.today
-                self._resize(ticket, ticket.left - taken)
+                self.resize(ticket, ticket.left - taken)
         self.open(forced, first=True)
 
     def split(self, spot: Instrument, ratio: float, old: int, new: int) -> None:
         """Turns its orders into new units. One that sold all `old` units sells all the `new`."""
         for ticket in [ticket for ticket in self.live if ticket.feed == spot.code]:
             whole = int(round(ticket.left * ratio, 6) / spot.lot) * spot.lot
-            self._resize(ticket, -new if ticket.left == -old else whole)
+            self.resize(ticket, -new if ticket.left == -old else whole)
 
     def fill(self, ticket: Ticket, quantity: int) -> None:
         ticket.left -= quantity
@@ -192,7 +192,7 @@ class OrderBook:
         live, rolls = [*copies.values()], self.rolls
         return OrderBook(day, lambda _: None, lambda *_: None, live, rolls, self.follows_main)
 
-    def _resize(self, ticket: Ticket, left: int) -> None:
+    def resize(self, ticket: Ticket, left: int) -> None:
         ticket.left = left
         if not left:
             self.end(ticket, "cancelled")

@@ -23,8 +23,9 @@ class Planner:
     """A feed's prices over the real ones: by feed, and by contract as it last was the main one."""
 
     def steps(self, moment: Moment) -> Iterator[Ticket | Link | Roll]:
-        """Orders that free cash go first, so a roll or a switch is not refused halfway."""
+        """After the auction, orders that free cash go first, so no switch is refused halfway."""
         if moment == "open" and self.book.live:
+            yield from self.auction()
             at_market = _joined(ticket for ticket in self.book.due() if ticket.style == "market")
             yield from filter(self._lowers_risk, at_market)
         if moment != "session":
@@ -40,6 +41,11 @@ class Planner:
         while self.book.live and (waiting := [t for t in self.book.due() if t not in tried]):
             yield from sorted(_joined(waiting), key=self._lowers_risk, reverse=True)
             tried.update(waiting)
+
+    def auction(self) -> list[Ticket]:
+        """The orders for the opening auction. Those that take cash come first."""
+        orders = (ticket for ticket in self.book.due() if ticket.style == "auction")
+        return sorted(orders, key=self._lowers_risk)
 
     def route(self, ticket: Ticket) -> tuple[Instrument, int]:
         """What it trades next."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
 from ...data import InputError, Message
 from ..accounting import settlement
@@ -10,7 +10,7 @@ from ..accounting.account import Account
 from ..accounting.booking import Booking, book_split, execute
 from ..accounting.instruments import Future, Instrument, Spot, feed_scales
 from ..accounting.ledger import closing_part
-from ..accounting.limits import Obstacle, affordable, tradable
+from ..accounting.limits import Obstacle, affordable, freeze_cash, tradable
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import MOMENTS, NO_PRICES, Moment, Prices, Quote, Style, quote, sets_off
 from .legs import Legs
@@ -53,27 +53,6 @@ class Sessions:
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
         self._presumed: set[str] = set()
 
-    def memory(self) -> dict[str, Any]:
-        """What one evening leaves for the next."""
-        book, planner = self.book, self.planner
-        return {
-            "account": self.account.memory(),
-            "book": {name: getattr(book, name) for name in ("live", "rolls", "follows_main")},
-            "feeds": [*self._scales],
-            "planner": (planner.main, planner.scales),
-            "done": self.done,
-            "presumed": self._presumed,
-        }
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        account = self.account
-        account.recall(memory["account"])
-        vars(self.book).update(memory["book"], today=account.today)
-        self.planner = Planner(account.instruments, self.book, account.held, *memory["planner"])
-        self.done, self._presumed = memory["done"], memory["presumed"]
-        for ticket in self.book.live:
-            self._listener.opened(ticket)
-
     def presume_main(self, feeds: Iterable[str]) -> None:
         """What these hold rolls with the main contract, unless their first order names one."""
         self._presumed = self._mains.keys() & feeds
@@ -109,6 +88,7 @@ class Sessions:
         """The next day, all but its settlement."""
         self._begin_day(self.done)
         self.done += 1
+        self._fund_auction()
         for moment in MOMENTS:
             if moment != "session":
                 settlement.mark(self.account, moment)
@@ -164,11 +144,26 @@ class Sessions:
                 book.split(spot, ratio, old, new)
                 self._listener.split(spot, new - old, scales[spot.code])
 
+    def _fund_auction(self) -> None:
+        """Cash is frozen for each auction order at its limit, before anything has traded."""
+        orders = self.planner.auction()
+        trial = self.account.trial() if orders else self.account
+        for ticket in orders:
+            instrument, wanted = self.planner.route(ticket)
+            limit = self._prices(ticket, instrument).limit
+            funded, lacking = freeze_cash(trial, instrument, wanted, limit, ticket.trim)
+            if lacking and funded:
+                reason = Message.of("events.ends", obstacle=lacking.reason)
+                self.account.record(instrument.code, "partial", wanted - funded, reason)
+                self.book.resize(ticket, ticket.left - wanted + funded)
+            elif lacking:
+                self._block({ticket: False}, instrument.code, lacking)
+
     def _work(self, ticket: Ticket, moment: Moment) -> None:
         account = self.account
         while ticket in self.book.live and ticket.blocked_on != account.today:
             instrument, wanted = self.planner.route(ticket)
-            own = self.planner.prices(ticket, instrument, self._ex_date_gap(ticket, instrument))
+            own = self._prices(ticket, instrument)
             if not (price := self._quote(instrument, wanted, moment, ticket.style, own)):
                 return
             quantity, obstacle = tradable(account, instrument, wanted, price)
@@ -230,12 +225,12 @@ class Sessions:
         bar, slippage = instrument.bars.get(self.account.today), self.account.terms.slippage_ticks
         return bar and quote(bar, at, style, size > 0, own, instrument.rules.tick, slippage)
 
-    def _ex_date_gap(self, ticket: Ticket, instrument: Instrument) -> float:
-        """The exchange lowers its reference price by this, so it is no bargain in the auction."""
-        if not (ticket.style == "auction" and isinstance(instrument, Spot)):
-            return 0
-        day = self.account.today
-        return instrument.distributions.get(day, 0) / instrument.splits.get(day, 1)
+    def _prices(self, ticket: Ticket, instrument: Instrument) -> Prices:
+        """A distribution lowers the exchange's reference price, and so an auction's limit."""
+        gap, day = 0.0, self.account.today
+        if ticket.style == "auction" and isinstance(instrument, Spot):
+            gap = instrument.distributions.get(day, 0) / instrument.splits.get(day, 1)
+        return self.planner.prices(ticket, instrument, gap)
 
     def _fill(self, ticket: Ticket, booking: Booking) -> None:
         self._listener.filled(ticket, booking, self.planner.scale(booking.instrument))

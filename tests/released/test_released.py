@@ -120,7 +120,11 @@ def test_a_runs_config_runs_again_and_is_compared_with_it(basisline):
     basisline(f"run run/config.toml {STORE} {FEES_OF_THEN} --out again --jobs 1")
     again = Run.load("again")
     for table in ("fills", "positions"):
-        assert_begins_with(getattr(again, table), saved("run", table), rtol=1e-9)
+        # The buy signal now nets a sale against its bid.
+        pair = (
+            rows.query("strategy != 'etf'") for rows in (getattr(again, table), saved("run", table))
+        )
+        assert_begins_with(*pair, rtol=1e-9)
     assert set(again.forecasts.model) >= {"ridge", "sf-transformer", "combination"}
     basisline("report run booked again --out compared")
     assert Path("compared/report.html").is_file()
@@ -145,9 +149,9 @@ def test_an_account_steps_on_with_its_booked_days_unchanged(basisline):
     # The default models have changed, and so have everybody's intervals beyond one day.
     notices = [text for text in step["notices"] if not text.startswith("The model '")]
     assert any(re.match(r"The model 'ridge'.* other intervals", text) for text in step["notices"])
-    # Futures and baskets now pay other fees, and a fund's units do not.
+    # Futures and baskets now pay other fees, and the buy signal nets its orders.
     changed = f"The code or a library changed before {NEXT} was booked."
-    assert replayed(notices) == (["hedge", "own"], [changed])
+    assert replayed(notices) == (["hedge", "etf", "own"], [changed])
     assert basisline(f"paper step account {STORE} --until {LAST} --jobs 1")["notices"] == []
 
     status = basisline("paper status account --out now")

@@ -38,6 +38,18 @@ def test_the_signal_buys_an_open_below_the_forecast_less_its_error(opening, erro
     )
 
 
+@pytest.mark.parametrize(("opening", "sold_on"), [(4.02, 27), (4.021, 26)])
+def test_units_that_it_would_buy_back_in_the_same_auction_are_kept(opening, sold_on):
+    """It bids 4.02 for two days running."""
+    market = tiny_market({"510300": [4] * 25 + [bar(opening, 4.1), 4.2]}, "2021-01-04")
+    plan = BuySignal(instrument="510300", subject="000300")
+    records = trade(plan, market, forecasts(market, {24: 0.015, 25: 0.015}), cash=1e7)
+    first, sale = (fill for fill in records.fills if abs(fill.quantity) > 25_000)
+    assert (first.quantity, sale.date) == (2_462_600, market.days[sold_on])
+    assert sum(fill.quantity for fill in records.fills) == 0
+    assert not [event for event in records.events if event.kind in ("refused", "partial")]
+
+
 def test_on_the_future_it_can_be_out_at_the_close_paying_close_today():
     fills = signal_fills("IF", {"IF2103": [4000] * 24 + [bar(4000, 4050), 4050]}, hold_days=0)
     assert fills == [(25, "open", 8, 4000, 221.8), (25, "close", -8, 4050, 3354.4)]

@@ -72,7 +72,7 @@ def test_opening_and_closing_orders_never_close_more_than_is_held(whole):
 
 @pytest.mark.parametrize("strategy", ["bidder", "day-trader"])
 def test_a_bid_is_in_real_prices_and_fills_when_the_open_is_under_it(whole, tables, strategy):
-    bids = whole["order"].query("strategy == @strategy and type == 'auction'")
+    bids = whole["order"].query("strategy == @strategy and type == 'auction' and side == 'buy'")
     bids = bids.drop_duplicates("session")
     opens = tables["futures"].rename(columns={"date": "session", "contract": "instrument"})
     bids = bids.merge(opens.astype({"session": "datetime64[ms]"}), on=["session", "instrument"])

@@ -339,9 +339,8 @@ def test_a_distribution_goes_to_last_nights_holder():
 
 
 def test_an_ex_date_gap_does_not_fill_an_auction_bid():
-    bid = buy(100, exectype=Order.Limit, price=3.95, auction=True)
-    assert play({ETF: [4, 3.9]}, {0: bid}).fill_days == [1]
-    assert play({ETF: [4, 3.9]}, {0: bid}, distributions={1: 0.1}).fill_days == []
+    assert play({ETF: [4, 3.9]}, {0: bid(100, 3.95)}).fill_days == [1]
+    assert play({ETF: [4, 3.9]}, {0: bid(100, 3.95)}, distributions={1: 0.1}).fill_days == []
 
 
 def test_a_trimmed_purchase_takes_what_cash_allows():
@@ -399,3 +398,33 @@ def test_a_stop_limit_order_that_the_open_jumps_waits_at_its_limit():
     terms = {"size": 1, "exectype": Order.StopLimit, "price": 4020, "plimit": 4040}
     outcome = play({"IF2103": days}, {0: lambda s: s.buy(**terms)})
     assert (outcome.fills[0][2:], outcome.fill_days) == ((1, 4040), [2])
+
+
+def bid(size, price, **terms):
+    return buy(size, exectype=Order.Limit, price=price, auction=True, **terms)
+
+
+@pytest.mark.parametrize("sale", [{}, {"exectype": Order.Limit, "price": 3.9, "auction": True}])
+def test_an_auction_bid_cannot_spend_what_a_sale_at_that_open_brings_in(sale):
+    def switch(s):
+        s.sell(size=200_000, **sale)
+        bid(100_000, 4)(s)
+
+    outcome = play({ETF: [4, 4, 4]}, {0: buy(200_000), 1: switch})
+    assert [fill[2] for fill in outcome.fills] == [200_000, -200_000]
+    # 400,000 and a fee of 40, against the 199,920 that were left.
+    assert outcome.records.events[0].reason.values["obstacle"].values == {"amount": 200_120}
+
+
+def test_auction_bids_freeze_cash_at_their_limits_whether_or_not_they_fill():
+    def ladder(s):
+        bid(150_000, 3.7)(s)
+        bid(150_000, 4.2, trim=True)(s)
+
+    # The first freezes 555,055.50. The rest pays for 105,900 units at 4.2, with their fee.
+    assert play({ETF: [4, 4]}, {0: ladder}).fills == [(ETF, "open", 105_900, 4)]
+
+
+def test_the_auction_comes_before_a_market_order_that_was_sent_first():
+    outcome = play({ETF: [4, 4]}, {0: lambda s: (s.buy(size=150_000), bid(120_000, 4)(s))})
+    assert outcome.fills == [(ETF, "open", 120_000, 4)]
