@@ -79,7 +79,7 @@ def all_cores() -> int:
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """A worker that is started inside never sees Ctrl-C, even while it loads. Its parent ends it."""
+    """A worker that is started inside never sees Ctrl-C, even while it loads."""
     if sys.platform == "win32":
         yield
         return
