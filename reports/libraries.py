@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-_SLOW = ("arch.bootstrap", "statsmodels.regression.linear_model", "quantstats", "plotly.offline")
+_SLOW = ("quantstats", "plotly.offline")
 
 
 def load_libraries() -> None:

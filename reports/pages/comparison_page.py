@@ -26,7 +26,7 @@ from .verdicts import LEVEL, p_text, run_answers
 MAX_RUNS = 50
 _COMPARED = (
     *("strategy", "cagr", "volatility", "max_drawdown", "sharpe", "sharpe_interval", "alpha"),
-    *("alpha_t", "beta", "against", "fills", "break_even_bp"),
+    *("alpha_p", "beta", "against", "fills", "break_even_bp"),
 )
 # The first screen has this many questions at most, and this many runs under each.
 _ANSWERED, _RANKED = 6, 4
@@ -157,7 +157,7 @@ def _contests(tracks: Mapping[str, Track]) -> list[list[Entry]]:
 def _winner(
     entries: list[Entry], found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words
 ) -> Answer:
-    """By yearly return, with the best tested against the next."""
+    """By yearly return, with the best tested against each of the others."""
     figures = {(run, k): found[run].strategies.to_dict("index")[k] for run, k in entries}
     best, second, *_ = ranked = sorted(entries, key=lambda entry: -figures[entry]["cagr"])
     names = {strategy for _, strategy in entries}
@@ -173,11 +173,13 @@ def _winner(
     lead = figures[best]["cagr"] - figures[second]["cagr"]
     if round(lead, 4) == 0:
         return Answer(question, "unknown", say("runs_tie", run=best[0], against=second[0]), lines)
-    # The best of several has had a chance against each of the others.
-    p = min(gap_p_value(tracks, best, second) * (len(entries) - 1), 1)
+    # It is the best only if it beats every rival, and that needs no correction for their number.
+    gaps = {rival: gap_p_value(tracks, best, rival) for rival in ranked[1:]}
+    closest = max(gaps, key=lambda rival: np.nan_to_num(gaps[rival], nan=2))
+    p = gaps[closest]
     outcome = "unknown" if np.isnan(p) else "better" if p < LEVEL else "unproven"
     gap = say.figure("alpha", lead)
-    lines.append(say(f"gap_{outcome}", against=second[0], p=p_text(p)))
+    lines.append(say(f"gap_{outcome}", against=closest[0], p=p_text(p)))
     key = "run_lost_least" if figures[best]["cagr"] < 0 else "run_earned_most"
     return Answer(question, outcome, say(key, run=best[0], gap=gap), lines)
 

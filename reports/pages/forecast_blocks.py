@@ -14,7 +14,7 @@ from .pretraining_marks import with_pretraining_marked
 
 _ACCURACY = (
     *("horizon", "model", "mse_ratio", "p_value"),
-    *("mse", "rmse", "mae", "mape", "hit_rate", "origins"),
+    *("mse", "rmse", "mae", "mape", "hit_rate", "hit_count", "origins"),
     "in_confidence_set",
 )
 _INTERVALS = ("horizon", "model", "coverage80", "coverage95", "score80", "score95")

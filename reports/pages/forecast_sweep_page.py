@@ -20,6 +20,7 @@ from ..statistics.sweep_summary import HINDSIGHT, WALKED
 from .sweep_blocks import (
     IN_BRIEF,
     LISTED,
+    best_answer,
     best_settings,
     exact_board,
     heat_maps,
@@ -50,7 +51,7 @@ def forecast_sweep_report(sweep: ForecastSweep, say: Words) -> Report[ForecastSw
         say.name(config.title),
         say("errors_subtitle", count=len(board), model=sweep.model, spot=config.spot, **span),
         [
-            _luck(found, board, varied, say),
+            _luck(board, varied, say),
             overfitting_answer(found.overfitting, board["mse_ratio"].iloc[0] < 1, say),
             _walked(found.walk, say),
         ],
@@ -74,25 +75,20 @@ def _ranking(
     board = board.assign(
         **{k: [say.figure("mse_ratio", ratio) for ratio in board[k]] for k in each}
     )
-    figures = ("mse_ratio", "p_value", *each, *board.columns.intersection(["basis_ratio"]))
+    figures = ("mse_ratio", "p_value", "spa_p", *each, *board.columns.intersection(["basis_ratio"]))
     table = say.table(board, "trial", *keys, *figures, **keys, **each)
     return replace(table, numeric=[True, *[False] * len(keys), *[True] * len(figures)])
 
 
-def _luck(
-    found: ForecastSweepFindings, board: pd.DataFrame, keys: dict[str, str], say: Words
-) -> Answer:
+def _luck(board: pd.DataFrame, keys: dict[str, str], say: Words) -> Answer:
     ratio, question = board["mse_ratio"].iloc[0], say("best_question", count=len(board))
     values = {"trial": board.index[0], "settings": best_settings(board, keys, say)}
     best = say("least_error", **values, ratio=say.figure("mse_ratio", ratio))
     if not ratio < 1:
         return Answer(question, "worse", say("none_beat"), [best, say("none_beat_because")])
-    if np.isnan(found.luck):
-        return Answer(question, "unknown", say("luck_unknown"), [best, say("errors_unknown")])
-    outcome = "better" if found.luck < LEVEL else "unproven"
-    lines = [best, say(f"errors_{outcome}", count=len(board), p=p_text(found.luck))]
-    lines += [say("errors_suspicious")] * bool(ratio < _SUSPICIOUS_RATIO)
-    return Answer(question, outcome, say(f"best_{outcome}"), lines)
+    answer = best_answer(board, keys, best, say)
+    suspicion = [say("errors_suspicious")] * bool(ratio < _SUSPICIOUS_RATIO)
+    return replace(answer, lines=[*answer.lines, *suspicion])
 
 
 def _walked(walk: ForecastWalk | None, say: Words) -> Answer:

@@ -16,7 +16,7 @@ from ..rendering.page import Block, Page, Picture, Report
 from ..rendering.words import Words
 from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
-from ..statistics.inference import BLOCK_DAYS
+from ..statistics.inference import MIN_OBSERVATIONS
 from ..statistics.returns import Track, growth_figures, judged
 from .return_blocks import beside_benchmark, drawdowns_block, months_block
 
@@ -160,7 +160,7 @@ def _intervals(track: Track, figures: pd.DataFrame, say: Words) -> TextTable:
         value, low, high = (say.figure(name, own[name + end]) for end in ("", "_low", "_high"))
         interval = say("range", low=low, high=high)
         if pd.isna(own[f"{name}_low"]):
-            interval = say("too_few" if len(track.returns) < 2 * BLOCK_DAYS else "undefined")
+            interval = say("too_few" if len(track.returns) < MIN_OBSERVATIONS else "undefined")
         rows.append([say.heading(name), value, interval, say(meaning, benchmark=track.benchmark)])
     headings = ["", *map(say.heading, ("estimate", "interval", "meaning"))]
     return TextTable(headings, [False, True, True, False], rows)

@@ -7,8 +7,9 @@ from ...models.forecaster import EFFECT, OWN_INPUT
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
+from ..statistics.inference import LEVEL
+from ..statistics.multiple_testing import bonferroni
 from ..statistics.summary import Findings
-from .verdicts import LEVEL
 
 # Basis points of the index, and percent of the size.
 _UNITS = {"basis": 10_000, "index": 10_000, "size": 100}
@@ -39,7 +40,7 @@ def gain_summary(found: Findings, say: Words) -> Block:
     lines = []
     for _, rows in found.network_gains.groupby(["model", "target"], sort=False):
         ratios = rows["trained_ratio"]
-        clear = rows["p_value"] < LEVEL / len(rows)
+        clear = bonferroni(rows["p_value"]) < LEVEL
         better, worse = (clear & (ratios < 1)).any(), (clear & (ratios > 1)).any()
         outcome = "unproven" if better == worse else "better" if better else "worse"
         outcome = "unknown" if rows["p_value"].isna().all() else outcome

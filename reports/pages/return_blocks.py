@@ -12,12 +12,13 @@ from ..rendering.words import Words
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.quantstats_sheet import MIN_PERIODS, quantstats_figures
 from ..statistics.returns import Track, by_year, drawdowns, rolling_year
+from .verdicts import p_text
 
 PERFORMANCE = (
     *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe"),
-    *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_t", "beta"),
+    *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_p", "beta"),
 )
-BRIEF = ("strategy", "cagr", "max_drawdown", "sharpe", "alpha", "alpha_t", "beta")
+BRIEF = ("strategy", "cagr", "max_drawdown", "sharpe", "alpha", "alpha_p", "beta")
 _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
 _A_YEAR = {"day": 250, "week": 52, "month": 12, "quarter": 4}
 
@@ -38,7 +39,9 @@ def key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[tuple[s
 
     lead = track.lead
     shown = [beside_benchmark(k, track, figures, say) for k in ("cagr", "sharpe", "max_drawdown")]
-    shown.append((say.heading("alpha"), text(lead, "alpha"), f"t = {text(lead, 'alpha_t')}"))
+    p = figures["alpha_p"][lead]
+    test = "" if pd.isna(p) else p_text(p)
+    shown.append((say.heading("alpha"), text(lead, "alpha"), test))
     if "break_even_bp" in figures:
         paid = say("paid", cost=text(lead, "cost_bp"))
         shown.append((say.heading("break_even_bp"), text(lead, "break_even_bp"), paid))

@@ -11,6 +11,8 @@ from ..rendering import charts
 from ..rendering.folders import LEADERBOARD
 from ..rendering.page import Answer, Block, Download
 from ..rendering.words import Words
+from ..statistics.inference import LEVEL
+from .verdicts import p_text
 
 LISTED, IN_BRIEF = 500, 5
 _LEADERS = 10
@@ -49,6 +51,19 @@ def varied_in(board: pd.DataFrame, labels: dict[str, str]) -> dict[str, str]:
 
 def best_settings(board: pd.DataFrame, keys: dict[str, str], say: Words) -> str:
     return say.listed(f"{label} = {board[key].iloc[0]}" for key, label in keys.items())
+
+
+def best_answer(board: pd.DataFrame, keys: dict[str, str], best: str, say: Words) -> Answer:
+    """By Hansen's test, after the line on the `best`. The clearest gain may not be the largest."""
+    question, clearest = say("best_question", count=len(board)), board.sort_values("spa_p")
+    p = clearest["spa_p"].iloc[0]
+    if np.isnan(p):
+        return Answer(question, "unknown", say("luck_unknown"), [best, say("spa_unknown")])
+    outcome = "better" if p < LEVEL else "unproven"
+    key = "other" if p < LEVEL <= board["spa_p"].iloc[0] else outcome
+    values = {"trial": clearest.index[0], "settings": best_settings(clearest, keys, say)}
+    line = say(f"spa_{key}", count=len(board), p=p_text(p), **values)
+    return Answer(question, outcome, say(f"best_{key}", **values), [best, line])
 
 
 def overfitting_answer(chance: float, has_gain: bool, say: Words) -> Answer:

@@ -24,6 +24,7 @@ from .return_blocks import PERFORMANCE, growth_blocks
 from .sweep_blocks import (
     IN_BRIEF,
     LISTED,
+    best_answer,
     best_settings,
     exact_board,
     heat_maps,
@@ -35,8 +36,17 @@ from .sweep_blocks import (
 )
 from .verdicts import LEVEL, strategy_answer
 
-_SKILL = ("edge", "deflated_sharpe")
-_FIGURES = (*_SKILL, "alpha", "sharpe", "cagr", "max_drawdown", "fills", "refused")
+_SKILL = ("edge", "spa_p")
+_FIGURES = (
+    *_SKILL,
+    "deflated_sharpe",
+    "alpha",
+    "sharpe",
+    "cagr",
+    "max_drawdown",
+    "fills",
+    "refused",
+)
 
 
 def sweep_report(
@@ -66,7 +76,7 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
         say.name(config.title),
         say("sweep_subtitle", count=len(board), lead=lead, first=first, last=last),
         [
-            _luck(found, board, varied, passive, say),
+            _luck(board, varied, passive, say),
             overfitting_answer(found.overfitting, board["edge"].iloc[0] > 0, say),
             _walked(walk, say),
         ],
@@ -82,33 +92,19 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
     return Report(found, page, _metrics(found, exact), [csv])
 
 
-def _is_skill(found: SweepFindings) -> bool:
-    return bool(found.leaderboard["deflated_sharpe"].iloc[0] >= 1 - LEVEL)
-
-
-def _luck(
-    found: SweepFindings, board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words
-) -> Answer:
-    best, count = board.iloc[0], len(board)
-    question = say("best_question", count=count)
-    if np.isnan(best["deflated_sharpe"]):
+def _luck(board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words) -> Answer:
+    best, question = board.iloc[0], say("best_question", count=len(board))
+    if np.isnan(best["edge"]):
         return Answer(question, "unknown", say("luck_unknown"), [say("best_unknown")])
-    outcome = "better" if _is_skill(found) else "unproven"
-    values = {
-        "count": count,
-        "trial": board.index[0],
-        "settings": best_settings(board, keys, say),
-        "edge": say.figure("edge", best["edge"]),
-        "hurdle": say.figure("edge", found.luck_hurdle),
-        "deflated": say.figure("deflated_sharpe", best["deflated_sharpe"]),
-    }
-    lines = [say("best_trial", **values, **say.figures(best, "cagr", "alpha"), benchmark=passive)]
+    values = {"trial": board.index[0], "settings": best_settings(board, keys, say)}
+    line = say(
+        "best_trial", **values, **say.figures(best, "edge", "cagr", "alpha"), benchmark=passive
+    )
     if best["edge"] <= 0:
         edges = say.span("edge", board["edge"].min(), best["edge"])
-        lines.append(say("no_edge_because", edges=edges, benchmark=passive))
-        return Answer(question, "worse", say("no_edge"), lines)
-    lines.append(say(f"best_{outcome}_because", **values))
-    return Answer(question, outcome, say(f"best_{outcome}"), lines)
+        because = say("no_edge_because", edges=edges, benchmark=passive)
+        return Answer(question, "worse", say("no_edge"), [line, because])
+    return best_answer(board, keys, line, say)
 
 
 def _walked(walk: Walk | None, say: Words) -> Answer:
@@ -148,6 +144,7 @@ def _walk_blocks(walk: Walk, board: pd.DataFrame, keys: dict[str, str], say: Wor
 def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
     sweep, walk = found.sweep, found.walk
     headline = {
+        "luck_p_value": found.luck,
         "luck_hurdle": found.luck_hurdle,
         "deflated_sharpe": board["deflated_sharpe"].iloc[0],
         "overfitting_probability": found.overfitting,
@@ -158,7 +155,7 @@ def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
         "benchmark": sweep.config.report.passive,
         "sessions_a_year": sweep.sessions_a_year,
         "trials": len(board),
-        "best_is_beyond_luck": _is_skill(found),
+        "best_is_beyond_luck": bool(found.luck < LEVEL),
         **as_json(pd.DataFrame([headline]))[0],
         "walk_forward": walk
         and {

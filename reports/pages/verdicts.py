@@ -10,10 +10,11 @@ from ...models import YARDSTICK
 from ...strategies import Hedge
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
+from ..statistics.inference import LEVEL
+from ..statistics.multiple_testing import bonferroni
 from ..statistics.summary import Findings
 from .hedge_answers import enhancement_answers, forecasts_worth, hedge_answers, margin_answer
 
-LEVEL = 0.05
 _SUSPICIOUS_RATIO = 0.9
 _BEST_FIRST: tuple[Outcome, ...] = ("better", "unproven", "worse", "unknown")
 
@@ -58,7 +59,8 @@ def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say
     is_idle = own.get("fills") == own.get("time_in_market") == 0
     if is_idle or (np.isnan(own["sharpe"]) and own["total_return"] == 0):
         return Answer(question, "unknown", say("idle"), [say("never_traded", lead=lead)])
-    values = {"lead": lead, "benchmark": passive, **say.figures(own, "cagr", "alpha", "alpha_t")}
+    values = {"lead": lead, "benchmark": passive, **say.figures(own, "cagr", "alpha")}
+    values["p"] = p_text(own["alpha_p"])
     # What a file of returns has paid is not known.
     values["costs"] = say("after_costs") if "fills" in own else ""
     outcome, gap, theirs = _alpha_outcome(own), own["alpha"], 0
@@ -115,6 +117,8 @@ def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Do
     outcome, headline, lines = _of_models(models, say)
     doubt, question = _forecast_doubt(found, outcome, say), say("forecast_question")
     if len(pooled := found.pooled_basis):
+        tests = {f"{k}_p": bonferroni(pooled[f"{k}_p"]) for k in ("mse", "linear_decay")}
+        pooled = pooled.assign(**tests)
         each = [_basis_verdict(rows, say) for _, rows in pooled.groupby("model", sort=False)]
         on_basis, _, first = _of_models(each, say)
         short = {"basis": say(f"short_{on_basis}"), "price": say(f"short_{outcome}")}
@@ -131,21 +135,22 @@ def _of_models(verdicts: list[tuple[Outcome, str]], say: Words) -> tuple[Outcome
 
 
 def _basis_verdict(rows: pd.DataFrame, say: Words) -> tuple[Outcome, str]:
-    """One model's products and horizons share the 5% level."""
+    """One model's rows, whose p-values allow for the number of tests."""
     values = {"model": rows["model"].iloc[0], "products": say.joined(rows["subject"].unique())}
     if rows["mse_p"].isna().all():
         return "unknown", say("basis_unknown", **values)
     for name in ("mse", "linear_decay"):
-        ratios, is_clear = rows[f"{name}_ratio"], rows[f"{name}_p"] < LEVEL / len(rows)
+        ratios, is_clear = rows[f"{name}_ratio"], rows[f"{name}_p"] < LEVEL
         values[f"{name}_ratio"] = say.span("basis_error_ratio", ratios.min(), ratios.max())
         values[f"{name}_wins"] = (is_clear & (ratios < 1)).sum()
-    is_worse = (rows["mse_p"] < LEVEL / len(rows)).any()
+    is_worse = (rows["mse_p"] < LEVEL).any()
     outcome = "better" if values["mse_wins"] else "worse" if is_worse else "unproven"
     return outcome, say("basis_verdict", count=len(rows), **values)
 
 
 def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, str]:
-    rows = found.spot_errors[found.spot_errors["model"] == model]
+    rows = _corrected(found)
+    rows = rows[rows["model"] == model]
     names = {"model": model, "spot": found.run.config.spot}
     tested = rows.dropna(subset="p_value")
     if len(rows) and (rows["mse_ratio"] == 1).all():
@@ -154,7 +159,7 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
         return "unknown", say("model_unknown", **names)
     low = rows["mse_ratio"].min()
     size = {"ratio": say.span("mse_ratio", low, rows["mse_ratio"].max()), **names}
-    clear = tested[_corrected(tested) < LEVEL]
+    clear = tested[tested["p_value"] < LEVEL]
     wins = clear[clear["mse_ratio"] < 1]["horizon"].tolist()
     if not wins:
         outcome: Outcome = "worse" if len(clear) else "unproven"
@@ -165,11 +170,11 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
 
 
 def _forecast_doubt(found: Findings, outcome: Outcome, say: Words) -> Doubt:
-    tested = found.spot_errors.dropna(subset="p_value")
+    tested = _corrected(found).dropna(subset="p_value")
     what = say("the_forecast", spot=found.run.config.spot)
-    gains = tested.assign(p=_corrected(tested))[tested["mse_ratio"] < 1].sort_values("p")
+    gains = tested[tested["mse_ratio"] < 1].sort_values("p_value")
     lines = [
-        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=p_text(row["p"]))
+        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=p_text(row["p_value"]))
         for row in gains.head(1).to_dict("records")
     ]
     if len(tested) and not lines:
@@ -178,9 +183,9 @@ def _forecast_doubt(found: Findings, outcome: Outcome, say: Words) -> Doubt:
     return Doubt(what, outcome, lines)
 
 
-def _corrected(tested: pd.DataFrame) -> pd.Series:
-    """Each of a model's horizons is another chance to be lucky (Bonferroni)."""
-    return (tested["p_value"] * tested.groupby("model")["horizon"].transform("size")).clip(upper=1)
+def _corrected(found: Findings) -> pd.DataFrame:
+    """Each model and each horizon is another chance to be lucky."""
+    return found.spot_errors.assign(p_value=bonferroni(found.spot_errors["p_value"]))
 
 
 def _alpha_outcome(own: Mapping[Hashable, float]) -> Outcome:

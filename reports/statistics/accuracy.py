@@ -5,19 +5,22 @@ import pandas as pd
 
 from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
 from ...models import YARDSTICK
-from .inference import confidence_set, mean_test, ratio_interval
+from .inference import loss_saved, mean_test, ratio_interval
+from .multiple_testing import confidence_set
 
 LEVELS = (80, 95)
 _KEYS = ["subject", "horizon", "model"]
 _FIGURES = [
     *("origins", "mse", "rmse", "mae", "mape", "mse_ratio", "mae_ratio", "mape_ratio"),
-    *("hit_rate", "p_value", "in_confidence_set"),
+    *("hit_rate", "hit_count", "p_value", "in_confidence_set"),
     *(f"{figure}{level}" for figure in ("coverage", "score") for level in LEVELS),
 ]
 _PRICES = ["last", "forecast", "actual"]
 _BOUNDS = [f"{side}{level}" for side in ("lo", "hi") for level in LEVELS]
 _BASIS_FIGURES = ["origins", "mse", "mse_ratio", "mse_p", "linear_decay_ratio", "linear_decay_p"]
 _CONTRACT = r"[A-Z]{1,4}\d{4}"
+# A forecast this close to the last price, as a share of it, predicts no change.
+_ROUNDING = 1e-9
 
 Rows = dict[str, np.ndarray]
 
@@ -27,7 +30,8 @@ def forecast_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
 
     A subject's models are scored on the origins that they all share; a variant, on those of them
     that it has. A ratio is to no-change, so below 1 is better. `p_value` tests for equal squared
-    error, and `in_confidence_set` says whether a model may be the best.
+    error, and `in_confidence_set` says whether a model may be the best. `hit_rate` is of the
+    `hit_count` forecasts for which both the forecast and the price moved.
     """
     table = []
     for (subject, horizon), group in by_tenor(forecasts).groupby(_KEYS[:2], sort=False):
@@ -90,7 +94,7 @@ def basis_errors(
         for name in ("mse", "linear_decay"):
             own, other = daily["own"].to_numpy(), daily[name].to_numpy()
             figures[f"{name}_ratio"] = _ratio(own, other)
-            figures[f"{name}_p"] = mean_test(other - own, int(group["horizon"].iloc[0]))
+            figures[f"{name}_p"] = mean_test(loss_saved(own, other), int(group["horizon"].iloc[0]))
             if intervals:
                 bounds = ratio_interval(own, other, int(group["horizon"].iloc[0]))
                 figures |= {f"{name}_ratio_low": bounds[0], f"{name}_ratio_high": bounds[1]}
@@ -130,6 +134,8 @@ def interval_scores(rows: pd.DataFrame | Rows, level: int) -> np.ndarray:
 
 def _on_shared_origins(group: pd.DataFrame) -> dict[str, Rows]:
     columns = {name: group[name].to_numpy() for name in ("origin", *_PRICES, *_BOUNDS)}
+    is_unchanged = np.isclose(columns["forecast"], columns["last"], _ROUNDING, 0)
+    columns["forecast"] = np.where(is_unchanged, columns["last"], columns["forecast"])
     which, models = pd.factorize(group["model"])
     is_main = np.array(["/" not in name for name in models])
     origins, counts = np.unique(columns["origin"][is_main[which]], return_counts=True)
@@ -156,6 +162,7 @@ def _figures(rows: Rows, horizon: int, model: str) -> dict[str, float]:
         figures |= {name: loss.mean(), f"{name}_ratio": _ratio(loss, yardstick)}
     agreement = np.sign(rows["forecast"] - last) * np.sign(actual - last)
     figures["hit_rate"] = _mean(agreement[agreement != 0] > 0)
+    figures["hit_count"] = int(np.count_nonzero(agreement))
     figures["p_value"] = np.nan if model == YARDSTICK else mean_test(naive**2 - own**2, horizon)
     for level in LEVELS:
         low, high = rows[f"lo{level}"], rows[f"hi{level}"]

@@ -8,8 +8,10 @@ from ...engine import Run
 from ...engine.accounting.adverse_move import BREACH_RATE
 from ...engine.accounting.cash_record import breach_counts
 
-# With fewer, the test cannot find too few breaches, and its p is far from exact.
-_FEWEST_NIGHTS = 250
+# With fewer, so few breaches are expected that the test's size is far from 5%.
+_FEWEST_NIGHTS = 600
+# Before any are seen, one breach in four is taken to follow another, as with Student's t(4) moves.
+_PRIOR_BREACHES, _PRIOR_REPEATS = 4, 1
 
 
 def cash_figures(run: Run) -> pd.DataFrame:
@@ -22,9 +24,10 @@ def cash_figures(run: Run) -> pd.DataFrame:
     shares = stated["cash_needed"] / stated["equity"].where(stated["equity"] > 0)
     peaks = stated.sort_values("cash_needed", kind="stable").groupby("strategy").last()
     forced = run.events[run.events["kind"] == "forced"].groupby("strategy")["date"].nunique()
+    overruns = nights.groupby("strategy")["cash_overrun"]
     return counts.assign(
         breach_rate=counts["cash_breaches"] / counts["cash_nights"],
-        kupiec_p=[kupiec(breaches, known) for known, breaches in counts.to_numpy()],
+        kupiec_p=[coverage_test(overruns.get_group(name).dropna().to_numpy() > 0) for name in own],
         mean_cash_needed=shares.groupby(stated["strategy"]).mean().reindex(own),
         peak_cash_needed=peaks["cash_needed"],
         peak_cash_date=peaks["date"],
@@ -34,10 +37,20 @@ def cash_figures(run: Run) -> pd.DataFrame:
     )
 
 
-def kupiec(breaches: int, nights: int) -> float:
-    """The p-value of Kupiec's likelihood ratio, against a true rate of 1%. NaN on few nights."""
+def coverage_test(breached: np.ndarray) -> float:
+    """`kupiec` for these nights in order. Neighbours share a session, and so breach together."""
+    breaches, repeats = int(breached.sum()), int((breached[1:] & breached[:-1]).sum())
+    repeat_rate = (repeats + _PRIOR_REPEATS) / (breaches + _PRIOR_BREACHES)
+    return kupiec(breaches, len(breached), 1 + 2 * repeat_rate)
+
+
+def kupiec(breaches: int, nights: int, inflation: float = 1) -> float:
+    """The p-value of Kupiec's likelihood ratio, against a true rate of 1%. NaN on few nights.
+
+    `inflation` is the variance of the count over that for independent nights.
+    """
     if nights < _FEWEST_NIGHTS:
         return np.nan
     expected = nights * np.array([BREACH_RATE, 1 - BREACH_RATE])
     ratio = 2 * special.rel_entr([breaches, nights - breaches], expected).sum()
-    return float(stats.chi2.sf(ratio, 1))
+    return float(stats.chi2.sf(ratio / inflation, 1))

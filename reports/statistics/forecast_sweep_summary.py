@@ -7,8 +7,9 @@ import pandas as pd
 
 from ...engine import ForecastSweep
 from ...engine.sweeps.forecast_sweep import Errors
-from .inference import mean_test
-from .overfitting import overfitting_of_means, reality_check
+from .inference import loss_saved, mean_test
+from .multiple_testing import spa_p_values
+from .overfitting import overfitting_of_means
 from .sweep_summary import HINDSIGHT, WALKED, choice_days
 
 
@@ -28,11 +29,14 @@ class ForecastSweepFindings:
     sweep: ForecastSweep
     leaderboard: pd.DataFrame
     """By trial, from the least error to the most. `mse_ratio` is the mean over the horizons."""
-    luck: float
-    """The chance of as good a best trial if none beats no-change."""
     overfitting: float
     walk: ForecastWalk | None
     """None if the sweep is too short."""
+
+    @property
+    def luck(self) -> float:
+        """The chance of as clear a gain in any trial if none beats no-change."""
+        return float(self.leaderboard["spa_p"].min())
 
     @property
     def horizons(self) -> list[int]:
@@ -46,6 +50,7 @@ def forecast_sweep_findings(sweep: ForecastSweep) -> ForecastSweepFindings:
         {
             "mse_ratio": ratios.mean(),
             "p_value": [mean_test(own, overlap) for own in gains.to_numpy().T],
+            "spa_p": spa_p_values(gains.to_numpy(), overlap),
             **{f"mse_ratio_{horizon}": own for horizon, own in ratios.iterrows()},
             **({"basis_ratio": _ratios(sweep.basis).mean()} if len(sweep.basis.trials) else {}),
         }
@@ -55,7 +60,6 @@ def forecast_sweep_findings(sweep: ForecastSweep) -> ForecastSweepFindings:
     return ForecastSweepFindings(
         sweep,
         board,
-        reality_check(gains.to_numpy(), overlap),
         overfitting_of_means(gains.to_numpy()) if differ else np.nan,
         _walk(sweep, int(board.index[0]), overlap),
     )
@@ -70,7 +74,8 @@ def _ratios(errors: Errors) -> pd.DataFrame:
 def _gains(errors: Errors) -> pd.DataFrame:
     """Origin by trial: the squared error saved, on a scale where its mean is 1 less the ratio."""
     yardstick = errors.no_change
-    saved = errors.trials.rsub(yardstick, axis="index")
+    saved = loss_saved(errors.trials.to_numpy(), yardstick.to_numpy()[:, None])
+    saved = pd.DataFrame(saved, errors.trials.index, errors.trials.columns)
     shares = saved.div(yardstick.groupby("horizon").transform("sum"), axis="index")
     daily = shares.groupby("origin").sum()
     return daily * len(daily) / len(yardstick.index.unique("horizon"))

@@ -6,7 +6,7 @@ import pandas as pd
 from ...data import Rules
 from ...models.forecaster import EFFECT, UNTRAINED
 from .accuracy import basis_squares, interval_scores
-from .inference import mean_test
+from .inference import loss_saved, mean_test
 
 _GAINS = ["model", "target", "horizon", "origins", "trained_ratio", "p_value"]
 _EFFECTS = ["model", "target", "horizon", "inputs", "usual_effect", "latest_effect"]
@@ -40,7 +40,7 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
             for horizon, days in daily.dropna().groupby("horizon"):
                 trained, untrained = days[model].to_numpy(), days[model + suffix].to_numpy()
                 ratio = trained.sum() / untrained.sum() if untrained.any() else np.nan
-                p_value = mean_test(untrained - trained, int(str(horizon)))
+                p_value = mean_test(loss_saved(trained, untrained), int(str(horizon)))
                 table.append((model, target, horizon, len(days), ratio, p_value))
     return pd.DataFrame(table, columns=_GAINS)
 

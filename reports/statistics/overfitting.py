@@ -11,13 +11,11 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from .inference import MIN_DAYS, mean_test
 from .returns import FLAT
 
 BLOCKS = 16
 _MIN_BLOCK_DAYS = 10
 _SPLITS_AT_ONCE = 256
-_RESAMPLES = 1000
 
 
 def without_market(excess: np.ndarray, passive: np.ndarray) -> np.ndarray:
@@ -64,27 +62,6 @@ def _failure_rate(
         # More trials beat it than lose to it. Exactly at the median is half a failure.
         failures += np.heaviside(np.sign(unseen - winner).sum(axis=1), 0.5).sum()
     return failures / len(halves)
-
-
-def reality_check(gains: np.ndarray, overlap: int = 1) -> float:
-    """How often luck alone would give the best of these trials as high a mean as it has.
-
-    This is Hansen's test of superior predictive ability, which allows for trials that are alike.
-    Its bootstrap errs low when neighbouring days `overlap`, so the result is never below the best
-    trial's own two-sided p-value. NaN if there is too little to tell.
-    """
-    from arch.bootstrap import SPA
-
-    best = gains[:, gains.mean(axis=0).argmax()]
-    if best.mean() <= 0:
-        return 1.0 if len(gains) >= MIN_DAYS else np.nan
-    if np.isnan(alone := mean_test(best, overlap)):
-        return np.nan
-    varying = np.unique(gains[:, gains.std(axis=0) > 0], axis=1)
-    block = max(2 * overlap, round(len(gains) ** (1 / 3)))
-    test = SPA(np.zeros(len(gains)), -varying, block, _RESAMPLES, studentize=False, seed=0)
-    test.compute()
-    return max(float(test.pvalues["consistent"]), alone)
 
 
 def best_before(excess: np.ndarray, passive: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -4,18 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ...engine import Run
-from .inference import BLOCK_DAYS, MIN_DAYS, bootstrap_interval
+from .inference import MIN_OBSERVATIONS, Estimate, mean_estimate, ratio_estimate
 from .valuations import as_valued, valued_days
 
 # Below this deviation, daily excess returns are only the rounding of interest to the fen.
 FLAT = 1e-8
-_REGRESSION: tuple[str, ...] = (
-    *("alpha", "alpha_low", "alpha_high", "alpha_t", "alpha_p"),
-    *("beta", "beta_low", "beta_high"),
-)
 
 
 @dataclass(frozen=True)
@@ -107,17 +102,23 @@ def sharpe(excess: np.ndarray, periods: float) -> np.ndarray:
     return np.array(excess.mean() / deviation * periods**0.5 if deviation > FLAT else np.nan)
 
 
+def sharpe_estimate(excess: np.ndarray, periods: float = 1, hurdle: float = 0) -> Estimate:
+    """The Sharpe ratio over that many `periods`, less `hurdle`. Its test of 0 is the mean's."""
+    if np.isnan(sharpe(excess, 1)):
+        return Estimate(np.nan)
+    deviation, count = excess.std(ddof=1), len(excess)
+    # The deviation plus each return's influence on it, so that Sharpe is a ratio of two means.
+    risk = (deviation + (excess - excess.mean()) ** 2 / deviation * count / (count - 1)) / 2
+    return ratio_estimate(excess * periods**0.5 - hurdle * risk, risk)
+
+
 def probabilistic_sharpe(excess: np.ndarray, hurdle: float = 0) -> float:
     """The confidence that the true Sharpe ratio of one period is above `hurdle`.
 
-    Bailey and López de Prado's, which allows for skew and fat tails.
+    Bailey and López de Prado's, but allowing for autocorrelation as well as skew and fat tails.
     """
-    ratio = float(sharpe(excess, 1))
-    if np.isnan(ratio) or len(excess) < MIN_DAYS:
-        return np.nan
-    skew, kurtosis = stats.skew(excess, bias=False), stats.kurtosis(excess, bias=False) + 3
-    variance = (1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2) / (len(excess) - 1)
-    return float(stats.norm.cdf((ratio - hurdle) / variance**0.5)) if variance > 0 else np.nan
+    above = sharpe_estimate(excess, 1, hurdle)
+    return 1 - above.p_value / 2 if above.value > 0 else above.p_value / 2
 
 
 def drawdowns(returns: pd.Series) -> pd.Series:
@@ -143,44 +144,47 @@ def growth_figures(
 def judged(track: Track, *names: str) -> pd.DataFrame:
     """One row for each of `names`, or for all. Alpha and beta are on excess returns."""
     rows, periods = {}, track.periods
-    # Runs of 21 weekly returns would leave a year too few of them to tell anything from.
-    run = round(periods / 12) if periods < 200 else BLOCK_DAYS
     for name, own in track.returns[[*(names or track.returns)]].items():
-        figures = growth_figures(own, track.excess[name], periods, track.years)
-        excess, low, high = track.excess[name].to_numpy(), np.nan, np.nan
-        if not np.isnan(figures["sharpe"]):
-            low, high = bootstrap_interval(lambda draw: sharpe(draw, periods), excess, run=run)
-        itself = dict.fromkeys(_REGRESSION, np.nan) | {"alpha": 0.0, "beta": 1.0}
+        excess = track.excess[name].to_numpy()
+        is_benchmark = name == track.benchmark
+        alpha, beta = (Estimate(0.0), Estimate(1.0)) if is_benchmark else regression(excess, track)
+        ratio = sharpe_estimate(excess, periods)
+        is_bounded = np.isfinite(ratio.high - ratio.low)
         rows[name] = {
-            **figures,
-            "sharpe_low": low,
-            "sharpe_high": high,
+            **growth_figures(own, track.excess[name], periods, track.years),
+            **(ratio if is_bounded else Estimate(ratio.value)).named("sharpe"),
             "probabilistic_sharpe": probabilistic_sharpe(excess),
-            **(itself if name == track.benchmark else regression(excess, track)),
+            **alpha.named("alpha"),
+            "alpha_t": alpha.t,
+            "alpha_p": alpha.p_value,
+            **beta.named("beta"),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
 
-def regression(excess: np.ndarray, track: Track) -> dict[str, float]:
-    """Yearly alpha on `track`'s benchmark, with Newey-West errors, and beta."""
-    from statsmodels.regression.linear_model import OLS
+def regression(excess: np.ndarray, track: Track) -> tuple[Estimate, Estimate]:
+    """Yearly alpha and beta on `track`'s benchmark. With none, alpha is the mean."""
+    if len(excess) < MIN_OBSERVATIONS or excess.std() <= FLAT:
+        return Estimate(np.nan), Estimate(np.nan)
+    if track.passive is None or track.passive.std() <= FLAT:
+        return mean_estimate(excess * track.periods), Estimate(np.nan)
+    alphas, betas = coefficient_series(excess, track.passive)
+    return mean_estimate(alphas * track.periods), mean_estimate(betas)
 
-    figures = dict.fromkeys(_REGRESSION, np.nan)
-    if len(excess) < MIN_DAYS or excess.std() <= FLAT:
-        return figures
-    moves = [] if track.passive is None or track.passive.std() <= FLAT else [track.passive]
-    design = np.column_stack([np.ones(len(excess)), *moves])
-    lags = int(4 * (len(excess) / 100) ** (2 / 9))
-    fitted = OLS(excess, design).fit(cov_type="HAC", cov_kwds={"maxlags": lags})
-    figures["alpha"] = fitted.params[0] * track.periods
-    if moves:
-        figures["beta"] = fitted.params[1]
-    if fitted.resid.std() > FLAT:
-        figures["alpha_low"], figures["alpha_high"] = fitted.conf_int()[0] * track.periods
-        figures["alpha_t"], figures["alpha_p"] = fitted.tvalues[0], fitted.pvalues[0]
-        if moves:
-            figures["beta_low"], figures["beta_high"] = fitted.conf_int()[1]
-    return figures
+
+def coefficient_series(excess: np.ndarray, passive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares alpha and beta, each plus every period's influence on it.
+
+    Residuals are scaled up by their leverage (HC3), or a crash would count as well fitted.
+    """
+    moves = passive - passive.mean()
+    weights = moves / moves.var() if moves.std() > FLAT else 0 * moves
+    beta = np.mean(weights * excess)
+    alpha = excess.mean() - beta * passive.mean()
+    residuals, leverage = excess - alpha - beta * passive, weights * moves / len(moves)
+    residuals = residuals / (1 - leverage) * (residuals.std() > FLAT)
+    on_alpha, on_beta = (1 - passive.mean() * weights) * residuals, weights * residuals
+    return alpha + on_alpha - on_alpha.mean(), beta + on_beta - on_beta.mean()
 
 
 def by_year(track: Track) -> pd.DataFrame:

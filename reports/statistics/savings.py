@@ -1,6 +1,5 @@
 """What a choice of contract saved, and what forecasts added to the same rule without them."""
 
-import numpy as np
 import pandas as pd
 
 from ...data import Day, to_day
@@ -8,7 +7,7 @@ from ...engine import Run
 from ...engine.backtests.controls import INDEX
 from ...strategies import Enhance, Hedge
 from .hedging import book_days, daily_rows
-from .inference import bootstrap_interval
+from .inference import mean_estimate
 
 # Hedges that agree in these differ only in where they hold the same exposure.
 _SIZING = {
@@ -87,8 +86,7 @@ def yearly_means(run: Run, days: pd.DataFrame) -> pd.DataFrame:
 def yearly_mean(run: Run, daily: pd.Series, name: str) -> dict[str, float]:
     """Under `name`, and the ends of its 95% interval under that with `_low` and `_high`."""
     yearly = daily.dropna() * run.manifest.sessions_a_year
-    low, high = bootstrap_interval(np.mean, yearly.to_numpy())
-    return {name: yearly.mean(), f"{name}_low": low, f"{name}_high": high}
+    return mean_estimate(yearly.to_numpy()).named(name)
 
 
 def _gaps(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:

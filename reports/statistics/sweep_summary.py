@@ -7,9 +7,11 @@ import pandas as pd
 
 from ...engine import Sweep
 from ...engine.sweeps.sweeper import Accounts
+from .multiple_testing import spa_p_values
 from .overfitting import best_before, luck_hurdle, overfitting_probability, without_market
 from .returns import (
     Track,
+    coefficient_series,
     compounded,
     growth_figures,
     judged,
@@ -49,6 +51,11 @@ class SweepFindings:
     walk: Walk | None
     """None if the sweep is too short."""
 
+    @property
+    def luck(self) -> float:
+        """The chance of as clear a gain in any trial if none has a true one."""
+        return float(self.leaderboard["spa_p"].min())
+
 
 def sweep_findings(sweep: Sweep) -> SweepFindings:
     returns, rates = _returns_and_rates(sweep.strategy, sweep.valued)
@@ -59,6 +66,7 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
     spans = spans_between(sweep.valued, sweep.strategy.equity.index, sweep.sessions_a_year)
     active = without_market(excess.to_numpy(), passive.to_numpy()).T
     edges = np.array([sharpe(own, 1) for own in active])
+    alphas = [coefficient_series(excess[k].to_numpy(), passive[k].to_numpy())[0] for k in excess]
     hurdle, year = luck_hurdle(edges), periods_of(spans)
     figures = pd.DataFrame(
         [growth_figures(returns[trial], excess[trial], year) for trial in returns], returns.columns
@@ -66,6 +74,7 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
         alpha=active.mean(axis=1) * year,
         edge=edges * year**0.5,
         deflated_sharpe=[probabilistic_sharpe(own, hurdle) for own in active],
+        spa_p=spa_p_values(np.transpose(alphas)),
     )
     board = sweep.settings.join([figures, sweep.strategy.counts])
     board = board.sort_values("edge", ascending=False, kind="stable")

@@ -70,7 +70,7 @@ def _costs(run: Run, tracks: Mapping[str, Track], alphas: pd.Series) -> pd.DataF
         shares = (daily / equity[name].where(equity[name] > 0)).fillna(0)
         turnover = summed(shares, track.returns.index).to_numpy()
         cost = paid[name] / daily.sum() if daily.any() else np.nan
-        drag = regression(turnover, track)["alpha"]
+        drag = regression(turnover, track)[0].value
         bearable = cost + alphas[name] / drag if drag > 0 and name != track.benchmark else np.nan
         rows[name] = {
             "fills": len(own),

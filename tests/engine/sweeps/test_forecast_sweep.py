@@ -12,7 +12,6 @@ from basisline.engine import load_config, run, sweep
 from basisline.engine.sweeps.forecast_sweep import Errors, ForecastSweep
 from basisline.reports import forecast_errors, sweep_report
 from basisline.reports.statistics.forecast_sweep_summary import forecast_sweep_findings
-from basisline.reports.statistics.overfitting import reality_check
 
 MARKET = build_market(quick_tables(start="2020-01-01", predictability=0))
 RIDGE = {"kind": "regressor", "regressor": "sklearn.linear_model:Ridge"}
@@ -95,13 +94,6 @@ def test_a_quarters_choice_uses_only_outcomes_that_were_known():
         swept = ForecastSweep(None, settings, "own", errors, errors, False, [], [])
         choices.append(forecast_sweep_findings(swept).walk.choices.tolist())
     assert choices == [[2, 2], [1, 2]]
-
-
-def test_the_best_of_many_useless_trials_is_seldom_beyond_luck_and_a_real_one_is():
-    rng = np.random.default_rng(0)
-    useless = [rng.normal(size=(250, 30)) for _ in range(20)]
-    assert sum(reality_check(gains) < 0.05 for gains in useless) <= 2
-    assert reality_check(useless[0] + 0.4 * np.eye(30)[3]) < 0.01
 
 
 @pytest.mark.parametrize(

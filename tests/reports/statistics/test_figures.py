@@ -11,7 +11,13 @@ from basisline.data import build_market
 from basisline.engine import run
 from basisline.reports import forecast_errors, hedge_figures, performance
 from basisline.reports.statistics.inference import mean_test
-from basisline.reports.statistics.returns import by_year, track_of
+from basisline.reports.statistics.returns import (
+    Track,
+    by_year,
+    judged,
+    probabilistic_sharpe,
+    track_of,
+)
 from basisline.reports.statistics.trading import rolls
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -59,29 +65,29 @@ def test_sharpe_alpha_and_beta_are_on_excess_returns_with_243_days(result, table
     assert figures.sharpe_low < figures.sharpe < figures.sharpe_high
 
 
-def test_alphas_t_is_newey_wests_by_hand(result):
-    excess = track_of(result).excess
-    design = np.column_stack([np.ones(len(excess)), excess["hold"]])
-    inverse = np.linalg.inv(design.T @ design)
-    line = inverse @ design.T @ excess["hedge"].to_numpy()
-    scores = design * (excess["hedge"].to_numpy() - design @ line)[:, None]
-    apart = np.abs(np.subtract.outer(range(len(excess)), range(len(excess))))
-    # 183 days give 4 lags.
-    variance = inverse @ scores.T @ np.maximum(1 - apart / 5, 0) @ scores @ inverse
-    figures, error = performance(result).loc["hedge"], variance[0, 0] ** 0.5
+def test_alphas_t_is_the_sandwich_of_the_slowest_cosines_by_hand():
+    market, noise = np.random.default_rng(1).normal(0.001, 0.01, (2, 183))
+    # With no positive autocorrelation in the errors, the cosines weigh the same.
+    own = 0.5 * market + noise - 0.4 * np.roll(noise, 1)
+    design = np.column_stack([np.ones(183), market])
+    solver = np.linalg.pinv(design)
+    line, leverage = solver @ own, np.diag(design @ solver) - 1 / 183
+    scores = solver[0] * (own - design @ line) / (1 - leverage)
+    # 183 days give 12 cosines.
+    cosines = 2**0.5 * np.cos(np.pi * np.outer(range(1, 13), np.arange(183) + 0.5) / 183)
+    error = np.mean((cosines @ scores) ** 2) ** 0.5
+    returns = pd.DataFrame({"own": own, "market": market})
+    figures = judged(Track(returns, returns, "own", "market", pd.Series([1 / 243] * 183))).iloc[0]
     assert figures.alpha_t == pytest.approx(line[0] / error)
-    assert figures.alpha_high == pytest.approx(243 * (line[0] + 1.959964 * error))
+    assert figures.alpha_high == pytest.approx(243 * (line[0] + stats.t.isf(0.025, 12) * error))
 
 
-def test_probabilistic_sharpe_equals_quantstats_and_its_interval_is_near_the_normal_one(result):
+def test_on_independent_returns_probabilistic_sharpe_is_near_quantstats():
     import quantstats
 
-    excess, figures = track_of(result).excess["hedge"], performance(result).loc["hedge"]
-    assert figures.probabilistic_sharpe == pytest.approx(
-        quantstats.stats.probabilistic_sharpe_ratio(excess, periods=243)
-    )
-    normal_width = 2 * 1.96 * (243 / len(excess)) ** 0.5
-    assert figures.sharpe_high - figures.sharpe_low == pytest.approx(normal_width, rel=0.35)
+    samples = np.random.default_rng(0).standard_t(5, (20, 2000)) / 100 + 0.0003
+    theirs = [quantstats.stats.probabilistic_sharpe_ratio(pd.Series(own)) for own in samples]
+    assert np.abs(np.subtract([*map(probabilistic_sharpe, samples)], theirs)).mean() < 0.02
 
 
 def test_charging_the_break_even_cost_in_a_real_backtest_leaves_no_alpha():

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from basisline.reports import forecast_errors
-from basisline.reports.statistics.inference import confidence_set, ratio_interval
+from basisline.reports.statistics.inference import ratio_interval
+from basisline.reports.statistics.multiple_testing import confidence_set
 
 
 def overlapping(rng, overlap, models):
