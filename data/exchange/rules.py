@@ -1,6 +1,7 @@
 """Dated exchange rules: multipliers, margins, fees and limits."""
 
 import datetime as dt
+import math
 import tomllib
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -96,6 +97,13 @@ class Product(Settings):
         return in_force(known, day) if known else in_force(self.margin_pct, known_on)
 
 
+class LimitException(Settings):
+    """Another price limit, for the symbols with one of these prefixes."""
+
+    prefixes: tuple[str, ...]
+    limit_pct: Dated[LimitPercent]
+
+
 class SpotRules(Settings):
     """How a fund, a share or a basket trades. A tick of 0 means no grid and no slippage."""
 
@@ -103,6 +111,7 @@ class SpotRules(Settings):
     lot: Annotated[PositiveInt, sensible(1, 1_000_000)] = 1
     tick: Annotated[NonNegativeFloat, sensible(0, 100)] = 0
     limit_pct: LimitPercent | None = None
+    limit_exceptions: dict[str, LimitException] = Field(default_factory=dict)
     fee_bp: BasisPoints = 0
     min_fee: Yuan = 0
     stamp_duty_bp: Dated[BasisPoints] = Field(default_factory=lambda: {dt.date.min: 0.0})
@@ -110,6 +119,12 @@ class SpotRules(Settings):
     t_plus_one: bool = False
     order_units: PositiveInt | None = None
     """The most that one order may hold."""
+
+    def limits_of(self, code: str) -> Mapping[dt.date, float]:
+        """Its price limit in percent, as a dated table for `in_force`. NaN stands for no limit."""
+        exceptions = reversed(self.limit_exceptions.values())
+        own = (one.limit_pct for one in exceptions if code.startswith(one.prefixes))
+        return next(own, {dt.date.min: self.limit_pct or math.nan})
 
     def exchange_of(self, code: str) -> str:
         """Empty for what no exchange lists, such as an index or a portfolio."""

@@ -109,7 +109,9 @@ class Instruments:
     def _spot(self, symbol: str) -> Spot:
         rows, rules, days = self.market.spot(symbol), self.rules.spot(symbol), self.market.days
         references = (np.append(np.nan, rows["last"][:-1]) - rows["distribution"]) / rows["split"]
-        limits = np.full(len(rows), rules.limit_pct or np.nan)
+        dated = sorted(rules.limits_of(symbol).items())
+        changes = np.array([day for day, _ in dated[1:]], days.dtype)
+        limits = np.array([percent for _, percent in dated])[changes.searchsorted(days, "right")]
         bars = _bars(days, rows, rows["close"], references, limits, rules.tick)
         daily = days.tolist(), rows["distribution"].tolist(), rows["split"].tolist()
         cash = {day: paid for day, paid, _ in zip(*daily, strict=True) if paid > 0}

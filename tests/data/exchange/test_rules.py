@@ -3,7 +3,8 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, in_force, load_rules
+from basisline.data import InputError, build_market, in_force, load_rules
+from basisline.engine.accounting.instruments import Instruments
 
 
 def margin(rules, product, day, kind="speculative", short=False):
@@ -46,3 +47,21 @@ def test_a_margin_rise_is_known_from_its_notice_and_otherwise_from_its_day():
 
     assert [known("IF", "2015-09-07", f"2015-09-0{day}") for day in (1, 2)] == [30, 40]
     assert [known("IC", "2015-07-08", f"2015-07-0{day}") for day in (7, 8)] == [10, 20]
+
+
+@pytest.mark.parametrize("code", ["520500", "530050", "551000", "589000", "161725", "501018"])
+def test_a_listed_fund_trades_in_lots_and_pays_no_stamp_duty(code):
+    rules = load_rules().spot(code)
+    assert (rules.lot, rules.tick, max(rules.stamp_duty_bp.values())) == (100, 0.001, 0)
+
+
+@pytest.mark.parametrize(
+    ("code", "uppers"),
+    [("159915", [2.2, 2.4]), ("159949", [2.2, 2.4]), ("588000", [2.4, 2.4]), ("159919", [2.2] * 2)],
+)
+def test_star_funds_have_a_limit_of_20_percent_and_chinext_funds_from_august_2020(code, uppers):
+    days = pd.to_datetime(["2020-08-20", "2020-08-21", "2020-08-24"])
+    market = build_market({"spot": pd.DataFrame({"date": days, "symbol": code, "close": 2.0})})
+    spot = Instruments(market, load_rules({"spots": {"fund": {"fee_bp": 3}}})).spot(code)
+    assert [bar.upper for bar in spot.bars.values()][1:] == uppers
+    assert spot.rules.fee_bp == 3
