@@ -66,6 +66,7 @@ TABLES = {
         Table("dividend_yields", ("date", "symbol", "yield_pct"), ("date", "symbol")),
         Table("distributions", ("date", "symbol", "cash"), ("date", "symbol")),
         Table("splits", ("date", "symbol", "split"), ("date", "symbol")),
+        Table("factors", ("date", "symbol", "factor", "ex_factor"), ("date", "symbol")),
         Table("rates", ("date", "rate_pct"), ("date",)),
     )
 }

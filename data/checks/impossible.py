@@ -82,7 +82,7 @@ def listing(found: Sequence[Impossible]) -> str:
 
 def split_advice(found: Sequence[Impossible]) -> str:
     """A line, if one of these may be an ex-date that the store lacks or has wrong."""
-    moved = ("unit jump", "limit", "tracking")
+    moved = ("unit jump", "limit", "tracking", "split")
     for one in found[:_SHOWN]:
         if one.source.table == "spot" and one.kind in moved and not is_index(one.code):
             return (

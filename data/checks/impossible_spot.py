@@ -37,6 +37,8 @@ TRACKED = {
 # Some boards allow 20% a day and one 30%. The indices of the futures have never moved 15%.
 _WIDEST_FUND, _WIDEST_SHARE, _BROAD_INDEX, _LIMIT_SLACK = 0.2, 0.3, 0.15, 0.01
 _DAYS_WITHOUT_LIMIT = 5
+PLAIN_SPLIT = 1.5
+"""A smaller split cannot be told from a day's move."""
 # A day's dividends are never negative, and seldom half a percent of an index.
 LEAST_ACCRUAL, _MOST_ACCRUAL, _ACCRUAL_A_SESSION = -0.005, 0.015, 0.0005
 # More than an ordinary distribution that the store lacks.
@@ -61,6 +63,11 @@ def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
         yield Flag("limit", f"a move of over {limit:.0%} in a day", past, certain=not is_share)
     last = np.roll(bars, 1)
     last["close"][0] = np.nan
+    ratio, move = np.log(bars["split"]), np.log(bars["close"] / last["close"])
+    unseen = (np.abs(ratio) >= np.log(PLAIN_SPLIT)) & (np.abs(move + ratio) > np.abs(move))
+    yield Flag(
+        "split", "a split, or a step in its factor, at which the price does not jump", unseen
+    )
     yield copied(bars, last, 0 if is_index(symbol) else rules.spot(symbol).tick or np.inf)
     yield from _beside_relatives(market, symbol, rules)
 

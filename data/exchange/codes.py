@@ -14,7 +14,7 @@ _EXCHANGES = "|".join(CODES["shanghai"] + CODES["shenzhen"] + CODES["cffex"])
 _MARKED = (
     re.compile(rf"(?P<code>.+)\.(?P<exchange>{_EXCHANGES})"),
     re.compile(rf"(?P<exchange>{_EXCHANGES})[.#:]?(?P<code>[\dH]\d{{5}})"),
-    re.compile(r"(?P<exchange>CFFEX\.|\d\d[#_])(?P<code>.+)"),
+    re.compile(r"(?P<exchange>(?:KQ\.M@)?CFFEX\.|\d\d[#_])(?P<code>.+)"),
 )
 _PRODUCTS = "|".join(CODES["index_futures"])
 _CONTINUOUS = re.compile(

@@ -50,6 +50,16 @@ def payments(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFram
     return rows.assign(cash=rises)[rises > 0]
 
 
+def cash_beside_prices(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The rows with a dividend. `rows` are in order of symbol and date."""
+    paid = rows["cash"] > 0
+    if not (paid & paid.groupby(rows["symbol"]).shift(fill_value=False)).any():
+        return rows[paid]
+    heading = table.headings[table.columns["cash"][0]]
+    reading.skipped.append(f"'{heading}', which is not a dividend on its ex-date alone")
+    return rows[:0]
+
+
 def parse_splits(table: Framed, mark: DecimalMark, alone: bool) -> pd.Series:
     """New units for each old one. Beside other figures, 0 and 1 stand for no split."""
     cells = table.cells("split")

@@ -1,6 +1,5 @@
 """The signs that a fund's or a share's prices were adjusted for its payouts and splits."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
@@ -8,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..checks.impossible_spot import PLAIN_SPLIT
 from ..exchange.codes import is_listed, tick_of
 from ..reading.table_finder import Framed
-from ..reading.vendor_headings import WORDS, vendor_of
+from ..reading.vendor_headings import SAYS_ADJUSTED, WORDS
 from ..text import folded
 from .volumes import mean_prices
+from .yahoo import has_yahoo_splits
 
-_SAYS_SO = re.compile("|".join(WORDS["adjusted"]))
 _BAR = ["open", "high", "low", "close"]
 # Block trades count in some vendors' turnover. Without a high and a low, a limit stands in.
 _SLACK, _WITHOUT_A_BAR = 0.005, 0.1
@@ -22,8 +22,6 @@ _SLACK, _WITHOUT_A_BAR = 0.005, 0.1
 _OFF_TICK = 0.05
 # An adjustment moves every row on one side of an ex-date. One odd row is some other fault.
 _ODD_ROWS, _AMONG = 3, 5
-# A smaller split cannot be told from a day's move.
-_PLAIN_SPLIT = 1.5
 
 
 class Sign(NamedTuple):
@@ -39,10 +37,10 @@ def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
     margin += [
         " ".join(row.values()) for line, row in table.margin.items() if line > table.body.index[0]
     ]
-    if any(_SAYS_SO.search(folded(text)) for k, text in table.headings.items() if k != at):
+    if any(SAYS_ADJUSTED.search(folded(text)) for k, text in table.headings.items() if k != at):
         margin = []  # It may speak of that other column.
     for text in (table.headings.get(at, ""), *margin, PurePath(table.name).name):
-        if _SAYS_SO.search(folded(text)):
+        if SAYS_ADJUSTED.search(folded(text)):
             yield Sign(first, f"'{' '.join(text.split())}' says so")
     for column in table.columns.get("adjustment", []):
         flags = table.body[column].reindex(rows.index)
@@ -59,28 +57,18 @@ def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
 
 
 def _flags_adjustment(word: str) -> bool:
-    return folded(word) in WORDS["adjusted_flags"] or bool(_SAYS_SO.search(folded(word)))
-
-
-def is_yahoo(table: Framed) -> bool:
-    """Whether its splits are Yahoo's, which restates all earlier prices and payouts for them."""
-    return (vendor := vendor_of(table.words)) is not None and vendor.name == "Yahoo"
+    return folded(word) in WORDS["adjusted_flags"] or bool(SAYS_ADJUSTED.search(folded(word)))
 
 
 def _by_yahoo(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
-    """Yahoo's `Close` is adjusted for payouts too, unless `Adj Close` stands beside it."""
-    if not is_yahoo(table):
-        return
-    if "split" in rows and (split := rows["split"].notna()).any():
-        yield Sign(split.index[split][0], "Yahoo divides all earlier prices by this split")
-    if "cash" in table.columns and "adj close" not in folded(table.words):
-        paid = table.cells("cash").reindex(rows.index).str.contains("[1-9]")
-        if paid.any():
-            yield Sign(
-                paid.index[paid][0],
-                "yfinance takes this dividend out of the earlier prices, "
-                "unless it is called with auto_adjust=False",
-            )
+    """Yahoo's `Close` is adjusted for dividends, unless `Adj Close` stands beside it."""
+    may_be_adjusted = has_yahoo_splits(table) and "adjusted_close" not in table.columns
+    if may_be_adjusted and "cash" in rows and (paid := rows["cash"] > 0).any():
+        yield Sign(
+            paid.index[paid][0],
+            "yfinance takes this dividend out of the earlier prices, "
+            "unless it is called with auto_adjust=False",
+        )
 
 
 def _outside_the_bar(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
@@ -127,7 +115,7 @@ def _split_without_a_jump(rows: pd.DataFrame) -> Iterator[Sign]:
     move, ratio = (close / before).apply(np.log), rows["split"].apply(np.log)
     # A split that is dated a row early or late has its jump next door.
     widest = move.abs().rolling(3, center=True, min_periods=1).max()
-    smooth = (ratio.abs() >= np.log(_PLAIN_SPLIT)) & (widest < ratio.abs() / 2) & move.notna()
+    smooth = (ratio.abs() >= np.log(PLAIN_SPLIT)) & (widest < ratio.abs() / 2) & move.notna()
     if smooth.any():
         yield Sign(smooth.index[smooth][0], "the price does not jump at this split")
 

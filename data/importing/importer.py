@@ -13,12 +13,15 @@ from ..exchange.calendar import Calendar, CalendarSettings
 from ..reading.dates_numbers import DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
 from ..reading.sheets import SUFFIXES, Sheet, open_sheets, sheet_of
 from ..reading.table_finder import NoTable
+from ..reading.timestamps import refuse_shifted
 from ..store import Store
 from ..tables import TABLES, Table
 from ..text import some
+from .factors import Offered, aligned, seams
 from .merging import OnConflict, merge_rows
 from .reading import Reading
 from .row_routing import read_sheet
+from .yahoo import refuse_restated
 
 Input = str | Path | pd.DataFrame
 
@@ -97,9 +100,16 @@ def add_readings(
     with store.lock():
         settings = _calendar_for(store, calendar)
         for name in given:
-            table, offered = TABLES[name], offers[name]
-            merged = merge_rows(table, near.stored(store, name), offered, on_conflict)
+            table, offered, stored = TABLES[name], offers[name], near.stored(store, name)
             read = sum(len(rows) for _, rows in offered)
+            _refuse_shifted(table, offered, settings.build())
+            if name == "spot":
+                refuse_restated(readings, stored)
+            elif name == "factors":
+                offered = aligned(stored, offered)
+            merged = merge_rows(table, stored, offered, on_conflict)
+            if name == "factors":
+                notes += seams(merged.rows, stored, any(r.restates for r in readings))
             counts[name] = {"read": read, "added": merged.added, "changed": merged.changed}
             if merged.added or merged.changed:
                 updated[name] = merged.rows
@@ -153,6 +163,13 @@ def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
             f"Use another --store, or change it with: basisline data calendar {wanted.name}"
         )
     return wanted
+
+
+def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:
+    """Only where the exchange keeps Saturday and Sunday as its weekend."""
+    if np.is_busday(calendar.between("2012-01-01", "2012-12-31")).all():
+        for name, rows in offered:
+            refuse_shifted(name, rows["date"], weekends="close" not in table.columns)
 
 
 def _off_calendar(table: str, frames: list[pd.DataFrame], calendar: Calendar) -> Iterator[str]:

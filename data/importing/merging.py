@@ -15,7 +15,7 @@ OnConflict = Literal["refuse", "replace", "keep"]
 _EXAMPLES = 10
 # Vendors round or cut index levels to two decimals, and keep volumes in single precision.
 _ROUNDING_POINTS, _ROUNDING_SHARE, _PRECISION = 0.0101, 2e-5, 2e-7
-# A split that is read from a rounded previous close is this near the announced one.
+# A split or a dividend that is read from rounded prices is this near the announced one.
 _DERIVED_SPLIT = 1e-3
 
 
@@ -91,10 +91,12 @@ def merge_rows(
         columns[column] = both[column].array.take(chosen)
 
     if among_files:
+        files = ends.searchsorted(np.concatenate([*among_files.values()]), "right")
+        apart = ", or import the files one at a time, the best last, with --replace"
         raise InputError(
             f"The files give two values for the same row of '{table.name}':\n"
-            f"{listing(among_files)}\nNothing was imported. Keep the right one, or import the "
-            "files one at a time, the best last, with --replace."
+            f"{listing(among_files)}\nNothing was imported. Keep the right one"
+            f"{'' if (files[:, 0] == files[:, 1]).any() else apart}."
         )
     if with_store and on_conflict == "refuse":
         raise InputError(
@@ -116,7 +118,7 @@ def _agree(column: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return gap <= np.maximum(
             np.minimum(_ROUNDING_POINTS, _ROUNDING_SHARE * size), _PRECISION * size
         )
-    return gap <= (_DERIVED_SPLIT if column == "split" else _PRECISION) * size
+    return gap <= (_DERIVED_SPLIT if column in ("split", "ex_factor") else _PRECISION) * size
 
 
 def _shown(value: object) -> str:

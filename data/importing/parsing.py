@@ -12,6 +12,7 @@ from ..exchange.codes import normal_code, option_terms
 from ..reading.columns import parse_column, refuse_months
 from ..reading.dates_numbers import Hints, decimal_mark, parse_numbers
 from ..reading.table_finder import Framed
+from ..reading.timestamps import refuse_intraday
 from ..reading.vendor_headings import WORDS
 from ..tables import DATE_COLUMNS, TABLES, TEXT_COLUMNS
 from ..text import folded, some
@@ -25,7 +26,9 @@ _WITH_A_CLOSE = (
     *(*OPTION_TERMS, "yield_pct"),
 )
 _ALONE = ("yield_pct", "cash", "cumulative_cash", "rate_pct")
-_WITNESSES = ("turnover", "previous_close")
+_FACTORS = ("factor", "ex_factor")
+# Read beside a share's or a fund's closes, as far as they are numbers.
+_BESIDE_PRICES = ("turnover", "previous_close", "adjusted_close", "cash", *_FACTORS)
 _GROUPED = r"[1-9]\d{0,2}(?:\.\d{3})+"
 _TITLE_CODE = re.compile(r"^(\S+) .*日线|^\S+ ?\(([A-Z]*\d[A-Z\d]{3,})\)$", re.MULTILINE)
 _A_DAY = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
@@ -64,17 +67,20 @@ def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) 
             rows[name] = as_percent(table, rows[name], hints.rates, reading.notes)
         elif name == "split":
             rows[name] = parse_splits(table, mark, alone=len(fields) == 1)
+    if "close" in fields:
+        refuse_intraday(table.name, table.body.assign(date=cells["date"]), rows[["date", "symbol"]])
     kept = {table.column(name) for name in (*fields, *used)}
+    for name in _BESIDE_PRICES if "close" in fields and "settle" not in fields else ():
+        if name in table.columns:
+            numbers = parse_numbers(table.body[table.columns[name][0]], mark)
+            rows[name] = numbers.where(np.isfinite(numbers))
+            kept |= {*table.columns[name]} if name not in ("turnover", "previous_close") else set()
     if unused := [" ".join(text.split()) for at, text in table.headings.items() if at not in kept]:
         reading.skipped.append(f"the columns {', '.join(unused)}")
     blank = _blank(table, rows, [name for name in fields if name not in OPTION_TERMS], bool(code))
     if blank.any():
         lines = f"rows with no values, on line {some([*rows.index[blank]])}"
         reading.skipped.append("the days on which a series is blank or 0" if code else lines)
-    for name in _WITNESSES:
-        if name in table.columns and "close" in fields and "settle" not in fields:
-            numbers = parse_numbers(table.body[table.columns[name][0]], mark)
-            rows[name] = numbers.where(np.isfinite(numbers))
     return rows[~blank]
 
 
@@ -84,14 +90,15 @@ def _fields(table: Framed) -> list[str]:
         fields = [name for name in _WITH_A_CLOSE if name in table.columns]
     else:
         fields = [name for name in _ALONE if name in table.columns][:1]
+        fields = fields or [name for name in _FACTORS if name in table.columns]
     # A column of words named `split` parts a model's training days from its test days.
     if "split" in table.columns and (not fields or table.cells("split").str.contains(r"\d").any()):
         fields.append("split")
     if not fields:
         raise InputError(
-            f"{table.name} has no column of closes, overnight rates, yields, distributions or "
-            f"splits among: {some([*table.headings.values()])}. "
-            "Name it close, rate_pct, yield_pct, cash or split."
+            f"{table.name} has no column of closes, overnight rates, yields, distributions, "
+            f"splits or factors among: {some([*table.headings.values()])}. "
+            "Name it close, rate_pct, yield_pct, cash, split or factor."
         )
     return [name for name in fields if name != "type" or "strike" in fields]
 
@@ -168,8 +175,8 @@ def _codes(
         columns = ["name"]
     if columns:
         cells = table.cells(columns[0]).rename("symbol")
-        # CSMAR's shares bear no suffix, and Shenzhen's have the numbers of Shanghai's indices.
-        shares = folded(table.headings[table.column(columns[0])]) == "stkcd"
+        # CSMAR and RESSET add no suffix, and Shenzhen's shares are numbered like the indices.
+        shares = folded(table.headings[table.column(columns[0])]).endswith("stkcd")
         return cells.str.zfill(6) + ".SZ" if shares else cells, columns
     if not (code := code or hints.symbol):
         raise InputError(

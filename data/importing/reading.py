@@ -1,6 +1,6 @@
 """What was read from one sheet, on its way into the store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -15,6 +15,8 @@ class Reading:
     parts: list[tuple[Table, pd.DataFrame]] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    restates: bool = False
+    """Whether its vendor rescales past prices, so that two downloads may not fit together."""
 
     def add(self, name: str, rows: pd.DataFrame) -> None:
         table = TABLES[name]
@@ -29,4 +31,4 @@ class Reading:
             for own in [[rows for to, rows in self.parts if to is table]]
         ]
         skipped, notes = ([*dict.fromkeys(lines)] for lines in (self.skipped, self.notes))
-        return Reading(self.name, parts, skipped, notes)
+        return replace(self, parts=parts, skipped=skipped, notes=notes)

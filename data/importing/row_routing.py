@@ -16,16 +16,19 @@ from ..reading.table_finder import Framed, frame
 from ..reading.wide import side_by_side
 from ..tables import TABLES
 from ..text import some
-from .actions import given_splits, payments, quoted_splits
-from .adjusted import is_yahoo, signs_of_adjustment
+from .actions import cash_beside_prices, given_splits, payments, quoted_splits
+from .adjusted import signs_of_adjustment
+from .factors import factor_rows
 from .parsing import OPTION_TERMS, parse_rows
 from .reading import Reading
 from .units import count_multiple
 from .volumes import spot_volume
+from .yahoo import as_traded, has_yahoo_splits, is_yahoo
 
 
 def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
     table, reading = frame(sheet), Reading(sheet.name)
+    reading.restates = is_yahoo(table)
     if table.body.empty:
         raise InputError(f"{sheet.name} has headings but no rows of data.")
     if table.margin:
@@ -43,19 +46,23 @@ def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
 
 def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> None:
     if "split" in rows and "close" not in rows:
-        if is_yahoo(table) and (split := rows["split"].notna()).any():
+        if has_yahoo_splits(table) and (split := rows["split"].notna()).any():
             raise InputError(
                 f"{table.name}, line {split.idxmax()}: Yahoo's prices and dividends are already "
-                "divided by its splits, which would count twice. Delete the column, or name it "
-                "split if your prices and dividends are as they were on the day."
+                "divided by its splits, which would count twice. Import the prices with their Adj "
+                "Close, which holds the dividends. If your prices and dividends are as they were "
+                "on the day, name this column split."
             )
         reading.add("splits", given_splits(table, rows, reading))
     if "cumulative_cash" in rows:
         rows = payments(table, rows, reading)
     for name in ("rates", "dividend_yields", "distributions"):
-        if (measure := TABLES[name].columns[-1]) in rows:
+        if (measure := TABLES[name].columns[-1]) in rows and (
+            measure != "cash" or "close" not in rows
+        ):
             reading.add(name, rows.dropna(subset=measure))
     if "close" not in rows:
+        reading.add("factors", factor_rows(table, rows, reading))
         return
     if "final_settle" in rows:
         final = rows["final_settle"]
@@ -133,13 +140,25 @@ def _spot(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
             f"{some(codes)}: left out {' and '.join(dropped)}, as 'spot' has no place"
         )
     held = rows[rows["symbol"].isin([*filter(is_holding, codes)])].sort_values(["symbol", "date"])
-    is_adjusted = len(held) and _is_adjusted(table, held, hints, reading)
+    is_restated = "split" in held and has_yahoo_splits(table)
+    traded = as_traded(held) if is_restated else held
+    is_adjusted = len(held) and _is_adjusted(table, traded, hints, reading)
+    if is_restated and not is_adjusted and not traded["close"].equals(held["close"]):
+        reading.notes.append("undid Yahoo's restatement of the prices before each split")
+        rows = pd.concat([rows.drop(held.index), traded]).sort_index()
     if "volume" in rows:
         rows = rows.assign(volume=spot_volume(table, rows, hints.volumes, reading))
     reading.add("spot", rows[rows.columns.intersection([*TABLES["spot"].columns])])
-    if "split" in held and not is_adjusted:
+    if is_adjusted:
+        return
+    reading.add("factors", factors := factor_rows(table, rows, reading))
+    if "cash" in held:
+        # A factor holds every dividend but one on the file's first day.
+        unexplained = held[~(held["symbol"].isin(factors["symbol"]) & held["symbol"].duplicated())]
+        reading.add("distributions", cash_beside_prices(table, unexplained, reading))
+    if "split" in held:
         reading.add("splits", given_splits(table, held, reading))
-    elif "previous_close" in held and not is_adjusted:
+    elif "previous_close" in held:
         reading.add("splits", quoted_splits(held, reading))
 
 

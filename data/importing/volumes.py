@@ -12,7 +12,6 @@ from ..errors import InputError
 from ..exchange.codes import is_chinese, is_continuous, is_holding, is_listed
 from ..reading.dates_numbers import VolumeUnit
 from ..reading.table_finder import Framed
-from ..reading.vendor_headings import vendor_of
 from ..tables import TABLES
 from ..text import folded, some
 from .reading import Reading
@@ -49,7 +48,7 @@ def spot_volume(
     days = rows.reindex(columns=["volume", "turnover"]).assign(mean=mean_prices(table, rows))
     days["scale"] = np.log10(days["mean"] / rows["close"].where(rows["close"] > 0))
     usual = days[days["volume"] > 0].groupby(rows["symbol"]).median()
-    unit, vendor = table.unit("volume"), vendor_of(table.words)
+    unit, vendor = table.unit("volume"), table.vendor
     multiple, money = count_multiple(unit), _money_unit(table) if "turnover" in rows else None
     stated = next((multiple * size for size, word in _WORDS.items() if re.search(word, unit)), None)
     hinted = multiple * _SIZES[hint] if hint else np.nan
@@ -124,7 +123,7 @@ def _shown_by_turnover(code: str, day: Mapping[Any, float], money: float | None)
 
 def _note(size: float, reason: str) -> str | None:
     if np.isnan(size):
-        return "left out the volumes, whose unit is not stated. Name it with --volumes"
+        return "left out the volumes, which this vendor does not give in units or lots"
     if not reason:
         return (
             "nothing shows the unit of the volumes, so they were taken as units. If they are lots "

@@ -12,6 +12,7 @@ from ..exchange.codes import is_index
 from ..exchange.contracts import expiries_of
 from ..tables import PRICE_COLUMNS, TABLES, table_named
 from .dividends import total_return_symbol, trailing_yield
+from .factors import ex_factors, with_steps
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
 from .market import Market, Source
@@ -47,9 +48,9 @@ def build_market(
             prices = {c: rows[c].where(rows[c] > 0) for c in PRICE_COLUMNS if c in rows}
             yield source, rows.assign(**prices)[is_open]
 
-    paid, splits = (dict([*frames[k].groupby("symbol")]) for k in ("distributions", "splits"))
+    actions = [dict([*frames[k].groupby("symbol")]) for k in ("distributions", "splits", "factors")]
     for source, rows in groups("spot"):
-        series[source] = _spot(days, rows, paid.get(source.name), splits.get(source.name))
+        series[source] = _spot(days, rows, *(table.get(source.name) for table in actions))
     for source, rows in groups("futures"):
         series[source] = _futures(rows)
     for source, rows in groups("options"):
@@ -96,12 +97,19 @@ def _numbers(rows: pd.DataFrame, *names: str) -> dict[str, np.ndarray]:
 
 
 def _spot(
-    days: np.ndarray, rows: pd.DataFrame, payouts: pd.DataFrame | None, splits: pd.DataFrame | None
+    days: np.ndarray,
+    rows: pd.DataFrame,
+    payouts: pd.DataFrame | None,
+    splits: pd.DataFrame | None,
+    factors: pd.DataFrame | None,
 ) -> Series:
     daily = rows.set_index("date").reindex(pd.DatetimeIndex(days))
     columns = _numbers(daily, "open", "high", "low", "close", "volume")
     paid = _by_ex_date(days, payouts, "cash", np.add)
     split = _by_ex_date(days, splits, "split", np.multiply)
+    if factors is not None:
+        steps = _by_ex_date(days, factors.assign(step=ex_factors(factors)), "step", np.multiply)
+        paid, split = with_steps(columns["close"], paid, split, steps)
     close, units = columns["close"], np.cumprod(split)
     carried = fill_forward(close * units, MAX_PRICE_AGE) / units
     last = np.where(np.isnan(close), carried, close)

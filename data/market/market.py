@@ -161,7 +161,8 @@ class Market:
 
         `last` is the close, carried over short gaps. On an ex-date, each of last night's units is
         paid `distribution` in cash, and becomes `split` units. So a holder's value grows by
-        `(close * split + distribution) / previous close`.
+        `(close * split + distribution) / previous close`. A dividend that is known only from an
+        adjustment factor is reinvested, as a small `split`.
         """
         return self.rows(Source("spot", symbol))
 

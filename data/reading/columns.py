@@ -13,6 +13,7 @@ from ..text import folded
 from .dates_numbers import Hints, decimal_mark, month_end, parse_dates, parse_numbers
 from .sheets import open_sheets
 from .table_finder import Framed, NoTable, frame
+from .timestamps import exchange_dates, utc_times
 from .vendor_headings import WORDS
 
 _PERCENTAGES = ("rate_pct", "yield_pct")
@@ -44,6 +45,10 @@ def parse_column(
     if name in DATE_COLUMNS:
         values = parse_dates(str(path), cells, hints.dates)
         expected = "a date at the exchange, such as 2023-12-29"
+        if (is_utc := (times := utc_times(cells, values)).notna()).any():
+            values = values.mask(is_utc, exchange_dates(times))
+            why = "As a Unix time or a time in UTC, it may be on either of two days there"
+            refuse_any(path, cells, is_utc & values.isna(), f"{expected}. {why}")
     elif name == "type":
         values, expected = _each(cells, lambda text: _TYPES.get(folded(text).rstrip("."))), "C or P"
     elif name in TEXT_COLUMNS:

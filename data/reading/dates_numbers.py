@@ -24,7 +24,11 @@ RateUnit = Literal["percent", "fraction"]
 VolumeUnit = Literal["units", "lots"]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_TIME = re.compile(r"[ t]+(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:[ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?$")
+_TIME = re.compile(
+    r"[ t]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<half>[ap]m)? ?"
+    r"(?:(?P<utc>z|utc|gmt|\+00(?::?00)?)|[+-]\d\d(?::?\d\d)?)?$"
+)
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[ t]?[0-2]\d[0-5]\d(?:[0-5]\d(?:000)?)?)?(?:\.0+)?")
 _WEEKDAY = re.compile(r"\(?(?:星期.|周.|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\)?,?")
 _PARTS = re.compile(r"(\d+|[a-z]+)[-/., 年]+(\d+|[a-z]+)[-/., 月]+(\d+)日?")
 _YEAR_AND_MONTH = (
@@ -61,13 +65,10 @@ def _readings(text: str) -> dict[str, dt.date]:
     """The date under each order that can read it; under `""` if the order is beyond doubt."""
     text = _WEEKDAY.sub("", folded(text)).strip()
     if time := _TIME.search(text):
-        # A time in UTC may belong to another day at the exchange.
-        if time[2] in ("z", "utc", "+00:00", "+0000") and time[1].strip("0:."):
-            return {}
         text = text[: time.start()]
     if re.fullmatch(r"\d{5}(?:\.\d+)?", text) and int(text[:5]) in _SERIALS:
         return {"": _SERIAL_ZERO + dt.timedelta(int(text[:5]))}
-    compact = re.fullmatch(r"(\d{4})(\d\d)(\d\d)(?:\.0+)?", ungrouped(text))
+    compact = _COMPACT.fullmatch(ungrouped(text))
     if not (found := compact or _PARTS.fullmatch(text)):
         return {}
     parts = [*found.groups()]
@@ -91,8 +92,17 @@ def _date(parts: dict[str, str]) -> dt.date | None:
 
 
 def date_of(text: str) -> dt.date | None:
-    """None unless it is a date whose order of day and month is beyond doubt."""
-    return _readings(text).get("")
+    """None unless it is a date beyond doubt, which a time of day in UTC is not."""
+    return None if utc_clock(text) else _readings(text).get("")
+
+
+def utc_clock(text: str) -> int | None:
+    """The seconds since midnight, of a time that is marked as UTC."""
+    if not (":" in text and (time := _TIME.search(folded(text))) and time["utc"]):
+        return None
+    hour = int(time["hour"])
+    hour = hour % 12 + 12 * (time["half"] == "pm") if time["half"] else hour
+    return 3600 * hour + 60 * int(time["minute"]) + int(time["second"] or 0)
 
 
 @lru_cache(maxsize=2**15)
@@ -117,7 +127,7 @@ def is_month(text: str) -> bool:
 def parse_dates(
     name: str, cells: pd.Series, order: DateOrder | None = None, months: bool = True
 ) -> pd.Series:
-    """NaT where a cell is not a date. One order of day and month must fit the whole column.
+    """The dates as written, or NaT. One order of day and month must fit the whole column.
 
     A column of `months` gives their last days. Among whole dates, a month is a date cut short.
     """
@@ -190,3 +200,13 @@ def parse_numbers(cells: pd.Series, mark: DecimalMark) -> pd.Series:
     which, spellings = cells.factorize()
     numbers = np.array([*(number_of(text, mark) for text in spellings), np.nan])
     return pd.Series(numbers[which], cells.index)
+
+
+def rounding_of(values: pd.Series, coarsest: float, series: pd.Series | None = None) -> pd.Series:
+    """One in the last decimal place that each number, or an earlier one of its `series`, has."""
+    numbers, units = values.to_numpy(), np.full(len(values), 1e-8)
+    for decimals in range(7, round(-np.log10(coarsest)) - 1, -1):
+        is_whole = ~(np.abs(numbers - numbers.round(decimals)) > 1e-12 * np.abs(numbers))
+        units[is_whole] = 10.0**-decimals
+    own = pd.Series(units, values.index)
+    return own.cummin() if series is None else own.groupby(series).cummin()

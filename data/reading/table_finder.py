@@ -1,19 +1,32 @@
 """Finds the table in a sheet: its headings, and its rows without titles, totals or footers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import pandas as pd
 
 from ..errors import InputError
 from ..text import folded
-from .dates_numbers import is_date, is_month, is_number, parse_dates
+from .dates_numbers import date_of, is_date, is_month, is_number, number_of, parse_dates
 from .sheets import Sheet
-from .vendor_headings import WORDS, best_columns, field_of, unit_of
+from .vendor_headings import (
+    WORDS,
+    Vendor,
+    best_columns,
+    code_and_heading,
+    field_of,
+    unit_of,
+    vendor_of,
+)
 
-MEASURES = ("close", "rate_pct", "yield_pct", "cash", "cumulative_cash", "split", "value", "points")
+MEASURES = (
+    *("close", "adjusted_close", "factor", "ex_factor", "rate_pct", "yield_pct"),
+    *("cash", "cumulative_cash", "split", "value", "points"),
+)
 
 _HEAD_LINES = 100
+_LARGEST_RETURN = 0.1
 Row = dict[int, str]
 
 
@@ -32,6 +45,7 @@ class Framed:
     margin: dict[int, Row]
     short_lines: list[int]
     """The rows of data that end before the last known heading."""
+    vendor: Vendor | None = None
 
     @property
     def head(self) -> list[Row]:
@@ -67,13 +81,15 @@ def frame(sheet: Sheet) -> Framed:
     cells = sheet.cells
     filled = cells.index[cells.notna().any(axis="columns")]
     head = rows_of(cells.loc[filled[:_HEAD_LINES]])
+    _refuse_valuation(sheet.name, head)
     line = _heading_line(sheet.name, head)
     headings, below = head[line], cells.loc[line + 1 :]
     if len(headings) == 1 and _score(words := _words(headings))[1] > 1:
         headings = words
     columns = best_columns(headings)
     if "date" not in columns and (dates := _date_column(head, line, columns)) is not None:
-        columns = {"date": [dates]} | {k: at for k, at in columns.items() if at != [dates]}
+        others = {at: text for at, text in headings.items() if at != dates}
+        columns = {"date": [dates]} | best_columns(others)
     below = below.reindex(columns=sorted({*below.columns, *headings})).astype(str)
     others = _other_rows(below, columns)
     margin = {number: row for number, row in head.items() if number < line} | others
@@ -81,7 +97,9 @@ def frame(sheet: Sheet) -> Framed:
     body = below[is_data]
     framed = Framed(sheet.name, headings, columns, body, margin, _short(sheet, body, columns))
     _refuse_overflow(framed)
-    return framed
+    codes = body[columns.get("symbol", [])][:1].fillna("").to_numpy().ravel()
+    signs = "\n".join([framed.words, *codes, PurePath(sheet.name).name])
+    return replace(framed, vendor=vendor_of(signs))
 
 
 def rows_of(cells: pd.DataFrame) -> dict[int, Row]:
@@ -98,7 +116,8 @@ def _words(row: Row) -> Row:
 
 
 def _score(row: Row) -> tuple[bool, int, int]:
-    fields = {field_of(folded(cell).rpartition(":")[2]) for cell in row.values()} - {None}
+    headings = ((code_and_heading(cell) or (cell,))[-1] for cell in row.values())
+    fields = {field_of(folded(text).rpartition(":")[2]) for text in headings} - {None}
     return not fields.isdisjoint(MEASURES), len(fields), len(row)
 
 
@@ -126,8 +145,33 @@ def _heading_line(name: str, head: dict[int, Row]) -> int:
             return best
         raise NoTable(f"{name} holds no table of dates and numbers under a row of headings.")
     if not (above := [line for line in scores if line < first]):
-        raise InputError(f"{name} has no headings. Add a first line, such as: date,close")
+        raise InputError(f"{name} has no headings. Add a first line{_likely_headings(head)}")
     return max(reversed(above), key=scores.__getitem__)
+
+
+def _likely_headings(head: dict[int, Row]) -> str:
+    rows = [[*row.values()] for row in head.values() if _is_data(row)]
+    if len(rows[0]) != 2:
+        return f" that names its {len(rows[0])} columns, with words such as date, open and close."
+    numbers = pd.Series([number_of(cell, "point") for row in rows for cell in row])
+    if numbers.min() < 0 or numbers.median() < _LARGEST_RETURN:
+        return ". The numbers lie around zero, so if each is a period's return: date,return"
+    return ", such as: date,close"
+
+
+def _refuse_valuation(name: str, head: dict[int, Row]) -> None:
+    """A custodian's 估值表 lists one day's ledger accounts, under the date and the unit's value."""
+    cells = [folded(cell) for row in head.values() for cell in row.values()]
+    if {"科目代码", "科目编码", "科目名称"}.isdisjoint(cells):
+        return
+    text = " ".join(cells)
+    dates = map(date_of, re.findall(r"\d{4}[-/.年]?\d\d?[-/.月]?\d\d?", text))
+    found = [*filter(None, dates)][:1] + re.findall(r"单位净值[: ]+(\d+\.?\d*)", text)[:1]
+    shown = f" ({', '.join(map(str, found))})" if found else ""
+    raise InputError(
+        f"{name} is one day's valuation{shown}, and a value for each date is needed. "
+        "Export the history of net asset values (净值日期, 单位净值, 累计净值)."
+    )
 
 
 def _date_column(head: dict[int, Row], line: int, columns: dict[str, list[int]]) -> int | None:

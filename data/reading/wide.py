@@ -1,4 +1,4 @@
-"""Sheets with a column for each series, as Wind and Choice save them."""
+"""Sheets with a column for each series, as Wind, Choice, yfinance and tqsdk save them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..exchange.codes import is_familiar, normal_code
 from ..text import folded
 from .table_finder import MEASURES, Framed, Row
-from .vendor_headings import best_columns, field_of
+from .vendor_headings import best_columns, code_and_heading, field_of
 
 _LABELS = ("date", "month", "ex_date", "symbol", "contract", "name")
 
@@ -76,12 +76,21 @@ def _unnamed_measure(table: Framed, dates: int) -> str:
 
 
 def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
-    """Headings such as `沪深300:收盘价`, or bare codes."""
+    """Headings such as `沪深300:收盘价` and `CFFEX.IF2303.close`, or bare codes."""
     names, headings, unnamed = {}, {}, _unnamed_measure(table, dates)
-    if table.columns.keys().isdisjoint(MEASURES):
-        for at, text in table.headings.items():
-            name, *measure = folded(text).split(":", maxsplit=1)
-            is_remarks = not (is_familiar(name) or table.body[at].str.contains(r"\d").any())
-            if at != dates and not is_remarks and (code := normal_code(name)):
-                names[at], headings[at] = code, measure[0] if measure else unnamed
-    return (names, headings) if any(map(is_familiar, names.values())) else ({}, {})
+    if not table.columns.keys().isdisjoint(MEASURES):
+        return {}, {}
+    joined = {at: code_and_heading(text) for at, text in table.headings.items()}
+    for at, text in table.headings.items():
+        name, *measure = joined[at] or folded(text).split(":", maxsplit=1)
+        is_remarks = not (is_familiar(name) or table.body[at].str.contains(r"\d").any())
+        if at != dates and not is_remarks and (code := normal_code(name)):
+            names[at], headings[at] = code, measure[0] if measure else unnamed
+    if any(joined.values()):
+        names = {
+            at: name
+            for at, name in names.items()
+            if joined[at] or ":" in folded(table.headings[at])
+        }
+    is_coded = any(joined.values()) or any(map(is_familiar, names.values()))
+    return (names, headings) if is_coded else ({}, {})

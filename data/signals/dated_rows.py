@@ -8,8 +8,9 @@ import pandas as pd
 
 from ..errors import InputError
 from ..reading.columns import parse_column, refuse_any
-from ..reading.dates_numbers import decimal_mark, parse_numbers
+from ..reading.dates_numbers import decimal_mark, parse_dates, parse_numbers
 from ..reading.table_finder import Framed
+from ..reading.timestamps import refuse_shifted, utc_times
 from ..tables import TABLES
 from ..text import folded
 
@@ -18,6 +19,7 @@ CLOSE = np.timedelta64(15, "h")
 _CLOCK = re.compile(r"[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:([+-]\d\d):?(\d\d))?$")
 _UNIT = re.compile(r"\s*(?:[(\[]\D*|%)$")
 _EXCHANGE_OFFSET = 8 * 3600
+_MIDNIGHT_IN_UTC = np.timedelta64(16, "h")
 
 
 def headed(table: Framed, names: Collection[str]) -> int | None:
@@ -40,9 +42,14 @@ def date_column(table: Framed) -> int:
 def moments(table: Framed, at: int) -> np.ndarray:
     """Each row's date and time at the exchange; midnight where it has no time."""
     cells = table.body[at].rename("date")
+    utc = utc_times(cells, parse_dates(table.name, cells))
+    local = (utc + pd.Timedelta(seconds=_EXCHANGE_OFFSET)).where(utc != utc.dt.normalize(), utc)
+    cells = cells.mask(utc.notna(), local.dt.strftime("%Y-%m-%d %H:%M:%S"))
     days = parse_column(table.name, cells, TABLES["spot"]).to_numpy("datetime64[s]")
     timed, clocks = cells.str.contains(":").to_numpy(bool), np.zeros(len(cells), "timedelta64[s]")
     clocks[timed] = [*map(_seconds, cells[timed])]
+    # A row may well be dated the evening before its session, but not at Beijing's midnight in UTC.
+    refuse_shifted(table.name, pd.DatetimeIndex(days[clocks == _MIDNIGHT_IN_UTC]))
     return days + clocks
 
 

@@ -14,6 +14,8 @@ from .products import late_products, product_notes, product_warnings
 from .signals import signal_notes, signal_warnings
 
 _BETWEEN_DISTRIBUTIONS = np.timedelta64(500, "D")
+# An adjustment factor books a dividend as a split of less than this.
+_LARGEST_DIVIDEND = 1.1
 
 
 def data_notes(experiment: Experiment, market: Market) -> Iterator[Message]:
@@ -74,12 +76,14 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
 
 def _of_holding(market: Market, symbol: str, start: np.datetime64) -> Iterator[Message]:
     bars, days, total = market.spot(symbol), market.days, total_return_symbol(symbol)
-    paid = days[bars["distribution"] > 0]
-    if is_index(symbol) and total != symbol:
-        yield Message.of("inputs.price_index", symbol=symbol, total=total)
-    elif symbol[0].isdigit() and not len(paid):
+    is_reinvested = (bars["split"] > 1) & (bars["split"] < _LARGEST_DIVIDEND)
+    paid = days[(bars["distribution"] > 0) | is_reinvested]
+    if is_index(symbol):
+        if total != symbol:
+            yield Message.of("inputs.price_index", symbol=symbol, total=total)
+    elif not len(paid):
         yield Message.of("inputs.no_distributions", symbol=symbol)
-    elif symbol[0].isdigit() and paid[-1] <= market.today - _BETWEEN_DISTRIBUTIONS:
+    elif paid[-1] <= market.today - _BETWEEN_DISTRIBUTIONS:
         yield Message.of("inputs.no_later_distributions", symbol=symbol, day=paid[-1])
     if len(frozen := days[(days >= start) & np.isnan(bars["last"])]):
         yield Message.of("inputs.frozen", symbol=symbol, count=len(frozen), first=frozen[0])

@@ -98,9 +98,11 @@ SAME_AS_CLEAN = {
     "european": "sep=;\nReport\n\nVOLUME;Close;Low;High;Open;Ticker;Trade Date\n"
     "12.000;1.240,00;1.205;1.250;1.211;300;15.03.2021\n5.000;1.210,25;1.190;1.230;1.200,5;300;"
     "12.03.2021\n17.000;;;;;;Total\n",
-    "yfinance": "Price,Close,High,Low,Open,Volume\nTicker,000300.SS,000300.SS,000300.SS,000300.SS,"
-    "000300.SS\nDate,,,,,\n2021-03-12,1210.25,1230,1190,1200.5,5000\n"
-    "2021-03-15,1240,1250,1205,1211,12000\n",
+    "resset": "指数代码_IdxCd,交易日期_TrdDt,昨收盘(元/点)_PrevClPr,开盘价(元/点)_OpPr,"
+    "最高价(元/点)_HiPr,最低价(元/点)_LoPr,收盘价(元/点)_ClPr,成交量(万股)_TrdVol,收盘价_MA5\n"
+    "300,2021-03-12,1,1200.5,1230,1190,1210.25,.5,9\n300,2021-03-15,1,1211,1250,1205,1240,1.2,9\n",
+    "units joined on": "日期,代码,开盘价元,最高价_点,low_cny,Close CNY,成交量万手\n"
+    "2021-03-12,300,1200.5,1230,1190,1210.25,.005\n2021-03-15,300,1211,1250,1205,1240,.012\n",
     "two files joined": f"{HEADER}44267{CLEAN[0][10:]}\n{HEADER}15-Mar-21{CLEAN[1][10:]}\n",
     "csindex": "日期Date,指数代码Index Code,开盘Open,最高High,最低Low,收盘Close,"
     "成交量\uff08万手\uff09Volume(M Shares)\n"
@@ -126,6 +128,60 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("layout", SAME_AS_CLEAN)
 def test_every_layout_gives_the_clean_rows(load, layout):
     assert load(SAME_AS_CLEAN[layout]) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("form", "code"),
+    [
+        ("SSE.000300.{}", "000300"),
+        ("000300.SH_{}", "000300"),
+        ("{}_000300", "000300"),
+        ("沪深300 {}", "000300"),
+        ("SPY.{}", "SPY"),
+        ("{}_BRK-B", "BRK-B"),
+        ("\"('{}', 'SPY')\"", "SPY"),
+    ],
+)
+def test_a_heading_may_join_its_field_to_a_code(load, form, code):
+    headings = ",".join(map(form.format, ("Open", "High", "Low", "Close", "Volume", "Close_MA5")))
+    text = f"date,{headings},Remarks\n" + "".join(f"{row},9,1\n" for row in CLEAN)
+    assert load(text.replace(",000300,", ",")) == [row.replace("000300", code) for row in CLEAN]
+
+
+def test_tqsdks_headings_give_each_contract_its_closing_open_interest(load):
+    fields = ("close", "volume", "open_oi", "close_oi")
+    codes = ("CFFEX.IF2303", "CFFEX.IC2303", "KQ.m@CFFEX.IF")
+    headings = ",".join(f"{code}.{field}" for code in codes for field in fields)
+    row = "2023-01-03 00:00:00.000000000,3900,5,60,61,5900,6,70,71,3901,7,80,81"
+    assert load(f"datetime,{headings}\n{row}\n") == [
+        "2023-01-03,IC2303,,,,5900.0,,6.0,71.0",
+        "2023-01-03,IF2303,,,,3900.0,,5.0,61.0",
+        "2023-01-03,IF.MAIN,,,,3901.0,7.0",
+    ]
+
+
+def test_a_chinese_name_or_ressets_share_code_may_be_joined_to_a_field(load):
+    assert load("股票代码_Stkcd,日期_Date,收盘价_Clpr\n905,2023-03-01,7.5\n") == [
+        "2023-03-01,000905.SZ,,,,7.5,"
+    ]
+    assert "2023-03-01,000016,,,,2700.0," in load("日期,上证50收盘价\n2023-03-01,2700\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Price,Close,Volume\nTicker,{0},{0}\nDate,,\n2021-03-12,4,5000\n", "a.csv"),
+        ("Ticker,{0},{0}\nPrice,Close,Volume\nDate,,\n2021-03-12,4,5000\n", "a.csv"),
+        ("Date,Close,Adj Close,Volume\n2021-03-12,4,4,5000\n", "a.csv"),
+        ("Date,Close,High,Low,Open,Volume\n2021-03-12,4,4,4,4,5000\n", "a.csv"),
+        ("Date,Ticker,Close,Volume\n2021-03-12,{0},4,5000\n", "a.csv"),
+        ("Date,Close,Volume\n2021-03-12,4,5000\n", "{0}.csv"),
+    ],
+)
+def test_yahoos_volumes_are_left_out_for_a_chinese_index_and_kept_for_a_fund(load, text, name):
+    for code in ("000300.SS", "510300.SS"):
+        rows = load(text.format(code), name.format(code), symbol=code)
+    assert [row.rpartition(",")[2] for row in rows[:2]] == ["", "5000.0"]
 
 
 def test_frames_parquet_and_workbooks_give_the_clean_rows(load):
@@ -306,7 +362,12 @@ def test_rates_yields_and_distributions_arrive_in_the_stores_units(load, text, r
         (HEADER + "March,300,1,1,1,1,1\n" + CLEAN[0], "line 2: 'date'"),
         ("date,contract,close\n2021-03-11,IF9901,1", "a contract such as"),
         ("date,rate_pct\n2021-03-11,0.021", "--rates"),
-        ("\n".join(CLEAN), "no headings"),
+        ("\n".join(CLEAN), "no headings.* names its 7 columns"),
+        ("2021-03-11,1.02\n2021-03-12,1.03", "no headings.* date,close$"),
+        ("2021-03-11,0.002\n2021-03-12,0.003", "no headings.* date,return$"),
+        ("2021-03-11,1.2\n2021-03-12,-0.8", "no headings.* date,return$"),
+        ("date,MAX HIGH,pre_close,close_ma5\n2021-03-11,1,1,1", "no column of closes"),
+        (HEADER + CLEAN[0] + "\n" + CLEAN[0].replace("1230", "1231"), r"Keep the right one\.$"),
         (HEADER, "no rows"),
         ("开盘价,000300.SH,000905.SH\n2021-03-11,1200,1300", "no column of closes"),
         ("date,7天,14天\n2021-03-11,2.1,2.2", "overnight"),

@@ -110,7 +110,6 @@ ADJUSTED = {
     "yfinance": lambda code: table_of(code, Dividends=np.eye(20)[5] / 10, Stock_Splits=0).replace(
         "_", " "
     ),
-    "yahoo's split": lambda code: table_of(code, **{"Stock Splits": np.eye(20)[5] * 4}),
     "a split and no jump": lambda code: table_of(code, split=np.eye(20)[5] * 5),
 }
 

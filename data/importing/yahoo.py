@@ -1,0 +1,82 @@
+"""Yahoo's `Close` is restated for each later split, and without `Adj Close` for dividends too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..reading.table_finder import Framed
+from ..text import folded
+from .reading import Reading
+
+_BAR = ["open", "high", "low", "close"]
+_RESTATED, _AS_A_SPLIT = 5e-4, np.log(1.4)
+_NEXT_SESSION = pd.Timedelta(days=11)
+
+
+def is_yahoo(table: Framed) -> bool:
+    return table.vendor is not None and table.vendor.name == "Yahoo"
+
+
+def has_yahoo_splits(table: Framed) -> bool:
+    return any(
+        "stock splits" in folded(table.headings[at]) for at in table.columns.get("split", [])
+    )
+
+
+def as_traded(rows: pd.DataFrame) -> pd.DataFrame:
+    """The prices and volumes of each day's own units. `rows` are in order of symbol and date."""
+    by_symbol, ratios = rows["symbol"], rows["split"].fillna(1)
+    move = (rows["close"] / rows["close"].groupby(by_symbol).shift()).apply(np.log)
+    size = ratios.apply(np.log)
+    has_jump = (size.abs() > _AS_A_SPLIT) & ((move + size).abs() < move.abs())
+    units = ratios.mask(has_jump, 1).groupby(by_symbol).cumprod()
+    later = units.groupby(by_symbol).transform("last") / units
+    prices = {name: rows[name] * later for name in _BAR if name in rows}
+    return rows.assign(**prices, **({"volume": rows["volume"] / later} if "volume" in rows else {}))
+
+
+def refuse_restated(readings: Sequence[Reading], stored: pd.DataFrame) -> None:
+    """A download on another scale would leave a false jump where it meets the earlier rows."""
+    offered = [(r, rows) for r in readings for table, rows in r.parts if table.name == "spot"]
+    if not any(reading.restates for reading, _ in offered):
+        return
+    known = {symbol: _closes(rows) for symbol, rows in stored.groupby("symbol")}
+    for reading, rows in offered:
+        for symbol, own in rows.groupby("symbol"):
+            new, old = _closes(own), known.get(symbol)
+            if old is not None and reading.restates and (ratio := _scale_of(new, old)):
+                raise InputError(
+                    f"{reading.name}: {symbol}'s prices are {ratio:.4g} times those already "
+                    "imported, as when Yahoo has restated them for a split or a dividend. Download "
+                    "the whole history again, and import only that, with --replace."
+                )
+            known[symbol] = new if old is None else new.combine_first(old)
+
+
+def _closes(rows: pd.DataFrame) -> pd.Series:
+    return rows[rows["close"] > 0].groupby("date")["close"].first()
+
+
+def _scale_of(new: pd.Series, old: pd.Series) -> float | None:
+    """The new closes over the old, if that is not 1 at an end beyond which the old ones go on."""
+    if new.empty or old.empty:
+        return None
+    shared = (new / old).dropna()
+    before, after = old[old.index < new.index[0]], old[old.index > new.index[-1]]
+    for beyond, edge, ratios in (
+        (before[-1:], new[:1], shared[:2]),
+        (after[:1], new[-1:], shared[-2:]),
+    ):
+        if beyond.empty or abs(beyond.index[0] - edge.index[0]) > _NEXT_SESSION:
+            continue
+        ratio = ratios.iloc[0] if len(ratios) else edge.iloc[0] / beyond.iloc[0]
+        # One day's small difference may be a corrected close.
+        is_steady = len(ratios) == 2 and abs(ratios.iloc[1] - ratio) < abs(ratio - 1) / 10
+        is_seam = abs(np.log(edge.iloc[0] / beyond.iloc[0])) > _AS_A_SPLIT
+        if (is_steady and abs(ratio - 1) > _RESTATED) or (
+            is_seam and abs(np.log(ratio)) > _AS_A_SPLIT
+        ):
+            return float(ratio)
+    return None
