@@ -11,7 +11,6 @@ from .columns import Columns
 from .evidence import Evidence
 from .moves import Moves
 
-_VOUCH = "for a report, --unit (or --benchmark-unit) takes the file at its word."
 # With fewer of the steps explained than this, payouts may well be missed.
 _COVERED = 0.8
 
@@ -29,14 +28,16 @@ def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> I
         yield Doubt(
             day,
             Message.of("funds.impossible_move", column=heading, move=np.expm1(size)),
-            f"Correct it. If the units were split, list that under 分红送配; or {_VOUCH}",
+            "Correct it. If the units were split, list that under 分红送配, and if money was paid "
+            "in or out, under 出入金.",
         )
     for day, size in moves.whole[spikes].items():
         code = "funds.last_spike" if day == moves.whole.index[-1] else "funds.spike"
         yield Doubt(
             day,
             Message.of(code, column=heading, move=np.expm1(size)),
-            f"Correct it. If it is true, add a column of 日增长率 that shows it; or {_VOUCH}",
+            "Correct it. If a holder did earn that, add a column of 日增长率 that shows it, or for "
+            "a report name what the column holds, with --unit (or --benchmark-unit).",
         )
 
 

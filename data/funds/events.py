@@ -2,25 +2,34 @@
 
 An answer is a series of `splits`: the units that one unit becomes on each date, with a payout
 reinvested. It is 1 where the column shows that nothing happened, and NaN where it does not tell.
+Each row's answer comes from that row and earlier ones. Later rows can only cast doubt on it.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-# How many rows are tried at once when looking for the end of a steady stretch.
-_REACH = 60
-# A growth rate is rounded to this, or finer.
-_GROWTH_STEP = 1e-4
-_NEIGHBOURS, _HALF_A_YEAR = 7, 27
+from ..market.factors import PRECISION, steps_in
+from ..reading.dates_numbers import rounding_of
+from .moves import MATERIAL
+
+# Funds publish values to three decimals at least, and growth rates to 0.01%.
+_VALUE_STEP, _GROWTH_STEP = 1e-3, 1e-4
+# A gap this wide between two columns is a payout, even before they have been seen to agree.
+_PLAIN_PAYOUT = 0.02
+_RECENT_ROWS, _NEXT_ROWS = 20, 3
 # A scale that is fitted to rounded values can be out by this share of a price.
 _SCALE_ERROR = 1e-3
 
+Range = tuple[float, float]
+_UNSPLIT, _ANY_SCALE = (1.0, 1.0), (0.01, 100.0)
 
-def rounding_of(values: pd.Series) -> float:
-    """One in the last decimal place. Funds publish at least three."""
-    known = values.dropna().to_numpy()
-    fits = (d for d in range(3, 8) if np.allclose(known, known.round(d), rtol=1e-12, atol=0))
-    return 10.0 ** -next(fits, 8)
+
+class Answer(NamedTuple):
+    splits: pd.Series
+    doubted: pd.Series
+    """The rows that later ones show to have been misread."""
 
 
 def by_words(price: pd.Series, rows: pd.DataFrame) -> pd.Series:
@@ -35,75 +44,118 @@ def by_words(price: pd.Series, rows: pd.DataFrame) -> pd.Series:
 def by_adjusted(price: pd.Series, adjusted: pd.Series) -> pd.Series:
     """The adjusted value over the unit's steps up at each event, and else moves by rounding."""
     adjusted = adjusted.reindex(price.index).dropna()
-    ratios = adjusted / price[adjusted.index]
-    # A price that never moves shows nothing of its rounding, and has none.
-    own_rounding = rounding_of(price) * (price.nunique() > 1)
-    noise = rounding_of(adjusted) / adjusted + own_rounding / price[adjusted.index]
-    steps, level, doubt = [], ratios.iloc[0], noise.iloc[0]
-    for ratio, own in zip(ratios, noise, strict=True):
-        moved = abs(ratio / level - 1) > own + doubt
-        steps.append(ratio / level if moved else 1.0)
-        level, doubt = (ratio, own) if moved else (level, doubt)
-    return pd.Series(steps, ratios.index).reindex(price.index)
+    own = price[adjusted.index]
+    # A price that has not moved shows nothing of its rounding, and has none.
+    has_moved = own.cummax() > own.cummin()
+    errors = rounding_of(adjusted, _VALUE_STEP) / adjusted + PRECISION
+    errors += has_moved * rounding_of(own, _VALUE_STEP) / own
+    steps = steps_in(adjusted / own, errors, np.arange(len(own)) == 0)
+    return pd.Series(steps, own.index, float).reindex(price.index)
 
 
-def by_cumulative(price: pd.Series, cumulative: pd.Series) -> pd.Series:
+def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Answer:
     """Between events it is `scale * price + paid`, where the scale is 1 until units are split.
 
-    What it gains beyond that line is what a holder received.
+    What it gains beyond that line is what a holder received. A file may begin after a split, and
+    an event may be a payout or a split, so each scale that fits the rows so far is kept.
     """
     cumulative = cumulative.reindex(price.index).dropna()
-    units, totals = price[cumulative.index].to_numpy(), cumulative.to_numpy()
-    splits, start, scale = np.ones(len(units)), 0, 1.0
-    rounding = rounding_of(pd.concat([price, cumulative]))
-    while start < len(units) - 1:
-        moves, gains = (a[start + 1 : start + 1 + _REACH] - a[start] for a in (units, totals))
-        slopes = gains[moves != 0] / moves[moves != 0]
-        expected = [scale, 1, scale * splits[start]]
-        scales = np.concatenate([expected, slopes[slopes > 0][::-1]])[:, None]
-        scales[np.abs(scales - 1) < _SCALE_ERROR] = 1
-        noise = (np.where(scales == 1, 0, scales) + 1.5) * rounding
-        steady = (np.abs(gains - scales * moves) <= noise).cumprod(axis=1).sum(axis=1)
-        # Any one step fits some slope, so a new scale must fit a few more, or all of a short file.
-        known = steady[: len(expected)].max()
-        enough = min(known + 3, max(len(units) - 1, 2))
-        steady[len(expected) :] *= steady[len(expected) :] >= enough
-        scale, length = float(scales[steady.argmax(), 0]), int(steady.max())
-        start += min(length + 1, len(moves))
-        if length < len(moves):
-            received = (gains[length] / scale - moves[length]) / units[start]
-            splits[start] += received if scale == 1 or abs(received) > _SCALE_ERROR else 0
-    return pd.Series(splits, cumulative.index).reindex(price.index)
+    own = price[cumulative.index]
+    roundings = np.minimum(*(rounding_of(one, _VALUE_STEP).to_numpy() for one in (own, cumulative)))
+    units, totals = own.tolist(), cumulative.tolist()
+    splits, doubted = np.ones(len(own)), np.zeros(len(own), bool)
+    scales = [_UNSPLIT] if units[:1] == totals[:1] else [_UNSPLIT, _ANY_SCALE]
+    start = moves_seen = 0
+    for at in range(1, len(own)):
+        move, gain, rounding = (
+            units[at] - units[start],
+            totals[at] - totals[start],
+            roundings[start],
+        )
+        fitting = [fit for scale in scales if (fit := _narrowed(scale, move, gain, rounding))]
+        is_payout = moves_seen == 0 and gain - move > _PLAIN_PAYOUT * units[at] and move < 0
+        if fitting and not is_payout:
+            moves_seen += units[at] != units[at - 1]
+            scales, start = fitting, at if roundings[at] < rounding else start
+            continue
+        # Any one move fits some scale, so that move may have been the event.
+        doubted[at] = moves_seen == 1 and scales[0] != _UNSPLIT and (splits == 1).all()
+        low, high = scales[0]
+        received = (2 * gain / (low + high) - move) / units[at]
+        if scales[0] == _UNSPLIT or abs(received) > _SCALE_ERROR:
+            splits[at] += received
+        unknown = [_ANY_SCALE] if _ANY_SCALE in scales else []
+        scales = [scales[0], _UNSPLIT, *unknown]
+        if abs(received) > MATERIAL:
+            error = 3 * rounding / units[at] + _SCALE_ERROR
+            scales.insert(2, (low * splits[at] * (1 - error), high * splits[at] * (1 + error)))
+        start, moves_seen = at, moves_seen + (not unknown)
+    return Answer(
+        pd.Series(splits, own.index).reindex(price.index),
+        pd.Series(doubted, own.index).reindex(price.index, fill_value=False),
+    )
 
 
-def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> pd.Series:
-    """`growth` may be in percent or in fractions. One that mostly disagrees tells nothing.
+def _narrowed(scale: Range, move: float, gain: float, rounding: float) -> Range | None:
+    """The scales in a range that turn a price's `move` into the `gain`, within rounding."""
+    low, high = scale
+    likely = 0 if scale == _UNSPLIT else min(max(gain / move if move else low, low), high)
+    noise = (1.5 + abs(likely)) * rounding
+    if move == 0:
+        return scale if abs(gain) <= noise else None
+    least, most = sorted(((gain - noise) / move, (gain + noise) / move))
+    return (max(low, least), min(high, most)) if least <= high and most >= low else None
 
+
+def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> Answer:
+    """A rate tells of an event only where the rates before it have matched the price's moves.
+
+    It may be in percent or in fractions and, beside weekly values, the last day's or the week's.
     `sessions` lie between each price and the one before.
     """
-    readings = [_growth_splits(price, growth / unit, sessions) for unit in (100, 1)]
-    moved = (price.diff() != 0) & (growth.reindex(price.index).fillna(0) != 0)
-    agreeing = [(splits[moved] == 1).sum() for splits in readings]
-    splits = readings[int(np.argmax(agreeing))]
-    judged = splits[moved].count()
-    return splits * np.nan if judged > 2 and max(agreeing) < judged / 2 else splits
+    growth, own = growth.loc[: price.index[-1]], growth.reindex(price.index)
+    step = price.index[price.index.searchsorted(growth.index)]
+    noise = _GROWTH_STEP + rounding_of(price, _VALUE_STEP) / price
+    grown = ((1 + growth / unit).groupby(step).prod().where(own.notna()) for unit in (100, 1))
+    percent, fraction = (_implied(price, one, noise, sessions) for one in grown)
+    moved = (price.diff() != 0) & (own.fillna(0) != 0)
+    is_percent = (moved & (percent == 1)).cumsum() >= (moved & (fraction == 1)).cumsum()
+    splits = percent.where(is_percent, fraction)
+
+    # Each row votes, 1 if its rate matches and -1 if not. A calm week may match a day by chance.
+    spans_days = growth.groupby(step).count() < sessions
+    is_chance = spans_days & (splits == 1) & (price.pct_change().abs() < 3 * noise)
+    votes = (2 * (splits == 1) - 1) * (moved & splits.notna() & (sessions > 0) & ~is_chance)
+    is_plain = (splits > 1 + _PLAIN_PAYOUT) & (price.diff() < 0)
+    trusted = _is_trusted(votes, spans_days, is_plain) & (sessions > 0) & (splits > 0)
+    told = splits.where(trusted | (splits == 1))
+
+    in_hindsight = percent if is_percent.iloc[-1] else fraction
+    following = votes[::-1].rolling(_NEXT_ROWS, 1).sum().shift()[::-1]
+    is_disowned = (following <= -2).where(spans_days, (votes * ~spans_days).sum() < -1)
+    invented = (told.fillna(1) != 1) & (is_disowned | ((told - in_hindsight).abs() > noise))
+    is_untried = ((votes != 0).cumsum() <= _NEXT_ROWS) & (spans_days == spans_days.shift(-1))
+    missed = told.isna() & moved & is_untried & (following >= 2) & (in_hindsight > 1 + MATERIAL)
+    return Answer(told, invented | missed)
 
 
-def _growth_splits(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> pd.Series:
-    growth = growth.loc[: price.index[-1]]
-    by_step = (1 + growth).groupby(price.index[price.index.searchsorted(growth.index)])
-    grown = by_step.prod().where(growth.reindex(price.index).notna())
-    noise = _GROWTH_STEP + rounding_of(price) / price
+def _is_trusted(votes: pd.Series, spans_days: pd.Series, is_plain: pd.Series) -> pd.Series:
+    """By the earlier votes: all those of daily rows, or the recent ones of rows further apart."""
+    daily = votes * ~spans_days
+    daily_so_far = daily.cumsum() - daily
+    # Among daily rows, one that follows a missing row has a day's rate.
+    weekly = votes * spans_days - daily.abs() / 4
+    weekly_so_far = weekly.rolling(_RECENT_ROWS + 1, 1).sum() - weekly
+    by_day = (daily_so_far > 0) | ((daily_so_far == 0) & is_plain)
+    return (weekly_so_far >= 2).where(spans_days, by_day)
+
+
+def _implied(
+    price: pd.Series, grown: pd.Series, noise: pd.Series, sessions: pd.Series
+) -> pd.Series:
+    """The splits that would make the price's moves equal the growth: 1 if within rounding."""
     splits = grown * price.shift() / price
     agrees = (splits - 1).abs() <= noise
     # After a value for a closed day, such as a year's end, growth may count from the last session.
     agrees |= (sessions.shift() == 0) & ((grown * price.shift(2) / price - 1).abs() <= noise)
-    # Beside weekly values, a rate may be the last day's or the week's. Its neighbours show which.
-    is_short = by_step.count() < sessions
-    spans_gaps = (agrees & is_short).rolling(_NEIGHBOURS, 1, center=True).mean() >= 0.5
-    # A calm fund's day often matches its week. But no payout leaves a rate short of the price's
-    # move, and one wrong value does that only once.
-    falls_short = is_short & ~agrees & (splits < 1)
-    spans_gaps &= falls_short.rolling(_HALF_A_YEAR, 1, center=True).sum() < 2
-    tells = (sessions > 0) & (~is_short | spans_gaps) & (splits > 0)
-    return splits.where(tells).mask(agrees, 1)
+    return splits.mask(agrees, 1)

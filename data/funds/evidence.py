@@ -29,43 +29,74 @@ class Evidence:
     @property
     def splits(self) -> pd.Series:
         """An adjusted value has the last word. Any other column may have missed an event."""
-        splits = pd.Series(np.nan, self.said.index)
-        for role, own in self.said.items():
-            splits = splits.fillna(own if role == "adjusted" else own.where(own != 1))
-        return splits.fillna(1)
+        splits = pd.Series(1.0, self.said.index)
+        for role in self.said.columns[::-1]:
+            own = self.said[role]
+            if role in ("adjusted", "cumulative"):
+                own = _less_booked(own, splits)
+            splits = (own if role == "adjusted" else own.where(own != 1)).fillna(splits)
+        return splits
 
     def known_from(self, *roles: str) -> pd.Series:
         return self.said.filter(roles).notna().any(axis="columns")
 
 
 def weigh(price: pd.Series, rows: pd.DataFrame, sessions: pd.Series) -> Evidence:
-    """`rows` has the roles that may explain `price`."""
+    """`rows` has the roles that may explain `price`.
+
+    A row is read from itself and earlier ones. Whatever uses later rows can only make it a clash.
+    """
     said, moves = pd.DataFrame(index=price.index), Moves.of(price, sessions)
-    overruled = 0
+    doubted, overruled = {}, 0
     if "adjusted" in rows:
         said["adjusted"] = by_adjusted(price, rows["adjusted"])
     if "cash" in rows or "split" in rows:
         said["events"] = by_words(price, rows)
     if "cumulative" in rows:
-        said["cumulative"] = by_cumulative(price, rows["cumulative"])
+        said["cumulative"], doubted["cumulative"] = by_cumulative(price, rows["cumulative"])
     if "growth" in rows:
         growth = rows["growth"].reindex(price.index)
-        own = by_growth(price, rows["growth"], sessions)
+        own, doubted["growth"] = by_growth(price, rows["growth"], sessions)
         # Fund sites write 0 for a rate that they lack.
-        is_filler = (growth == 0) & (own != 1) & ~_daily(moves.like_payouts(), price)
-        said["growth"] = own.mask(is_filler)
+        is_filler = (growth == 0) & (own != 1) & ~_daily(moves.like_payouts_so_far(), price)
+        said["growth"], doubted["growth"] = own.mask(is_filler), doubted["growth"] & ~is_filler
         overruled = (growth.notna() & said["growth"].isna() & (sessions > 0))[1:].sum()
 
     sized = said.where(np.isfinite(said))
     clashes = pd.Series(None, price.index, object)
     for role in map(str, said):
         own, others = sized[role], sized.drop(columns=role)
-        wrong, righted = _undone(own)
-        wrong |= _unbelievable(role, own, others, price, moves) & ~righted
-        clashes = clashes.mask(wrong & ((own - 1).abs() > MATERIAL), role)
-        clashes = clashes.mask(np.isinf(said[role]) & ~_has_event(others), role)
-        said[role] = own.mask(wrong | righted, 1)
+        is_material = (own - 1).abs() > MATERIAL
+        undone, undoing = _undone(own)
+        clash = is_material & (undone | (_unbelievable(role, own, others, price, moves) & ~undoing))
+        dropped = clash | (~is_material & _contradicted(role, own, others))
+        # A wrong value's return to the truth is booked if, and only if, the slip was.
+        dropped = dropped.mask(undoing & ~clash, dropped.where(undone).ffill().shift() == 1)
+        clash |= np.isinf(said[role]) & ~_has_event(others)
+        said[role] = own.mask(dropped, 1)
+        if role in doubted:
+            clash |= doubted[role] & others.drop(columns=[*doubted], errors="ignore").isna().all(
+                axis=1
+            )
+        clashes = clashes.mask(clash, role)
     return Evidence(said, clashes.dropna(), int(overruled))
+
+
+def _less_booked(own: pd.Series, booked: pd.Series) -> pd.Series:
+    """After a blank, a level shows again the events that other columns have told of since."""
+    since = booked.where(own.isna(), 1).groupby(own.notna()[::-1].cumsum()[::-1]).transform("prod")
+    since = since.where(own.notna().cumsum() > 1, 1)
+    rest = own / since
+    return rest.mask((since != 1) & ((rest - 1).abs() < MATERIAL), 1)
+
+
+def _contradicted(role: str, own: pd.Series, others: pd.DataFrame) -> pd.Series:
+    """The small events that are likelier to be rounding, or a slip in the last digits."""
+    if role in ("adjusted", "events"):
+        return own <= 0
+    is_backed = (others.div(own, axis="index") - 1).abs().lt(_AGREEMENT) & (others != 1)
+    is_denied = (others.filter(["cumulative", "growth"]) == 1).any(axis="columns")
+    return own.notna() & ((own < 1) | is_denied) & ~is_backed.any(axis="columns")
 
 
 def _undone(splits: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -96,7 +127,7 @@ def _unbelievable(
         if "cumulative" in others:
             odd |= (others["cumulative"] == 1) & ~_daily(moves.like_splits(), price)
     if role == "cumulative" and "growth" in others:
-        odd |= (others["growth"] == 1) & (own < 1 + MATERIAL)
+        odd |= (others["growth"] == 1) & (own < 1)
     odd &= ~(is_backed & _has_event(others))
     # Only the next value can tell a large split from a slipped decimal point.
     is_unlisted = ~_has_event(others.filter(["events"]))

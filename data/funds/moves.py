@@ -68,5 +68,12 @@ class Moves:
         alone = (fall > 4 * rise) & self.beyond(4) & (-self.whole > MATERIAL)
         return alone | self.like_splits()
 
+    def like_payouts_so_far(self) -> pd.Series:
+        """The same, by the moves before each one alone."""
+        fall, rise = -self.daily, self.daily.rolling(_NEAR + 1, 1).max()
+        usual = 1.48 * self.daily.abs().expanding(_FEWEST_MOVES).median()
+        alone = (fall > 4 * rise) & (fall > 4 * usual) & (-self.whole > MATERIAL)
+        return alone | (fall > self.daily.cummax().clip(lower=_BEYOND_LIMITS))
+
     def like_splits(self) -> pd.Series:
         return -self.daily > max(_BEYOND_LIMITS, self.daily.max())

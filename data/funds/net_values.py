@@ -9,11 +9,12 @@ import pandas as pd
 from ..errors import ImpossibleDataError, InputError
 from ..exchange.calendar import shanghai_calendar
 from ..wording.messages import Message
+from .accounts import per_unit
 from .columns import Columns, Unit, columns_of, read_columns
 from .doubts import Doubt, caveats, clashes, hidden_payouts, wrong_moves
 from .evidence import weigh
 from .moves import Moves
-from .units import unit_of
+from .units import as_fractions, is_cumulative, unit_of
 
 # The columns that can explain each kind of value.
 _WITNESSES = {
@@ -22,6 +23,9 @@ _WITNESSES = {
     "number": ["growth"],
     "cumulative": [],
 }
+_OFTEN = 0.1
+# In percent, and half of the least that a value of three decimals can move by.
+_MONEY_FUNDS_DAY = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class NetValues:
     overruled: int = 0
     """The dates on which a growth rate does not cover the price's move, and is passed over."""
     warnings: tuple[Message, ...] = ()
+    symbol: str | None = None
+    """The code of the series, if the file gives one."""
 
     @property
     def events(self) -> int:
@@ -70,30 +76,47 @@ def net_values_of(series: pd.Series, source: str) -> NetValues:
 
 def is_from_shanghai(days: pd.Index) -> bool:
     """Whether the weekdays among them keep to China's sessions, bar a few such as a year's end."""
-    dates = days.to_numpy("datetime64[D]")
-    is_session = np.isin(dates[np.is_busday(dates)], shanghai_calendar().sessions)
-    return bool(is_session.sum() >= 0.98 * len(is_session))
+    return bool(_from_shanghai(days.to_numpy("datetime64[D]"))[-1:].all())
 
 
-def sessions_between(days: pd.Index) -> pd.Series:
-    """From the day before to each day, and 1 for the first. Outside China, weekdays count."""
+def sessions_between(days: pd.Index, so_far: bool = False) -> pd.Series:
+    """From the day before to each day, and 1 for the first. Outside China, weekdays count.
+
+    With `so_far`, the market is judged for each day by the days up to it.
+    """
     dates = days.to_numpy("datetime64[D]")
-    if is_from_shanghai(days):
-        clock = shanghai_calendar().sessions.searchsorted(dates, "right")
-    else:
-        clock = np.busday_count(dates[0], dates + 1)
-    return pd.Series(np.diff(clock, prepend=clock[0] - 1), days)
+    clocks = (
+        shanghai_calendar().sessions.searchsorted(dates, "right"),
+        np.busday_count(dates[0], dates + 1),
+    )
+    sessions, weekdays = (np.diff(clock, prepend=clock[0] - 1) for clock in clocks)
+    is_chinese = _from_shanghai(dates)
+    return pd.Series(np.where(is_chinese if so_far else is_chinese[-1], sessions, weekdays), days)
+
+
+def _from_shanghai(dates: np.ndarray) -> np.ndarray:
+    is_weekday = np.is_busday(dates)
+    is_session = is_weekday & np.isin(dates, shanghai_calendar().sessions)
+    return is_session.cumsum() >= 0.98 * is_weekday.cumsum()
 
 
 def _net_values(file: Columns, unit: Unit | None, indices: pd.DataFrame | None) -> NetValues:
+    file = per_unit(file) if "total" in file.rows else file
     role = _lead_role(file, unit)
+    heading = file.headings[role]
     if not file.rows[role].notna().any():
-        raise InputError(f"{file.source} has no numbers under '{file.headings[role]}'.")
-    kind = unit or (unit_of(file, role) if role in ("number", "growth") else "value")
+        raise InputError(f"{file.source} has no numbers under '{heading}'.")
+    kind = unit_of(file, role, unit) if role in ("number", "growth") else "value"
     if kind == "value":
         found, doubts = _from_values(file, role, indices)
+    elif is_cumulative(heading):
+        values = 1 + as_fractions(file.rows[role], heading, kind)
+        found, doubts = _from_values(
+            file.only("number", values, f"1 + {heading}"), "number", indices
+        )
     else:
-        found, doubts = _from_returns(file, role, kind, is_vouched=unit is not None)
+        found, doubts = _from_returns(file, role, kind)
+    found = replace(found, symbol=file.symbol)
     if indices is not None:
         doubts = [doubt for doubt in doubts if indices.index[0] < doubt.day <= indices.index[-1]]
     if not doubts:
@@ -106,20 +129,18 @@ def _net_values(file: Columns, unit: Unit | None, indices: pd.DataFrame | None) 
 
 
 def _lead_role(file: Columns, unit: Unit | None) -> str:
-    rows = file.rows
-    if (
-        "unit" in rows
-        and "adjusted" in rows
-        and rows["adjusted"].count() > 2 * rows["unit"].count()
-    ):
+    """The column that gives the prices. The first rows decide, so later ones change nothing."""
+    rows = file.rows.filter(["unit", "number", "adjusted", "growth"])
+    is_filled = rows.fillna(0) != 0
+    counts = is_filled[is_filled.any(axis="columns")][:2].sum()
+    if unit is None and "adjusted" not in rows and _is_money_fund(file):
+        return "growth"
+    if counts.get("adjusted", 0) > counts.get("unit", 0):
         return "adjusted"
-    # A money fund's unit stays at 1, and pays out each day.
-    if "growth" in rows and len(rows) > 2 and unit is None and "adjusted" not in rows:
-        is_fixed = "unit" in rows and rows["unit"].nunique() == 1 and rows["growth"].median() > 0
-        if is_fixed or not rows.columns.isin(["unit", "number"]).any():
-            return "growth"
-    if role := next((role for role in ("unit", "number", "adjusted") if role in rows), None):
-        return role
+    if role := next((role for role in counts.index if counts[role]), None) or next(
+        iter(rows), None
+    ):
+        return str(role)
     if unit is None:
         raise InputError(
             f"{file.source}: '{file.headings['cumulative']}' is a unit's value plus all past "
@@ -129,15 +150,23 @@ def _lead_role(file: Columns, unit: Unit | None) -> str:
     return "cumulative"
 
 
-def _from_returns(
-    file: Columns, role: str, unit: Unit, is_vouched: bool
-) -> tuple[NetValues, list[Doubt]]:
+def _is_money_fund(file: Columns) -> bool:
+    """Its unit stays at 1, or at 100, and pays out each day."""
+    rows = file.rows
+    if not ("unit" in rows and "growth" in rows and (grown := rows["growth"] > 0).any()):
+        return False
+    first = rows.iloc[: max(grown.to_numpy().argmax(), 1) + 1]
+    is_fixed = (first["unit"] == 1).all() or (first["unit"] == 100).all()
+    return bool(is_fixed and first["growth"].max() < _MONEY_FUNDS_DAY)
+
+
+def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list[Doubt]]:
     numbers, heading = _trimmed(file.rows[role]), file.headings[role]
-    returns = numbers.fillna(0) / (100 if unit == "percent" else 1)
+    returns = as_fractions(numbers.fillna(0), heading, unit)
     _refuse(file, role, returns <= -1, "a return must be above -100%")
     sessions = sessions_between(returns.index)
     is_daily = role == "growth" or any(word in heading.lower() for word in ("日", "daily"))
-    if is_daily and sessions.median() > 1 and not is_vouched:
+    if is_daily and sessions.median() > 1:
         raise InputError(
             f"{file.source}: '{heading}' is a day's return, but the dates are further apart, so "
             "the days between are not known. Add the unit's value, or if each return does run "
@@ -154,13 +183,18 @@ def _from_values(
     heading, rows = file.headings[role], file.rows
     # Vendors pad a column with 0 before the fund began.
     numbers = _trimmed(rows[role].loc[rows[role].fillna(0).ne(0).idxmax() :])
+    if (numbers < 0).mean() > _OFTEN:
+        raise InputError(
+            f"{file.source}: a value must be above 0, and '{heading}' is often below. Head it "
+            "'return' if it holds each period's return, or else 'cumulative return'."
+        )
     _refuse(file, role, numbers <= 0, "a value must be above 0")
     price, witnesses = numbers.dropna(), rows.filter(_WITNESSES[role]).loc[numbers.index]
     for level in witnesses.columns.intersection(["adjusted", "cumulative"]):
         witnesses[level] = witnesses[level].where((witnesses[level] > 0) & numbers.notna())
         if witnesses[level].isna().all():
             del witnesses[level]
-    sessions = sessions_between(price.index)
+    sessions = sessions_between(price.index, so_far=True)
     evidence = weigh(price, witnesses, sessions)
     worth = price * evidence.splits.cumprod()
     if "adjusted" in witnesses:

@@ -1,6 +1,6 @@
 """A file or a series of returns or values, under the name that a page gives it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,12 +17,20 @@ class Returns:
     """A holder's simple returns by date. After a first NaN, the dates are those of values."""
     reading: NetValues
     """How they were found."""
+    path: Path | None = None
+    """The file that they were read from."""
+
+    @property
+    def symbol(self) -> str | None:
+        """The code of the series, such as `000300`, if the file gives one."""
+        return self.reading.symbol
 
 
 def read_returns(path: str | Path, column: str | None = None, unit: Unit | None = None) -> Returns:
     """A file with a date column. `column` and `unit` are needed only where it leaves them open."""
     path = Path(path)
-    return named_returns(read_net_values(path, column, unit), column or path.stem, str(path))
+    found = named_returns(read_net_values(path, column, unit), column or path.stem, str(path))
+    return replace(found, path=path)
 
 
 def named_returns(reading: NetValues, name: str, source: str) -> Returns:

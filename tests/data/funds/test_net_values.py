@@ -1,4 +1,5 @@
-from itertools import combinations
+from contextlib import suppress
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -245,3 +246,93 @@ def test_the_real_funds_earn_their_compounded_growth(real_data):
         # A thousand rates that are each rounded to 0.01% add up to an error of 0.1%.
         assert (1 + values.returns).prod() == pytest.approx(expected, rel=0.002)
         assert values.warnings == ()
+
+
+@pytest.mark.parametrize("decimals", [2, 6])
+def test_a_close_earns_what_its_adjusted_close_or_its_factor_shows(read, decimals):
+    close = (100 * FUND["单位净值"]).round(2)
+    factor = FUND["worth"] / FUND["单位净值"]
+    yahoo = pd.DataFrame({"Close": close, "Adj Close": (close * factor / 3).round(decimals)})
+    yahoo["Stock Splits"] = 4.0 * (DAYS[20] == DAYS)
+    for table in (yahoo, pd.DataFrame({"close": close, "adj_factor": factor})):
+        assert_earned(read(table), FUND)
+
+
+@pytest.mark.parametrize("level", ["复权净值", "累计净值"])
+def test_a_payout_counts_once_if_one_column_is_blank_on_its_day(read, level):
+    table = FUND[["单位净值", level, "日增长率"]]
+    table.loc[DAYS[60:62], level] = np.nan
+    assert_earned(read(table), FUND)
+
+
+@pytest.mark.parametrize("teller", TELLERS[1:3])
+@pytest.mark.parametrize("payout", [0.02, 0.15])
+@pytest.mark.parametrize("row", [1, 2, 3])
+def test_a_payout_in_the_first_rows_is_counted_or_refused(read, teller, payout, row):
+    for seed in range(3):
+        table = fund(seed, payouts={row: payout}, splits={})[:40]
+        try:
+            values = read(table[["单位净值", teller]])
+        except ImpossibleDataError:
+            assert (payout, row) == (0.02, 1)
+        else:
+            assert_earned(values, table)
+
+
+def messy_fund(seed):
+    """With any spacing, rounding and mix of columns, with blanks, and with habits that change."""
+    rng = np.random.default_rng(seed)
+    payouts = {at: rng.choice([0.003, 0.02, 0.1]) for at in rng.integers(1, 330, 5)}
+    table = fund(seed, rng.choice([0.001, 0.012]), payouts, {rng.integers(1, 330): 1.7})
+    first, change = rng.integers(0, 100), rng.integers(110, 300)
+    gaps = rng.choice([1, 5], 2)
+    table = table.iloc[[*range(first, change, gaps[0]), *range(change, 330, gaps[1])]]
+    own = (100 * table["worth"].pct_change()).round(2)
+    is_own = (table.index < DAYS[rng.integers(first, 480)]) == rng.choice([True, False])
+    table["日增长率"] = table["日增长率"].mask(is_own, own) / rng.choice([1, 100])
+    table.loc[: DAYS[rng.choice([0, change])], [*table][:3]] = table.iloc[:, :3].round(3)
+    table.loc[rng.choice(table.index, 2), "单位净值"] += rng.choice([0, 0.002, -0.004])
+    table = table[["单位净值", *rng.choice(TELLERS, rng.integers(1, 3), replace=False)]]
+    return table.mask(rng.random(table.shape) < rng.choice([0, 0.05]))
+
+
+def prefixes_agree(read, table, ends):
+    """Those that are not refused read as the longest of them does. Returns how many those are."""
+    readings = []
+    for end in sorted({*ends, len(table)}):
+        with suppress(InputError):
+            readings.append(read(table[:end]))
+    for short, name in product(readings[:-1], ("price", "splits", "returns")):
+        own = getattr(short, name)
+        np.testing.assert_allclose(getattr(readings[-1], name)[: len(own)], own, 1e-12, 1e-14)
+    return len(readings)
+
+
+@pytest.mark.parametrize("seeds", np.arange(24).reshape(3, -1), ids=str)
+def test_later_rows_change_no_earlier_one(read, seeds):
+    counts = []
+    for seed in seeds:
+        table = messy_fund(seed)
+        ends = [3, 8, *np.random.default_rng(seed).integers(9, len(table), 5)]
+        counts.append(prefixes_agree(read, table, ends))
+    assert np.mean(counts) > 5
+
+
+def test_a_weeks_rate_that_becomes_a_days_leaves_an_earlier_payout_or_is_refused(read):
+    table = fund(payouts={100: 0.1}, splits={})[:200:5]
+    own = (100 * table["worth"].pct_change()).round(2)
+    table = table[["单位净值"]].assign(
+        日增长率=table["日增长率"].mask(DAYS[100] >= table.index, own)
+    )
+    assert read(table[:21]).splits.iloc[-1] > 1.04
+    assert prefixes_agree(read, table, range(21, 30)) >= 1
+    with pytest.raises(ImpossibleDataError):
+        read(table)
+
+
+def test_later_rows_of_the_real_funds_change_no_earlier_one(read, real_data):
+    for path in sorted((real_data / "funds").glob("*.csv")):
+        table = pd.read_csv(path, index_col=0)
+        events = np.flatnonzero(read(table).splits != 1)[:2]
+        ends = {5, 20, 60, 500, *(events + 1), *(events + 2)}
+        assert prefixes_agree(read, table, ends) == len(ends) + 1

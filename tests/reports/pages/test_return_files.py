@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,15 @@ def saved(tmp_path):
         (100 * OWN.rename("涨跌幅(%)"), {"index_label": "日期", "encoding": "gb18030"}),
         (OWN.map("{:.4%}".format), {"encoding": "utf-8-sig"}),
         (NAV.rename("单位净值")[::-1], {"index_label": "净值日期", "date_format": "%Y/%m/%d"}),
+        ((NAV - 1).map("{:.10%}".format).rename("累计收益率"), {}),
+        ((100 * NAV - 100).rename("Cumulative Return (%)"), {}),
+        (np.log1p(OWN).rename("log_return"), {}),
+        (
+            pd.DataFrame({"日期_Date": DAYS, "股票代码_Stkcd": 1, "收盘价_Clpr": NAV}),
+            {"index": False},
+        ),
+        (NAV.rename("沪深300全收益"), {}),
+        (NAV.rename("Total Return Index"), {}),
         (NAV.rename("My Fund"), {"sep": "\t", "encoding": "utf-16"}),
         ((1e8 * NAV).map("{:,.2f}".format).rename("Equity"), {}),
         (pd.concat([NAV, NAV[5:9]]).rename("nav"), {}),
@@ -63,7 +74,9 @@ def test_a_file_as_users_save_it_gives_the_same_returns(saved, table, options):
         ((0.008 + OWN / 100).rename("return"), "in percent or in fractions"),
         (NAV.rename("return"), "looks like values"),
         ((NAV - 1).rename("return"), "cumulative"),
-        ((NAV - 1).map("{:.2%}".format).rename("累计收益率"), "cumulative"),
+        ((NAV - 1).map("{:.2%}".format).rename("收益率"), "cumulative"),
+        ((100 * NAV - 100)[:25].rename("return"), "cumulative"),
+        ((2 + OWN).rename("七日年化收益率(%)"), "is a yield"),
         (OWN.rename("nav"), "must be above 0"),
         (pd.DataFrame({"own": OWN, "market": MARKET}), "--column"),
         (pd.concat([NAV, 2 * NAV[5:6]]).rename("nav"), "another number"),
@@ -88,6 +101,81 @@ def test_a_sheet_of_several_indices_needs_one_named(tmp_path):
     with pytest.raises(InputError, match="沪深300, 中证500"):
         read_returns(tmp_path / "wide.csv")
     np.testing.assert_allclose(read_returns(tmp_path / "wide.csv", "中证500").values[1:], OWN[1:])
+
+
+WIND = {
+    "two rows": ",收盘价,\n时间,沪深300,中证500\n{wide}",
+    "names and codes": "收盘价\n名称,沪深300,中证500\n代码,000300.SH,000905.SH\n{wide}",
+    "codes": "日期,000300.SH,000905.SH\n{wide}",
+    "names": "日期,沪深300,中证500\n{wide}",
+    "indicators": "指标名称,沪深300:收盘价,中证500:收盘价\n频率,日,日\n{wide}数据来源:Wind\n",
+    "listed": "日期,代码,名称,收盘价(元)\n{long}",
+}
+
+
+@pytest.mark.parametrize("layout", WIND)
+def test_one_of_a_sheets_indices_is_named_by_any_spelling_of_its_code(tmp_path, layout):
+    closes = {("000300.SH", "沪深300"): INDEX, ("000905.SH", "中证500"): 900 * NAV}
+    wide = pd.concat(closes, axis="columns", sort=True).to_csv(header=False)
+    long = pd.concat(closes).reorder_levels([2, 0, 1]).to_csv(header=False)
+    (path := tmp_path / "wind.csv").write_text(WIND[layout].format(wide=wide, long=long), "utf-8")
+    for name in ("中证500", "000905", "000905.SH"):
+        found = read_returns(path, name)
+        np.testing.assert_allclose(found.values[1:], OWN[1:])
+        assert found.symbol == "000905"
+    with pytest.raises(InputError, match="--benchmark-column"):
+        read_returns(path)
+    with pytest.raises(InputError, match="no column 'H00905'"):
+        read_returns(path, "H00905")
+
+
+@pytest.mark.parametrize("heading", ["累计收益率", "cum_return", "return", "策略收益"])
+@pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.parametrize("start", [0, 0.3])
+def test_no_flag_that_a_refusal_offers_misreads_cumulative_returns(saved, heading, scale, start):
+    path = saved((scale * ((1 + start) * NAV / NAV.iloc[0] - 1)).rename(heading))
+    with pytest.raises(InputError, match="cumulative") as refusal:
+        read_returns(path)
+    offered = re.findall(r"--unit(?: \(.*?\))? (\w+)", str(refusal.value))
+    assert len(offered) == (heading in ("累计收益率", "cum_return"))
+    for unit in offered:
+        np.testing.assert_allclose(read_returns(path, unit=unit).values[1:], OWN[1:], atol=1e-9)
+    if not offered:
+        with pytest.raises(InputError, match="cumulative"):
+            read_returns(path, unit="percent" if scale == 100 else "fraction")
+
+
+def test_the_growth_of_one_under_a_heading_of_cumulative_returns_is_a_value(saved):
+    path = saved(NAV.rename("cum_return"))
+    with pytest.raises(InputError, match=r"unit\) value"):
+        read_returns(path)
+    np.testing.assert_allclose(read_returns(path, unit="value").values[1:], OWN[1:], atol=1e-9)
+
+
+def test_a_unit_does_not_turn_a_days_return_into_a_weeks(saved):
+    with pytest.raises(InputError, match="a day's return"):
+        read_returns(saved((100 * OWN[::5]).rename("日收益率")), unit="percent")
+
+
+@pytest.mark.parametrize(
+    ("series", "options"), [(OWN, {}), (NAV, {}), (OWN.tz_localize("UTC"), {"sep": "\t"})]
+)
+def test_the_headings_that_a_refusal_advises_give_the_right_returns(saved, series, options):
+    path = saved(series, header=False, **options)
+    with pytest.raises(InputError, match="no headings") as refusal:
+        read_returns(path)
+    advised = str(refusal.value).split()[-1].replace(",", options.get("sep", ","))
+    path.write_text(f"{advised}\n{path.read_text()}")
+    np.testing.assert_allclose(read_returns(path).values[1:], OWN[1:], atol=1e-9)
+
+
+def test_a_custodians_valuation_sheet_is_named_as_one(tmp_path):
+    (tmp_path / "sheet.csv").write_text(
+        "某基金估值表\n日期:2022-06-30,,,单位净值:1.2340\n科目代码,科目名称,成本,市值\n1002,存款,5,5\n",
+        "utf-8",
+    )
+    with pytest.raises(InputError, match=r"one day's valuation \(2022-06-30, 1.2340\)"):
+        read_returns(tmp_path / "sheet.csv")
 
 
 def test_a_value_that_only_falls_from_one_is_not_taken_for_returns():

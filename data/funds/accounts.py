@@ -1,0 +1,111 @@
+"""An account's total worth, turned into the value of a unit, which deposits do not move."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..importing.units import count_multiple
+from ..reading.vendor_headings import unit_of
+from .columns import Columns
+from .moves import MATERIAL
+from .roles import FLOWS, TOTALS, role_of
+
+# Under a heading such as 净值 or `nav`, a first value up to this, or a base, is a unit's.
+_DEAREST_UNIT, _BASES = 20, (100, 1000)
+_DEVIATIONS = 5
+_ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (总份额)"
+
+
+def per_unit(file: Columns) -> Columns:
+    """`file` has a `total`. The result has the values of a unit, under a heading that says how."""
+    rows, heading = file.rows, file.headings["total"]
+    total, role = rows["total"], role_of(heading)
+    first = next(iter(total[total > 0]), 1)
+    if role not in TOTALS and (first <= _DEAREST_UNIT or first in _BASES):
+        return _as_it_is(file)
+    if role == "holdings" and "idle_cash" in rows:
+        raise InputError(
+            f"{file.source}: '{heading}' moves with each purchase and sale, so its changes are not "
+            f"returns. Add it to '{file.headings['idle_cash']}', in a column headed 总资产."
+        )
+    if "units" in rows:
+        units = _amounts(file, "units").ffill()
+        values = (_amounts(file, "total") / units.where(units > 0)).round(8)
+        return file.only("unit", values, f"{heading} / {file.headings['units']}")
+    if "other_flow" in rows and rows["other_flow"].fillna(0).any():
+        raise InputError(
+            f"{file.source}: '{file.headings['other_flow']}' shows money paid in or out, so the "
+            f"changes in '{heading}' are not returns. {_ADD_A_UNIT}, or give each date's net "
+            "deposit in one column headed 出入金."
+        )
+    if rows.columns.isin(FLOWS).any():
+        return _net_of_flows(file)
+    _refuse_unlisted_flows(file)
+    return _as_it_is(file)
+
+
+def _as_it_is(file: Columns) -> Columns:
+    rows = file.rows.rename(columns={"total": "number"}).filter(["number", "growth"])
+    return replace(file, rows=rows, headings=file.headings | {"number": file.headings["total"]})
+
+
+def _amounts(file: Columns, role: str) -> pd.Series:
+    return file.rows[role] * count_multiple(unit_of(file.headings[role]))
+
+
+def _net_of_flows(file: Columns) -> Columns:
+    """The time-weighted return: r = (total - net deposit) / last total - 1.
+
+    So money comes and goes at the day's closing value, as it does in a fund.
+    """
+    given = {role: _amounts(file, role) for role in FLOWS if role in file.rows}
+    if "flow" in given:
+        used, paid_in = ["flow"], given["flow"].fillna(0).cumsum()
+    elif used := [role for role in ("inflow", "outflow") if role in given]:
+        signs = {"inflow": 1, "outflow": -1}
+        paid_in = pd.DataFrame({k: signs[k] * given[k].abs() for k in used}).sum(axis=1).cumsum()
+    else:
+        used, paid_in = ["principal"], given["principal"].ffill()
+    total = _amounts(file, "total")
+    known = total[total > 0]
+    flows, moves = paid_in[known.index].diff().fillna(0) / known.shift(), known.pct_change()
+    names = ", ".join(file.headings[role] for role in used)
+    _refuse_unseen_flows(file, names, flows.dropna(), moves.dropna())
+    scale = ((1 + moves - flows) / (1 + moves)).fillna(1).cumprod()
+    values = file.rows["total"] * scale.reindex(total.index).fillna(1)
+    return file.only("number", values, f"{file.headings['total']} - ({names})")
+
+
+def _refuse_unseen_flows(file: Columns, names: str, flows: pd.Series, moves: pd.Series) -> None:
+    """Where taking the flows out makes the returns wilder, they have another sign, date or unit."""
+    returns = moves - flows
+    noise = _DEVIATIONS * 1.48 * returns.abs().median()
+    worse = returns**2 - moves**2
+    unseen = (worse > 0) & (flows.abs() > max(noise, MATERIAL))
+    if unseen.any() or worse.sum() > 2 * max(noise, MATERIAL) * np.sqrt((flows**2).sum()):
+        raise InputError(
+            f"{file.place(worse.idxmax())}: '{file.headings['total']}' does not move by the money "
+            f"under '{names}'. Give each amount on the date when it first counts there, with "
+            f"deposits positive. Or else: {_ADD_A_UNIT[0].lower()}{_ADD_A_UNIT[1:]}."
+        )
+
+
+def _refuse_unlisted_flows(file: Columns) -> None:
+    """A day's profit or return that is not the change in the total shows that money moved."""
+    total = _amounts(file, "total").dropna()
+    moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1
+    is_daily = is_next_day | is_next_day.shift(fill_value=False)
+    for role in file.rows.columns.intersection(["profit", "growth"]):
+        own = _amounts(file, role)[total.index]
+        readings = [own / total.shift()] if role == "profit" else [own, own / 100]
+        gaps = min(((moves - one).abs() for one in readings), key=lambda gap: gap.sum())
+        if (moved := is_daily & (gaps > MATERIAL / 5)).any():
+            raise InputError(
+                f"{file.place(moved.idxmax())}: '{file.headings['total']}' and "
+                f"'{file.headings[role]}' disagree, as when money is paid in or out. "
+                f"{_ADD_A_UNIT}, or each date's net deposit (出入金)."
+                + f" For a report, --column can name '{file.headings[role]}'."
+                * (role == "growth")
+            )
