@@ -24,6 +24,7 @@ Offered = Sequence[tuple[str, pd.DataFrame]]
 _CENT = 0.01
 _MANY_FALLS, _SHARE_OF_ROWS = 3, 0.02
 _MATERIAL = 0.005
+_A_YEAR = pd.Timedelta(days=366)
 _KEY = ["symbol", "date"]
 
 
@@ -50,8 +51,11 @@ def factor_rows(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataF
             f"{some(sorted(moving))}: '{heading}' shows {len(stepped):,} dividends or splits, "
             "which are booked as more units"
         )
-    idle = {code for code in rows["symbol"].unique() if is_index(code)} - moving
-    return rows[~rows["symbol"].isin(idle | {*filter(is_continuous, moving)})]
+    # Vendors give an index a factor too, which never moves.
+    spans = rows.groupby("symbol")["date"].max() - rows.groupby("symbol")["date"].min()
+    idle = {*filter(is_index, spans.index)}
+    idle |= {*spans.index[spans > _A_YEAR]} if field == "adjusted_close" else set()
+    return rows[~rows["symbol"].isin((idle - moving) | {*filter(is_continuous, moving)})]
 
 
 def _levels(rows: pd.DataFrame, field: str) -> pd.DataFrame:
