@@ -61,11 +61,13 @@ class Admission:
 
     def limits(self, instrument: Instrument) -> tuple[float, float]:
         """The session's lowest and highest price."""
-        percent, tick = instrument.rules.limit_pct, instrument.rules.tick
+        day, tick = self._account.tomorrow, instrument.rules.tick
         if isinstance(instrument, Future):
-            percent = limit_pct(instrument.rules, self._account.tomorrow, instrument.expiry)
+            percent = limit_pct(instrument.rules, day, instrument.expiry)
+        else:
+            percent = in_force(instrument.rules.limits_of(instrument.code), day)
         reference = self.last_prices(instrument)[1]
-        if not isinstance(percent, int | float) or math.isnan(reference):
+        if math.isnan(percent * reference):
             return tick, math.inf
         lower, upper = (reference * (1 + side * percent / 100) for side in (-1, 1))
         return max(on_tick(lower, tick, up=True), tick), on_tick(upper, tick, up=False)
