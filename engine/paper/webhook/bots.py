@@ -37,8 +37,8 @@ class Bot:
     """Where its reply must have a 0."""
     sign: Callable[[str, float], Signature] | None = None
     """From the secret and the time."""
-    busy_codes: tuple[int, ...] = ()
-    """Refusals that pass within a minute."""
+    busy: str = ""
+    """A pattern for the code and text of the refusals that pass within a minute."""
     advice: Mapping[int, str] = field(default_factory=dict)
 
 
@@ -70,7 +70,7 @@ BOTS = {
         max_bytes=2048,
         pace=(20, 61),
         code_keys=("errcode",),
-        busy_codes=(-1, 45009),
+        busy="(-1|45009) ",
         advice={93000: _CHECK_ADDRESS},
     ),
     "dingtalk": Bot(
@@ -82,7 +82,7 @@ BOTS = {
         pace=(20, 61),
         code_keys=("errcode",),
         sign=_sign_dingtalk,
-        busy_codes=(-1,),
+        busy="(-1|660026) ",
         advice={
             310000: "By the bot's security setting, give --webhook-keyword, or give "
             "--webhook-secret and check the clock, or allow this machine's IP address.",
@@ -99,7 +99,7 @@ BOTS = {
         pace=(3, 2),  # Under both 5 a second and 100 a minute.
         code_keys=("code", "StatusCode"),
         sign=_sign_feishu,
-        busy_codes=(11232,),
+        busy="11232 |9499 too many request",  # 9499 is also any bad request.
         advice={
             19021: "Check --webhook-secret, and this machine's clock.",
             19022: "Allow this machine's IP address in the bot's settings.",

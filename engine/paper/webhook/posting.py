@@ -8,6 +8,8 @@ from http import HTTPStatus
 from time import monotonic, sleep, time
 from typing import TYPE_CHECKING, Any
 
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
 from ....data import InputError
 from .address import Webhook
 
@@ -36,15 +38,14 @@ class Poster:
         self._name = hook.bot.name if hook.bot else "The webhook"
 
     def post(self, body: Mapping[str, Any]) -> None:
-        attempts = 0
-        while True:
-            try:
-                return self._check(self._send(body))
-            except WebhookError as error:
-                if attempts >= len(error.waits_s):
-                    raise
-                sleep(error.waits_s[attempts])
-                attempts += 1
+        retrying = Retrying(
+            sleep=sleep,
+            retry=retry_if_exception_type(WebhookError),
+            stop=lambda state: state.attempt_number > len(_waits_s(state)),
+            wait=lambda state: dict(enumerate(_waits_s(state), 1)).get(state.attempt_number, 0),
+            reraise=True,
+        )
+        retrying(lambda: self._check(self._send(body)))
 
     def _send(self, body: Mapping[str, Any]) -> "httpx.Response":
         import httpx
@@ -80,7 +81,7 @@ class Poster:
             number = int(code) if re.fullmatch(r"-?\d+", str(code)) else 0
             advice = bot.advice.get(number, "") if bot else _MAY_BE_A_BOT
             text = f"{self._name} refused the message{self._quoted(f'{code} {said}')}. {advice}"
-            is_busy = bot and number in bot.busy_codes
+            is_busy = bot and bot.busy and re.match(bot.busy, f"{number} {said}", re.IGNORECASE)
             raise WebhookError(text.strip(), _WAITS_WHILE_BUSY_S if is_busy else ())
         if not response.is_success:
             word = response.text if re.fullmatch(r"\w+", response.text) else said
@@ -95,6 +96,11 @@ class Poster:
     def _quoted(self, said: str) -> str:
         text = " ".join(self._hook.without_secrets(said).split())[:_REPLY_SHOWN]
         return f" ({''.join(filter(str.isprintable, text))})" if text else ""
+
+
+def _waits_s(state: RetryCallState) -> tuple[float, ...]:
+    """Those that the last attempt's error asks for."""
+    return getattr(state.outcome and state.outcome.exception(), "waits_s", ())
 
 
 def _fields(response: "httpx.Response") -> Mapping[str, Any]:
