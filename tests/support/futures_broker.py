@@ -37,6 +37,11 @@ class Period:
         return sum(amount for _, kind, amount in self.cash if kind in types)
 
     @property
+    def profit(self):
+        paid_in = sum(row[-1] for row in self.cash) - self.trade_fees - self.delivery_fee
+        return self.equity - self.opening - paid_in
+
+    @property
     def trade_fees(self):
         return sum(trade[-1] for trade in self.trades)
 
@@ -104,6 +109,7 @@ def ctp_text(period):
         f"期初结存 Balance b/f：{p.opening:20.2f}  基础保证金 Initial Margin：{0:16.2f}",
         f"出 入 金 Deposit/Withdrawal：{p.moved('银期转账', '中金所申报费'):13.2f}"
         f"  期末结存 Balance c/f：{p.equity:20.2f}",
+        f"平仓盈亏 Realized P/L：{0:18.2f}  持仓盯市盈亏 MTM P/L：{p.profit:18.2f}",
         f"行权手续费 Exercise Fee：{0:17.2f}  货币质押保证金占用 FX Pledge Occ.：{0:9.2f}",
         f"手 续 费 Commission：{p.trade_fees:21}  客户权益 Client Equity：：{p.equity:.2f}",
         f"交割手续费 Delivery Fee：{p.delivery_fee}  保证金占用 Margin Occupied：{p.margin:.2f}",
@@ -197,6 +203,8 @@ def cfmmc_sheets(period, by_trade=False):
             p.equity,
         ],
         [f"{this}存取合计", None, p.moved("银期转账"), None, "保证金占用", None, p.margin],
+        ["平仓盈亏" if by_trade else f"{this}盈亏", None, p.profit],
+        [f"{this}结存", None, p.equity - floating],
         [f"{this}手续费", None, fees, None, "风险度", None, "22.00%"],
         [],
         ["期货期权账户出入金明细（单位：人民币）"],

@@ -4,6 +4,7 @@ CTP's text and CFMMC's workbooks differ in their words, which are all here, and 
 """
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from ....data import InputError
 from ....data.files import decoded
+from ....data.reading.dates_numbers import number_of
 from ....data.reading.sheets import sheets_in
 from ....data.text import folded
 from ..blocks import Line, Row, bare, lines_of
@@ -26,7 +28,16 @@ _HEADINGS = {
     "fee": ("手续费",),
     "long": ("买持", "买持仓", "买持量"),
     "short": ("卖持", "卖持仓", "卖持量"),
-    "settle": ("今结算", "今结算价", "结算价"),
+    "settle": (
+        "今结算",
+        "今结算价",
+        "今日结算价",
+        "当日结算价",
+        "今日结算",
+        "当日结算",
+        "结算价",
+        "结算价格",
+    ),
     "opened": ("开仓价",),
     "deposit": ("入金",),
     "withdrawal": ("出金",),
@@ -76,6 +87,14 @@ class Layout:
 
     def label(self, *names: str) -> str | None:
         return next((self.labels[name] for name in names if self.labels.get(name)), None)
+
+    def figure(self, *names: str) -> float | None:
+        """The number under the first of these labels that it has."""
+        if (text := self.label(*names)) is None:
+            return None
+        if not math.isfinite(value := number_of(text, "point")):
+            raise InputError(f"{self.source}: {names[0]} is {text[:40]!r}, which is no number.")
+        return value
 
 
 def layouts_in(path: Path) -> list[Layout]:

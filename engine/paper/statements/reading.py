@@ -1,24 +1,21 @@
 """Reads statements from CTP's text and from CFMMC's workbooks."""
 
 import datetime as dt
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ....data import InputError
-from ....data.reading.dates_numbers import date_of, month_end, number_of
+from ....data.reading.dates_numbers import date_of, month_end
 from ..blocks import Row
 from .layout import Layout, Table, layouts_in
-from .statement import Movement, Statement, Trade
+from .movements import OPENING, PLEDGE, read_movements
+from .statement import Statement, Trade
 
-_HALF_A_FEN = 0.005
 _EXPECTED = "Give a CTP 交易结算单 as text, or a CFMMC 客户交易结算日报 or 月报."
 _AGAIN = "Save or download it again."
 _CLIENT = ("客户号", "客户期货期权内部资金账户", "客户内部资金账户", "资金账号", "资金账户", "账户")
-_OPENING = ("期初结存", "上日结存", "上月结存", "期初权益")
-_FEES = (("手续费", "当日手续费", "当月手续费", "交易手续费"), ("交割手续费",))
 
 
 def read_statements(path: Path) -> list[Statement]:
@@ -37,11 +34,11 @@ def _statement(path: Path, layout: Layout) -> Statement:
     is_by_trade = "逐笔" in layout.title or (
         "盯市" not in layout.title and layout.label("浮动盈亏") is not None
     )
-    equity = _figure(layout, "客户权益", *(() if is_by_trade else ("期末结存", "当日结存")))
+    equity = layout.figure("客户权益", *(() if is_by_trade else ("期末结存", "当日结存")))
     if equity is None:
         raise InputError(f"{layout.source} gives no equity (客户权益). {_EXPECTED}")
     first, last = _period(layout)
-    margin, held = _figure(layout, "保证金占用"), _tables(layout, "positions")
+    margin, held = layout.figure("保证金占用"), _tables(layout, "positions")
     if margin != 0 and not held:
         raise InputError(f"{layout.source} is cut short before its positions (持仓汇总). {_AGAIN}")
     trades = tuple(_trades(_tables(layout, "trades"), first, last))
@@ -51,22 +48,14 @@ def _statement(path: Path, layout: Layout) -> Statement:
         client=(layout.label(*_CLIENT) or "").partition(" ")[0].upper().lstrip("'"),
         first=first,
         last=last,
-        opening=None if is_by_trade else _figure(layout, *_OPENING),
+        opening=None if is_by_trade or layout.figure(*PLEDGE) else layout.figure(*OPENING),
         equity=equity,
         margin=margin,
         trades=trades,
-        movements=_movements(layout, trades, last),
+        movements=read_movements(layout, trades, last, is_by_trade),
         positions=positions,
         settles=settles,
     )
-
-
-def _figure(layout: Layout, *labels: str) -> float | None:
-    if (text := layout.label(*labels)) is None:
-        return None
-    if not math.isfinite(value := number_of(text, "point")):
-        raise InputError(f"{layout.source}: {labels[0]} is {text[:40]!r}, which is no number.")
-    return value
 
 
 def _period(layout: Layout) -> tuple[dt.date, dt.date]:
@@ -150,41 +139,3 @@ def _net_lots(row: Row) -> int:
     if "long" in row.columns:
         return row.whole("long", 0) - row.whole("short", 0)
     return row.side() * row.whole("lots")
-
-
-def _movements(layout: Layout, trades: Sequence[Trade], last: dt.date) -> tuple[Movement, ...]:
-    """What the totals have beyond the rows counts on the last day."""
-    moved, others = (
-        [_movement(row, last) for t in layout.tables if t.kind == kind for row in t.rows]
-        for kind in ("transfers", "others")
-    )
-    net = _figure(layout, "出入金", "当日存取合计", "当月存取合计")
-    unlisted = 0 if net is None else net - sum(one.amount for one in moved)
-    fees = [_figure(layout, *labels) for labels in _FEES]
-    extra = 0 if fees[0] is None else fees[0] - sum(trade.fee for trade in trades)
-    if extra < -_HALF_A_FEN:
-        raise InputError(
-            f"{layout.source}: the trades' fees are {-extra:,.2f} yuan more than the statement's "
-            f"total (手续费). {_AGAIN}"
-        )
-    if not any(one.kind == "fee" for one in (*moved, *others)):
-        extra = max(extra, abs(_figure(layout, "中金所申报费", "申报费") or 0))
-    extra += fees[1] or 0
-    # Brokers count the other items among the fees or among the transfers, and do not say which.
-    if others and abs(unlisted) <= sum(abs(one.amount) for one in others) + _HALF_A_FEN:
-        extra, unlisted = extra - unlisted, 0
-    if abs(extra) > _HALF_A_FEN:
-        extra += sum(one.amount for one in others)
-    rest = Movement(last, "transfer", round(unlisted, 2)), Movement(last, "fee", -round(extra, 2))
-    return tuple(one for one in (*moved, *others, *rest) if one.amount)
-
-
-def _movement(row: Row, last: dt.date) -> Movement:
-    words, is_other = row.text("type") + row.text("note"), "deposit" not in row.columns
-    if is_other:
-        amount = row.number("amount", 0)
-    else:
-        amount = row.number("deposit", 0) - abs(row.number("withdrawal", 0))
-    is_fee = is_other or re.search("申报费|手续费|返还|返佣", words)
-    kind = "interest" if re.search("利息|结息", words) else "fee" if is_fee else "transfer"
-    return Movement(row.date(last), kind, round(amount, 2))

@@ -54,8 +54,17 @@ def assert_is_the_day(path, opening=30_000_000):
         (TEXT[: TEXT.index("持仓汇总")], "gbk"),
         (TEXT + "\x1a", "gbk"),
         (TEXT.replace("测试账户\r\n", "测试账户    ").replace("出 入 金", "出   入   金"), "gbk"),
+        (TEXT.replace("999998.00", "0.00"), "gbk"),
+        (
+            TEXT.replace("999998.00", "1000000.00").replace(
+                "行权手续费", "申报费：2.00 行权手续费"
+            ),
+            "gbk",
+        ),
+        (TEXT.replace("今结算", "今日结算价"), "gbk"),
+        (TEXT.replace("今结算", "当日结算价"), "gbk"),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_ctp_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     (tmp_path / "day.txt").write_bytes(text.encode(encoding))
@@ -81,6 +90,23 @@ def test_a_workbook_reads_the_same_however_it_was_saved(tmp_path):
         with zipfile.ZipFile(tmp_path / "days.zip", "w") as archive:
             archive.write(tmp_path / name, name)
         assert_is_the_day(tmp_path / "days.zip")
+
+
+@pytest.mark.parametrize("by_trade", [False, True])
+def test_other_items_that_repeat_the_trades_fees_are_no_second_charge(tmp_path, by_trade):
+    sheets = cfmmc_sheets(DAY, by_trade)
+    main = sheets["客户交易结算日报"]
+    at = main.index(["发生日期", "交易所", "类型", "金额", "备注"]) + 1
+    main.insert(at, [DAY.date, None, "交易手续费", -DAY.trade_fees])
+    assert_is_the_day(save_workbook(tmp_path / "day.xls", sheets), None if by_trade else 30e6)
+
+
+def test_the_equity_decides_whether_an_order_fee_is_within_the_total_of_fees(tmp_path):
+    text = ctp_text(Period(**vars(DAY) | {"cash": []}))
+    text = text.replace("122.56", "125.56").replace("行权手续费", "申报费：2.00 行权手续费")
+    for closing, fees in (("31234564.89", -3), ("31234562.89", -5)):
+        (tmp_path / "day.txt").write_text(text.replace("31234567.89", closing), "utf-8")
+        assert read_statements(tmp_path / "day.txt")[0].movements == ((DATE, "fee", fees),)
 
 
 def test_a_month_has_each_trade_on_its_day_and_a_file_may_hold_several_days(tmp_path):
@@ -114,16 +140,17 @@ def test_a_file_cut_at_any_line_is_refused_or_whole(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("3270.2", "32x0.2", "line 34: the price is '32x0.2'"),
+        ("3270.2", "32x0.2", "line 35: the price is '32x0.2'"),
         ("  卖|", "  借|", "the side is '借'"),
         ("共   2条|" + "          |" * 13, "共   3条|", "total is 3 rows, and the table has 2"),
-        ("122.56", "100.00", "fees are 22.56 yuan more"),
+        ("122.56", "100.00", "fees are 22.56 more"),
         ("Date：20240902", "Date：", "which day"),
         ("31234567.89", "####", "no number"),
+        ("30000000.00", "29999900.00", "does not add up: its closing equity is .100.00"),
         (TEXT, "date,close\n2024-09-02,1\n", "not a futures broker's statement"),
         (TEXT, "", "not a futures broker's statement"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_faulty_statement_is_refused_with_its_cause(tmp_path, old, new, message):
     assert old in TEXT
