@@ -19,8 +19,8 @@ _DATE, _FIGURE, _YUAN, _TIME = "%Y-%m-%d", ",.10g", ",.2f", "%Y-%m-%d %H:%M"
 _SETTINGS = {"date": _DATE, "key": "", "was": "", "now": ""}
 _FIGURES = {"date": _DATE, "kind": "", "name": "", "field": "", "was": _FIGURE, "now": _FIGURE}
 _EQUITY = {"strategy": "", "date": _DATE, "was": _YUAN, "now": _YUAN, "change": f"+{_YUAN}"}
-_ORDERS = {"date": _DATE, **dict.fromkeys(("strategy", "version", "instrument", "side"), "")}
-_ORDERS |= {"effect": "", "lots": ",.0f", "type": "", "written_at": _TIME}
+_ORDERS = {"list": ".0f", **dict.fromkeys(("order_id", "action", "strategy", "instrument"), "")}
+_ORDERS |= {"side": "", "effect": "", "lots": ",.0f", "price": ",.7g", "written_at": _TIME}
 _AT_EACH_END = 10
 
 
@@ -53,9 +53,9 @@ def set_(
     else:
         screen.tell("unchanged")
     if done.sheet:
-        screen.orders(done.sheet)
+        screen.standing(account)
     elif done.settings["key"].str.startswith("strategies.").any():
-        say("\n" + screen.words("orders_stand"))
+        say("\n" + screen.words("too_late" if tonight else "orders_stand"))
     screen.notes(done.notices)
 
 
@@ -83,9 +83,8 @@ def revise(
         screen.tell("booked_again" if done.first else "none_again", day=done.first)
         _print(screen, "corrected", done.figures, _FIGURES)
         _print(screen, "new_equity", done.equity, _EQUITY)
-        if done.sheet:
-            say("\n" + screen.words("decided_again"))
-            screen.orders(done.sheet)
+        say()
+        screen.standing(account)
     screen.notes(done.notices)
 
 

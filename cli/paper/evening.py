@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +17,7 @@ from .status import print_status
 
 if TYPE_CHECKING:
     from ...engine import StandingOrders, Step
+    from ...engine.paper.evening import Evening
 
 app = Typer(help="Trade a config on paper, one evening at a time.", no_args_is_help=True)
 
@@ -65,7 +67,8 @@ def step(
     mirror: Mirror = None,
     cffex_url: CffexUrl = None,
     accept_gaps: Annotated[
-        bool, Option("--accept-gaps", help="Book the last day even if its data is partial.")
+        bool,
+        Option("--accept-gaps", help="Book the last day without all its data, or its statement."),
     ] = False,
     webhook: Annotated[str | None, _hook("", "URL", "Gets the orders, or the failure.")] = None,
     webhook_kind: Annotated[
@@ -85,6 +88,7 @@ def step(
 ) -> None:
     """Book the days since the last step, and write the next session's orders."""
     from ...data import ImpossibleDataError
+    from ...engine.paper.orders import paper_evening
     from ...engine.paper.step import paper_step
 
     options: dict[str, Any] = {"accept_gaps": accept_gaps, "jobs": jobs}
@@ -96,14 +100,19 @@ def step(
         with _showing_a_lost_alarm(), progress_bars() as progress:
             done = paper_step(account, until, store, cache=cache, progress=progress, **options)
     except ImpossibleDataError as error:
+        evening = paper_evening(account)
         if as_json:
-            print_json({"booked": [], **order_fields(None), "impossible": str(error)})
+            told = {**order_fields(None), **evening_fields(evening), "impossible": str(error)}
+            print_json({"booked": [], **told})
         else:
             screen.tell("impossible", "red", error=str(error))
+            screen.notes(
+                w for w in (evening.warnings if evening else ()) if w.code != "paper.failed"
+            )
         raise Exit(1) from None
     if as_json:
-        told = {name: getattr(done, name) for name in ("missing", "notices", "warnings")}
-        print_json({"due": done.due, "booked": done.booked, **order_fields(done.sheet), **told})
+        told = {**order_fields(done.sheet), **evening_fields(done.evening), "notices": done.notices}
+        print_json({"due": done.due, "booked": done.booked, **told})
     else:
         _print_step(screen, done, account)
     if done.missing:
@@ -111,25 +120,27 @@ def step(
 
 
 def _print_step(screen: Screen, done: "Step", account: Path) -> None:
+    from ...engine.paper.handout.order_text import DATA_LACKS
     from ...engine.paper.journal.notices import REVISED
 
+    evening = done.evening
+    # An assumption comes before the booking that rests on it.
+    first = [one for one in done.warnings if one.code == "book.assumed_filled"]
+    for assumption in first:
+        say(assumption.text(screen.language), "bold yellow")
     if len(done.booked) > 1:
         screen.tell("booked_days", first=done.booked[0], last=done.booked[-1])
     elif done.booked:
         screen.tell("booked_day", day=done.booked[0])
     else:
         screen.tell("booked_none")
-    if done.sheet:
-        screen.orders(done.sheet)
-    elif done.missing and done.missing[-1].code == "paper.ended":
-        screen.tell("no_orders", "red", why=done.missing[-1])
-    elif done.missing:
-        lacks = "".join(f"\n- {what.text(screen.language)}" for what in done.missing)
-        screen.tell("lacking", "red", day=done.due, lacks=lacks)
-        screen.tell("step_again")
+    if evening:
+        screen.evening(replace(evening, sheet=done.sheet, alerts=evening.alerts[len(first) :]))
     else:
         screen.tell("starts_later", day=done.due)
-    screen.notes(done.notices + done.warnings)
+    if any(what.code in DATA_LACKS for what in done.missing):
+        screen.tell("step_again")
+    screen.notes(done.notices)
     if any(notice.code in REVISED for notice in done.notices):
         screen.tell("to_revise", account=str(account))
 
@@ -145,8 +156,9 @@ def status(
 
     found = paper_status(account, out)
     if as_json:
-        told = {name: getattr(found, name) for name in (*_STATUS_TABLES, "notices", "warnings")}
-        print_json({"start": found.start, **order_fields(found.sheet), **told})
+        told = {name: getattr(found, name) for name in (*_STATUS_TABLES, "notices")}
+        told |= order_fields(found.sheet) | evening_fields(found.evening)
+        print_json({"start": found.start, **told, "date": found.date})
         return
     print_status(found)
     if out:
@@ -171,4 +183,12 @@ def order_fields(sheet: "StandingOrders | None") -> dict[str, Any]:
         return {"date": None, "session": None, "orders": [], "file": None}
     days = {"date": sheet.date, "session": sheet.session}
     files = {"file": sheet.path, "tables": sheet.tables, "brief": sheet.brief}
-    return {**days, "orders": sheet.orders, **files, "order_warnings": sheet.warnings}
+    told = {"order_warnings": sheet.warnings, "changes": sheet.change_table()}
+    return {**days, "orders": sheet.orders, **files, **told}
+
+
+def evening_fields(evening: "Evening | None") -> dict[str, Any]:
+    if evening is None:
+        return {"missing": [], "warnings": [], "transfers": {}, "changes": []}
+    told = {name: getattr(evening, name) for name in ("missing", "warnings", "transfers")}
+    return told | {"changes": evening.sheet.change_table() if evening.sheet else []}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from ..options import Json, dated
-from ..terminal import print_json
+from ..terminal import print_json, say
 from .evening import Account, order_fields
 from .screen import Screen
 
@@ -39,18 +39,21 @@ def statement(
     new_broker: Annotated[
         bool, Option("--new-broker", help="Accept another broker account than before.")
     ] = False,
+    adopt: Annotated[
+        bool, Option("--adopt", help="Take the latest statement's positions as true.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Book a futures broker's statements, and list where the account differs from them."""
     from ...engine.paper.statements.booking import paper_statement
 
-    terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker}
+    terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker, "adopt": adopt}
     done = paper_statement(account, *files, **terms)
     if as_json:
         told = {name: getattr(done, name) for name in ("statements", "differences", "warnings")}
         print_json(told | order_fields(done.sheet))
     else:
-        _print_reconciliation(done)
+        _print_reconciliation(done, account)
 
 
 @app.command(context_settings=_SIGNED)
@@ -79,7 +82,9 @@ def fill(
 def cash(
     account: Account,
     amount: Annotated[float, Argument(help="Yuan paid in; negative for a redemption.")],
-    date: Annotated[datetime | None, dated("Paid after this close.", "the last booked")] = None,
+    date: Annotated[
+        datetime | None, dated("Paid after this close.", "the latest session to have opened")
+    ] = None,
     strategy: Strategy = None,
     again: Again = False,
     as_json: Json = False,
@@ -90,7 +95,7 @@ def cash(
     _recorded(account, paper_cash(account, amount, date, strategy=strategy, again=again), as_json)
 
 
-def _print_reconciliation(done: "Reconciliation") -> None:
+def _print_reconciliation(done: "Reconciliation", account: Path) -> None:
     screen, book = Screen(done.language), Screen(done.language, "book")
     rows = done.statements.assign(outcome=done.statements["outcome"].map(book.words))
     book.table("caption", rows, _STATEMENTS)
@@ -103,8 +108,8 @@ def _print_reconciliation(done: "Reconciliation") -> None:
     if not is_compared.all():
         book.tell("waits", count=int((~is_compared).sum()))
     if done.sheet:
-        screen.tell("new_orders")
-        screen.orders(done.sheet)
+        say()
+        screen.standing(account)
 
 
 def _recorded(account: Path, sheet: "StandingOrders | None", as_json: bool) -> None:
@@ -113,6 +118,6 @@ def _recorded(account: Path, sheet: "StandingOrders | None", as_json: bool) -> N
         print_json(order_fields(sheet))
     elif sheet:
         screen.tell("recorded")
-        screen.orders(sheet)
+        screen.standing(account)
     else:
         screen.tell("recorded_ahead")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from ...data import Message
     from ...engine import StandingOrders
+    from ...engine.paper.evening import Evening
 
 _ORDERS = {
     **dict.fromkeys(("id", "strategy", "instrument", "side", "effect"), ""),
@@ -31,6 +32,13 @@ class Screen:
         from ...engine.paper.journal.database import language_of
 
         return cls(language_of(account))
+
+    def standing(self, account: Path) -> None:
+        """The account's evening, as a command has left it."""
+        from ...engine.paper.orders import paper_evening
+
+        if evening := paper_evening(account):
+            self.evening(evening)
 
     def words(self, key: str, **values: Any) -> str:
         from ...data import Message
@@ -56,6 +64,16 @@ class Screen:
         columns = {k: (self.words(ranges.get(k, k)), style) for k, style in layout.items()}
         print_table(caption, as_text(rows, columns))
 
+    def evening(self, evening: "Evening") -> None:
+        """What to do first, then the orders or that there are none, and then the other warnings."""
+        if not evening.orders:
+            self.tell("no_orders", "bold red", session=evening.session)
+        for alert in evening.alerts:
+            say(alert.text(self.language), "bold red" if evening.missing else "bold yellow")
+        if evening.orders:
+            self.orders(evening.orders)
+        self.notes(evening.notes)
+
     def orders(self, sheet: "StandingOrders") -> None:
         """The sheet's own cells are English, so another language has them in words."""
         from ...engine.paper.handout.order_text import order_text
@@ -70,6 +88,9 @@ class Screen:
             for number, row in enumerate(sheet.rows(), 1):
                 say(order_text(number, row).text(self.language))
             say()
+        if sheet.changes:
+            say(self.words("replaces", entry=sheet.entry), "bold")
+            say("\n".join(text.text(self.language) for text in sheet.change_texts()))
         self.tell("file", path=str(sheet.path))
         for path in sheet.tables:
             self.tell("terminal_table", path=str(path))

@@ -18,11 +18,9 @@ _FORECAST_PRICES = ("forecast", "lo80", "hi80", "lo95", "hi95")
 
 
 def print_status(status: "Status") -> None:
-    from ...data.wording.labels import label
-
     config, evenings = status.run.config, status.evenings
-    page, title = Screen(config.report.language), label(config.title, config.report.language)
-    say(page.words("span", title=title, start=status.start, day=status.sheet.date), "bold")
+    page = Screen(config.report.language)
+    say(page.words("span", title=status.name, start=status.start, day=status.date), "bold")
     if status.run.manifest.synthetic:
         say(page.words("synthetic"), "yellow")
     say(page.words("evenings", in_time=evenings["in_time"].sum(), total=len(evenings)))
@@ -49,5 +47,6 @@ def print_status(status: "Status") -> None:
     for figure, style in (("mae_ratio", ".3f"), ("coverage80", ".0%")):
         layout |= dict.fromkeys((figure, f"{figure}_low", f"{figure}_high"), style)
     page.table("scores", status.scores, layout)
-    page.orders(status.sheet)
-    page.notes(status.notices + status.warnings)
+    say()
+    page.evening(status.evening)
+    page.notes(status.notices)

@@ -11,6 +11,8 @@ from .charges import delivery_fee
 from .instruments import Future, Instrument, Spot
 from .records import Fill
 
+ADOPTED = Message.of("events.adopted")
+
 
 class Holding(NamedTuple):
     """Signed lots or units; or, if those are NaN, as many units as are worth `amount` yuan."""
@@ -66,6 +68,20 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
     return Booking(instrument, ledger.quantity(code) - held, close, fees, realised)
 
 
+def adopt(account: Account, lots: Mapping[str, int]) -> list[Booking]:
+    """Makes the futures these signed `lots`, at tonight's settlement and with no fee."""
+    bookings, ledger = [], account.ledger
+    for code in sorted({*lots, *(position.instrument.code for position in ledger.futures())}):
+        future, change = account.instruments.future(code), lots.get(code, 0) - ledger.quantity(code)
+        # A statement no longer lists what was delivered that day.
+        if change and future.expiry > account.today:
+            if not (price := _mark(account, future)) > 0:
+                raise InputError(f"There is no price of {code} on {account.today}. Import it.")
+            fill = Fill(account.today, code, "close", change, price, 0, ADOPTED)
+            bookings.append(book(account, future, fill, price))
+    return bookings
+
+
 def charge(account: Account, fees: float) -> None:
     """A broker's fees besides those of trades. They stand in for tonight's delivery fees too."""
     for position in account.ledger.futures():
@@ -74,6 +90,7 @@ def charge(account: Account, fees: float) -> None:
             price = price if price > 0 else position.mark
             fees -= delivery_fee(account, future, position.quantity, price)
     account.ledger.cash -= fees
+    account.ledger.futures_flow -= fees
     account.ledger.profit["fees"] -= fees
 
 
@@ -81,9 +98,10 @@ def deposit(account: Account, amount: float) -> None:
     account.ledger.cash += amount
 
 
-def restate_cash(account: Account, cash: float) -> float:
-    """Returns how far off it was."""
-    error, account.ledger.cash = account.ledger.cash - cash, cash
+def restate_cash(account: Account, cash: float, broker_cash: float) -> float:
+    """Returns how far off all the cash was."""
+    ledger = account.ledger
+    error, ledger.cash, ledger.broker_cash = ledger.cash - cash, cash, broker_cash
     return error
 
 

@@ -31,10 +31,15 @@ class Ledger:
     """`cash` is that of the share account and the futures account together, margin included.
 
     A desk moves cash between the two as it is needed, so only what cannot yet move is kept apart.
+    A real book's transfers are known, and `broker_cash` is then the futures account's part.
     """
 
     def __init__(self, cash: float) -> None:
         self.cash = cash
+        self.broker_cash = math.nan
+        """At the last settlement."""
+        self.futures_flow = 0.0
+        """What futures have made today, after fees."""
         self.share_flow = 0.0
         """What today's trades in holdings have brought in, less what they cost."""
         self.positions: dict[str, Position] = {}
@@ -77,6 +82,7 @@ class Ledger:
         moved = 0 if math.isnan(index - position.index) else size * (index - position.index)
         position.index = position.index if math.isnan(index) else index
         self.cash += gain
+        self.futures_flow += gain
         self.profit["index_move"] += moved
         self.profit["basis"] += gain - moved
 
@@ -88,7 +94,10 @@ class Ledger:
         slippage = quantity * instrument.multiplier * (paid - market)
         outlay = fill.fee + (slippage if isinstance(instrument, Future) else quantity * paid)
         self.cash -= outlay
-        self.share_flow -= 0 if isinstance(instrument, Future) else outlay
+        if isinstance(instrument, Future):
+            self.futures_flow -= outlay
+        else:
+            self.share_flow -= outlay
         self.profit["fees"] -= fill.fee
         self.profit["slippage"] -= slippage
 

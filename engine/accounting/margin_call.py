@@ -12,12 +12,13 @@ _CUSHION = 0.1
 def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
     """Signed trades for the next open that meet the call at the latest marks, if there is one.
 
-    Today's proceeds count, since they arrive before that open.
+    Today's proceeds count, since they arrive before that open. What a real book owes at the bank
+    is nothing to its broker.
     """
-    if account.free_cash() >= 0:
+    ledger, terms, margin = account.ledger, account.terms, account.margin()
+    if (free := max(ledger.cash, ledger.broker_cash) - margin) >= 0:
         return []
-    lacking = _CUSHION * account.margin() - account.free_cash()
-    ledger, terms = account.ledger, account.terms
+    lacking = _CUSHION * margin - free
     # Cutting the smaller side of a two-way position frees nothing, so the larger goes first.
     net_short = sum(position.value for position in ledger.futures()) < 0
     futures = sorted(ledger.futures(), key=lambda p: ((p.quantity < 0) != net_short, -abs(p.value)))

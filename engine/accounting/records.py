@@ -43,7 +43,9 @@ class Balance(NamedTuple):
     distributions: float
     share_cash: float
     futures_cash: float
-    """The two make up `cash`. While futures are held, their account has all that can reach it."""
+    """The two make up `cash`. A real book's is its broker's balance. Otherwise, while futures are
+    held, their account has all that can reach it.
+    """
 
 
 class ProfitSplit(NamedTuple):

@@ -18,7 +18,7 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
     """Pays interest on last night's free cash, and distributions on last night's holdings."""
     account.today, account.tomorrow = day, tomorrow
     ledger, free_cash = account.ledger, account.free_cash()
-    account.opened_under_call, ledger.share_flow = free_cash < 0, 0
+    account.opened_under_call, ledger.share_flow, ledger.futures_flow = free_cash < 0, 0, 0
     for counter in (account.traded, account.opened, account.still_open, ledger.profit):
         counter.clear()
     if math.isnan(risk_free):
@@ -29,7 +29,11 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
         for position in ledger.positions.values()
         if isinstance(position.instrument, Spot)
     )
-    interest = free_cash * risk_free * account.terms.interest_share
+    # A real broker's interest is in its statements.
+    earning = (
+        free_cash if math.isnan(ledger.broker_cash) else max(ledger.cash - ledger.broker_cash, 0)
+    )
+    interest = earning * risk_free * account.terms.interest_share
     ledger.profit.update(interest=round(interest, 2), distributions=round(paid, 2))
     ledger.cash += sum(ledger.profit.values())
 
@@ -42,7 +46,7 @@ def mark(account: Account, moment: Literal["open", "close"]) -> None:
 
 
 def settle(account: Account) -> list[Booking]:
-    """Marks to settlement, delivers what expires and writes the day's rows."""
+    """Marks to settlement, and delivers what expires."""
     deliveries, today = [], account.today
     for position in list(account.ledger.positions.values()):
         instrument, price = position.instrument, _settlement_price(account, position)
@@ -53,7 +57,6 @@ def settle(account: Account) -> list[Booking]:
             fill = Fill(today, instrument.code, "delivery", lots, price, fee, reason)
             deliveries.append(book(account, instrument, fill, price))
     account.last_settlement = today
-    _write_day(account)
     return deliveries
 
 
@@ -68,11 +71,14 @@ def _settlement_price(account: Account, position: Position) -> float:
     return bar.settle
 
 
-def _write_day(account: Account) -> None:
+def write_day(account: Account) -> None:
+    """The day's rows, once it is settled."""
     ledger, records, day, margin = account.ledger, account.records, account.today, account.margin()
     income = ledger.profit["interest"], ledger.profit["distributions"]
     movable = ledger.cash - ledger.proceeds
     futures_cash = movable if ledger.futures() else min(movable, 0)
+    if not math.isnan(ledger.broker_cash):
+        futures_cash = ledger.broker_cash
     pots = ledger.cash - futures_cash, futures_cash
     records.equity.append(Balance(day, account.equity(), ledger.cash, margin, *income, *pots))
     records.profit.append(ProfitSplit(day, **ledger.profit))

@@ -27,6 +27,12 @@ def cash_needed(account: Account, lots: Mapping[str, float]) -> float:
     return _needed(account, _marked(account, lots))
 
 
+def margin_needed(account: Account, lots: Mapping[str, float]) -> float:
+    """On signed `lots` by contract, at tonight's settlement prices and tomorrow's rates."""
+    values = [(future, size * mark) for future, size, mark in _marked(account, lots)]
+    return account.margin_on(values, account.tomorrow)
+
+
 def _needed(account: Account, held: list[Marked]) -> float:
     if not held:
         return 0.0

@@ -21,6 +21,7 @@ from .order_book import ROLL_STYLES, Link, Roll, Ticket
 from .planner import Planner
 
 _FLAGS = {"speculative": "speculation", "hedge": "hedge"}
+_CONDITIONS = ("events.follows_entry", "events.linked")
 
 
 class Order(NamedTuple):
@@ -45,6 +46,13 @@ class Order(NamedTuple):
     """Its worth in yuan at the last close."""
     linked: str = ""
     """The places in the list, from 0, of the orders that it goes with."""
+
+
+def waits(style: str, reason: Message | None) -> bool:
+    """Whether an order hangs on a stop price, or on what becomes of another order."""
+    while reason and reason.code not in _CONDITIONS:
+        reason = reason.values.get("reason")
+    return bool(reason) or style in ("stop", "stop-limit")
 
 
 def order_sheet(account: Account, today: Planner) -> list[Order]:

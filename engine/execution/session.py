@@ -84,26 +84,25 @@ class Sessions:
             self.account.record(feed, "refused", left, Message.of("events.odd_lot", lot=lot))
             self.book.end(ticket, "rule")
 
-    def trade_day(self) -> None:
-        """The next day, all but its settlement."""
-        self._begin_day(self.done)
+    def trade_day(self, is_idle: bool = False) -> None:
+        """The next day, all but its settlement. On an idle one no order reaches the market."""
+        self._begin_day(self.done, is_idle)
         self.done += 1
-        self._fund_auction()
-        for moment in MOMENTS:
-            if moment != "session":
-                settlement.mark(self.account, moment)
-            for step in self.planner.steps(moment):
-                if isinstance(step, Roll):
-                    self._roll(step)
-                elif isinstance(step, Link):
-                    self._work_legs(step, moment)
-                else:
-                    self._work(step, moment)
+        if is_idle:
+            settlement.mark(self.account, "close")
+            for ticket in self.book.live:
+                ticket.blocked_on = self.account.today
+        else:
+            self._trade()
         self.book.rolls = []
         for ticket in self.book.due():
             self._review(ticket)
 
     def settle(self) -> None:
+        self.deliver()
+        settlement.write_day(self.account)
+
+    def deliver(self) -> None:
         for delivery in settlement.settle(self.account):
             self.report(delivery)
 
@@ -124,14 +123,14 @@ class Sessions:
                 booking = booking._replace(quantity=booking.quantity - size, fee=0, realised=0)
         self.report(booking)
 
-    def _begin_day(self, number: int) -> None:
+    def _begin_day(self, number: int, is_idle: bool) -> None:
         account, book, day = self.account, self.book, self.days[number]
         main = {product: contracts[number] for product, contracts in self._mains.items()}
         scales = {feed: values[number] for feed, values in self._scales.items()}
         scales = {**self.planner.scales, **scales, **{main[name]: scales[name] for name in main}}
         self.planner = Planner(account.instruments, book, account.held, main, scales)
         book.today = day
-        forced = forced_trades(account)
+        forced = [] if is_idle else forced_trades(account)
         settlement.begin_day(account, day, self._tomorrows[number], self._risk_free[number])
         for ticket in book.overdue():
             self._lapse(ticket)
@@ -143,6 +142,19 @@ class Sessions:
                 old, new = book_split(account, spot, ratio)
                 book.split(spot, ratio, old, new)
                 self._listener.split(spot, new - old, scales[spot.code])
+
+    def _trade(self) -> None:
+        self._fund_auction()
+        for moment in MOMENTS:
+            if moment != "session":
+                settlement.mark(self.account, moment)
+            for step in self.planner.steps(moment):
+                if isinstance(step, Roll):
+                    self._roll(step)
+                elif isinstance(step, Link):
+                    self._work_legs(step, moment)
+                else:
+                    self._work(step, moment)
 
     def _fund_auction(self) -> None:
         """Cash is frozen for each auction order at its limit, before anything has traded."""

@@ -1,12 +1,11 @@
 """Opening a paper account, and reading back what it froze."""
 
 import datetime as dt
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from ...data import Day, InputError, Market, Source, suggest, to_day
 from ..inputs.gate import known_days
@@ -15,14 +14,12 @@ from ..inputs.opening import Data, open_market
 from ..inputs.signals import refuse_unserved_strategies
 from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment, build_experiment, resolve
-from .journal.database import Journal, create_journal, now, open_journal
+from .journal.database import Journal, create_journal, open_journal
 from .journal.market import first_seen
 from .journal.real_book import with_holdings
 from .journal.settings import Stored, frozen, in_force, stored_settings
+from .last_step import LastStep
 from .opening import with_opening
-
-_CLOSE = dt.time(15)
-AUCTION = np.timedelta64(9 * 60 + 15, "m")
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,28 @@ class PaperAccount:
     coming: Experiment
     """For the evenings after that day. `experiment` lacks the changes that begin only then."""
     settings: Stored
+    folder: Path
+    """As the user named it."""
+    last_step: LastStep
+
+    @property
+    def name(self) -> str:
+        return self.settings.folder.name
+
+    @property
+    def title(self) -> str:
+        """The config's, if it has one of its own."""
+        title = self.experiment.config.title
+        return "" if title == Config.model_fields["title"].default else title
+
+    @property
+    def booked_through(self) -> dt.date:
+        return self.seen.days[-1].item() if self.seen else dt.date.min
+
+    @property
+    def due(self) -> dt.date:
+        """The evening that it is at: the last booked day, or one that a step could not book."""
+        return max(self.booked_through, self.last_step.due)
 
     @property
     def start(self) -> dt.date:
@@ -47,6 +66,12 @@ class PaperAccount:
         if name is not None and name not in traders:
             raise InputError(f"The account has no strategy '{name}'. {suggest(name, traders)}")
         return name or str(self.experiment.config.report.strategy)
+
+    def command(self, name: str, *arguments: object, strategy: str | None = None) -> str:
+        """A `paper` command on this account, as a user would type it."""
+        words = ["basisline", "paper", name, self.folder, *arguments]
+        words += ["--strategy", strategy] if strategy not in (None, self.strategy(None)) else []
+        return shlex.join(map(str, words))
 
 
 def paper_init(
@@ -83,16 +108,19 @@ def paper_init(
 @contextmanager
 def open_account(folder: str | Path, command: str) -> Iterator[PaperAccount]:
     with open_journal(Path(folder), command) as journal:
-        yield account_of(journal, stored_settings(journal, Path(folder)))
+        yield account_of(journal, stored_settings(journal, Path(folder)), Path(folder))
 
 
-def account_of(journal: Journal, settings: Stored) -> PaperAccount:
+def account_of(journal: Journal, settings: Stored, folder: Path) -> PaperAccount:
     seen, tables = first_seen(journal), settings.tables
     coming = build_experiment(Config.parse(tables, stored=True), stored=True)
     coming = experiment = with_holdings(coming, journal)
     if seen and (earlier := in_force(journal, tables, seen.days[-1].item())) != tables:
         experiment = with_holdings(resolve(Config.parse(earlier, stored=True), True), journal)
-    return PaperAccount(journal, experiment, settings.store, seen, coming, settings)
+    last_step = LastStep.read(folder)
+    return PaperAccount(
+        journal, experiment, settings.store, seen, coming, settings, folder, last_step
+    )
 
 
 def latest_market(experiment: Experiment, data: Data) -> Market:
@@ -101,9 +129,3 @@ def latest_market(experiment: Experiment, data: Data) -> Market:
     if not len(priced := known_days(market, Source("spot", spot))):
         raise InputError(f"The data has no close of {spot} up to {market.today}. Import it.")
     return market.as_of(priced[-1])
-
-
-def last_closed_day() -> dt.date:
-    """The latest day, trading or not, whose closing time has passed."""
-    moment = now()
-    return moment.date() - dt.timedelta(days=moment.time() < _CLOSE)

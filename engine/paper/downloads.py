@@ -14,7 +14,8 @@ from ...data.market.gaps import MAX_PRICE_AGE
 from ..forecasting.walk_forward import Progress
 from ..inputs.needs import pooled_sources, required_sources, sources_named
 from ..inputs.opening import Data
-from .account import PaperAccount, last_closed_day
+from . import clock
+from .account import PaperAccount
 
 
 def fetch_for(
@@ -36,7 +37,7 @@ def fetch_for(
     except IncompleteFetch as error:
         faults = [*error.faults]
     if not accept_gaps:
-        last = min(to_day(day) for day in (until, last_closed_day()) if day)
+        last = min(to_day(day) for day in (until, clock.last_closed_day()) if day)
         _refuse_long_holes(paper, known, Store(store), known.calendar.between(first, last), faults)
     return faults
 

@@ -5,17 +5,16 @@ import math
 from pathlib import Path
 from typing import NoReturn
 
-import pandas as pd
-
 from ...data import Day, InputError, Market, Source, to_day
 from ...data.exchange.codes import normal_code
 from ...data.funds.portfolio import Portfolio
 from ..accounting.plausibility import is_contract
 from ..accounting.records import Fill
+from . import clock
 from .account import PaperAccount, open_account
-from .journal.database import now
+from .finality import latest_session
 from .journal.portfolios import scale_on
-from .journal.real_book import REAL_FILL, REPEATED, STATED, TYPED
+from .journal.real_book import REAL_FILL
 from .orders import StandingOrders
 from .real_fills import RealBook
 
@@ -38,10 +37,10 @@ def paper_fill(
 
     `quantity` is signed; 0 says that nothing traded. Real trades of one day add up, unless this
     one `replaces` those recorded before. One that is the same as an earlier one is refused, unless
-    it was traded `again`. Returns the new orders, or None if the day is not booked.
+    it was traded `again`. Returns the new orders, or None if it counts only in a later sheet.
     """
     with open_account(account, "fill") as paper:
-        book, (market, date) = RealBook(paper, strategy, account), _session(paper, day)
+        book, (market, date) = RealBook(paper, strategy), _session(paper, day)
         is_portfolio = instrument in paper.experiment.config.portfolios
         code = instrument if is_portfolio else normal_code(instrument) or instrument
         if quantity:
@@ -49,15 +48,13 @@ def paper_fill(
         if is_portfolio and quantity and price:
             scale = _scale_of(paper, market, code, date, price)
             quantity, price = round(quantity / scale), price * scale
-        if is_contract(code, book.rules) and pd.Timestamp(date) in {
-            *book.read("stated_days")["date"]
-        }:
+        if is_contract(code, book.rules) and date > paper.start and date in book.stated_days():
             raise InputError(
                 f"The futures of {date} are booked from the broker's statement. If that was "
                 "wrong, import a corrected one."
             )
-        earlier = book.fills()[["date", "instrument", "quantity", "price"]]
-        is_repeated = (earlier == [pd.Timestamp(date), code, quantity, price]).all(axis=1).any()
+        earlier = [(row.date, row.instrument, row.quantity, row.price) for row in book.fills()]
+        is_repeated = (date, code, quantity, price) in earlier
         if quantity and is_repeated and not (again or replaces):
             _refuse_repeat(book, f"{quantity:+,} {code} at {price:g} on {date}")
         paid, charged = (math.nan if figure is None else figure for figure in (price, fee))
@@ -73,39 +70,37 @@ def paper_cash(
     strategy: str | None = None,
     again: bool = False,
 ) -> StandingOrders | None:
-    """Records yuan paid in, or out if negative, after the close of `day` or of the last booked one.
+    """Records a subscription, or a redemption if negative, after the close of `day`.
 
-    The same amount as the day already has is refused, unless it was paid `again`. Returns the new
-    orders, or None if the day is not booked.
+    By default that is the latest session to have opened. The same amount as the day already has is
+    refused, unless it was paid `again`. Returns the new orders, or None if it counts only in a
+    later sheet.
     """
     with open_account(account, "cash") as paper:
-        book, (market, date) = RealBook(paper, strategy, account), _session(paper, day)
+        book, date = RealBook(paper, strategy), _session(paper, day)[1]
         if not 0.01 <= abs(amount) <= _LARGEST:
             raise InputError(f"The amount must be from 0.01 to {_LARGEST:,.0f} yuan, in or out.")
-        amount, balances, deposits = round(amount, 2), book.read("equity"), book.read("deposits")
-        alike = deposits[deposits["amount"] == amount]
-        is_stated_next = (alike["origin"] == STATED) & (
-            alike["date"] == market.calendar.shift(to_day(date), 1)
-        )
-        if ((alike["date"] == to_day(date)) | is_stated_next).any() and not again:
+        amount, deposits, booked = round(amount, 2), book.rows("deposits"), paper.booked_through
+        # A command that is repeated after the open would take another day.
+        since = booked if day is None else date
+        if not again and any(r.amount == amount and since <= r.date <= date for r in deposits):
             _refuse_repeat(book, f"{amount:+,.2f} yuan on {date}")
-        waiting = deposits["amount"][deposits["date"] > market.today].sum()
-        since = balances["equity"][balances["date"] >= min(to_day(date), market.today)]
-        if (left := since.min() + min(waiting, 0)) + amount <= 0:
+        waiting = sum(row.amount for row in deposits if row.date > booked)
+        least = min(row.equity for row in book.rows("equity") if row.date >= min(date, booked))
+        if (left := least + min(waiting, 0)) + amount <= 0:
             raise InputError(
                 f"'{book.strategy}' has {left:,.2f} yuan of equity. Redeem less than that."
             )
-        row = {"date": date, "amount": amount, "origin": REPEATED if again else TYPED}
-        paper.journal.add("deposits", strategy=book.strategy, **row)
+        paper.journal.add("deposits", strategy=book.strategy, date=date, amount=amount)
         return book.commit([date])
 
 
 def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:
-    """The booked market, and `day` or else its last one."""
+    """The booked market, and `day` or else the latest session to have opened."""
     if (market := paper.seen) is None:
         raise InputError("The account has booked no day yet. Run basisline paper step first.")
-    date, today = to_day(market.today if day is None else day).astype(dt.date), now().date()
-    if not paper.start <= date <= today:
+    date = latest_session(paper) if day is None else to_day(day).astype(dt.date)
+    if not paper.start <= date <= clock.now().date():
         raise InputError(f"{date} is not between the account's start, {paper.start}, and today.")
     if not len(market.calendar.between(date, date)):
         raise InputError(f"The exchange was closed on {date}. Name a trading day.")
@@ -137,7 +132,8 @@ def _check_figures(quantity: int, price: float | None, fee: float | None) -> Non
 
 
 def _refuse_repeat(book: RealBook, what: str) -> NoReturn:
-    book.make_good()
+    """It may have been killed before it wrote its files, so those are written."""
+    book.commit([])
     raise InputError(
         f"{what} is already recorded, so nothing was changed. If there were two, add --again."
     )

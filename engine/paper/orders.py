@@ -1,95 +1,116 @@
-"""Writes the files of the orders that stand: the sheet, each terminal's tables and the brief."""
+"""Ends each command: hands out the evening's list, and commits the journal with its files."""
 
-import datetime as dt
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from ...data import LANGUAGES, InputError, Market, Message
+from ...data import LANGUAGES, Calendar, InputError, Message
 from ...data.table_formats import as_csv
-from .account import PaperAccount
-from .estimates import estimate_warnings
-from .handout.brief import Evening, evening_of
-from .handout.brief_page import brief_page
-from .handout.files import Files
-from .handout.order_text import lack_text
-from .handout.sheet import StandingOrders, standing_orders
+from . import last_step
+from .account import PaperAccount, open_account
+from .evening import Evening, doubts_of, evening_of
+from .finality import is_final
+from .handout.brief import brief_pages
+from .handout.files import file_warnings, in_place, remove_stale, staged
+from .handout.sheet import StandingOrders, is_given, record_list
 from .handout.terminal import Terminal
-from .scores import journal_drift
 
-__all__ = ["StandingOrders", "issue_orders", "issue_stale_brief", "standing_orders"]
+__all__ = ["StandingOrders", "commit_evening", "paper_evening", "standing_evening"]
+
+Contents = dict[Path, bytes]
 
 
-def issue_orders(
-    paper: PaperAccount, folder: Path, warnings: Sequence[Message] | None = None
-) -> StandingOrders | None:
-    """Leaves alone a file that is there and right. A step gives its own `warnings`."""
-    if not (sheet := standing_orders(paper.journal, folder)):
+def commit_evening(
+    paper: PaperAccount, may_give: bool = False, calendar: Calendar | None = None
+) -> Evening | None:
+    """Commits the command's rows and writes the evening's files: all of it, or nothing.
+
+    A sheet that is not final is brought up to date, or withdrawn while anything is in doubt. Only
+    a step `may_give` one where none stands. Before the first booked day it needs a `calendar`, and
+    without one there is no evening.
+    """
+    journal, day, doubts = paper.journal, paper.booked_through, doubts_of(paper)
+    if not (calendar := calendar or (paper.seen and paper.seen.calendar)):
+        journal.commit()
         return None
-    if warnings is None:
-        warnings = journal_drift(paper.journal, paper.experiment.config)
-        warnings += estimate_warnings(paper.experiment, paper.seen) if paper.seen else ()
-    files, orders, day = Files(sheet.entry), folder / "orders", sheet.session
-    path = files.write(orders / f"{day}.csv", as_csv(sheet.orders))
-    tables = _write_tables(paper, folder, sheet, files)
-    files.remove_others(orders, f"{day}.list-", f"{day}.terminal")
-    evening = evening_of(paper, sheet, [*files.warnings, *sheet.warnings, *warnings])
-    brief = _write_briefs(paper, folder, evening, files)
-    told = [*sheet.warnings, *files.warnings]
-    return replace(sheet, path=path, tables=tables, brief=brief, warnings=told)
+    if not is_final(paper) if is_given(journal, day) else may_give and not doubts:
+        record_list(journal, day, is_withdrawn=bool(doubts))
+    evening, contents = _with_tables(paper, evening_of(paper, calendar, doubts))
+    contents |= _briefs(paper, evening)
+    entry, state = evening.sheet.entry if evening.sheet else 0, paper.last_step.content()
+    with staged(contents | {paper.folder / last_step.FILE: state}, entry):
+        journal.commit()
+    remove_stale(paper.folder, evening.session, contents, entry)
+    found = _as_on_disk(paper, evening, contents)
+    if found.sheet and evening.sheet and found.sheet.warnings != evening.sheet.warnings:
+        with staged(_briefs(paper, found), entry):
+            pass
+    return found
 
 
-def issue_stale_brief(
-    paper: PaperAccount,
-    folder: Path,
-    market: Market,
-    day: np.datetime64,
-    missing: list[Message],
-    told: list[Message],
-) -> None:
-    """Says that the session after `day` has no orders, and why."""
-    lacks = [lack_text(what) for what in missing]
-    days = day.astype(dt.date), market.calendar.shift(day, 1).item()
-    _write_briefs(
-        paper, folder, Evening(paper.experiment.config.title, *days, lacks + told), Files(0)
-    )
+def standing_evening(paper: PaperAccount) -> Evening | None:
+    """As the last command left it. None before the first booked day."""
+    if not paper.seen:
+        return None
+    evening = evening_of(paper, paper.seen.calendar, doubts_of(paper))
+    evening, contents = _with_tables(paper, evening)
+    briefs = (_brief_path(paper, evening, language) for language in LANGUAGES)
+    return _as_on_disk(paper, evening, contents | dict.fromkeys(briefs, b""))
 
 
-def _write_tables(
-    paper: PaperAccount, folder: Path, sheet: StandingOrders, files: Files
-) -> list[Path]:
-    """A faulty description costs the user its tables, and not the evening's orders."""
+def paper_evening(account: str | Path) -> Evening | None:
+    with open_account(account, "status") as paper:
+        return standing_evening(paper)
+
+
+def _with_tables(paper: PaperAccount, evening: Evening) -> tuple[Evening, Contents]:
+    """The sheet's files. A faulty description costs a terminal its tables, and nothing else."""
+    if not (sheet := evening.sheet):
+        return evening, {}
     rows, language = sheet.rows(), paper.experiment.config.report.language
-    paths, strategies, taken = [], set(), set()
-    for source in sorted(folder.glob("terminal*.toml")):
+    tables, warnings, strategies, taken = {}, [*sheet.warnings], set(), set()
+    for source in sorted(paper.folder.glob("terminal*.toml")):
         try:
             terminal = Terminal.read(source)
             strategy = paper.strategy(terminal.strategy)
             own = [row for row in rows if row["strategy"] == strategy and terminal.takes(row)]
-            tables = terminal.tables(own, language)
+            by_time = terminal.tables(own, language)
         except (InputError, OSError) as error:
-            cause = Message.of("sheet.no_terminal_table", name=source.name, cause=str(error))
-            files.warnings.append(cause)
+            warnings.append(
+                Message.of("sheet.no_terminal_table", name=source.name, cause=str(error))
+            )
             continue
         strategies.add(strategy)
         taken |= {row["order_id"] for row in own}
-        for time, content in tables.items():
-            name = f"{sheet.session}.{source.stem}-{time}.{terminal.extension}"
-            paths.append(files.write(folder / "orders" / name, content))
+        for time, content in by_time.items():
+            tables[sheet.path.with_suffix(f".{source.stem}-{time}.{terminal.extension}")] = content
     ids = [row["order_id"] for row in rows if row["strategy"] in strategies]
     if left := [one for one in ids if one not in taken]:
-        files.warnings.append(Message.of("sheet.by_hand", ids=left))
-    return paths
+        warnings.append(Message.of("sheet.by_hand", ids=left))
+    contents = {sheet.path: as_csv(sheet.orders), **tables}
+    if sheet.changes:
+        contents[sheet.path.with_suffix(".changes.csv")] = as_csv(sheet.change_table())
+    return replace(evening, sheet=replace(sheet, tables=[*tables], warnings=warnings)), contents
 
 
-def _write_briefs(paper: PaperAccount, folder: Path, evening: Evening, files: Files) -> Path:
-    """In every language. Returns the one in the account's."""
-    briefs = folder / "briefs"
-    paths = {
-        one: files.write(briefs / f"{evening.session}.{one}.html", brief_page(evening, one))
-        for one in LANGUAGES
-    }
-    files.remove_others(briefs, *(f"{evening.session}.{one}.list-" for one in paths))
-    return paths[paper.experiment.config.report.language]
+def _as_on_disk(paper: PaperAccount, evening: Evening, contents: Contents) -> Evening:
+    """With the names that its files have, and those that another program has kept from changing."""
+    if not (sheet := evening.sheet):
+        return evening
+    brief = _brief_path(paper, evening, paper.experiment.config.report.language)
+    path, brief, *tables = (
+        in_place(one, sheet.entry) for one in (sheet.path, brief, *sheet.tables)
+    )
+    warnings = sheet.warnings + file_warnings(paper.folder, sheet.session, contents, sheet.entry)
+    sheet = replace(
+        sheet, path=path, tables=tables, brief=brief if brief.is_file() else None, warnings=warnings
+    )
+    return replace(evening, sheet=sheet)
+
+
+def _briefs(paper: PaperAccount, evening: Evening) -> Contents:
+    pages = brief_pages(paper, evening)
+    return {_brief_path(paper, evening, language): page for language, page in pages.items()}
+
+
+def _brief_path(paper: PaperAccount, evening: Evening, language: str) -> Path:
+    return paper.folder / "briefs" / f"{evening.session}.{language}.html"

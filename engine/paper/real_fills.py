@@ -1,14 +1,14 @@
 """The way into an account for real fills, typed or from a statement: checked, then booked."""
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...data import InputError, Market, Source, product_of, refuse_impossible
 from ...data.market.series import Series
@@ -17,23 +17,21 @@ from ..accounting.plausibility import check_known, check_price, check_size, is_c
 from ..accounting.records import Fill
 from ..inputs.needs import sources_read
 from .account import PaperAccount, latest_market
-from .booking.strategies import book_days
-from .journal.forecasts import traded_forecasts
+from .booking.strategies import book_again
+from .finality import is_final
 from .journal.market import first_seen, record_series
-from .journal.notices import record_notices
 from .journal.real_book import record_fills, standing_fills
-from .orders import StandingOrders, issue_orders
-from .scores import journal_drift
-from .statements.reconciling import statement_warnings
+from .orders import StandingOrders, commit_evening
+from .statements.stated_days import StatedDay, stated_days
 
 
 class RealBook:
     """One strategy's part of an open account. Nothing is kept until `commit`."""
 
-    def __init__(self, paper: PaperAccount, strategy: str | None, folder: str | Path) -> None:
-        self.paper, self.journal, self.folder = paper, paper.journal, Path(folder)
+    def __init__(self, paper: PaperAccount, strategy: str | None) -> None:
+        self.paper, self.journal = paper, paper.journal
         self.strategy, self.rules = paper.strategy(strategy), paper.experiment.rules
-        self.booked_through: dt.date = paper.seen.days[-1].item() if paper.seen else dt.date.min
+        self.booked_through = paper.booked_through
 
     @cached_property
     def latest(self) -> Market:
@@ -51,62 +49,59 @@ class RealBook:
     def market(self) -> Market:
         return self.paper.seen or self.latest
 
-    def read(self, table: str) -> pd.DataFrame:
-        return self.journal.read(table, strategy=self.strategy)
+    def rows(self, table: str) -> list[Any]:
+        return self.journal.rows(table, strategy=self.strategy)
 
-    def fills(self) -> pd.DataFrame:
+    def fills(self) -> list[Any]:
         return standing_fills(self.journal, self.strategy)
 
+    def stated_days(self) -> dict[dt.date, StatedDay]:
+        calendar, start = self.market.calendar, self.paper.start
+        return stated_days(self.journal, self.strategy, calendar, self.rules, start)
+
     def record(self, fills: Sequence[Fill], replaces: bool) -> None:
-        """Raises for one that cannot be true. Transfers that pay for them are recorded first."""
-        self._take_up_prices(
-            {fill.instrument for fill in fills if fill.date <= self.booked_through}
-        )
+        """Raises for one that cannot be true."""
+        self.take_up_prices({fill.instrument for fill in fills if fill.date <= self.booked_through})
         record_fills(self.journal, self.strategy, fills, replaces, self.booked_through)
-        net = self.fills().groupby(["date", "instrument"])["quantity"].sum()
-        positions, equity, deposits = map(self.read, ("positions", "equity", "deposits"))
+        net = Counter[tuple[dt.date, str]]()
+        for row in self.fills():
+            net[row.date, row.instrument] += row.quantity
         for date in sorted({fill.date for fill in fills}):
             prices = self._booked if date <= self.booked_through else self._unbooked
-            day, before = pd.Timestamp(date), equity[equity["date"] < pd.Timestamp(date)]
-            night = before["date"].max() if len(before) else pd.Timestamp.min
-            held = positions[positions["date"] == night].set_index("instrument")["quantity"]
-            paid = deposits["amount"][(deposits["date"] > night) & (deposits["date"] <= day)]
-            worth = before["equity"].iloc[-1] if len(before) else self._first_cash
+            worth, held = self._before(date)
             for fill in (fill for fill in fills if fill.date == date):
                 check_known(prices, fill.instrument, date)
                 if fill.quantity:
                     check_price(prices, fill, must_have_traded=date <= self.booked_through)
                     old = held.get(fill.instrument, 0)
-                    new = old + net[day, fill.instrument]
-                    grown = new if abs(new) > abs(old) else 0
-                    check_size(self.rules, fill, grown, worth + paid.clip(lower=0).sum())
+                    new = old + net[date, fill.instrument]
+                    check_size(self.rules, fill, new if abs(new) > abs(old) else 0, worth)
 
     def commit(self, changed: Iterable[dt.date]) -> StandingOrders | None:
-        """Books again from the first `changed` day, and returns the orders; None if it waits."""
-        experiment, market = self.paper.experiment, self.paper.seen
-        if not (market and (first := min(changed, default=dt.date.max)) <= self.booked_through):
-            self.journal.commit()
-            return None
-        alone = replace(experiment, traders={self.strategy: experiment.traders[self.strategy]})
-        notices, _ = book_days(
-            self.journal, alone, market, traded_forecasts(self.journal, alone), first
-        )
-        record_notices(self.journal, notices)
-        self.journal.commit()
-        return self._issue(market)
+        """Books again from the first `changed` day. Returns the orders, if it decided them anew."""
+        paper, first = self.paper, min(changed, default=dt.date.max)
+        is_decided = first <= self.booked_through and not is_final(paper)
+        if first <= self.booked_through:
+            traders = {self.strategy: paper.experiment.traders[self.strategy]}
+            book_again(replace(paper, experiment=replace(paper.experiment, traders=traders)), first)
+        evening = commit_evening(paper)
+        return evening.sheet if evening and is_decided else None
 
-    def make_good(self) -> None:
-        """For a command that is repeated, since it may have been killed before it wrote orders."""
-        entries = {
-            self.journal.last(t).get("entry") for t in ("real_fills", "deposits", "statements")
-        }
-        if self.paper.seen and self.journal.last("decisions")["entry"] in entries:
-            self._issue(self.paper.seen)
+    def _before(self, date: dt.date) -> tuple[float, dict[str, int]]:
+        """The last booked night's equity, with subscriptions up to `date`, and its positions."""
+        where = {"strategy": self.strategy, "day": str(date)}
+        last = "strategy = :strategy AND date = (SELECT MAX(date) FROM equity WHERE date < :day)"
+        night = next(iter(self.journal.rows("equity", last, **where)), None)
+        since = night.date if night else dt.date.min
+        paid = (row.amount for row in self.rows("deposits") if since < row.date <= date)
+        worth = night.equity if night else self.paper.experiment.traders[self.strategy].terms.cash
+        held = self.journal.rows("positions", strategy=self.strategy, date=since)
+        return worth + sum(max(one, 0) for one in paid), {k.instrument: k.quantity for k in held}
 
-    def _take_up_prices(self, codes: set[str]) -> None:
+    def take_up_prices(self, codes: set[str]) -> None:
         """An account keeps up only what it reads, so the journal may lack another's booked days."""
         paper, experiment = self.paper, self.paper.experiment
-        if not (seen := paper.seen):
+        if not (codes and (seen := paper.seen)):
             return
         read, wanted = {*sources_read(experiment, seen)}, set[Source]()
         for code in codes:
@@ -123,16 +118,6 @@ class RealBook:
         refuse_impossible(
             replace(self.market, vouched=self.latest.vouched), new - files, self.rules
         )
-
-    def _issue(self, market: Market) -> StandingOrders | None:
-        journal, experiment = self.journal, self.paper.experiment
-        warnings = journal_drift(journal, experiment.config)
-        warnings += statement_warnings(journal, experiment, market, self.booked_through)
-        return issue_orders(self.paper, self.folder, warnings)
-
-    @property
-    def _first_cash(self) -> float:
-        return self.paper.experiment.traders[self.strategy].terms.cash
 
     @cached_property
     def _booked(self) -> Instruments:

@@ -58,6 +58,8 @@ def drift_warnings(forecasts: pd.DataFrame, config: Config) -> list[Message]:
 
 
 def journal_drift(journal: Journal, config: Config) -> list[Message]:
+    if {*config.models} <= {YARDSTICK}:
+        return []
     return drift_warnings(journal_forecasts(journal, subject=config.spot), config)
 
 

@@ -7,24 +7,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, Market, Message, to_day
+from ...data import InputError, Market, Message
+from ...data.wording.labels import label
 from ..accounting.cash_record import breach_counts
-from ..accounting.instruments import Future, Instruments
+from ..accounting.instruments import Instruments
+from ..accounting.plausibility import is_contract
 from ..accounting.records import ROW_TYPES
 from ..forecasting.forecast_table import ModelTables
 from ..run_folder import Run
 from ..runner import assemble
-from ..trading.idleness import ONGOING
-from .account import AUCTION, PaperAccount, open_account
+from . import clock
+from .account import PaperAccount, open_account
 from .estimates import estimate_warnings
+from .evening import Evening, reconcilers_of
 from .journal.database import Journal
 from .journal.forecasts import journal_details, journal_forecasts
 from .journal.notices import days_named, last_notes, standing_notices
-from .journal.real_book import amended_trades, waiting_entries
-from .journal.settings import waiting_changes
-from .orders import StandingOrders, standing_orders
-from .scores import drift_warnings, forecast_scores
-from .statements.reconciling import statement_warnings
+from .night import HeldFuture, Night
+from .orders import StandingOrders, standing_evening
+from .scores import forecast_scores
 
 _DAY = ["strategy", "date"]
 
@@ -32,7 +33,13 @@ _DAY = ["strategy", "date"]
 @dataclass(frozen=True)
 class Status:
     start: dt.date
-    sheet: StandingOrders
+    date: dt.date
+    """The last booked day."""
+    name: str
+    """The account's, with its config's title."""
+    evening: Evening
+    sheet: StandingOrders | None
+    """That evening's orders, if it gave any."""
     balances: pd.DataFrame
     """By `strategy`: `equity, margin, free_cash, deposits, profit_today, profit, shortfall`."""
     cash: pd.DataFrame
@@ -60,8 +67,7 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
     """Also saves the account as a run folder, if `out` is given."""
     with open_account(account, "status") as paper:
         journal, market, config = paper.journal, paper.seen, paper.experiment.config
-        sheet = standing_orders(journal, Path(account))
-        if market is None or sheet is None:
+        if market is None or (evening := standing_evening(paper)) is None:
             raise InputError(
                 f"The account starts on {paper.start}, and has booked no day yet. "
                 "Run basisline paper step."
@@ -71,50 +77,28 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
         deposits = deposits[deposits["date"] <= market.today]
         instruments = Instruments(market, paper.experiment.rules)
         positions = _positions(books["positions"], instruments)
-        shortfalls = _shortfalls(journal, books["fills"], instruments)
-        cash = _cash(books)
+        shortfalls = _shortfalls(paper, books["fills"], instruments)
         status = Status(
             start=paper.start,
-            sheet=sheet,
+            date=paper.booked_through,
+            name=" · ".join(filter(None, [paper.name, label(paper.title, config.report.language)])),
+            evening=evening,
+            sheet=evening.orders,
             balances=_balances(books, deposits, shortfalls),
-            cash=cash,
+            cash=_cash(books, evening.nights),
             positions=positions,
-            rolls=_rolls(paper, positions, instruments),
+            rolls=positions[["strategy", "instrument"]].merge(_rolls(evening.nights)),
             shortfalls=shortfalls,
             forecasts=journal.timed(forecasts[forecasts["origin"] == market.today]),
             scores=forecast_scores(forecasts, config),
             evenings=_evenings(paper, market),
             notices=standing_notices(journal),
-            warnings=[
-                *drift_warnings(forecasts, config),
-                *estimate_warnings(paper.experiment, market),
-                *paper.settings.warnings,
-                *_ended(paper, market, str(account)),
-                *waiting_entries(journal, paper.experiment, market),
-                *statement_warnings(journal, paper.experiment, market),
-                *_lacking(cash),
-                *_coming_changes(journal, market),
-                *(note for note in last_notes(journal) if note.code in ONGOING),
-            ],
+            warnings=evening.warnings,
             run=_as_run(paper, market, forecasts, books, deposits),
         )
     if out is not None:
         status.run.save(out)
     return status
-
-
-def _ended(paper: PaperAccount, market: Market, account: str) -> list[Message]:
-    end = paper.experiment.config.end
-    is_over = end and to_day(end) < market.tomorrow
-    return [Message.of("paper.ended", end=end, account=account)] if is_over else []
-
-
-def _coming_changes(journal: Journal, market: Market) -> list[Message]:
-    changes = waiting_changes(journal, market.days[-1].item()).replace("", "-").to_dict("records")
-    return [
-        Message.of("paper.will_be_set", day=row["date"], key=row["key"], now=row["now"])
-        for row in changes
-    ]
 
 
 def _balances(
@@ -132,18 +116,20 @@ def _balances(
     return last[["equity", "margin"]].assign(**columns).astype(float).fillna(0).reset_index()
 
 
-def _cash(books: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _cash(books: dict[str, pd.DataFrame], tonight: list[Night]) -> pd.DataFrame:
     nights = books["equity"].merge(books["exposure"])
     nights = nights[nights["cash_needed"].gt(0).groupby(nights["strategy"]).transform("any")]
     last = nights.drop_duplicates("strategy", keep="last").set_index("strategy")
-    lacking = (last["cash_needed"] - last["cash"]).clip(lower=0)
-    pots = last[["futures_cash", "share_cash", "cash_needed"]].assign(cash_lacking=lacking)
+    needed = {night.strategy: night.cash_needed for night in tonight}
+    lacking = {night.strategy: max(-night.spare, 0) for night in tonight}
+    pots = (
+        last[["futures_cash", "share_cash"]]
+        .assign(
+            cash_needed=pd.Series(needed, dtype=float), cash_lacking=pd.Series(lacking, dtype=float)
+        )
+        .loc[last.index]
+    )
     return pots.join(breach_counts(nights)).reset_index()
-
-
-def _lacking(cash: pd.DataFrame) -> list[Message]:
-    amounts = cash.set_index("strategy")["cash_lacking"]
-    return [Message.of("cash.short", strategy=k, amount=v) for k, v in amounts.items() if v > 0]
 
 
 def _positions(held: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
@@ -152,25 +138,24 @@ def _positions(held: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
     return rows.assign(value=rows["quantity"] * rows["price"] * multipliers)
 
 
-def _rolls(paper: PaperAccount, positions: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
-    """A strategy may leave a month sooner, as a later one gets cheaper or takes the lead."""
-    market, rows = instruments.market, []
-    for strategy, code, quantity in positions[["strategy", "instrument", "quantity"]].to_numpy():
-        if isinstance(future := instruments.named(code), Future):
-            days_before = paper.experiment.traders[strategy].plan.rolls_before_expiry()
-            by = market.calendar.shift(to_day(future.expiry), -days_before)
-            left = max(int(market.calendar.count(market.today, by)), 0)
-            rows.append((strategy, code, quantity, future.expiry, by.item(), left))
-    columns = ["strategy", "instrument", "quantity", "expiry", "roll_by", "sessions_left"]
+def _rolls(nights: list[Night]) -> pd.DataFrame:
+    rows = [(night.strategy, *held) for night in nights for held in night.futures]
+    columns = ["strategy", *HeldFuture._fields]
     dates = dict.fromkeys(("expiry", "roll_by"), "datetime64[ms]")
     return pd.DataFrame(rows, columns=columns).astype(dates)
 
 
-def _shortfalls(journal: Journal, fills: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
+def _shortfalls(paper: PaperAccount, fills: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
     """Each side's trades are valued at that day's settlement, after fees."""
-    key = [*_DAY, "instrument"]
+    journal, key = paper.journal, [*_DAY, "instrument"]
     sides = {"simulated": journal.read("simulated"), "real": fills[fills["phase"] != "delivery"]}
-    amended = amended_trades(journal, sides["simulated"], instruments.rules)
+    stated = {name: one.days for name, one in reconcilers_of(paper).items()}
+    is_stated = [
+        is_contract(code, instruments.rules) and day.date() in stated.get(name, ())
+        for name, day, code in sides["simulated"][key].to_numpy()
+    ]
+    amended = pd.concat([journal.read("real_fills")[key], sides["simulated"].loc[is_stated, key]])
+    amended = amended.drop_duplicates().sort_values(key, ignore_index=True)
     amended = amended[amended["date"] <= instruments.market.today]
     result = amended.set_index(key).assign(shortfall=0.0)
     for (side, rows), sign in zip(sides.items(), (1, -1), strict=True):
@@ -189,8 +174,9 @@ def _shortfalls(journal: Journal, fills: pd.DataFrame, instruments: Instruments)
 def _evenings(paper: PaperAccount, market: Market) -> pd.DataFrame:
     days = paper.journal.timed(paper.journal.read("days")).drop(columns="synthetic")
     days = days[days["date"] >= pd.Timestamp(paper.start)].reset_index(drop=True)
-    following = pd.DatetimeIndex(market.calendar.shift(days["date"].to_numpy("datetime64[D]"), 1))
-    return days.assign(in_time=days["written_at"] < following + AUCTION)
+    following = market.calendar.shift(days["date"].to_numpy("datetime64[D]"), 1).tolist()
+    opens = [clock.opens_at(day).replace(tzinfo=None) for day in following]
+    return days.assign(in_time=days["written_at"] < pd.DatetimeIndex(opens))
 
 
 def _as_run(

@@ -1,28 +1,31 @@
 """One evening of a paper account: the backtest, a day longer."""
 
 import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...data import Day, InputError, Market, Message, to_day
+from ...data import Calendar, Day, InputError, Market, Message, Store, to_day
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.gate import check_market
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
-from .account import AUCTION, PaperAccount, last_closed_day, latest_market, open_account
+from . import clock
+from .account import PaperAccount, latest_market, open_account
 from .booking.days import book
 from .completeness import Completeness
 from .downloads import fetch_for
-from .estimates import arrival_notes, estimate_warnings, with_estimates
+from .estimates import arrival_notes, with_estimates
+from .evening import Evening, reconcilers_of
+from .handout.sheet import is_given
 from .journal.corrections import corrections, late_values, told_of, with_late
-from .journal.database import now
 from .journal.notices import record_notices
-from .orders import StandingOrders, issue_orders, issue_stale_brief
-from .scores import journal_drift
-from .statements.reconciling import statement_warnings
+from .last_step import LastStep
+from .orders import StandingOrders, commit_evening
+from .statements.reconciling import Reconciler
 from .webhook.address import Webhook
 from .webhook.messenger import Messenger
 
@@ -34,14 +37,25 @@ class Step:
     due: dt.date
     """The session that it was to book through."""
     booked: list[dt.date]
-    sheet: StandingOrders | None
-    """The orders that stand. None also while the account has not started."""
-    missing: list[Message]
-    """What the data lacks on the day that was due, or that the config has ended."""
     notices: list[Message]
     """Revisions, upgrades and the differences that they make, each told once."""
-    warnings: list[Message]
-    """A failed fetch, estimated values, a provisional calendar, and forecasts that drift."""
+    evening: Evening | None
+    """Where the account now stands. None while it has not started."""
+
+    @property
+    def sheet(self) -> StandingOrders | None:
+        """The orders that stand."""
+        return self.evening.orders if self.evening and not self.missing else None
+
+    @property
+    def missing(self) -> list[Message]:
+        """What the data lacks, what is in doubt in a real book, or that the config has ended."""
+        return self.evening.missing if self.evening else []
+
+    @property
+    def warnings(self) -> list[Message]:
+        """All that stand, as `paper_status` has them."""
+        return self.evening.warnings if self.evening else []
 
 
 def paper_step(
@@ -63,8 +77,9 @@ def paper_step(
 ) -> Step:
     """Books each session that has closed, through `until`, and writes the next one's orders.
 
-    A day with incomplete data waits until a later one is complete, unless `accept_gaps` is set.
-    A figure that cannot be true raises ImpossibleDataError, and nothing is booked.
+    A day with incomplete data, or a real book's day with no statement, waits until a later one is
+    complete, unless `accept_gaps` is set. A figure that cannot be true raises
+    ImpossibleDataError, and nothing is booked.
     """
     if (mirror or cffex_url) and not fetch:
         raise InputError("A mirror is given, and nothing is downloaded. Add --fetch.")
@@ -72,81 +87,117 @@ def paper_step(
     messenger = Messenger(hook, str(account))
     with messenger.telling_of_failure(), open_account(account, "step") as paper:
         messenger.language = paper.experiment.config.report.language
-        source = paper.store if store is None else store
-        mirrors = {"mirror": mirror, "cffex_url": cffex_url}
-        coming, warnings = replace(paper, experiment=paper.coming), [*paper.settings.warnings]
-        if fetch:
-            warnings += fetch_for(coming, source, until, accept_gaps, progress, mirrors)
-        fresh = latest_market(coming.experiment, source)
-        due, end = _due(paper, fresh, until)
-        check_market(coming.experiment, fresh.as_of(max(due, fresh.days[0])))
-        late, seen, notices = {}, paper.seen, []
-        if seen:
-            late = late_values(seen, fresh)
-            seen = with_late(seen, late)
-            read = sources_read(coming.experiment, fresh)
-            notices += told_of(seen, corrections(seen, fresh, read))
-        fresh = with_estimates(coming.experiment, fresh, seen, min(due, end))
-        days, missing = _bookable(replace(coming, seen=seen), fresh, min(due, end), accept_gaps)
-        if len(days) or (late and seen and _is_before_next_session(seen, due, until)):
-            warnings += arrival_notes(paper.seen, late) if paper.seen else ()
-            warnings += [] if len(days) else [Message.of("paper.decided_again")]
-            paper = coming if len(days) else paper
-            last = days[-1] if len(days) else max(part.dates[-1] for part in late.values())
-            booked = book(paper, fresh.as_of(last), late, cache, jobs, progress)
-            paper = replace(paper, seen=booked.market)
-            notices, warnings = notices + booked.notices, warnings + booked.warnings
-        elif paper.seen and not missing:
-            warnings += journal_drift(paper.journal, paper.experiment.config)
-        if paper.seen:
-            warnings += estimate_warnings(paper.experiment, paper.seen)
-        if due >= end:
-            ended = Message.of("paper.ended", end=paper.experiment.config.end, account=str(account))
-            (missing if due > end else warnings).append(ended)
-        if len(days):
-            warnings += statement_warnings(paper.journal, paper.experiment, fresh, days[0].item())
-        if fresh.calendar.is_provisional(fresh.calendar.shift(due, 1)):
-            warnings.append(Message.of("paper.may_be_holiday", caveat=fresh.calendar.caveat))
-        notices = record_notices(paper.journal, notices)
-        paper.journal.commit()
-
-        # All that follows the commit can be done again, so a killed step is made good by the next.
-        sheet = None if missing else issue_orders(paper, Path(account), warnings)
-        if missing:
-            issue_stale_brief(paper, Path(account), fresh, due, missing, notices + warnings)
-            messenger.post_stale(due.astype(dt.date), missing, notices + warnings)
-        elif sheet and messenger.owes(paper.journal, sheet):
-            messenger.post_orders(paper.journal, sheet, warnings)
-        return Step(due.astype(dt.date), days.tolist(), sheet, missing, notices, warnings)
+        source, warnings = paper.store if store is None else store, []
+        with _briefing_on_failure(paper, source, until, messenger):
+            if fetch:
+                mirrors = {"mirror": mirror, "cffex_url": cffex_url}
+                coming = replace(paper, experiment=paper.coming)
+                warnings = fetch_for(coming, source, until, accept_gaps, progress, mirrors)
+            fresh = latest_market(paper.coming, source)
+            due = _due(paper, fresh.calendar, until)
+            check_market(paper.coming, fresh.as_of(max(to_day(due), fresh.days[0])))
+            if due < paper.start and not paper.seen:
+                return Step(due, [], [], None)
+            if fresh.calendar.is_provisional(fresh.calendar.shift(to_day(due), 1)):
+                warnings.append(Message.of("paper.may_be_holiday", caveat=fresh.calendar.caveat))
+            found = LastStep(max(due, paper.booked_through), [], warnings)
+            paper, days, notices = _advance(paper, fresh, found, accept_gaps, cache, jobs, progress)
+            notices = record_notices(paper.journal, notices)
+            evening = commit_evening(paper, paper.due == paper.booked_through, fresh.calendar)
+        assert evening is not None
+        messenger.post(paper.journal, evening, notices)
+        return Step(due, days, notices, evening)
 
 
-def _due(paper: PaperAccount, market: Market, until: Day | None) -> tuple[Any, Any]:
-    """The last session that has closed, and the last that the config's `end` allows."""
-    config, sessions = paper.experiment.config, market.calendar.sessions
-    limits = (until, config.synthetic and config.synthetic.end, last_closed_day())
+def _advance(
+    paper: PaperAccount,
+    fresh: Market,
+    found: LastStep,
+    accept_gaps: bool,
+    cache: str | Path | None,
+    jobs: int | None,
+    progress: Progress,
+) -> tuple[PaperAccount, list[dt.date], list[Message]]:
+    """Books what can be. Returns the account as it then is, the new days, and the notices."""
+    late, seen, notices, warnings = {}, paper.seen, [], [*found.warnings]
+    if seen:
+        seen = with_late(seen, late := late_values(seen, fresh))
+        notices += told_of(seen, corrections(seen, fresh, sources_read(paper.coming, fresh)))
+    last = min(found.due, paper.coming.config.end or dt.date.max)
+    last = fresh.calendar.between(fresh.calendar.sessions[0], last)[-1]
+    fresh = with_estimates(paper.coming, fresh, seen, last)
+    coming = replace(paper, experiment=paper.coming, seen=seen)
+    days, missing = _bookable(coming, fresh, last, accept_gaps)
+    is_booking = len(days) or (late and found.due == paper.booked_through)
+    if found.due == paper.last_step.due:
+        warnings += (one for one in paper.last_step.warnings if one.code == "paper.value_came")
+    if is_booking and paper.seen:
+        warnings += arrival_notes(paper.seen, late)
+    paper = replace(paper, last_step=LastStep(found.due, missing, warnings))
+    if is_booking:
+        paper = replace(paper, experiment=paper.coming) if len(days) else paper
+        through = days[-1] if len(days) else max(part.dates[-1] for part in late.values())
+        booked = book(paper, fresh.as_of(through), late, cache, jobs, progress)
+        paper, notices = replace(paper, seen=booked.market), notices + booked.notices
+    if accept_gaps and any([*one.gaps(paper.due)] for one in reconcilers_of(paper).values()):
+        paper.journal.add("acceptances", through=paper.booked_through)
+    return paper, days.tolist(), notices
+
+
+@contextmanager
+def _briefing_on_failure(
+    paper: PaperAccount, source: Data, until: Day | None, messenger: Messenger
+) -> Iterator[None]:
+    """A step that fails books nothing, and the evening's brief says why there are no orders."""
+    try:
+        yield
+    except Exception as error:
+        paper.journal.roll_back()
+        # The first error is the one to report.
+        with suppress(InputError, OSError):
+            known = paper.seen or source
+            calendar = (
+                known.calendar
+                if isinstance(known, Market)
+                else Store(known or "store").calendar_settings().build()
+            )
+            due = max(_due(paper, calendar, until), paper.booked_through)
+            if due >= paper.start and not is_given(paper.journal, due):
+                failed = LastStep(due, [Message.of("paper.failed", error=str(error))])
+                evening = commit_evening(replace(paper, last_step=failed), calendar=calendar)
+                messenger.notes = (
+                    [one for one in evening.warnings if one not in failed.missing]
+                    if evening
+                    else []
+                )
+        raise
+
+
+def _due(paper: PaperAccount, calendar: Calendar, until: Day | None) -> dt.date:
+    """The last session that has closed."""
+    config, sessions = paper.experiment.config, calendar.sessions
+    limits = (until, config.synthetic and config.synthetic.end, clock.last_closed_day())
     last = min(to_day(day) for day in limits if day is not None)
     if last < sessions[0]:
         raise InputError(f"There is no session on or before {last}. Take a later --until.")
-    due, end = sessions[sessions <= last][-1], to_day(config.end or dt.date.max)
-    return due, sessions[sessions <= end][-1] if end < sessions[-1] else end
-
-
-def _is_before_next_session(seen: Market, due: np.datetime64, until: Day | None) -> bool:
-    """Once that session has begun, its orders may have traded, and no step replaces them."""
-    is_early = np.datetime64(now().replace(tzinfo=None)) < seen.tomorrow + AUCTION
-    return bool(due <= seen.today and (until is not None or is_early))
+    return sessions[sessions <= last][-1].item()
 
 
 def _bookable(
     paper: PaperAccount, fresh: Market, due: np.datetime64, accept_gaps: bool
 ) -> tuple[np.ndarray, list[Message]]:
-    """The days through the latest complete one, and what `due` lacks if it is not among them."""
+    """The days through the latest complete one, and what the data lacks on `due`."""
     first = paper.seen.today + 1 if paper.seen else to_day(paper.start)
     days = fresh.days[(fresh.days >= first) & (fresh.days <= due)]
     if due < first:
         return days, []
     before = paper.seen or fresh.as_of(max(first - 1, fresh.days[0]))
     completeness = Completeness(paper.experiment, fresh, before)
-    while not accept_gaps and len(days) and completeness.missing(days[-1]):
-        days = days[:-1]
+    if not accept_gaps:
+        books = [Reconciler(paper, name, fresh) for name in paper.experiment.traders]
+        while len(days) and (
+            any(len(one.unstated(days[-1].item())) for one in books)
+            or completeness.missing(days[-1])
+        ):
+            days = days[:-1]
     return days, [] if due in days else completeness.missing(due)

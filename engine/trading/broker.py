@@ -56,11 +56,12 @@ class Broker(bt.BrokerBase):
         account, sessions = self._account, self._sessions
         self._mirror.now = dt.datetime.combine(sessions.days[sessions.done], dt.time())
         if self.replay:
-            self.replay.begin(sessions.days[sessions.done])
-        sessions.trade_day()
-        (self.replay or sessions).settle()
+            self.replay.play_day()
+        else:
+            sessions.trade_day()
+            sessions.settle()
         self._cash, self._equity = account.free_cash(), account.equity()
-        if self.replay and 0 != (paid_in := self.replay.today().deposit) < self._equity:
+        if self.replay and 0 != (paid_in := sum(self.replay.today().deposits)) < self._equity:
             self._shares *= self._equity / (self._equity - paid_in)
         for feed, position in self.positions.items():
             if position.size and len(feed):

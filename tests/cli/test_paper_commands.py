@@ -99,7 +99,7 @@ def test_an_account_is_changed_corrected_and_taken_past_its_end(basisline):
     told = basisline("paper init account own.toml --start 2022-04-06 --set end=2022-04-08")[1]
     assert "It ends on 2022-04-08" in told
     status, told = basisline("paper step account --until 2022-04-11 --jobs 1")
-    assert status == 1 and "No orders." in told and "paper set account end=" in told
+    assert status == 1 and "No orders for" in told and "paper set account end=" in told
     assert basisline("paper set account share")[0] == 2
     assert "0.25" in basisline("paper set account end= strategies.[bold]hedge.share=0.25")[1]
 
@@ -117,5 +117,5 @@ def test_an_account_is_changed_corrected_and_taken_past_its_end(basisline):
     basisline("paper set account report.language=zh title=对冲")
     told = basisline("paper status account")[1]
     assert set(re.findall("[a-z]{3,}", told)) == {
-        *("bold", "hedge", "change", "account", "orders", "csv")
+        *("bold", "hedge", "change", "account", "orders", "csv", "briefs", "html")
     }

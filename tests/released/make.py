@@ -5,6 +5,7 @@ An archive is never made again. A later release gets one of its own beside it.
 """
 
 import contextlib
+import json
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ import tomllib
 from pathlib import Path
 from unittest import mock
 
+from basisline import engine
 from basisline.data import Store, Synthetic, synthetic_tables
 from basisline.engine import Config, paper_init
 
@@ -38,6 +40,13 @@ hedge = { holding = "H00300" }
 etf = { kind = "buy-signal", instrument = "510300", model = "ridge", errors = 0.1 }
 hold = { holding = "510300" }
 """
+DESK = """
+spot = "000300"
+product = "IF"
+forecast_from = 2022-04-01
+start = 2022-04-06
+strategies.hedge.holding = "H00300"
+"""
 
 
 def basisline(line):
@@ -59,6 +68,7 @@ def write_files():
     (book.set_index("date")["close"] / 2000).round(4).rename("value").to_csv("book.csv")
     rate = tables["rates"].loc[tables["rates"]["date"] == "2022-03-15"]
     rate.assign(rate_pct=rate["rate_pct"] + 0.01).to_csv("revised.csv", index=False)
+    return tables
 
 
 def make_account():
@@ -82,6 +92,42 @@ def make_account():
     Path("store").rename("moved-store")
 
 
+def make_desk(tables):
+    """It follows statements through two transfers and a missed evening, and replaces a list."""
+    sys.path.append(str(Path(__file__).parents[1] / "support"))
+    from futures_broker import FuturesBroker, save_ctp
+
+    Path("held.csv").write_text("instrument,amount\nH00300,70000000\ncash,30000000\n")
+    Path("desk.toml").write_text(DESK)
+    basisline("paper init desk desk.toml --store moved-store --positions held.csv")
+    broker, transfers = FuturesBroker(tables, "2022-04-06", 20e6), {"08": 2e6, "12": 1e6}
+    Path("statements").mkdir()
+
+    def session(day):
+        orders = json.loads(basisline("paper status desk --json"))["orders"]
+        trades = [
+            (one["instrument"], one["lots"] * {"buy": 1, "sell": -1}[one["side"]])
+            for one in orders
+            if one["flag"] and one["session"] == f"2022-04-{day}"
+        ]
+        return broker.settle(f"2022-04-{day}", trades, transfers.get(day, 0))
+
+    for day in ("06", "07", "08", "11", "12", "13", "14", "15"):
+        if day != "06":
+            save_ctp(Path(f"statements/{day}.txt"), session(day))
+            basisline("paper statement desk statements")
+        if day != "14":
+            basisline(f"paper step desk --until 2022-04-{day} --cache cache --jobs 1")
+        if day == "08":
+            basisline("paper cash desk -2000000")
+    for amount in (-12_000_000, -3_000_000):
+        basisline(f"paper cash desk {amount}")
+    Path("desk.json").write_bytes(basisline("paper status desk --json --out desk-booked"))
+    save_ctp(Path("next-statement.txt"), session("18"))
+    for name in ("held.csv", "desk.toml"):
+        Path(name).unlink()
+
+
 def anonymous(member):
     member.uid, member.gid, member.uname, member.gname, member.mtime = 0, 0, "", "", 0
     return member
@@ -89,10 +135,12 @@ def anonymous(member):
 
 def main(archive):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        write_files()
+        tables = write_files()
         basisline("data import first")
         Path("own.toml").write_text(CONFIG)
         make_account()
+        if hasattr(engine, "paper_statement"):
+            make_desk(tables)
         basisline("run own.toml --store moved-store --out run --cache cache --jobs 1")
         for name in ("first", "cache"):
             shutil.rmtree(name)

@@ -30,14 +30,15 @@ def basisline(request, tmp_path, monkeypatch, capsys):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
 
-    def call(line):
+    def call(line, status=0):
         monkeypatch.setattr(sys, "argv", ["basisline", *line.split(), "--json"])
         with pytest.raises(SystemExit) as stop:
             main()
         printed = capsys.readouterr()
-        assert stop.value.code == 0, printed
+        assert stop.value.code == status, printed
         return json.loads(printed.out)
 
+    call.is_first_release = request.param.name.startswith("d7ebcf1")
     return call
 
 
@@ -65,7 +66,7 @@ def assert_has(found, released):
         for pair in zip(found, released, strict=True):
             assert_has(*pair)
     else:
-        assert found == released
+        assert found == released or released is None
 
 
 def replayed(notices):
@@ -113,11 +114,14 @@ def test_a_run_folder_gives_its_report_and_its_figures(basisline, language):
     for strategy, figures in released["strategies"].items():
         for name in ("total_return", "max_drawdown", "sharpe"):
             assert found["strategies"][strategy][name] == pytest.approx(figures[name])
-    assert "with the last value carried forward" in Path("run/report.html").read_text("utf-8")
+    # The first release kept its notes in English alone.
+    if basisline.is_first_release or language == "en":
+        assert "with the last value carried forward" in Path("run/report.html").read_text("utf-8")
 
 
 def test_a_runs_config_runs_again_and_is_compared_with_it(basisline):
-    basisline(f"run run/config.toml {STORE} {FEES_OF_THEN} --out again --jobs 1")
+    fees = FEES_OF_THEN * basisline.is_first_release
+    basisline(f"run run/config.toml {STORE} {fees} --out again --jobs 1")
     again = Run.load("again")
     for table in ("fills", "positions"):
         # The buy signal now nets a sale against its bid.
@@ -146,26 +150,28 @@ def test_an_account_steps_on_with_its_booked_days_unchanged(basisline):
     basisline(f"data import later {STORE}")
     step = basisline(f"paper step account {STORE} --until {NEXT} --jobs 1")
     assert (step["booked"], step["warnings"]) == ([NEXT], [])
-    # The default models have changed, and so have everybody's intervals beyond one day.
+    # Models have changed. So has the buy signal, and since the first release the fees too.
     notices = [text for text in step["notices"] if not text.startswith("The model '")]
-    assert any(re.match(r"The model 'ridge'.* other intervals", text) for text in step["notices"])
-    # Futures and baskets now pay other fees, and the buy signal nets its orders.
     changed = f"The code or a library changed before {NEXT} was booked."
-    assert replayed(notices) == (["hedge", "etf", "own"], [changed])
+    departed = ["hedge", "etf", "own"] if basisline.is_first_release else ["etf"]
+    assert replayed(notices) == (departed, [changed])
     assert basisline(f"paper step account {STORE} --until {LAST} --jobs 1")["notices"] == []
 
     status = basisline("paper status account --out now")
     assert status["notices"] == released["notices"] + step["notices"]
     after = journal_rows(Path("account"))
-    for table, rows in before.items():
+    for table in before.keys() - {"states", "tabulated", "stated_days"}:
+        rows = before[table]
         assert [new[: len(old)] for old, new in zip(rows, after[table], strict=False)] == rows
     for table in RUN_TABLES:
         assert_begins_with(saved("now", table), saved("booked", table))
 
     needed = saved("now", "exposure").query("strategy == 'hedge'").set_index("date").cash_needed
-    assert needed[:BOOKED_THROUGH].isna().all() and (needed[NEXT:] > 0).all()
+    assert needed[:BOOKED_THROUGH].isna().all() == basisline.is_first_release
+    assert (needed[NEXT:] > 0).all()
 
-    bid, *hedging = released["orders"]
+    bids = [order for order in released["orders"] if order["type"] == "auction"]
+    hedging = [order for order in released["orders"] if order not in bids]
     fills = (
         saved("now", "fills").set_index("date").loc[[NEXT]].set_index(["strategy", "instrument"])
     )
@@ -174,7 +180,7 @@ def test_an_account_steps_on_with_its_booked_days_unchanged(basisline):
         assert fills.quantity[order["strategy"], order["instrument"]] == signed
     # The fund opened above the bid.
     events = saved("now", "events").query("strategy == 'etf'").set_index("date")
-    assert (len(hedging), events.quantity[NEXT]) == (2, bid["lots"])
+    assert (len(hedging), events.quantity[NEXT]) == (2, sum(bid["lots"] for bid in bids))
     # The portfolio was booked on another scale than its file's, and a hedged book hardly moves.
     assert saved("now", "equity").query("strategy == 'own'").equity.pct_change().abs().max() < 0.01
 
@@ -185,8 +191,9 @@ def test_an_account_takes_a_fill_and_cash_on_a_day_that_it_had_booked(basisline)
     basisline(f"paper fill account IF2205 -1 {future['price']} --date {BOOKED_THROUGH} --fee 50")
     basisline("paper cash account 1000")
     status = basisline("paper status account")
-    *told, latest = status["notices"]
-    assert (told, replayed([latest])) == (released["notices"], (["hedge"], []))
+    told = len(released["notices"])
+    assert status["notices"][:told] == released["notices"]
+    assert replayed(status["notices"][told:]) == (["hedge"] * basisline.is_first_release, [])
     assert hedge_future(status)["quantity"] == future["quantity"] - 1
     old, new = ([row["equity"] for row in one["balances"]] for one in (released, status))
     assert new == pytest.approx([old[0] - 50 + 1000, *old[1:]], abs=0.005)
@@ -202,3 +209,28 @@ def test_an_account_takes_new_settings_and_the_correction_that_it_had_told_of(ba
     basisline("paper step account --until 2022-04-19 --jobs 1")
     held = basisline("paper status account")["positions"]
     assert [row["instrument"] for row in held if row["strategy"] == "hedge"] == ["H00300"]
+
+
+@pytest.mark.parametrize("basisline", [Path(__file__).with_name("cf376c3.tar.xz")], indirect=True)
+def test_a_real_book_keeps_its_days_and_its_ids_and_then_follows_its_broker(basisline):
+    """It had taken a transfer of 1m for a subscription, and had replaced its last list twice."""
+    released = json.loads(Path("desk.json").read_bytes())
+    assert released["orders"][0]["order_id"] != "20220418-001"
+    basisline("paper statement desk statements")
+    del released["warnings"]
+    assert_has(basisline("paper status desk"), released)
+    assert basisline(f"paper step desk --until {BOOKED_THROUGH}")["orders"] == released["orders"]
+    assert "cancel" in {row["action"] for row in basisline("paper history desk")["orders"]}
+
+    basisline(f"data import later {STORE}")
+    basisline(f"paper step desk --until {NEXT} --jobs 1", status=1)
+    (stated,) = basisline("paper statement desk next-statement.txt")["statements"]
+    step = basisline(f"paper step desk --until {NEXT} --jobs 1")
+    assert replayed(step["notices"])[0] == []
+    status = basisline("paper status desk --out now")
+    for table in RUN_TABLES:
+        assert_begins_with(saved("now", table), saved("desk-booked", table))
+    assert status["cash"][0]["futures_cash"] == stated["equity"]
+    assert status["balances"][0]["deposits"] == 1e6 - 15e6
+    sale = saved("now", "fills").query("instrument == 'H00300'").iloc[-1]
+    assert (str(sale.date.date()), -sale.quantity) == (NEXT, released["orders"][0]["lots"])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from basisline.data import build_market
 from basisline.engine import paper_status, paper_step, run
+from basisline.engine.paper import clock
 
 HEDGE = {"kind": "hedge", "holding": "H00300"}
 TABLES = ("forecasts", "details", "fills", "equity", "events", "positions", "profit", "exposure")
@@ -38,6 +39,14 @@ def assert_only_grew(before, after):
 def step(account, until, data=None, **options):
     data = build_market(data) if isinstance(data, dict) else data
     return paper_step(account, until, data, jobs=1, **options)
+
+
+def set_clock(monkeypatch, moment):
+    monkeypatch.setattr(clock, "now", lambda: dt.datetime.fromisoformat(f"{moment}+08:00"))
+
+
+def codes(messages):
+    return [message.code for message in messages]
 
 
 def backtest(config, market, end):

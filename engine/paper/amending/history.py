@@ -1,15 +1,18 @@
 """What an account first saw, booked and ordered, where that has since been replaced."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from ....data import to_day
+from ..handout.sheet import COLUMNS, changes_of, lists_of, order_table
 from ..journal.database import Journal, open_journal
+from ..journal.market import journal_calendar
 from ..journal.schema import BOOKED_WITH
 
 _DAY = ["strategy", "date"]
-_ORDER = [*_DAY, "instrument", "side", "effect", "lots", "type", "limit"]
 _HALF_A_FEN = 0.005
 
 
@@ -22,7 +25,11 @@ class History:
     equity: pd.DataFrame
     """`strategy, date, was, now, change`, where it is no longer as first booked."""
     orders: pd.DataFrame
-    """For each evening whose orders were replaced by others, both: `version` is first or now."""
+    """Every list of each evening whose orders were replaced: the sheet's columns, and these.
+
+    `list` is its number, and `action` what it did with the order. `version` is first, later or now,
+    or cancelled for an order that the list took away.
+    """
 
 
 def paper_history(account: str | Path) -> History:
@@ -49,8 +56,24 @@ def _as_first_booked(journal: Journal, table: str) -> pd.DataFrame:
 
 
 def _replaced_orders(journal: Journal) -> pd.DataFrame:
-    first, now = _as_first_booked(journal, "orders"), journal.read("orders")
-    both = first[_ORDER].merge(now[_ORDER], "outer", indicator=True)
-    evenings = both[both["_merge"] != "both"][_DAY].drop_duplicates()
-    rows = pd.concat([first.assign(version="first"), now.assign(version="now")]).merge(evenings)
-    return journal.timed(rows).sort_values(["date", "strategy"], kind="stable", ignore_index=True)
+    counts, rows = Counter(row.date for row in journal.rows("lists")), []
+    for evening in (evening for evening, count in counts.items() if count > 1):
+        lists = lists_of(journal, evening)
+        session = journal_calendar(journal).shift(to_day(evening), 1).item()
+        own, before = [], {}
+        for place, (entry, orders) in enumerate(lists.items()):
+            changes = changes_of([*lists.values()][: place + 1], session)
+            actions = {change.order_id: change.action for change in changes}
+            version = "now" if entry == max(lists) else "later" if place else "first"
+            now = {
+                k["order_id"]: k for k in order_table(journal, orders, session).to_dict("records")
+            }
+            marks = {"list": entry, "written_at": journal.written_at(entry).replace(tzinfo=None)}
+            for id_, row in ({k: row for k, row in before.items() if k not in now} | now).items():
+                kind = version if id_ in now else "cancelled"
+                own.append(row | marks | {"version": kind, "action": actions.get(id_, "new")})
+            before = now
+        if any(row["version"] != "first" and row["action"] != "keep" for row in own):
+            rows += own
+    times = dict.fromkeys(("date", "session", "written_at"), "datetime64[ms]")
+    return pd.DataFrame(rows, columns=[*COLUMNS, "list", "version", "action"]).astype(times)

@@ -15,7 +15,7 @@ from ..account import latest_market, open_account
 from ..booking.days import book
 from ..journal.corrections import changed_figures, corrections
 from ..journal.notices import record_notices
-from ..orders import StandingOrders, issue_orders
+from ..orders import StandingOrders, commit_evening
 from .history import changed_equity
 
 
@@ -42,8 +42,9 @@ def paper_revise(
 ) -> Revision:
     """Takes up what the store and the account's files now have for the booked days.
 
-    The last evening is forecast and decided afresh. Earlier evenings' forecasts and orders stay as
-    given, and so do real fills. A figure that cannot be true raises, and nothing is changed.
+    The last evening is decided afresh, unless its sheet is final. Earlier evenings' forecasts and
+    orders stay as given, and so do real fills. A figure that cannot be true raises, and nothing is
+    changed.
     """
     with open_account(account, "revise") as paper:
         journal, experiment, seen = paper.journal, paper.experiment, paper.seen
@@ -56,13 +57,13 @@ def paper_revise(
         check_market(experiment, fresh)
         sources = [*sources_read(experiment, fresh), Source("options", experiment.config.spot)]
         found = corrections(seen, fresh, sources)
-        before, first, notices = journal.read("equity"), None, paper.settings.warnings
+        before, first, notices = journal.read("equity"), None, []
         if found:
             booked = book(paper, fresh, found, cache, jobs, progress)
             first = booked.first if booked.first <= seen.days[-1].item() else None
-            notices = [*notices, *record_notices(journal, booked.notices), *booked.warnings]
-            journal.commit()
+            notices = record_notices(journal, booked.notices)
             paper = replace(paper, seen=booked.market)
         equity = changed_equity(before, journal.read("equity"))
-        sheet = issue_orders(paper, Path(account))
+        evening = commit_evening(paper)
+        sheet = evening.sheet if evening else None
         return Revision(changed_figures(seen, found), first, equity, sheet, notices)

@@ -18,10 +18,9 @@ from ...setup.config import Config, Table, dotted, with_typed_changes
 from ...setup.experiment import STRATEGIES, Experiment, build_experiment, builtin_plans
 from ...setup.own_strategy import OwnStrategy, PriceBars
 from ..account import PaperAccount, account_of, latest_market
-from ..booking.strategies import book_days
+from ..booking.strategies import book_again
+from ..finality import is_final
 from ..journal.database import Journal, open_journal
-from ..journal.forecasts import traded_forecasts
-from ..journal.notices import record_notices
 from ..journal.settings import (
     Stored,
     frozen,
@@ -31,7 +30,7 @@ from ..journal.settings import (
     stored_settings,
     with_value,
 )
-from ..orders import StandingOrders, issue_orders
+from ..orders import StandingOrders, commit_evening
 
 _OPEN = re.compile(
     r"store|end|title|announced_dividends|(account|report|portfolios|strategies)\..+"
@@ -52,7 +51,8 @@ class Changed:
 def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool = False) -> Changed:
     """`changes` are by dotted key, and `store` is the store's folder. None or "" is the default.
 
-    The orders that stand are left as they are, unless the change is to count from `tonight`.
+    The orders that stand are left as they are, unless the change is to count from `tonight` and
+    their session has not opened.
     """
     folder, changes = Path(account), dotted(changes)
     if not changes:
@@ -60,11 +60,12 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
     with open_journal(folder, "set") as journal:
         old = _filled_in(stored_settings(journal, folder))
         new = _checked(old, _changed(old, changes))
-        paper = account_of(journal, new)
+        paper = account_of(journal, new, folder)
         seen, experiment = paper.seen, paper.coming
         if tonight and seen is None:
             raise InputError("The account has given no orders yet. Drop --tonight.")
         _check_data(paper)
+        tonight = tonight and not is_final(paper)
         day = (seen.today if tonight else seen.tomorrow).astype(dt.date) if seen else paper.start
         was, now = (one.tables | {"store": one.store} for one in (old, new))
         if tonight:
@@ -75,16 +76,11 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
             record_settings(journal, new)
         if seen and listed["key"].str.match(r"(strategies|account)\.").any():
             _record_past(journal, was, experiment, seen.days[-1].item(), day)
-        notices = []
-        if seen and tonight:
-            forecasts = traded_forecasts(journal, experiment)
-            notices, _ = book_days(
-                journal, experiment, seen, forecasts, seen.tomorrow.astype(dt.date)
-            )
-            notices = record_notices(journal, notices)
-        journal.commit()
-        sheet = issue_orders(replace(paper, experiment=experiment), folder) if tonight else None
-        return Changed(listed, sheet, notices)
+        # Only now does the journal say which of the settings are in force.
+        paper = account_of(journal, new, folder)
+        notices = book_again(paper, day + dt.timedelta(days=1)) if tonight else []
+        evening = commit_evening(paper)
+        return Changed(listed, evening.sheet if evening and tonight else None, notices)
 
 
 def _changed(old: Stored, changes: Table) -> Stored:

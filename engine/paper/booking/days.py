@@ -18,7 +18,6 @@ from ..journal.corrections import Corrections, record_corrections
 from ..journal.market import first_seen, record_market, record_series, shelve_unread
 from ..journal.notices import record_step
 from ..journal.settings import record_place
-from ..scores import drift_warnings
 from .forecasts import record_forecasts
 from .models import walk_on
 from .strategies import book_days
@@ -30,7 +29,6 @@ class Booked:
     first: dt.date
     """The first day that was booked, or booked again. After the last, if none was."""
     notices: list[Message]
-    warnings: list[Message]
 
 
 def book(
@@ -41,7 +39,7 @@ def book(
     jobs: int | None,
     progress: Progress,
 ) -> Booked:
-    """Through the last day of `fresh`, or the last that is booked. That evening is decided anew."""
+    """Through the last day of `fresh`, or the last that is booked."""
     journal, experiment, seen = paper.journal, paper.experiment, paper.seen
     new_from = seen.today + 1 if seen else fresh.days[0]
     has_moved = record_place(journal, paper.settings)
@@ -60,23 +58,22 @@ def book(
     forecasts, notices = record_forecasts(journal, tables, market.today, new_from)
     again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]
     first = min([new_from, *again]).astype(dt.date)
-    departures, idle = book_days(journal, experiment, market, forecasts, first)
+    departures, idle = book_days(paper, market, forecasts, first)
     notices += departures
     # What a user's strategy read without naming it is on record from now on.
     record_series(journal, market.shelf.taken if market.shelf else {})
 
     # A model's paths and a strategy's kind are part of the version.
     code, last = _code_version(experiment), journal.last("steps")
-    changes = journal.read("changes")
-    keys = changes["key"][changes["entry"] > last.get("entry", 0)]
-    is_reset = has_moved or keys.str.endswith((".kind", ".path", ".model")).any()
+    changes = journal.rows("changes", "entry > :since", since=last.get("entry", 0))
+    is_reset = has_moved or any(row.key.endswith((".kind", ".path", ".model")) for row in changes)
     if last.get("code", code) != code and not is_reset:
         notices.insert(0, Message.of("paper.code_changed", day=market.today))
     # The journal keeps no word of how its rows were read.
     told = replace(fresh, days=market.days, series=market.series)
     notices += data_warnings(experiment, told)
     record_step(journal, code, [*data_notes(experiment, told), *tables.notes, *idle])
-    return Booked(market, first, notices, drift_warnings(forecasts, experiment.config) + idle)
+    return Booked(market, first, notices)
 
 
 def _code_version(experiment: Experiment) -> str:

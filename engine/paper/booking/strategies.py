@@ -1,71 +1,81 @@
 """Books a paper account's days, by replaying each strategy against the journal."""
 
 import datetime as dt
-from collections import defaultdict
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....data import InputError, Market, Message, to_day
+from ....data import InputError, Market, Message
 from ...accounting.instruments import Instruments
 from ...accounting.plausibility import check_price
-from ...accounting.records import Fill, frame_of, tables_of
-from ...execution.order_sheet import Order
 from ...execution.replay import RecordedDay
 from ...inputs.needs import first_trading_day
-from ...setup.experiment import Experiment
 from ...trading.backtest import Backtest, backtest
 from ...trading.forecast_book import ForecastBook
+from ..account import PaperAccount
+from ..finality import is_final
+from ..handout.sheet import sent_sheets
 from ..journal.database import Journal
-from ..journal.notices import days_named
-from ..journal.real_book import opening_of, standing_fills
+from ..journal.forecasts import traded_forecasts
+from ..journal.notices import days_named, record_notices
+from ..journal.real_book import fill_of, opening_of, standing_fills
 from ..journal.settings import dropped_feeds, earlier_terms, excused_through
+from ..statements.stated_days import stated_days
 
 
 def book_days(
-    journal: Journal,
-    experiment: Experiment,
-    market: Market,
-    forecasts: pd.DataFrame,
-    first: dt.date,
+    paper: PaperAccount, market: Market, forecasts: pd.DataFrame, first: dt.date
 ) -> tuple[list[Message], list[Message]]:
-    """Books the days from `first` on, and decides the last evening afresh.
+    """Books the days from `first` on, and decides the last evening unless its sheet is final.
 
     Returns where a strategy, replayed, no longer does what the journal says that it did, and
     why any has not begun to trade.
     """
-    _check_waiting(journal, experiment, market)
+    journal, experiment = paper.journal, paper.experiment
     instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
+    _check_waiting(paper, instruments)
     start, notices, idle = first_trading_day(experiment, market), [], []
+    days = market.days[start:].tolist()
+    is_held = paper.booked_through < days[-1] or is_final(paper)
     for name, trader in experiment.traders.items():
-        record = _record(journal, name, first, market.days[-1].item())
-        opening = opening_of(journal, name)
-        record.setdefault(market.days[start].item(), RecordedDay()).opening = opening
+        record = _record(journal, name, days, first)
+        record[days[0]].opening = opening_of(journal, name)
+        if not is_held:
+            record[days[-1]].decision = None
+        _add_real_book(record, paper, name, market)
         for feed, since in dropped_feeds(journal, name).items():
             if market.has(market.source_of(feed)) and feed not in trader.plan.instruments():
-                for day in market.days[market.days >= to_day(since)].tolist():
-                    record.setdefault(day, RecordedDay()).leaving += (feed,)
+                for day in days[bisect_left(days, since) :]:
+                    record[day].leaving += (feed,)
         test = backtest(
             trader.plan, trader.terms, instruments, book, start, trader.analyzers, record
         )
-        if len(days := np.array(sorted(test.log.departures), "datetime64[D]")):
-            notices.append(Message.of("paper.other_trades", strategy=name, days=days_named(days)))
+        if len(departures := np.array(sorted(test.log.departures), "datetime64[D]")):
+            told = Message.of("paper.other_trades", strategy=name, days=days_named(departures))
+            notices.append(told)
         idle += test.activity.tonight(name, test.records)
         _write(journal, name, test, first)
     return notices, idle
 
 
-def _check_waiting(journal: Journal, experiment: Experiment, market: Market) -> None:
+def book_again(paper: PaperAccount, first: dt.date) -> list[Message]:
+    """As `book_days`, on the journal's own prices and forecasts. Returns the new notices."""
+    assert paper.seen is not None
+    forecasts = traded_forecasts(paper.journal, paper.experiment)
+    return record_notices(paper.journal, book_days(paper, paper.seen, forecasts, first)[0])
+
+
+def _check_waiting(paper: PaperAccount, instruments: Instruments) -> None:
     """A fill that was recorded before its day's prices were in is set against them now."""
-    instruments, booked = Instruments(market, experiment.rules), journal.last("equity").get("date")
-    for name in experiment.traders:
-        rows = standing_fills(journal, name).query("unchecked == 1 and quantity != 0")
-        rows = rows[(rows["date"].astype(str) > (booked or "")) & (rows["date"] <= market.today)]
-        for row in rows.assign(date=rows["date"].dt.date).itertuples():
+    for name in paper.experiment.traders:
+        for row in standing_fills(paper.journal, name):
+            is_due = paper.booked_through < row.date <= instruments.market.days[-1].item()
             try:
-                check_price(instruments, _fill(row), must_have_traded=True)
+                if row.unchecked and row.quantity and is_due:
+                    check_price(instruments, fill_of(row), must_have_traded=True)
             except InputError as error:
                 raise InputError(
                     f"Nothing was booked, since a real fill of '{name}' cannot be. {error} Record "
@@ -74,51 +84,62 @@ def _check_waiting(journal: Journal, experiment: Experiment, market: Market) -> 
 
 
 def _record(
-    journal: Journal, strategy: str, first: dt.date, today: dt.date
+    journal: Journal, strategy: str, days: list[dt.date], first: dt.date
 ) -> dict[dt.date, RecordedDay]:
-    days: dict[Any, RecordedDay] = defaultdict(RecordedDay)
-    booked_in: dict[dt.date, int] = {}
+    """What the journal has of each of the `days`. The books of those before `first` are closed."""
+    record, booked_in = {day: RecordedDay() for day in days}, dict[dt.date, int]()
 
-    def rows(table: str | pd.DataFrame) -> Iterable[tuple[RecordedDay, Any]]:
-        frame = journal.read(table, strategy=strategy) if isinstance(table, str) else table
-        return ((days[r.date], r) for r in frame.assign(date=frame["date"].dt.date).itertuples())
+    def rows(table: str) -> Iterator[tuple[RecordedDay, Any]]:
+        found = journal.rows(table, strategy=strategy)
+        return ((record[row.date], row) for row in found if row.date in record)
 
     for known, row in rows("equity"):
         known.cash = row.cash if row.date < first else None
         booked_in[row.date] = row.entry
+    for known, row in rows("broker_days"):
+        known.broker_cash, known.sheet = row.balance, []
     for known, row in rows("simulated"):
-        known.simulated.append(_fill(row))
+        known.simulated.append(fill_of(row))
     for known, row in rows("fills"):
         if row.date < first and row.phase != "delivery":
-            known.fills.setdefault(row.instrument, []).append(_fill(row))
-    real = standing_fills(journal, strategy)
-    for known, row in rows(real.loc[real["date"] >= pd.Timestamp(first)]):
-        known.fills.setdefault(row.instrument, []).extend([_fill(row)] * bool(row.quantity))
-    for known, row in rows("stated_days"):
-        known.charges = row.charges
+            known.fills.setdefault(row.instrument, []).append(fill_of(row))
+    for row in standing_fills(journal, strategy):
+        if first <= row.date <= days[-1]:
+            own = record[row.date].fills.setdefault(row.instrument, [])
+            own += [fill_of(row)] * bool(row.quantity)
     for known, row in rows("deposits"):
-        known.deposit += row.amount
+        known.deposits.append(row.amount)
     excused = excused_through(journal)
     for known, row in rows("decisions"):
-        known.decision = row.decision if row.date < today else None
+        known.decision = row.decision
         known.is_overtaken = row.date >= first or booked_in[row.date] > row.entry
         known.is_overtaken |= row.date <= excused
     for through, terms in earlier_terms(journal, strategy):
-        for day, known in days.items():
-            known.terms = terms if day <= through else known.terms
-    return dict(days)
+        for day in days[: bisect_right(days, through)]:
+            record[day].terms = terms
+    return record
+
+
+def _add_real_book(
+    record: dict[dt.date, RecordedDay], paper: PaperAccount, strategy: str, market: Market
+) -> None:
+    """From the first statement on. A closed day stays as it was booked, real or simulated."""
+    journal, days = paper.journal, [*record]
+    stated = stated_days(journal, strategy, market.calendar, paper.experiment.rules, paper.start)
+    sheets = sent_sheets(journal, strategy, paper.start) if stated else {}
+    since = min(stated, default=dt.date.max)
+    for eve, day in zip([None, *days], days, strict=False):
+        known = record[day]
+        if day in stated:
+            known.statement = stated[day].cash(follows_gap=eve not in stated)
+            known.adopted = stated[day].adopted
+        if day >= since and (known.cash is None or known.sheet is not None):
+            known.sheet = sheets.get(eve or dt.date.min, [])
 
 
 def _write(journal: Journal, strategy: str, test: Backtest, first: dt.date) -> None:
-    books = tables_of({strategy: test.records})
-    books["simulated"] = frame_of(Fill, {strategy: test.log.simulated})
-    for table, rows in books.items():
-        journal.append(table, rows[rows["date"] >= pd.Timestamp(first)])
-    decisions = pd.DataFrame(test.log.decisions.items(), columns=["date", "decision"])
-    journal.append("decisions", decisions.assign(strategy=strategy))
-    journal.append("orders", frame_of(Order, {strategy: test.log.orders}))
-
-
-def _fill(row: Any) -> Fill:
-    reason = Message.from_json(row.message)
-    return Fill(row.date, row.instrument, row.phase, row.quantity, row.price, row.fee, reason)
+    log = test.log
+    books = {**vars(test.records), "simulated": log.simulated, "broker_days": log.broker_days}
+    tables = {name: [row for row in rows if row.date >= first] for name, rows in books.items()}
+    for table, rows in (tables | {"decisions": log.decisions, "orders": log.orders}).items():
+        journal.extend(table, ({"strategy": strategy, **row._asdict()} for row in rows))

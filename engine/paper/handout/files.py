@@ -1,45 +1,94 @@
-"""Writes an evening's files, some of which may be open in another program."""
+"""Writes an evening's files, all or none, though some may be open in another program."""
 
-from dataclasses import dataclass, field
-from glob import escape
+import datetime as dt
+import os
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ....data import Message, write_atomically
+from ....data import InputError, Message
+
+_OURS = ("orders/{}.list-*", "orders/{}.terminal*", "orders/{}.changes.*", "briefs/{}.*.list-*")
 
 
-def spare_of(path: Path, entry: int) -> Path:
+@contextmanager
+def staged(contents: Mapping[Path, bytes], entry: int) -> Iterator[None]:
+    """Writes drafts of the files that differ, and puts them in place if the block succeeds.
+
+    Windows lets nobody replace a file that a spreadsheet has open. That one gets a spare name,
+    with the list's `entry`.
+    """
+    changed = [k for k, new in contents.items() if not _has(k, new)]
+    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp") for path in changed}
+    try:
+        for path, draft in drafts.items():
+            _write(draft, contents[path])
+        yield
+        for path, draft in drafts.items():
+            try:
+                draft.replace(path)
+            except OSError:
+                if not _has(_spare(path, entry), contents[path]):
+                    draft.replace(_spare(path, entry))
+        for path in (path for path, content in contents.items() if _has(path, content)):
+            with suppress(OSError):
+                _spare(path, entry).unlink(missing_ok=True)
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()
+
+
+def in_place(path: Path, entry: int) -> Path:
+    """Its spare, if it has one."""
+    return spare if (spare := _spare(path, entry)).is_file() else path
+
+
+def remove_stale(folder: Path, session: dt.date, wanted: Collection[Path], entry: int) -> None:
+    for path in _stale(folder, session, wanted, entry):
+        with suppress(OSError):
+            path.unlink()
+
+
+def file_warnings(
+    folder: Path, session: dt.date, wanted: Collection[Path], entry: int
+) -> list[Message]:
+    spares = {path: in_place(path, entry) for path in wanted}
+    return [
+        *(
+            Message.of("sheet.in_use", name=k.name, spare=v.name)
+            for k, v in spares.items()
+            if k != v
+        ),
+        *(
+            Message.of("sheet.out_of_date", name=k.name)
+            for k in _stale(folder, session, wanted, entry)
+        ),
+    ]
+
+
+def _stale(folder: Path, session: dt.date, wanted: Collection[Path], entry: int) -> list[Path]:
+    """What an earlier list of the session has left."""
+    found = {path for pattern in _OURS for path in folder.glob(pattern.format(session))}
+    return sorted(found - {in_place(path, entry) for path in wanted} - {*wanted})
+
+
+def _has(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _spare(path: Path, entry: int) -> Path:
     return path.with_suffix(f".list-{entry}{path.suffix}")
 
 
-@dataclass
-class Files:
-    """Those of one list of orders, which is known by its journal `entry`."""
-
-    entry: int
-    warnings: list[Message] = field(default_factory=list)
-    _told: set[Path] = field(default_factory=set)
-
-    def write(self, path: Path, content: bytes) -> Path:
-        """Returns where it is. Windows lets nobody replace a file that a spreadsheet has open."""
-        self._told.add(path)
-        try:
-            return _kept(path, content)
-        except OSError:
-            self._told.add(spare := _kept(spare_of(path, self.entry), content))
-            self.warnings.append(Message.of("sheet.in_use", name=path.name, spare=spare.name))
-            return spare
-
-    def remove_others(self, folder: Path, *beginnings: str) -> None:
-        """What an earlier list left under such names."""
-        found = {path for start in beginnings for path in folder.glob(f"{escape(start)}*")}
-        for path in sorted(found - self._told):
-            try:
-                path.unlink()
-            except OSError:
-                self.warnings.append(Message.of("sheet.out_of_date", name=path.name))
-
-
-def _kept(path: Path, content: bytes) -> Path:
-    if not path.is_file() or path.read_bytes() != content:
-        write_atomically(path, content)
-    return path
+def _write(draft: Path, content: bytes) -> None:
+    try:
+        draft.parent.mkdir(exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(
+            f"Nothing was changed, since '{draft.parent}' cannot be written to: {error.strerror}."
+        ) from None

@@ -7,7 +7,8 @@ from ....data.exchange.contracts import CONTRACT_PATTERN
 from ....data.wording.messages import catalogue
 from .sheet import Row
 
-ENDED = "paper.ended"
+DATA_LACKS = ("paper.lacks", "paper.data_ends")
+_BLANK = Message.given("")
 
 
 def trade_text(order: Row) -> Message:
@@ -23,28 +24,39 @@ def trade_text(order: Row) -> Message:
     return Message.of(code, action=Message(f"chat.{action}"), **sizes)
 
 
-def terms_text(order: Row) -> Message:
-    """When, at what price, where and under which flag."""
+def when_text(order: Row) -> Message:
+    return Message.of(f"chat.when_{order['type']}", stop=order["stop_price"])
+
+
+def price_text(order: Row) -> Message:
+    """Its own limit, or the protective price that it is sent with. Blank if it has neither."""
     price = order["limit"] if order["price"] is None else order["price"]
-    terms = [Message.of(f"chat.{order['type']}", price=price, stop=order["stop_price"])]
-    if order["price"] is not None and order["type"] in ("market", "close", "stop"):
-        terms.append(Message.of("chat.protected", price=price))
-    if exchange := order["exchange"]:
-        is_known = exchange in catalogue("chat")
-        terms.append(Message(f"chat.{exchange}") if is_known else Message.given(exchange))
-    if order["flag"]:
-        terms.append(Message(f"chat.{order['flag']}"))
-    return Message.joined("chat.next_term", terms)
+    if order["type"] not in ("market", "close", "stop"):
+        return Message.of("chat.limit", price=price)
+    return _BLANK if order["price"] is None else Message.of("chat.protected", price=price)
+
+
+def venue_text(order: Row) -> Message:
+    """The exchange and the flag, where it has them."""
+    exchange, flag = order["exchange"] or "", order["flag"]
+    is_known = exchange in catalogue("chat")
+    named = Message(f"chat.{exchange}") if is_known else Message.given(exchange)
+    return _listed(named, Message(f"chat.{flag}") if flag else _BLANK)
 
 
 def order_text(number: int, order: Row) -> Message:
     name = order["order_id"]
     if order["linked"]:
         name = Message.of("chat.linked_to", id=name, others=order["linked"].split())
-    words = {"trade": trade_text(order), "terms": terms_text(order), "reason": order["reason"]}
+    terms = _listed(when_text(order), price_text(order), venue_text(order))
+    words = {"trade": trade_text(order), "terms": terms, "reason": order["reason"]}
     return Message.of("chat.order", number=number, id=name, strategy=order["strategy"], **words)
 
 
 def lack_text(what: Message) -> Message:
-    """Why there are no orders: a figure is missing, or the account has ended."""
-    return what if what.code == ENDED else Message.of("chat.lacks", what=what)
+    """Why there are no orders, as a sentence."""
+    return Message.of("chat.lacks", what=what) if what.code in DATA_LACKS else what
+
+
+def _listed(*terms: Message) -> Message:
+    return Message.joined("chat.next_term", [term for term in terms if term != _BLANK] or [_BLANK])

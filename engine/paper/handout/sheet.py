@@ -1,29 +1,48 @@
-"""The orders that stand for the next session, each with its id."""
+"""The lists of orders that an account has handed out, each order with its id."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
 from ....data import Message, to_day
 from ....data.table_formats import PRICE_DECIMALS, as_json
+from ...accounting.records import typed_rows
+from ...execution.assumed_fills import SentOrder
+from ...execution.order_sheet import Order
 from ..journal.database import Journal
 from ..journal.market import journal_calendar
-from .files import spare_of
 
 COLUMNS = [
     *("strategy", "date", "session", "instrument", "side", "effect", "lots", "type", "limit"),
     *("reason", "written_at", "stop_price", "order_id", "exchange", "flag", "price", "amount"),
     "linked",
 ]
-_TRADE = ["strategy", "instrument", "side", "effect", "lots", "type", "stop_price", "price"]
-_CONDITIONS = ("events.follows_entry", "events.linked")
+_TYPES = Order.__annotations__ | {"written_at": dt.date}
+_TRADE = ("strategy", "instrument", "side", "effect", "lots", "type", "limit", "stop_price")
+_WHOLE_ROW = ("strategy", *Order._fields)
 
 Row = Mapping[str, Any]
 """One of `StandingOrders.rows`."""
+Action = Literal["cancel", "keep", "reprice", "new"]
+
+
+class Change(NamedTuple):
+    """What a list that replaces another does with one order."""
+
+    action: Action
+    order_id: str
+    strategy: str
+    instrument: str
+    side: str
+    effect: str
+    lots: int
+    price: float
 
 
 @dataclass(frozen=True)
@@ -35,60 +54,147 @@ class StandingOrders:
     orders: pd.DataFrame
     """The sheet's columns."""
     entry: int
-    """The journal entry that last changed them."""
+    """The list's number, which is its journal entry."""
     path: Path
     reasons: list[Message]
     """Each order's, to be worded in any language."""
     warnings: list[Message]
     """Orders that the exchange would refuse, and files that are not as they should be."""
+    changes: list[Change]
+    """From the session's earlier lists. Empty if this is the first."""
+    is_withdrawn: bool
+    """Whether it only cancels the earlier lists, since the books are in doubt."""
     tables: list[Path] = field(default_factory=list)
-    """For the user's terminals. Only a command that writes them lists them, or the `brief`."""
+    """For the user's terminals."""
     brief: Path | None = None
 
     def rows(self) -> list[Row]:
         """With None for a blank, and each `reason` as a message."""
-        rows = as_json(self.orders, decimals=PRICE_DECIMALS)
+        return self._rows
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        rows = as_json(self.orders, decimals=PRICE_DECIMALS) if self.reasons else []
         return [row | {"reason": why} for row, why in zip(rows, self.reasons, strict=True)]
 
+    def change_table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.changes, columns=Change._fields)
 
-def waits(order: Row) -> bool:
-    """Whether it hangs on a stop price, or on what becomes of another order."""
-    reason = order["reason"]
-    while isinstance(reason, Message) and reason.code not in _CONDITIONS:
-        reason = reason.values.get("reason")
-    return isinstance(reason, Message) or order["type"] in ("stop", "stop-limit")
+    def change_texts(self) -> Iterator[Message]:
+        for action in get_args(Action):
+            if ids := [change.order_id for change in self.changes if change.action == action]:
+                yield Message.of(f"sheet.to_{action}", ids=ids)
+
+
+def is_given(journal: Journal, evening: dt.date) -> bool:
+    """Whether a list of that evening stands."""
+    return journal.last("lists", "date = :day", day=str(evening)).get("is_withdrawn") == 0
+
+
+def record_list(journal: Journal, evening: dt.date, is_withdrawn: bool) -> None:
+    """Hands out what the strategies have decided, unless the list that stands is just that.
+
+    An order keeps its id while it is the same trade, whatever its protective price.
+    """
+    earlier = lists_of(journal, evening)
+    previous = [*earlier.values()][-1] if earlier else []
+    decided = [] if is_withdrawn else journal.rows("orders", date=evening)
+    is_same = sorted(_cells(row, _WHOLE_ROW) for row in decided) == sorted(
+        _cells(row, _WHOLE_ROW) for row in previous
+    )
+    if is_same and is_given(journal, evening) and not is_withdrawn:
+        return
+    kept, rows = defaultdict[str, list[int]](list), []
+    for row in previous:
+        kept[_cells(row, _TRADE)].append(row.number)
+    used = max((row.number for own in earlier.values() for row in own), default=0)
+    for row in decided:
+        if same := kept[_cells(row, _TRADE)]:
+            number = same.pop(0)
+        else:
+            number = (used := used + 1) if row.lots else 0
+        rows.append(vars(row) | {"number": number, "decided_in": row.entry})
+    journal.add("lists", date=evening, is_withdrawn=is_withdrawn)
+    journal.extend("sent_orders", rows)
+
+
+def lists_of(journal: Journal, evening: dt.date) -> dict[int, list[Any]]:
+    """Each list's rows of `sent_orders`, by its entry, earliest first."""
+    lists = {row.entry: [] for row in journal.rows("lists", date=evening)}
+    for row in journal.rows("sent_orders", date=evening):
+        lists[row.entry].append(row)
+    return lists
+
+
+def sent_sheets(journal: Journal, strategy: str, since: dt.date) -> dict[dt.date, list[SentOrder]]:
+    """By evening from that one on, the strategy's orders in its last list."""
+    last = "entry IN (SELECT MAX(entry) FROM lists GROUP BY date)"
+    where = f"strategy = :strategy AND date >= :since AND lots > 0 AND {last}"
+    sheets = defaultdict[dt.date, list[SentOrder]](list)
+    for row in journal.rows("sent_orders", where, strategy=strategy, since=since):
+        quantity = row.lots if row.side == "buy" else -row.lots
+        sheets[row.date].append(SentOrder(row.instrument, quantity, row.type))
+    return dict(sheets)
+
+
+def changes_of(lists: list[list[Any]], session: dt.date) -> list[Change]:
+    """What the last of an evening's lists does. It repeats what earlier ones have cancelled."""
+    *earlier, rows = ({row.number: row for row in own if row.lots} for own in lists)
+    given = {number: row for own in earlier for number, row in own.items()}
+    actions: dict[int, Action] = {number: "cancel" for number in given if number not in rows}
+    for number, row in rows.items() if earlier else ():
+        is_same = number in given and _cells(row, ["price"]) == _cells(given[number], ["price"])
+        actions[number] = "keep" if is_same else "reprice" if number in given else "new"
+    return [
+        Change(
+            action, _id(session, k), *(getattr((given | rows)[k], f) for f in Change._fields[2:])
+        )
+        for k, action in actions.items()
+    ]
 
 
 def standing_orders(journal: Journal, folder: Path) -> StandingOrders | None:
-    """None before the first step."""
-    if not (last := journal.last("days")):
+    """The last booked evening's latest list. None if it has had none."""
+    date = dt.date.fromisoformat(journal.last("days")["date"])
+    if not (lists := lists_of(journal, date)):
         return None
-    date, entry = dt.date.fromisoformat(last["date"]), journal.last("decisions")["entry"]
+    entry, rows = [*lists.items()][-1]
     session = journal_calendar(journal).shift(to_day(date), 1).item()
-    given = _with_ids(journal.read_ever("orders", date=last["date"]), session)
-    counts = journal.read("decisions", date=last["date"])[["strategy", "entry"]]
-    rows = given.merge(counts)
-    sendable, refused = rows[rows["lots"] > 0].reset_index(drop=True), rows[rows["lots"] == 0]
-    warnings = [
-        Message.of("names.about", subject=strategy, text=Message.from_json(message))
-        for strategy, message in refused[["strategy", "message"]].to_numpy()
-    ]
-    orders = journal.timed(sendable)[COLUMNS]
-    blanks = {name: orders[name].where(orders[name] != "") for name in COLUMNS[-5:]}
-    path = folder / "orders" / f"{session}.csv"
-    path = spare if (spare := spare_of(path, entry)).is_file() else path
-    reasons = [*map(Message.from_json, sendable["message"])]
-    return StandingOrders(date, session, orders.assign(**blanks), entry, path, reasons, warnings)
+    return StandingOrders(
+        date=date,
+        session=session,
+        orders=order_table(journal, rows, session),
+        entry=entry,
+        path=folder / "orders" / f"{session}.csv",
+        reasons=[row.reason for row in rows if row.lots],
+        warnings=[
+            Message.of("names.about", subject=row.strategy, text=row.reason)
+            for row in rows
+            if not row.lots
+        ],
+        changes=changes_of([*lists.values()], session),
+        is_withdrawn=not is_given(journal, date),
+    )
 
 
-def _with_ids(given: pd.DataFrame, session: dt.date) -> pd.DataFrame:
-    """Where a list replaces another, the same trade keeps its id, and no id is used again."""
-    ids, linked, known = list[str](), list[str](), dict[tuple, str]()
-    keys = given[_TRADE].fillna(0)
-    repeats = keys.assign(entry=given["entry"]).groupby(["entry", *_TRADE]).cumcount()
-    for key, lots in zip(keys.assign(n=repeats).itertuples(False), given["lots"], strict=True):
-        ids.append(known.setdefault(key, f"{session:%Y%m%d}-{len(known) + 1:03}") if lots else "")
-    lists = given.groupby(["entry", "strategy"]).indices
-    for entry, strategy, places in given[["entry", "strategy", "linked"]].fillna("").to_numpy():
-        linked.append(" ".join(ids[lists[entry, strategy][int(at)]] for at in places.split()))
-    return given.assign(order_id=pd.array(ids, "str"), linked=pd.array(linked, "str"))
+def order_table(journal: Journal, rows: list[Any], session: dt.date) -> pd.DataFrame:
+    """One list's rows as the sheet's columns, without those that the exchange would refuse."""
+    ids, cells = defaultdict[str, list[str]](list), []
+    for row in rows:
+        ids[row.strategy].append(_id(session, row.number))
+    for row in (row for row in rows if row.lots):
+        linked = " ".join(ids[row.strategy][int(place)] for place in (row.linked or "").split())
+        own = {"order_id": _id(session, row.number), "linked": linked, "reason": str(row.reason)}
+        own["written_at"] = journal.written_at(row.decided_in).replace(tzinfo=None).isoformat()
+        values = vars(row) | own
+        cells.append([None if values[name] == "" else values[name] for name in COLUMNS])
+    return typed_rows(cells, {name: _TYPES.get(name, str) for name in COLUMNS})
+
+
+def _id(session: dt.date, number: int) -> str:
+    return f"{session:%Y%m%d}-{number:03}"
+
+
+def _cells(row: Any, names: Any) -> str:
+    """As text, in which NaN equals itself."""
+    return repr([getattr(row, name) for name in names])

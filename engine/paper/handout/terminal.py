@@ -16,7 +16,8 @@ from pydantic import Field, model_validator
 from ....data import InputError, Settings, suggest
 from ....data.files import decoded
 from ....data.table_formats import inert
-from .sheet import Row, waits
+from ...execution.order_sheet import waits
+from .sheet import Row
 
 # An import sends its rows at once, so each time of day has its own file.
 _SENT_AT = {"auction": "auction", "market": "open", "limit": "open", "close": "close"}
@@ -87,7 +88,8 @@ class Terminal(Settings):
 
     def takes(self, order: Row) -> bool:
         """Not one that waits for something, since an import would send it at once."""
-        return order["exchange"] in self.exchanges and bool(order["price"]) and not waits(order)
+        is_ours = order["exchange"] in self.exchanges and bool(order["price"])
+        return is_ours and not waits(order["type"], order["reason"])
 
     def _values(self, order: Row, language: str) -> Row:
         values = {name: "" if value is None else value for name, value in order.items()}

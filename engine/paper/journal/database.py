@@ -2,12 +2,14 @@
 
 import datetime as dt
 import json
+import math
 import sqlite3
 import tomllib
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,25 +21,30 @@ from ....data import InputError, Message
 from ...accounting.records import typed_rows
 from ...cache import unpack
 from ...code.blame import users_fault
+from .. import clock
 from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, MIGRATIONS, migrate
 from .seal import break_seal, seal
 
-EXCHANGE_TIME = dt.timezone(dt.timedelta(hours=8))
 _FILE, _LOCK = "journal.sqlite", "account.lock"
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "config": tomllib.loads,
     "message": Message.from_json,
     "layout": lambda text: np.dtype([tuple(field) for field in json.loads(text)]),
-    **dict.fromkeys(("notes", "decision"), json.loads),
+    **dict.fromkeys(("notes", "decision", "positions"), json.loads),
     **dict.fromkeys(("arrays", "state"), unpack),
+}
+_STORED: dict[Any, Callable[[Any], Any]] = {
+    dt.date: lambda day: str(day)[:10],
+    int: int,
+    float: float,
+}
+_LOADED: dict[Any, Callable[[Any], Any]] = {
+    dt.date: dt.date.fromisoformat,
+    float: lambda cell: math.nan if cell is None else cell,
 }
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _NO_ROOM = "Check that the disk has room and can be written to, and try again."
-
-
-def now() -> dt.datetime:
-    return dt.datetime.now(EXCHANGE_TIME)
 
 
 class Journal:
@@ -48,46 +55,71 @@ class Journal:
         self._entry: int | None = None
 
     def append(self, table: str, rows: pd.DataFrame) -> None:
-        if rows.empty:
-            return
-        if self._entry is None:
-            entry = (self._command, now().isoformat(timespec="milliseconds"))
-            query = "INSERT INTO entries (command, written_at) VALUES (?, ?)"
-            self._entry = self._database.execute(query, entry).lastrowid
-        columns = [
-            rows[name].to_numpy("datetime64[D]").astype(str) if kind is dt.date else rows[name]
-            for name, kind in COLUMNS[table].items()
-        ]
-        values = zip([self._entry] * len(rows), *(c.tolist() for c in columns), strict=True)
-        query = f"INSERT INTO {table} ({_names(table)}) VALUES (?{', ?' * len(columns)})"
-        self._database.executemany(query, values)
+        if not rows.empty:
+            columns = [
+                rows[name].to_numpy("datetime64[D]").astype(str) if kind is dt.date else rows[name]
+                for name, kind in COLUMNS[table].items()
+            ]
+            self._insert(table, [*zip(*(column.tolist() for column in columns), strict=True)])
+
+    def extend(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """A `reason` that is a message is stored as its English, and as a `message` in JSON."""
+        columns, cells = COLUMNS[table].items(), []
+        for row in rows:
+            if isinstance(reason := row.get("reason"), Message):
+                row = {**row, "reason": str(reason), "message": reason.to_json()}
+            cells.append([_STORED.get(kind, _as_is)(row[name]) for name, kind in columns])
+        self._insert(table, cells)
 
     def add(self, table: str, **row: Any) -> None:
-        self.append(table, typed_rows([[row[name] for name in COLUMNS[table]]], COLUMNS[table]))
+        self.extend(table, [row])
 
-    def read(self, table: str, where: str = "", **values: str) -> pd.DataFrame:
+    def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows and self._entry is None:
+            entry = (self._command, clock.now().isoformat(timespec="milliseconds"))
+            query = "INSERT INTO entries (command, written_at) VALUES (?, ?)"
+            self._entry = self._database.execute(query, entry).lastrowid
+        query = f"INSERT INTO {table} ({_names(table)}) VALUES (?{', ?' * len(COLUMNS[table])})"
+        self._database.executemany(query, [(self._entry, *row) for row in rows])
+
+    def read(self, table: str, where: str = "", **values: Any) -> pd.DataFrame:
         """The rows that count, in the order written, each with its `entry`.
 
         They have those `values`, or else meet `where`, which is SQL that names them.
         """
-        return self._select(table, BOOKED_WITH.get(table), where, values)
+        rows = self._select(table, BOOKED_WITH.get(table), where, values)
+        return typed_rows(rows, {"entry": int, **COLUMNS[table]})
 
-    def read_ever(self, table: str, **equal: str) -> pd.DataFrame:
+    def read_ever(self, table: str) -> pd.DataFrame:
         """With the rows that a later entry has replaced."""
-        return self._select(table, None, "", equal)
+        return typed_rows(self._select(table, None, "", {}), {"entry": int, **COLUMNS[table]})
+
+    def rows(self, table: str, where: str = "", **values: Any) -> list[Any]:
+        """As `read`, but as objects with an attribute a column. A `reason` is a message."""
+        columns, rows = {"entry": int, **COLUMNS[table]}, []
+        for cells in self._select(table, BOOKED_WITH.get(table), where, values):
+            pairs = zip(columns.items(), cells, strict=True)
+            row = {name: _LOADED.get(kind, _as_is)(cell) for (name, kind), cell in pairs}
+            if "message" in row:
+                row["reason"] = Message.from_json(row.pop("message"))
+            rows.append(SimpleNamespace(**row))
+        return rows
 
     def _select(
-        self, table: str, marker: str | None, where: str, values: Mapping[str, str]
-    ) -> pd.DataFrame:
+        self, table: str, marker: str | None, where: str, values: Mapping[str, Any]
+    ) -> list[tuple]:
         wanted = where or " AND ".join(["1", *(f"{name} = :{name}" for name in values)])
         query = f"SELECT {_names(table)} FROM {table} WHERE {wanted}"
         if marker:
             latest = f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {wanted} GROUP BY 1, 2"
             query += f" AND (strategy, date, entry) IN ({latest})"
         query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"
-        columns = {"entry": int, **COLUMNS[table]}
-        rows = self._database.execute(query, values).fetchall()
-        return typed_rows(rows, columns)
+        given = {k: str(v) if isinstance(v, dt.date) else v for k, v in values.items()}
+        return self._database.execute(query, given).fetchall()
+
+    def written_at(self, entry: int) -> dt.datetime:
+        query = "SELECT written_at FROM entries WHERE entry = ?"
+        return dt.datetime.fromisoformat(self._database.execute(query, [entry]).fetchone()[0])
 
     def last(self, table: str, where: str = "1", **values: str) -> Mapping[str, Any]:
         """The newest row that meets `where`, as SQLite has it; empty if there is none."""
@@ -139,6 +171,10 @@ class Journal:
 
     def commit(self) -> None:
         self._database.commit()
+        self._entry = None
+
+    def roll_back(self) -> None:
+        self._database.rollback()
         self._entry = None
 
 
@@ -214,6 +250,10 @@ def is_copy_of(folder: Path, other: Path) -> bool:
         return is_another and _peek(other, begun) == _peek(folder, begun)
     except (OSError, sqlite3.DatabaseError):
         return False
+
+
+def _as_is(cell: Any) -> Any:
+    return cell
 
 
 def _names(table: str) -> str:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from ....data import Message
 from .database import Journal
@@ -15,14 +14,19 @@ REVISED = (
 )
 
 
-def told_notices(journal: Journal) -> list[Message]:
-    return [*map(_read, journal.read("notices")["text"])]
+def notices_since(journal: Journal, entry: int) -> list[Message]:
+    """Those of that entry and of later ones."""
+    return [_read(row.text) for row in journal.rows("notices", "entry >= :since", since=entry)]
+
+
+def tonights_notices(journal: Journal) -> list[Message]:
+    return notices_since(journal, journal.last("days")["entry"])
 
 
 def standing_notices(journal: Journal) -> list[Message]:
     """All that were told, less those of corrections that have since been taken up."""
-    rows, revised = journal.read("notices"), journal.last_entry("revise")
-    told = zip(rows["entry"], map(_read, rows["text"]), strict=True)
+    revised = journal.last_entry("revise")
+    told = ((row.entry, _read(row.text)) for row in journal.rows("notices"))
     return [notice for entry, notice in told if entry > revised or notice.code not in REVISED]
 
 
@@ -30,7 +34,7 @@ def record_notices(journal: Journal, notices: Iterable[Message]) -> list[Message
     """Adds those that are new, and returns them."""
     told = {*map(str, standing_notices(journal))}
     new = [notice for notice in notices if str(notice) not in told]
-    journal.append("notices", pd.DataFrame({"text": [notice.to_json() for notice in new]}))
+    journal.extend("notices", ({"text": notice.to_json()} for notice in new))
     return new
 
 

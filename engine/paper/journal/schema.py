@@ -5,13 +5,15 @@ import sqlite3
 from typing import Any
 
 from ....data import Message
+from ...accounting.broker_cash import BrokerDay
 from ...accounting.records import ROW_TYPES, Fill, columns_of
 from ...execution.order_sheet import Order
+from ...execution.replay import Decision
 
 _FORECAST_KEY = {"subject": str, "origin": dt.date, "horizon": int, "target_date": dt.date}
 _PRICES = ("last", "forecast", "lo80", "hi80", "lo95", "hi95")
 _FIGURE = {"kind": str, "name": str, "field": str}
-_BOOKS = {**ROW_TYPES, "simulated": Fill}
+_BOOKS = {**ROW_TYPES, "simulated": Fill, "broker_days": BrokerDay}
 COLUMNS: dict[str, dict[str, Any]] = {
     "account": {"config": str, "store": str},
     "places": {"folder": str},
@@ -31,15 +33,19 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "outcomes": {**_FORECAST_KEY, "actual": float},
     "details": {"model": str, "origin": dt.date, "name": str, "value": float},
     **{table: columns_of(row) for table, row in _BOOKS.items()},
-    "decisions": {"strategy": str, "date": dt.date, "decision": str},
+    "decisions": columns_of(Decision),
     "orders": columns_of(Order),
+    # What strategies decided is above. These are the lists that were handed out.
+    "lists": {"date": dt.date, "is_withdrawn": int},
+    "sent_orders": {**columns_of(Order), "number": int, "decided_in": int},
     "real_fills": {**columns_of(Fill), "replaces": int, "unchecked": int},
-    "deposits": {"strategy": str, "date": dt.date, "amount": float, "origin": str},
+    "deposits": {"strategy": str, "date": dt.date, "amount": float},
     "opening": {"strategy": str, "instrument": str, "quantity": float, "amount": float},
     "statements": {"strategy": str, "statement": str},
-    "stated_days": {"strategy": str, "date": dt.date, "charges": float},
+    "adoptions": {"strategy": str, "date": dt.date, "positions": str},
+    "acceptances": {"through": dt.date},
     "notices": {"text": str},
-    "deliveries": {"orders_entry": int},
+    "deliveries": {"orders_entry": int, "warnings": str},
 }
 # A day is booked again when a real fill comes in late. The table that has a row for every booking
 # says which entry now counts.
@@ -50,6 +56,8 @@ _SQL_TYPES = {int: "INTEGER", float: "REAL", bytes: "BLOB"}
 # columns that a journal lacks, and runs the script of its own format and of each later release.
 # In a script, rows may be updated, and given(text) is that text as a message.
 FORMAT_VERSION = 11
+_TRADE = "date, strategy, instrument, side, effect, lots, type, stop_price, price"
+_ORDER = f'{_TRADE}, session, "limit", reason, message, exchange, flag, amount, linked'
 MIGRATIONS = {
     1: "".join(
         f"UPDATE {table} SET message = given(reason);"
@@ -57,9 +65,31 @@ MIGRATIONS = {
     )
     + """UPDATE fills SET message = '{"_": "events.roll"}' WHERE reason = 'roll';
     UPDATE orders SET stop_price = "limit" WHERE type = 'stop';
-    UPDATE real_fills SET unchecked = 0;
-    UPDATE deposits SET origin = 'hand'""",
-    10: "DROP TABLE IF EXISTS states; DROP TABLE IF EXISTS tabulated",
+    UPDATE real_fills SET unchecked = 0""",
+    # The last evening that an entry decided was a list, and ids followed from all its lists.
+    10: f"""DROP TABLE IF EXISTS states;
+    DROP TABLE IF EXISTS tabulated;
+    DROP TABLE IF EXISTS stated_days;
+    UPDATE deliveries SET warnings = '[]';
+    INSERT INTO lists SELECT entry, MAX(date), 0 FROM decisions GROUP BY entry;
+    INSERT INTO sent_orders (entry, {_ORDER}, number, decided_in)
+    WITH repeats AS (
+        SELECT rowid AS place, *,
+            ROW_NUMBER() OVER (PARTITION BY entry, {_TRADE} ORDER BY rowid) AS copy
+        FROM orders
+    ), firsts AS (
+        SELECT *, MIN(place) OVER (PARTITION BY {_TRADE}, copy) AS first FROM repeats
+    ), numbered AS (
+        SELECT *, DENSE_RANK() OVER (PARTITION BY date, lots > 0 ORDER BY first) AS number
+        FROM firsts
+    )
+    SELECT lists.entry, {_ORDER}, number * (lots > 0), numbered.entry
+    FROM lists JOIN numbered USING (date)
+    WHERE numbered.entry = (
+        SELECT MAX(entry) FROM decisions
+        WHERE strategy = numbered.strategy AND date = lists.date AND entry <= lists.entry
+    )
+    ORDER BY lists.entry, place""",
 }
 
 

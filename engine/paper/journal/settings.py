@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,6 @@ from ...setup.config import Config, Table, dotted
 from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
 from .moving import found_again
-
-_VALUES = ("was", "now")
 
 
 @dataclass(frozen=True)
@@ -77,19 +76,18 @@ def in_force(journal: Journal, tables: Table, day: dt.date) -> Table:
     """`tables` without the changes to strategies that begin after the evening of `day`."""
     if journal.last("changes").get("date", "") <= str(day):
         return tables
-    for row in waiting_changes(journal, day)[::-1].to_dict("records"):
+    for row in reversed(waiting_changes(journal, day)):
         # A class's file may be gone from where it was.
-        if not all(".py:" in row[k] for k in _VALUES):
-            was = tomllib.loads(f"value = {row['was']}")["value"] if row["was"] else None
-            tables = with_value(tables, row["key"], was)
+        if not (".py:" in row.was and ".py:" in row.now):
+            was = tomllib.loads(f"value = {row.was}")["value"] if row.was else None
+            tables = with_value(tables, row.key, was)
     return tables
 
 
-def waiting_changes(journal: Journal, day: dt.date) -> pd.DataFrame:
+def waiting_changes(journal: Journal, day: dt.date) -> list[Any]:
     """Those to strategies that begin after `day`, and that no later one has brought forward."""
-    changes = journal.read("changes")
-    changes = changes[changes["key"].str.startswith("strategies.")]
-    return changes[changes["date"][::-1].cummin()[::-1] > pd.Timestamp(day)]
+    changes = [row for row in journal.rows("changes") if row.key.startswith("strategies.")]
+    return [*takewhile(lambda row: row.date > day, reversed(changes))][::-1]
 
 
 def excused_through(journal: Journal) -> dt.date:
@@ -99,15 +97,13 @@ def excused_through(journal: Journal) -> dt.date:
 
 def dropped_feeds(journal: Journal, strategy: str) -> dict[str, dt.date]:
     """What a change took out of a strategy, each with the first evening without it."""
-    rows = journal.read("dropped", strategy=strategy)
-    return dict(zip(rows["feed"], rows["date"].dt.date, strict=True))
+    return {row.feed: row.date for row in journal.rows("dropped", strategy=strategy)}
 
 
 def earlier_terms(journal: Journal, strategy: str) -> list[tuple[dt.date, Terms]]:
     """The terms that were since changed, newest first, each with the last day that had them."""
-    rows = journal.read("terms", strategy=strategy)[::-1]
-    parsed = (Terms.parse(json.loads(text), stored=True) for text in rows["terms"])
-    return [*zip(rows["through"].dt.date, parsed, strict=True)]
+    rows = reversed(journal.rows("terms", strategy=strategy))
+    return [(row.through, Terms.parse(json.loads(row.terms), stored=True)) for row in rows]
 
 
 def with_value(tables: Table, key: str, value: Any) -> Table:

@@ -1,7 +1,9 @@
 """Books a broker's statements in a paper account."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +12,15 @@ import pandas as pd
 from ....data import InputError, Message
 from ...accounting.plausibility import is_contract
 from ...accounting.records import Fill
-from ..account import last_closed_day, open_account
+from .. import clock
+from ..account import open_account
 from ..journal.real_book import REAL_FILL
 from ..orders import StandingOrders
 from ..real_fills import RealBook
 from .reading import read_statements
 from .reconciling import Difference, Reconciler
-from .stated_days import StatedDay, record_statement, recorded_statements, standing, stated_days
+from .stated_days import StatedDay, futures_of, record_statement, recorded_statements, standing
 from .statement import Statement, Trade
-from .transfers import record_transfers
 
 _SUMMARY = (
     *("file", "first", "last", "outcome", "trades", "fees", "transfers", "margin", "equity"),
@@ -39,7 +41,7 @@ class Reconciliation:
     warnings: list[Message]
     """Each difference in words, and what could not be booked or compared."""
     sheet: StandingOrders | None
-    """The new orders, if a booked day has changed."""
+    """The new orders, if a booked day has changed and the sheet is not final."""
     language: str
     """The account's, for the warnings."""
 
@@ -50,29 +52,35 @@ def paper_statement(
     strategy: str | None = None,
     replaces: bool = False,
     new_broker: bool = False,
+    adopt: bool = False,
 ) -> Reconciliation:
     """Books the fills, fees and transfers in statements, or in folders of them: all, or none.
 
     One that the account has seen changes nothing, even if it was corrected since, unless it now
     `replaces` that correction. One of another broker account is taken only with `new_broker`.
+    With `adopt`, the futures become those of the latest one, at its settlement prices.
     """
     if not files:
         raise InputError("Name a statement's file, or a folder of them.")
     given = [one for file in files for one in read_statements(Path(file))]
-    given.sort(key=lambda one: one.period)
+    given.sort(key=lambda one: (one.last, one.first))
     with open_account(account, "statement") as paper:
-        book = RealBook(paper, strategy, account)
-        recorded = recorded_statements(book.journal, book.strategy)
+        book = RealBook(paper, strategy)
+        recorded, before = recorded_statements(book.journal, book.strategy), book.stated_days()
         outcomes = _admit(book, given, recorded, replaces, new_broker)
-        statements = standing(recorded)
-        days = stated_days(statements, book.market.calendar, book.rules)
-        days = {date: day for date, day in days.items() if date > paper.start}
-        is_news = bool({"new", "corrects"} & {*outcomes})
-        sheet = book.commit(_record_days(book, days)) if is_news else book.make_good()
+        if adopt:
+            _adopt(book, given[-1])
+        days = book.stated_days()
+        changed = [date for date, day in days.items() if day != before.get(date)]
+        _record_trades(book, {date: days[date] for date in changed if date > paper.start})
+        sheet = book.commit(changed)
 
-        reconciler = Reconciler(paper.journal, book.strategy, book.market, book.rules, statements)
-        periods = {one.period for one in given}
-        differences, warnings = reconciler.reconcile([s for s in statements if s.period in periods])
+        reconciler = Reconciler(book.paper, book.strategy, book.market)
+        news = (one for one, was in zip(given, outcomes, strict=True) if was in ("new", "corrects"))
+        periods = {one.period for one in (*news, given[-1])}
+        chosen = [one for one in standing(recorded) if one.period in periods]
+        differences = [found for one in chosen for found in reconciler.differences(one)]
+        warnings = [note for one in chosen for note in reconciler.notes(one)]
         rows = [
             _summary(one, outcome, reconciler) for one, outcome in zip(given, outcomes, strict=True)
         ]
@@ -118,7 +126,7 @@ def _check(book: RealBook, one: Statement, others: Sequence[Statement]) -> None:
         )
     if not len(sessions := book.market.calendar.between(*one.period)):
         raise InputError(f"{one.file} is for {one.when}, when the exchange was closed.")
-    if sessions[-1].item() > last_closed_day():
+    if sessions[-1].item() > clock.last_closed_day():
         raise InputError(
             f"{one.file} is for {one.when}, which is not over yet. Import the daily statements."
         )
@@ -126,21 +134,26 @@ def _check(book: RealBook, one: Statement, others: Sequence[Statement]) -> None:
         raise InputError(f"{one.file} has a trade on {min(closed)}, when the exchange was closed.")
 
 
-def _record_days(book: RealBook, days: dict[dt.date, StatedDay]) -> list[dt.date]:
-    """Brings the journal's fills, fees and deposits into line. Returns the days that changed."""
-    changed, fills = record_transfers(book, days), list[Fill]()
-    charges = {row.date.date(): row.charges for row in _rows(book.read("stated_days"))}
-    had: dict[dt.date, list[tuple]] = {}
-    for row in _rows(book.fills()):
+def _adopt(book: RealBook, statement: Statement) -> None:
+    date = book.market.calendar.between(*statement.period)[-1].item()
+    if not ((day := book.stated_days().get(date)) and day.ends):
+        raise InputError(f"{statement.file} is from before the account's start. Adopt a later one.")
+    if day.adopted is None:
+        positions = futures_of(day.ends, book.rules)
+        book.take_up_prices({*positions} if date <= book.booked_through else set())
+        row = {"strategy": book.strategy, "date": date, "positions": json.dumps(positions)}
+        book.journal.add("adoptions", **row)
+
+
+def _record_trades(book: RealBook, days: dict[dt.date, StatedDay]) -> None:
+    """They take the place of all the futures fills that those days had."""
+    had, fills = defaultdict[dt.date, list[Trade]](list), list[Fill]()
+    for row in book.fills():
         if row.quantity and is_contract(row.instrument, book.rules):
-            trade = (row.date.date(), row.instrument, row.quantity, row.price, row.fee)
-            had.setdefault(trade[0], []).append(trade)
+            had[row.date].append(Trade(row.date, row.instrument, row.quantity, row.price, row.fee))
     for date, day in days.items():
-        if charges.get(date) != day.charges:
-            book.journal.add("stated_days", strategy=book.strategy, date=date, charges=day.charges)
-            changed.append(date)
-        if sorted(before := had.get(date, [])) != sorted(day.trades):
-            gone = sorted({trade[1] for trade in before} - {t.contract for t in day.trades})
+        if sorted(had[date]) != sorted(day.trades):
+            gone = sorted({t.contract for t in had[date]} - {t.contract for t in day.trades})
             trades = [*day.trades, *(Trade(date, code, 0, 0, 0) for code in gone)]
             fills += [
                 Fill(date, t.contract, "close", t.lots, t.price, t.fee, REAL_FILL) for t in trades
@@ -149,11 +162,6 @@ def _record_days(book: RealBook, days: dict[dt.date, StatedDay]) -> list[dt.date
         book.record(fills, replaces=True)
     except InputError as error:
         raise InputError(f"No statement was booked. {error}") from None
-    return changed + [fill.date for fill in fills]
-
-
-def _rows(frame: pd.DataFrame) -> Iterable:
-    return frame.itertuples()
 
 
 def _summary(one: Statement, outcome: str, reconciler: Reconciler) -> tuple:
@@ -165,7 +173,7 @@ def _summary(one: Statement, outcome: str, reconciler: Reconciler) -> tuple:
         outcome,
         *figures,
         reconciler.cash_elsewhere(one),
-        reconciler.is_due(one),
+        reconciler.is_booked(one),
     )
 
 

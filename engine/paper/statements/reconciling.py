@@ -1,33 +1,31 @@
-"""Sets an account's books against its broker's statements."""
+"""Sets an account's books against its broker's statements, and says what is in doubt."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ....data import Market, Message, Rules, to_day
-from ...accounting.plausibility import is_contract, multiplier_of
-from ...setup.experiment import Experiment
-from ..journal.database import Journal
+from ....data import Market, Message, to_day
+from ...accounting.broker_cash import MATERIAL_GAP
+from ...accounting.plausibility import is_contract
+from ..account import PaperAccount
 from ..journal.notices import days_named
-from .stated_days import recorded_statements, standing
+from .stated_days import futures_of, stated_days
 from .statement import Statement
 
-Item = Literal["position", "settlement", "margin", "equity", "opening", "cash"]
+Item = Literal["position", "settlement", "margin", "equity", "opening"]
 # A broker rounds each position's margin by itself.
 _TOLERANCES: dict[Item, float] = {"margin": 0.1, "settlement": 1e-6}
-_HALF_A_FEN = 0.005
+_HALF_A_CENT = 0.005
+# As a share of equity. Below it, a day's profit may differ by other products or a wrong price.
+_MATERIAL_PROFIT = 0.01
 
 
 class Difference(NamedTuple):
-    """`equity` is the futures account's, from the statement's opening one on.
-
-    `opening` sets that against the statement before. `cash` is all the account's, and differs only
-    if it is less than the broker's equity.
-    """
+    """`equity` is the futures account's, and `opening` sets its start against the night before."""
 
     date: dt.date
     item: Item
@@ -44,147 +42,137 @@ class Difference(NamedTuple):
         return Message.of(f"book.{self.item}_differs", **self._asdict(), amount=self.amount)
 
 
-def statement_warnings(
-    journal: Journal, experiment: Experiment, market: Market, since: dt.date | None = None
-) -> list[Message]:
-    """Of the statements that end on or after `since`; by default, of each strategy's latest."""
-    warnings = []
-    for name in experiment.traders if journal.last("statements") else ():
-        statements = standing(recorded_statements(journal, name))
-        reconciler = Reconciler(journal, name, market, experiment.rules, statements)
-        due = [*filter(reconciler.is_due, statements)]
-        chosen = (
-            [one for one in due if reconciler.last_session(one) >= since] if since else due[-1:]
-        )
-        warnings += reconciler.reconcile(chosen)[1]
-    return warnings
-
-
 class Reconciler:
-    """For one strategy, whose standing `statements` are in date order."""
+    """For one strategy. It has nothing to say of one that has no statement."""
 
-    def __init__(
-        self,
-        journal: Journal,
-        strategy: str,
-        market: Market,
-        rules: Rules,
-        statements: Sequence[Statement],
-    ) -> None:
-        self._journal, self._strategy, self._statements = journal, strategy, statements
-        self._calendar, self._rules = market.calendar, rules
-        self._balances = self._read("equity").set_index("date")
-        self._ending = {self.last_session(one): one for one in reversed(statements)}
+    def __init__(self, paper: PaperAccount, strategy: str, market: Market) -> None:
+        self._paper, self._strategy = paper, strategy
+        self._calendar, self._rules = market.calendar, paper.experiment.rules
+        self.days = stated_days(paper.journal, strategy, market.calendar, self._rules, paper.start)
+        ended = (day.ends for date, day in self.days.items() if date <= paper.booked_through)
+        self._latest = [*filter(None, ended)][-1:]
+        self._accepted = max(
+            (row.through for row in paper.journal.rows("acceptances")), default=dt.date.min
+        )
 
     def last_session(self, statement: Statement) -> dt.date:
         return self._calendar.between(*statement.period)[-1].item()
 
-    def is_due(self, statement: Statement) -> bool:
-        return self.last_session(statement) in self._balances.index
+    def is_booked(self, statement: Statement) -> bool:
+        return self._paper.start <= self.last_session(statement) <= self._paper.booked_through
 
     def cash_elsewhere(self, statement: Statement) -> float:
         """The account's cash that is not with this broker. NaN until the day is booked."""
-        cash = self._balances["cash"].get(self.last_session(statement), np.nan)
-        return round(float(cash) - statement.equity, 2) + 0.0
+        balance = self._balances.get(self.last_session(statement))
+        return round(balance.cash - statement.equity, 2) + 0.0 if balance else math.nan
 
-    def reconcile(self, chosen: Sequence[Statement]) -> tuple[list[Difference], list[Message]]:
-        """The differences, and all that there is to tell, those included."""
-        differences, told = [], []
-        for statement in chosen:
-            told += self._unbooked(statement)
-            if self.is_due(statement):
-                found = [
-                    one
-                    for one in (*self._positions(statement), *self._money(statement))
-                    if abs(one.amount) > _TOLERANCES.get(one.item, _HALF_A_FEN)
-                ]
-                differences += found
-                told += [one.message for one in found]
-        if chosen and len(gaps := self._gaps()):
-            told.append(Message.of("book.no_statement", days=days_named(gaps)))
-        return differences, told
+    def differences(self, statement: Statement) -> list[Difference]:
+        found = self._compared(statement) if self.is_booked(statement) else ()
+        return [one for one in found if abs(one.amount) > _TOLERANCES.get(one.item, _HALF_A_CENT)]
 
-    def _unbooked(self, statement: Statement) -> Iterator[Message]:
+    def notes(self, statement: Statement) -> Iterator[Message]:
+        """What could not be booked, and each difference."""
         codes = {trade.contract for trade in statement.trades} | {*statement.positions}
         if others := sorted(code for code in codes if not is_contract(code, self._rules)):
             yield Message.of("book.other_products", when=statement.when, codes=others)
-        if not len(self._balances):
-            return
-        if self.last_session(statement) < (start := self._balances.index[0]):
-            yield Message.of("book.before_start", when=statement.when, start=start)
-        elif (
-            self.is_due(statement) and statement.first > start and self._opening(statement) is None
-        ):
-            yield Message.of("book.no_opening", when=statement.when)
+        if unpriced := sorted(futures_of(statement, self._rules).keys() - statement.settles.keys()):
+            yield Message.of("book.no_settlement", when=statement.when, codes=unpriced)
+        if self.last_session(statement) < self._paper.start:
+            yield Message.of("book.before_start", when=statement.when, start=self._paper.start)
+        yield from (one.message for one in self.differences(statement))
 
-    def _positions(self, statement: Statement) -> Iterator[Difference]:
-        day = self.last_session(statement)
-        rows = self._futures[self._futures["date"] == day].set_index("instrument")
-        stated = {k: n for k, n in statement.positions.items() if is_contract(k, self._rules)}
-        for code in sorted({*stated, *rows.index}):
-            held = int(rows["quantity"].get(code, 0))
-            yield Difference(day, "position", code, stated.get(code, 0), held)
-            if held and code in statement.settles:
-                price = float(rows["price"][code])
-                yield Difference(day, "settlement", code, statement.settles[code], price)
+    def latest_notes(self) -> list[Message]:
+        return [note for statement in self._latest for note in self.notes(statement)]
 
-    def _money(self, statement: Statement) -> Iterator[Difference]:
-        day, equity = self.last_session(statement), statement.equity
-        margin, cash = (round(float(self._balances[k][day]), 2) for k in ("margin", "cash"))
+    def unstated(self, through: dt.date) -> np.ndarray:
+        """The sessions up to that one since the last statement."""
+        stated = [date for date in self.days if date <= through]
+        return self._calendar.between(stated[-1] if stated else through, through)[1:]
+
+    def gaps(self, due: dt.date) -> Iterator[Message]:
+        """The doubts that `--accept-gaps` lifts, as far as it has not."""
+        if due > self._accepted and len(days := self.unstated(due)):
+            yield self._no_statement(days)
+        adopted = [date for date, day in self.days.items() if day.adopted is not None]
+        for date, night in self._nights.items():
+            if date <= self._accepted or not (night.opening_gap or night.profit_gap):
+                continue
+            eve, equity = self._eve(date), self._balances[date].equity
+            profit, opening = self._of_cash(night)
+            if night.opening_gap and eve not in self.days:
+                if eve > self._accepted:
+                    yield self._no_statement(self.unstated(eve))
+            elif abs(night.opening_gap) > MATERIAL_GAP * equity:
+                yield Message.of("book.unexplained", difference=opening.message)
+            is_explained = adopted and date <= adopted[-1]
+            if abs(night.profit_gap) > _MATERIAL_PROFIT * equity and not is_explained:
+                yield Message.of("book.unexplained", difference=profit.message)
+        for night, is_owed in self._unfunded():
+            if is_owed and night.date > self._accepted:
+                yield Message.of("book.or_unpaid", question=self._ask_about(night))
+
+    def conflicts(self) -> Iterator[Message]:
+        """The doubts that only the user can settle: positions, and cash from nowhere."""
+        for statement in self._latest:
+            if lots := [one for one in self.differences(statement) if one.item == "position"]:
+                command = self._command("statement", "FILE", "--adopt")
+                yield from (one.message for one in lots)
+                yield Message.of("book.positions_unlike", command=command)
+        yield from (self._ask_about(night) for night, is_owed in self._unfunded() if not is_owed)
+
+    def _unfunded(self) -> Iterator[tuple[Any, bool]]:
+        """Transfers that have left the bank overdrawn, and whether redemptions could be why."""
+        for night in (night for night in self._nights.values() if night.unfunded):
+            since = (row for date, row in self._balances.items() if date >= night.date)
+            if all(balance.share_cash < -_HALF_A_CENT for balance in since):
+                paid_out = self._rows("deposits", "amount < 0 AND date < :day", day=night.date)
+                yield night, night.unfunded <= -sum(row.amount for row in paid_out)
+
+    def _ask_about(self, night: Any) -> Message:
+        command = self._command("cash", "AMOUNT", "--date", night.date)
+        return Message.of("book.unfunded", date=night.date, amount=night.unfunded, command=command)
+
+    def _compared(self, statement: Statement) -> Iterator[Difference]:
+        day, stated = self.last_session(statement), futures_of(statement, self._rules)
+        rows = self._rows("positions", date=day)
+        held = {row.instrument: row for row in rows if is_contract(row.instrument, self._rules)}
+        for code in sorted({*stated, *held}):
+            lots = held[code].quantity if code in held else 0
+            yield Difference(day, "position", code, stated.get(code, 0), lots)
+            if lots and code in statement.settles:
+                yield Difference(day, "settlement", code, statement.settles[code], held[code].price)
         if statement.margin is not None:
+            margin = round(self._balances[day].margin, 2)
             yield Difference(day, "margin", "", statement.margin, margin)
-        night, opening = self._night_before(statement), self._opening(statement)
-        if opening is not None and night in self._balances.index:
-            paid_in = statement.total("transfer") + statement.total("interest")
-            booked = round(opening + paid_in + self._result(night, day), 2)
-            yield Difference(day, "equity", "", equity, booked)
-        if opening is not None and (before := self._ending.get(night)):
-            yield Difference(day, "opening", "", opening, before.equity)
-        if cash < equity:
-            yield Difference(day, "cash", "", equity, cash)
+        for date in self._calendar.between(*statement.period).tolist():
+            yield from self._of_cash(self._nights[date]) if date in self._nights else ()
 
-    def _night_before(self, statement: Statement) -> dt.date:
-        return self._calendar.shift(self._calendar.shift(to_day(statement.first), 0), -1).item()
+    def _of_cash(self, night: Any) -> tuple[Difference, Difference]:
+        """Of the day's profit, and of its opening equity."""
+        before = self._nights.get(self._eve(night.date))
+        opening, closing = round(before.balance, 2) if before else math.nan, night.balance
+        return (
+            Difference(night.date, "equity", "", closing, round(closing - night.profit_gap, 2)),
+            Difference(night.date, "opening", "", round(opening + night.opening_gap, 2), opening),
+        )
 
-    def _opening(self, statement: Statement) -> float | None:
-        before = self._ending.get(self._night_before(statement))
-        return before.equity if before and statement.opening is None else statement.opening
-
-    def _result(self, night: dt.date, day: dt.date) -> float:
-        """What the account's futures made after `night`, through `day`, net of all their fees."""
-        values, gains = self._flows
-        worth = float(values.get(day, 0) - values.get(night, 0))
-        return worth + float(gains[(gains.index > night) & (gains.index <= day)].sum())
+    def _eve(self, date: dt.date) -> dt.date:
+        return self._calendar.shift(to_day(date), -1).item()
 
     @cached_property
-    def _flows(self) -> tuple[pd.Series, pd.Series]:
-        """By day: the futures' value, and what their trades brought in less all their fees."""
-        fills, held = self._read("fills"), self._futures
-        is_future = self._are_futures(fills)
-        # The day's fees are the holdings' too.
-        traded = (-self._value(fills)).where(is_future, fills["fee"])
-        fees = self._read("profit").set_index("date")["fees"]
-        gains = fees.add(traded.groupby(fills["date"]).sum(), fill_value=0)
-        return self._value(held).groupby(held["date"]).sum(), gains
+    def _nights(self) -> dict[dt.date, Any]:
+        return {row.date: row for row in self._rows("broker_days")}
 
     @cached_property
-    def _futures(self) -> pd.DataFrame:
-        held = self._read("positions")
-        return held.loc[self._are_futures(held)]
+    def _balances(self) -> dict[dt.date, Any]:
+        return {row.date: row for row in self._rows("equity")}
 
-    def _are_futures(self, rows: pd.DataFrame) -> np.ndarray:
-        return np.array([is_contract(code, self._rules) for code in rows["instrument"]], bool)
+    def _no_statement(self, days: np.ndarray) -> Message:
+        return Message.of("book.statement_missing", strategy=self._strategy, days=days_named(days))
 
-    def _value(self, rows: pd.DataFrame) -> pd.Series:
-        multipliers = np.array([multiplier_of(code, self._rules) for code in rows["instrument"]])
-        return rows["quantity"] * rows["price"] * multipliers
+    def _command(self, name: str, *arguments: object) -> str:
+        return self._paper.command(name, *arguments, strategy=self._strategy)
 
-    def _gaps(self) -> np.ndarray:
-        """The booked sessions between statements that have none."""
-        stated = np.concatenate([self._calendar.between(*s.period) for s in self._statements])
-        booked = np.array(self._balances.index[1:], "datetime64[D]")
-        return np.setdiff1d(booked[(booked > stated.min()) & (booked < stated.max())], stated)
-
-    def _read(self, table: str) -> pd.DataFrame:
-        rows = self._journal.read(table, strategy=self._strategy)
-        return rows.assign(date=rows["date"].dt.date)
+    def _rows(self, table: str, where: str = "", **values: object) -> list:
+        where = where and f"strategy = :strategy AND ({where})"
+        return self._paper.journal.rows(table, where, strategy=self._strategy, **values)

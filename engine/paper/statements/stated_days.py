@@ -1,26 +1,37 @@
 """The statements in a journal, and what they say of each session, in whatever order they came."""
 
 import datetime as dt
+import json
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ....data import Calendar, Rules, to_day
+from ...accounting.broker_cash import StatedCash
 from ...accounting.plausibility import is_contract
 from ..journal.database import Journal
 from .statement import Statement, Trade
+
+_KINDS = ("transfer", "interest", "fee")
 
 
 @dataclass
 class StatedDay:
     trades: list[Trade] = field(default_factory=list)
     """In the futures whose rules are known."""
-    fees: list[float] = field(default_factory=list)
-    """Besides those of the trades, and negative for a cost."""
-    transfers: list[float] = field(default_factory=list)
+    moved: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_KINDS, 0.0))
+    """The cash that came in besides, by kind."""
+    opening: float | None = None
+    ends: Statement | None = None
+    """The statement whose closing equity and positions are this night's."""
+    adopted: dict[str, int] | None = None
+    """Those positions, if the user has taken them as true."""
 
-    @property
-    def charges(self) -> float:
-        return round(-sum(self.fees), 2) + 0.0
+    def cash(self, follows_gap: bool) -> StatedCash:
+        opening = math.nan if self.opening is None else self.opening
+        transfer, interest, fee = (round(self.moved[kind], 2) for kind in _KINDS)
+        closing = self.ends.equity if self.ends else math.nan
+        return StatedCash(opening, closing, transfer, interest, -fee, follows_gap)
 
 
 def record_statement(journal: Journal, strategy: str, statement: Statement) -> None:
@@ -29,8 +40,8 @@ def record_statement(journal: Journal, strategy: str, statement: Statement) -> N
 
 def recorded_statements(journal: Journal, strategy: str) -> list[Statement]:
     """In the order imported, those since corrected included."""
-    texts = journal.read("statements", strategy=strategy)["statement"]
-    return [*map(Statement.model_validate_json, texts)]
+    rows = journal.rows("statements", strategy=strategy)
+    return [Statement.model_validate_json(row.statement) for row in rows]
 
 
 def standing(recorded: Iterable[Statement]) -> list[Statement]:
@@ -39,7 +50,30 @@ def standing(recorded: Iterable[Statement]) -> list[Statement]:
     return sorted(latest.values(), key=lambda one: (one.last, one.last - one.first))
 
 
+def futures_of(statement: Statement, rules: Rules) -> dict[str, int]:
+    """Its positions in the products whose rules are known."""
+    return {code: lots for code, lots in statement.positions.items() if is_contract(code, rules)}
+
+
 def stated_days(
+    journal: Journal, strategy: str, calendar: Calendar, rules: Rules, start: dt.date
+) -> dict[dt.date, StatedDay]:
+    """By session from `start` on, in order. The strategy follows a real book from the first.
+
+    What happened up to that close is in the opening positions, so that day has only its balance.
+    """
+    days = _by_session(standing(recorded_statements(journal, strategy)), calendar, rules)
+    days = {date: days[date] for date in sorted(days) if date >= start}
+    if start in days:
+        days[start] = StatedDay(ends=days[start].ends)
+    for row in journal.rows("adoptions", strategy=strategy):
+        day, positions = days[row.date], json.loads(row.positions)
+        if day.ends and futures_of(day.ends, rules) == positions:
+            day.adopted = positions
+    return days
+
+
+def _by_session(
     statements: Sequence[Statement], calendar: Calendar, rules: Rules
 ) -> dict[dt.date, StatedDay]:
     """A day's own statement counts before its month's, which has only the days that are left."""
@@ -49,19 +83,16 @@ def stated_days(
         if not (own := {date: StatedDay() for date in sessions if date not in days}):
             continue
         days |= own
+        own.get(sessions[0], StatedDay()).opening = statement.opening
+        own.get(sessions[-1], StatedDay()).ends = statement
         for trade in statement.trades:
             if trade.date in own and is_contract(trade.contract, rules):
                 own[trade.date].trades.append(trade)
-        for kind in ("fee", "transfer"):
-            amounts = {d: days[d].fees if kind == "fee" else days[d].transfers for d in sessions}
-            for moved in statement.movements:
-                date = min(calendar.shift(to_day(moved.date), 0).item(), sessions[-1])
-                if moved.kind == kind and date in own and moved.date < statement.last:
-                    amounts[date].append(moved.amount)
-            # A month's last day also carries what it gives no date for.
-            last = [
-                m.amount for m in statement.movements if (m.kind, m.date) == (kind, statement.last)
-            ]
-            rest = round(statement.total(kind) - sum(map(sum, amounts.values())), 2)
-            amounts[max(own)] += last if rest == round(sum(last), 2) else [rest] * bool(rest)
-    return dict(sorted(days.items()))
+        for moved in statement.movements:
+            date = min(calendar.shift(to_day(moved.date), 0).item(), sessions[-1])
+            own.get(date, StatedDay()).moved[moved.kind] += moved.amount
+        # A month's last day also carries what it gives no date for.
+        for kind in _KINDS:
+            dated = math.fsum(days[date].moved[kind] for date in sessions)
+            own[max(own)].moved[kind] += round(statement.total(kind) - dated, 2)
+    return days

@@ -1,18 +1,20 @@
 """What an account tells its webhook, and when."""
 
 import datetime as dt
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ....data import Language, Message
 from ....data.table_formats import PRICE_DECIMALS, as_json
-from ..handout.order_text import ENDED, lack_text, order_text
+from ..evening import Evening
+from ..handout.order_text import DATA_LACKS, order_text
 from ..handout.sheet import StandingOrders
 from ..journal.database import Journal
-from ..journal.notices import told_notices
+from ..journal.notices import notices_since
 from .address import Webhook
 from .parts import split
 from .posting import Poster, WebhookError
@@ -31,50 +33,71 @@ class Messenger:
     account: str
     language: Language = "en"
     """The account's, once that has opened."""
+    notes: list[Message] = field(default_factory=list)
+    """The warnings that go with a failure."""
 
-    def owes(self, journal: Journal, sheet: StandingOrders) -> bool:
-        return bool(self.hook) and journal.last("deliveries").get("orders_entry") != sheet.entry
+    def post(self, journal: Journal, evening: Evening, notices: list[Message]) -> None:
+        """The orders until they are delivered, and after that any new warning; or why none."""
+        if not self.hook:
+            return
+        if evening.missing or not (sheet := evening.orders):
+            alerts, notes = evening.alerts, notices + evening.notes
+            return self.post_stale(evening.date, evening.missing, alerts, notes)
+        last, notes = journal.last("deliveries"), evening.notes + sheet.warnings
+        warnings = [one.to_json() for one in evening.alerts + notes]
+        if last.get("orders_entry") != sheet.entry:
+            # A step tells of a notice once, but one whose message was refused is still to be sent.
+            since = last["entry"] + 1 if last else journal.last("days")["entry"]
+            self._post_orders(sheet, evening, notices_since(journal, since) + notes)
+        elif {*warnings} - {*json.loads(last["warnings"])}:
+            subject = Message.of("chat.warnings", session=sheet.session, entry=sheet.entry)
+            told = {"date": str(sheet.date), "notices": [*map(str, evening.alerts + notes)]}
+            self._post("warnings", subject, evening.alerts + _notes(notes), **told)
+        else:
+            return
+        journal.add("deliveries", orders_entry=sheet.entry, warnings=json.dumps(warnings))
+        journal.commit()
 
-    def post_orders(self, journal: Journal, sheet: StandingOrders, warnings: list[Message]) -> None:
+    def post_stale(
+        self, day: dt.date, lacking: list[Message], alerts: list[Message], notes: list[Message]
+    ) -> None:
+        missing, notices = [*map(str, lacking)], [*map(str, alerts + notes)]
+        is_data = all(what.code in DATA_LACKS for what in lacking)
+        subject = Message.of("chat.stale" if is_data else "chat.stopped", day=day)
+        blocks = alerts + _notes(notes)
+        try:
+            self._post("stale", subject, blocks, date=str(day), missing=missing, notices=notices)
+        except WebhookError as error:
+            said = f"{error} Its message was: no orders after {day}."
+            raise WebhookError("\n".join([said, *notices])) from None
+
+    def _post_orders(self, sheet: StandingOrders, evening: Evening, notes: list[Message]) -> None:
         """They are delivered once every part is taken. Until then, each step sends them all."""
-        booked, sent = journal.last("days")["entry"], journal.last("deliveries").get("orders_entry")
-        # A step tells of a notice once, but one whose message was refused is still to be sent.
-        is_unsent = journal.read("notices")["entry"] > (sent or booked - 1)
-        told = [n for n, unsent in zip(told_notices(journal), is_unsent, strict=True) if unsent]
-        told += sheet.warnings + warnings
         orders = as_json(sheet.orders, decimals=PRICE_DECIMALS)
-        blocks = [Message.of("chat.order_count" if orders else "chat.no_orders", count=len(orders))]
-        blocks += [Message("chat.replaces")] if sent and sent >= booked else []
+        blocks = [*evening.alerts]
+        blocks += [Message("chat.replaces"), *sheet.change_texts()] if sheet.changes else []
+        blocks += [
+            Message.of("chat.order_count" if orders else "chat.no_orders", count=len(orders))
+        ]
         blocks += [order_text(number, row) for number, row in enumerate(sheet.rows(), 1)]
         try:
             self._post(
                 "orders",
                 Message.of("chat.orders", session=sheet.session, entry=sheet.entry),
-                blocks + _notes(told),
+                blocks + _notes(notes),
                 id=f"{sheet.date}/{sheet.entry}",
                 orders=orders,
+                changes=as_json(sheet.change_table(), decimals=PRICE_DECIMALS),
+                transfers=evening.transfers,
                 date=str(sheet.date),
                 session=str(sheet.session),
-                notices=[*map(str, told)],
+                notices=[*map(str, evening.alerts + notes)],
             )
         except WebhookError as error:
             raise WebhookError(
                 f"{error} The day is booked and its orders are in {sheet.path}. "
                 "Step again to send them."
             ) from None
-        journal.add("deliveries", orders_entry=sheet.entry)
-        journal.commit()
-
-    def post_stale(self, day: dt.date, lacking: list[Message], told: list[Message]) -> None:
-        missing, notices = [*map(str, lacking)], [*map(str, told)]
-        blocks = [lack_text(what) for what in lacking] + _notes(told)
-        has_ended = any(what.code == ENDED for what in lacking)
-        subject = Message.of("chat.ended" if has_ended else "chat.stale", day=day)
-        try:
-            self._post("stale", subject, blocks, date=str(day), missing=missing, notices=notices)
-        except WebhookError as error:
-            said = f"no orders, since {day} lacks {'; '.join(missing)}."
-            raise WebhookError("\n".join([f"{error} Its message was: {said}", *notices])) from None
 
     @contextmanager
     def telling_of_failure(self) -> Iterator[None]:
@@ -86,7 +109,9 @@ class Messenger:
             text = f"{type(error).__name__}: {error}"
             text = text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}…"
             try:
-                self._post("failure", Message("chat.failure"), [Message.given(text)])
+                self._post(
+                    "failure", Message("chat.failure"), [Message.given(text), *_notes(self.notes)]
+                )
             except WebhookError as refusal:
                 error.add_note(f"{NOT_TOLD} {refusal}")
             raise

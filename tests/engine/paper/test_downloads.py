@@ -84,7 +84,7 @@ def test_a_site_that_is_down_is_a_warning_beside_what_the_day_lacks(fetching, si
     site.down = {RATE}
     done = fetching("2022-04-08")
     assert (done.sheet, [*map(str, done.missing)]) == (None, ["'rates' rows (close)"])
-    assert str(done.warnings[0]).startswith("SHIBOR was not downloaded for 2022-04-08. Eastmoney")
+    assert str(done.warnings[1]).startswith("SHIBOR was not downloaded for 2022-04-08. Eastmoney")
 
 
 def test_a_download_that_breaks_off_is_not_booked_across(fetching, site, tmp_path):

@@ -71,7 +71,7 @@ def test_the_same_trade_keeps_its_id_in_a_new_list_and_no_id_is_used_again(accou
     assert [[*zip(one.order_id.str[-1], one.lots, strict=True)] for one in lists] == [
         [("1", 20), ("2", 5)],
         [],
-        [("1", 20), ("3", 10)],
+        [("3", 20), ("4", 10)],
     ]
 
 
@@ -85,7 +85,7 @@ def test_a_sheet_that_is_open_gets_a_spare_until_it_is_closed(account, open_in_e
     assert step(account, "2022-04-07").sheet.path == paper_status(account).sheet.path == sheet.path
     open_in_excel.clear()
     sheet = step(account, "2022-04-07").sheet
-    assert ([*own.parent.iterdir()], sheet.path, sheet.warnings) == ([own], own, [])
+    assert ([*own.parent.glob("*list*")], sheet.path, sheet.warnings) == ([], own, [])
     assert len(pd.read_csv(own)) == 3
 
 
@@ -150,10 +150,10 @@ def test_a_terminal_takes_no_order_that_waits_and_runs_no_formula():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({}, "Sell to close 1,200 IF2403\nat the open, limit 3.5, CFFEX, hedge"),
+        ({}, "Sell to close 1,200 IF2403\nat the open, protective price 3.5, CFFEX, hedge"),
         (
             {"type": "stop", "stop_price": 3.6, "limit": 3.6},
-            "Sell to close 1,200 IF2403\nstop 3.6, limit 3.5, CFFEX, hedge",
+            "Sell to close 1,200 IF2403\nstop 3.6, protective price 3.5, CFFEX, hedge",
         ),
         (
             {"instrument": "510300", "type": "auction", "exchange": "SSE", "flag": None},
@@ -181,24 +181,30 @@ def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, sto
     contract = carry_sheet(store, ROLL, ["IF"]).iloc[1]
     settle = market.as_of(ROLL).listed("IF")["settle"][1]
     for expected in (
-        f"Buy to close {-status.positions.quantity.iloc[1]} IF2204",
-        "Why: roll to IF2205",
+        "account Orders for 2022-04-13",
+        "roll from IF2204 to IF2205",
+        "Short 60 IF2204. Next roll by 2022-04-13",
+        f"Spare beyond that {status.cash.eval('futures_cash - cash_needed').item():,.0f}",
         f"Profit on the day {balances.profit_today:+,.0f}",
         f"Profit since the start {balances.profit:+,.0f}",
         f"Hedge ratio {-future / holding:.2f}",
-        f"Cash needed tomorrow {status.cash.cash_needed.item():,.0f}",
+        f"Cash the futures may need {status.cash.cash_needed.item():,.0f}",
         # The exchange's 12%, and the broker's 2%.
         f"Margin after the orders {0.14 * 300 * -status.positions.quantity.iloc[1] * settle:,.0f}",
         f"IF2205 38 {contract.close:,.1f} {contract.basis:+.1f} {contract.carry_pct:+.1f}%",
-        f"{forecast.lo95:.0f}\N{EN DASH}{forecast.hi95:.0f}",
+        f"{forecast.lo80:,.0f} to {forecast.hi80:,.0f}",
     ):
         assert expected in words
+    assert re.findall(r"20 (IF220\d) 20220413-00(\d) protective price", words) == [
+        (("IF2204", "IF2205")[place % 2], str(place + 1)) for place in range(6)
+    ]
+    assert words.count("80% interval") == 1 and "Basisline run" not in words
 
 
 def test_an_evening_without_its_data_has_a_brief_that_says_so(account, tables):
     step(account, "2022-04-08", cut(tables, "2022-04-07"))
     brief = account / "briefs/2022-04-11.en.html"
-    assert re.search("No orders for 2022-04-11.*Missing: the close of 000300", text_of(brief))
+    assert re.search("(?s)No orders for 2022-04-11.*Missing: the close of 000300", text_of(brief))
     assert step(account, "2022-04-08").sheet.brief == brief and "No orders" not in text_of(brief)
 
 
@@ -208,8 +214,8 @@ def test_the_chinese_brief_has_the_reports_labels_for_bundled_names(store, tmp_p
     paper_init(tmp_path, config, store)
     step(tmp_path, "2022-04-06")
     words = text_of(tmp_path / "briefs/2022-04-07.zh.html")
-    assert not re.search("Basisline run|hedge|front-month|no-change|parity", words)
-    assert all(label in words for label in ("Basisline 回测", "近月合约", "期现平价"))
+    assert not re.search("Basisline run|回测|hedge|front-month|no-change|parity", words)
+    assert all(label in words for label in (tmp_path.name, "近月合约", "期现平价"))
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
@@ -228,7 +234,7 @@ def test_the_brief_fits_a_phone_in_each_language_and_runs_nobodys_text(store, tm
         page = browser.new_page(viewport={"width": 390, "height": 844})
         for language, gains_are_red in (("en", False), ("zh", True)):
             page.goto((tmp_path / f"briefs/2022-04-13.{language}.html").as_uri())
-            assert page.title() == f"2022-04-13 {HOSTILE}" and not page.locator("script").count()
+            assert HOSTILE in page.inner_text("body") and not page.locator("script").count()
             assert ("买入平仓" in page.inner_text(".order")) == (language == "zh")
             assert page.evaluate("document.documentElement.scrollHeight") < 2 * 844
             page.click("summary")

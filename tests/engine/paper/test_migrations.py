@@ -18,12 +18,24 @@ ADDED = {
     **{table: ["message"] for table in ("fills", "events", "simulated")},
     "orders": ["message", "stop_price", "exchange", "flag", "price", "amount", "linked"],
     "real_fills": ["message", "unchecked"],
-    "deposits": ["origin"],
+    "decisions": ["margin_after", "cash_needed_after"],
+    "deliveries": ["warnings"],
     "equity": ["share_cash", "futures_cash"],
     "exposure": ["cash_needed", "cash_overrun"],
 }
 NEW_COLUMNS = [(table, name) for table, names in ADDED.items() for name in names]
-NEW_TABLES = ("opening", "statements", "stated_days", "places", "changes", "corrections", "terms")
+NEW_TABLES = (
+    "opening",
+    "statements",
+    "lists",
+    "sent_orders",
+    "broker_days",
+    "adoptions",
+    "places",
+    "changes",
+    "corrections",
+    "terms",
+)
 CASH = {"equity": ["share_cash", "futures_cash"], "exposure": ["cash_needed", "cash_overrun"]}
 
 

@@ -165,9 +165,8 @@ def test_values_that_always_come_late_end_as_if_they_had_come_on_time(
         done = export(noisy[:day][:-lag], day.date())
         assert (done.missing, done.notices, done.booked) == ([], [], [day.date()])
     done = export(noisy, "2022-04-14")
-    assert [told.code for told in done.warnings] == ["paper.value_came"] * lag + [
-        "paper.decided_again"
-    ]
+    assert [told.code for told in done.warnings] == ["paper.value_came"] * (1 + lag)
+    assert export(noisy, "2022-04-14").warnings == done.warnings
     run = paper_status(tmp_path / "account").run
     prices = run.positions.query("instrument == 'book'").set_index("date").price
     assert prices.tolist() == noisy["2022-04-07":"2022-04-14"].tolist()

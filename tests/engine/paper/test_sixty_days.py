@@ -18,7 +18,7 @@ START, CALENDAR = "2024-08-28", shanghai_calendar()
 DAYS = CALENDAR.between("2024-08-29", "2024-11-29").astype(str).tolist()
 TYPO, NOTICED, NEW_RATIO, MOVED = "2024-10-22", "2024-10-24", "2024-10-30", "2024-11-05"
 TRANSFERS = {"2024-09-27": 8_000_000, "2024-11-12": -3_000_000}
-UNITS, CASH = 40_000_000, 50_000_000
+UNITS, CASH, AT_BANK = 40_000_000, 40_000_000, 10_000_000
 CONFIG = """
 spot = "000300"
 product = "IF"
@@ -72,13 +72,13 @@ def test_sixty_days_end_equal_to_a_plain_ledger_of_the_statements(autumn, tmp_pa
     wobble = pd.Series([1 + 0.002 * (number % 5) for number in range(len(index))], index.index)
     values = (index / index[START] * wobble * 1.25).round(4).rename("value")
     held = {"IF2409": -round(0.8 * UNITS * values[START] / index[START] / 300), "IF2412": -10}
-    rows = {"instrument": "quantity", "fund": UNITS, "cash": CASH, **held}
+    rows = {"instrument": "quantity", "fund": UNITS, "cash": CASH + AT_BANK, **held}
     (project / "held.csv").write_text("".join(f"{k},{n}\n" for k, n in rows.items()))
     (project / "hedge.toml").write_text(CONFIG)
     values[:START].to_csv(project / "fund.csv")
     terms = {"store": project / "store", "positions": project / "held.csv"}
     paper_init(project / "account", project / "hedge.toml", **terms)
-    sheet = step(project / "account", START).sheet
+    orders = step(project / "account", START).sheet.orders
 
     broker, periods, unsent, told, ordered = FuturesBroker(autumn, START, CASH, held), [], [], [], 0
     true_settle = broker.bars.settle[TYPO, "IF2411"]
@@ -94,8 +94,8 @@ def test_sixty_days_end_equal_to_a_plain_ledger_of_the_statements(autumn, tmp_pa
             account, site.through, clock.now = project / "account", day, clock.now + 86_400
             if day == NEW_RATIO:
                 paper_set(account, {"strategies.hedge.share": 0.6})
-            trades = really_traded(broker, day, sheet.orders, number)
-            ordered += sheet.orders.lots.sum()
+            trades = really_traded(broker, day, orders, number)
+            ordered += orders.lots.sum()
             expiring = [k for k in broker.held if str(expiry_of(month_of(k), CALENDAR)) == day]
             periods.append(period := broker.settle(day, trades, TRANSFERS.get(day, 0), expiring))
             (folder := project / "statements").mkdir(exist_ok=True)
@@ -105,28 +105,31 @@ def test_sixty_days_end_equal_to_a_plain_ledger_of_the_statements(autumn, tmp_pa
                 sheets = cfmmc_sheets(period, by_trade=number % 4 == 2)
                 unsent.append(save_workbook(folder / f"{day}.xls", sheets))
 
-            # The custodian is a day late for two weeks in four. Statements come before the step,
-            # after it, or on a quiet day with the next one.
+            # The custodian is a day late for two weeks in four. A statement comes before the step,
+            # after it has refused, or with the next one.
             values[: eve if number // 10 % 2 == 0 else day].to_csv(project / "fund.csv")
-            if number % 5 == 0:
-                told += paper_statement(account, *unsent).warnings
-            done = step(account, day, fetch=True, mirror=site.url, webhook=bot.address)
-            sheet, told = done.sheet, told + done.notices + done.warnings
-            if number % 10 != 3 or len(sheet.orders) or trades:
-                booked = paper_statement(account, *reversed(unsent))
-                sheet, told, unsent = booked.sheet or sheet, told + booked.warnings, []
+            options = {"fetch": True, "mirror": site.url, "webhook": bot.address}
+            if number % 10 in (4, 7):
+                assert step(account, day, **options).missing
+            if number % 10 == 4:
+                orders = orders[:0]
+                continue
+            told += paper_statement(account, *reversed(unsent)).warnings
+            done, unsent = step(account, day, **options), []
+            orders, told = done.sheet.orders, told + done.notices + done.warnings
             if day == NOTICED:
                 Store(project / "store").write(cut(autumn, day))
                 revision = paper_revise(account, jobs=1)
                 assert revision.figures.now.tolist() == [true_settle]
-                sheet = revision.sheet
+                orders = revision.sheet.orders
 
     done = paper_statement(account, folder)
     assert (len(DAYS), {*done.statements.outcome}, done.warnings) == (60, {"known"}, [])
     status = paper_status(account)
+    bank = AT_BANK - pd.Series({p.date: TRANSFERS.get(p.date, 0) for p in periods}).cumsum()
     plain = {
-        "equity": [float(p.equity) + UNITS * values[p.date] for p in periods],
-        "cash": [float(p.equity) for p in periods],
+        "equity": [float(p.equity) + bank[p.date] + UNITS * values[p.date] for p in periods],
+        "futures_cash": [float(p.equity) for p in periods],
         "margin": [float(p.margin) for p in periods],
     }
     with open_journal(account, "read") as journal:

@@ -1,6 +1,5 @@
 """Paper trading is the backtest, one day longer, whatever happens between the steps."""
 
-import datetime as dt
 import sqlite3
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from accounts import (
     changed,
     held,
     journal_rows,
+    set_clock,
     step,
 )
 from experiments import cut, plain_config, quick_config, quick_tables
@@ -26,7 +26,6 @@ from basisline.data import InputError, Store, build_market, shanghai_calendar
 from basisline.engine import run
 from basisline.engine.paper import account as paper_account
 from basisline.engine.paper.account import paper_init
-from basisline.engine.paper.journal import database as journal
 from basisline.engine.paper.status import paper_status
 
 PLUG_INS = """
@@ -93,10 +92,10 @@ def test_two_steps_at_once_book_each_day_once(account, hedge_config, market):
     assert_equals_run(account, backtest(hedge_config, market, "2022-04-12"))
 
 
-@pytest.mark.parametrize("moment", ["Journal.commit", "step.issue_orders"])
+@pytest.mark.parametrize("moment", ["Journal.commit", "pathlib.Path.replace"])
 def test_a_killed_step_loses_and_doubles_nothing(account, hedge_config, market, moment):
     script = f"""
-import os, sys
+import os, pathlib
 from basisline.engine.paper import step
 from basisline.engine.paper.journal.database import Journal
 {moment} = lambda *_: os._exit(9)
@@ -137,9 +136,7 @@ def test_the_clock_says_what_is_due_and_what_was_written_in_time(
     paper_init(tmp_path, hedge_config, store)
     booked = []
     for moment in ("04-06T18:00", "04-07T14:59", "04-11T09:00"):
-        clock = dt.datetime.fromisoformat(f"2022-{moment}+08:00")
-        for module in (journal, paper_account):
-            monkeypatch.setattr(module, "now", lambda clock=clock: clock)
+        set_clock(monkeypatch, f"2022-{moment}")
         booked.append([day.day for day in step(tmp_path, None).booked])
     assert booked == [[6], [], [7, 8]]
     status = paper_status(tmp_path)

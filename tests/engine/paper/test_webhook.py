@@ -55,7 +55,7 @@ def answering(body, status=200, **headers):
 
 def post_stale(bot, lines=1, url=None, kind=None, secret=None, keyword=None):
     messenger = Messenger(Webhook.parse(url or bot.address, kind, secret, keyword), "account")
-    messenger.post_stale("2024-01-02", [Message.given("x" * 1900)] * lines, [])
+    messenger.post_stale("2024-01-02", [], [Message.given("x" * 1900)] * lines, [])
 
 
 def test_a_server_gets_the_orders_once_and_every_failure(account, chat, tables):
@@ -75,7 +75,7 @@ def test_a_server_gets_the_orders_once_and_every_failure(account, chat, tables):
     assert [
         (body["event"], {*body} - {"event", "account", "text"}) for body in server.bodies[1:]
     ] == [
-        ("orders", {"id", "date", "session", "orders", "notices"}),
+        ("orders", {"id", "date", "session", "orders", "changes", "transfers", "notices"}),
         ("stale", {"date", "missing", "notices"}),
         ("failure", set()),
     ]
@@ -92,9 +92,11 @@ def test_each_bot_gets_orders_stale_data_and_failures(account, chat, clock, tabl
     orders, stale, failure = bot.texts
     assert re.sub(r"list \d+", "list N", orders).startswith(
         "Basisline account\nOrders for 2022-04-13, list N\n6 in all\n\n"
-        f"1. Buy to close 20 IF2204\nat the close, limit {prices[0]}, CFFEX, speculation\n"
+        f"1. Buy to close 20 IF2204\n"
+        f"at the close, protective price {prices[0]}, CFFEX, speculation\n"
         "20220413-001, linked to 20220413-002\nhedge: roll to IF2205\n\n"
-        f"2. Sell to open 20 IF2205\nat the close, limit {prices[1]}, CFFEX, speculation\n"
+        f"2. Sell to open 20 IF2205\n"
+        f"at the close, protective price {prices[1]}, CFFEX, speculation\n"
         "20220413-002, linked to 20220413-001\nhedge: roll from IF2204\n\n3. "
     )
     assert "2022-04-13 is incomplete\nMissing: the close of 000300" in stale
@@ -127,7 +129,7 @@ def test_after_a_refused_part_the_next_step_sends_all_of_them_with_the_same_note
     crowded, chat, tables, tmp_path, monkeypatch
 ):
     drift = Message.of("paper.covers_less", model="m", horizons=[1])
-    monkeypatch.setattr("basisline.engine.paper.step.journal_drift", lambda *_: [drift])
+    monkeypatch.setattr("basisline.engine.paper.evening.journal_drift", lambda *_: [drift])
     bot, account = chat("wecom"), shutil.copytree(crowded, tmp_path / "account")
     revised = changed(tables, "rates", "date == '2022-03-01'", rate_pct=2.5)
     bot.faults = [None, answering({"errcode": 93000, "errmsg": "invalid webhook url"})]
@@ -250,7 +252,9 @@ def test_many_parts_keep_to_the_bots_pace(chat, kind):
     [
         ("wecom", answering({"errcode": 45009}), [2, 10, 50]),
         ("dingtalk", answering({"errcode": -1}), [2, 10, 50]),
+        ("dingtalk", answering({"errcode": 660026}), [2, 10, 50]),
         ("feishu", answering({"code": 11232}), [2, 10, 50]),
+        ("feishu", answering({"code": 9499, "msg": "too many request"}, 400), [2, 10, 50]),
         ("slack", Reply(b"", 429, {"Retry-After": 30}), [30, 30, 50]),
     ],
 )

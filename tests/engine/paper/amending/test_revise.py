@@ -115,11 +115,12 @@ def test_a_store_that_lacks_rows_or_has_a_false_one_changes_nothing(account, tab
     assert journal_rows(account) == before
 
 
-@pytest.mark.parametrize("moment", ["Journal.commit", "revise.issue_orders"])
+@pytest.mark.parametrize("moment", ["Journal.commit", "orders.remove_stale"])
 def test_a_killed_revision_is_whole_or_absent(account, tables, hedge_config, market, moment):
     step(account, LAST, mistyped(tables)[0])
     script = f"""
 import os
+from basisline.engine.paper import orders
 from basisline.engine.paper.amending import revise
 from basisline.engine.paper.journal.database import Journal
 {moment} = lambda *_: os._exit(9)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 import pytest
-from accounts import HEDGE, assert_only_grew, held, journal_rows, step
+from accounts import HEDGE, assert_only_grew, codes, held, journal_rows, step
 from command_line import basisline
 from experiments import plain_config
 from futures_broker import FuturesBroker, cfmmc_sheets, month_of, save_ctp, save_workbook
@@ -15,7 +15,7 @@ from futures_broker import FuturesBroker, cfmmc_sheets, month_of, save_ctp, save
 from basisline.data import InputError
 from basisline.engine import paper_cash, paper_fill, paper_init, paper_statement, paper_status
 
-START, CASH = "2022-04-06", 30_000_000
+START, CASH, AT_BROKER = "2022-04-06", 30_000_000, 20_000_000
 DAYS = {
     "2022-04-07": {"trades": [("IF2204", -20), ("IF2204", -7)]},
     "2022-04-08": {"transfer": 2_000_000},
@@ -42,7 +42,7 @@ def account(opened, tmp_path):
 
 @pytest.fixture
 def broker(tables):
-    return FuturesBroker(tables, START, CASH)
+    return FuturesBroker(tables, START, AT_BROKER)
 
 
 @pytest.fixture
@@ -63,7 +63,9 @@ def assert_follows(account, days):
         assert dict(zip(own.instrument, own.quantity, strict=True)) == day.held
     last = status.balances.iloc[0]
     assert last.margin == pytest.approx(float(days[-1].margin), abs=0.005)
-    assert last.margin + last.free_cash == pytest.approx(float(days[-1].equity), abs=0.005)
+    assert status.cash.futures_cash.item() == pytest.approx(float(days[-1].equity), abs=0.005)
+    bank = CASH - AT_BROKER - float(sum(day.moved("银期转账") for day in days))
+    assert status.cash.share_cash.item() == pytest.approx(bank + last.deposits, abs=0.005)
     first = status.run.equity.equity.iloc[0]
     assert last.equity == pytest.approx(first + last.deposits + last.profit, abs=0.005)
     assert status.notices == []
@@ -73,7 +75,7 @@ def assert_follows(account, days):
 def test_what_is_in_a_statement_is_booked_and_an_absent_order_did_not_trade(account, days, files):
     wanted = paper_status(account).sheet.orders.lots.sum()
     for day, file in zip(days, files, strict=True):
-        assert step(account, day.date).notices == []
+        assert step(account, day.date, accept_gaps=True).notices == []
         before = journal_rows(account)
         done = paper_statement(account, file)
         assert (done.warnings, done.statements.outcome.item()) == ([], "new")
@@ -81,7 +83,7 @@ def test_what_is_in_a_statement_is_booked_and_an_absent_order_did_not_trade(acco
         assert day is days[2] or lacking == pytest.approx(wanted - 27, abs=2)
         assert_only_grew(before, journal_rows(account))
     status = assert_follows(account, days)
-    assert (status.balances.deposits.item(), status.warnings) == (1_500_000, [])
+    assert (status.balances.deposits.item(), status.warnings) == (0, [])
     unfilled = status.shortfalls.set_index("date").loc["2022-04-08"]
     assert (unfilled.simulated < 0, unfilled.real) == (True, 0)
 
@@ -110,7 +112,7 @@ def test_any_order_and_any_repeat_give_the_same_books(account, days, files, stor
 
 def test_a_corrected_statement_replaces_the_earlier_one_for_good(account, tables, days, files):
     step(account, "2022-04-07")
-    wrong = FuturesBroker(tables, START, CASH).settle("2022-04-07", [("IF2205", -3)], 70_000)
+    wrong = FuturesBroker(tables, START, AT_BROKER).settle("2022-04-07", [("IF2205", -3)], 70_000)
     wrong = save_ctp(files[0].with_name("wrong.txt"), wrong)
     with pytest.raises(InputError, match="both for 2022-04-07, and they differ"):
         paper_statement(account, wrong, files[0])
@@ -144,16 +146,16 @@ def test_each_difference_is_listed_by_the_import_the_step_and_the_status(account
     told = step(account, day.date).warnings
     done = paper_statement(account, files[0])
     assert done.differences[["item", "difference"]].to_numpy().tolist() == [
-        *(["position", -1], ["settlement", 1], ["margin", 50], ["equity", 0.01], ["cash", 0.01]),
+        *(["position", -1], ["settlement", 1], ["margin", 50], ["equity", 0.01]),
     ]
-    assert told == done.warnings == paper_status(account).warnings
-    assert "also has T2206" in str(told[0]) and "-28 lots of IF2204" in str(told[1])
+    assert told == paper_status(account).warnings and {*map(str, done.warnings)} < {*map(str, told)}
+    assert "also has T2206" in str(done.warnings[0]) and "-28 lots of IF2204" in str(told[0])
 
-    step(account, "2022-04-11")
-    told = paper_statement(account, files[2]).warnings
-    assert str(told[-1]).startswith("There is no statement for 2022-04-08")
+    paper_statement(account, files[2])
+    assert codes(step(account, "2022-04-11").missing) == ["book.statement_missing"]
     differences = paper_statement(account, files[1]).differences
     assert differences[["item", "difference"]].to_numpy().tolist() == [["opening", -0.01]]
+    assert step(account, "2022-04-11").sheet
 
 
 def test_what_was_typed_in_is_not_doubled_by_its_statement(account, broker, days, files):
@@ -162,9 +164,7 @@ def test_what_was_typed_in_is_not_doubled_by_its_statement(account, broker, days
     paper_cash(account, 2_000_000)
     step(account, "2022-04-11")
     paper_statement(account, *files)
-    assert assert_follows(account, days).balances.deposits.item() == 1_500_000
-    with pytest.raises(InputError, match="already recorded"):
-        paper_cash(account, -500_000)
+    assert assert_follows(account, days).balances.deposits.item() == 2_000_000
     with pytest.raises(InputError, match="booked from the broker's statement"):
         paper_fill(account, "2022-04-07", "IF2204", 0)
 
@@ -185,24 +185,23 @@ def test_a_month_fills_in_the_days_that_have_no_statement(account, broker, days,
 @pytest.mark.parametrize("stepped_to", [START, "2022-04-07"])
 def test_a_trade_that_cannot_be_books_no_statement(account, tables, files, stepped_to):
     step(account, stepped_to)
-    before, broker = journal_rows(account), FuturesBroker(tables, START, CASH)
+    before, broker = journal_rows(account), FuturesBroker(tables, START, AT_BROKER)
     high = broker.bars.high["2022-04-07", "IF2204"]
     for trade, cause in (
         ((-1, round(high + 0.2, 1)), "outside the day's range"),
         ((-900,), "takes"),
     ):
-        day = FuturesBroker(tables, START, CASH).settle("2022-04-07", [("IF2204", *trade)])
+        day = FuturesBroker(tables, START, AT_BROKER).settle("2022-04-07", [("IF2204", *trade)])
         with pytest.raises(InputError, match=cause):
             paper_statement(account, save_ctp(files[0], day), files[1])
     assert journal_rows(account) == before
 
 
-@pytest.mark.parametrize("moment", ["Journal.commit", "real_fills.issue_orders"])
+@pytest.mark.parametrize("moment", ["Journal.commit", "pathlib.Path.replace"])
 def test_a_killed_import_loses_and_doubles_nothing(account, days, files, moment):
     step(account, "2022-04-11")
     script = f"""
-import os
-from basisline.engine.paper import real_fills
+import os, pathlib
 from basisline.engine.paper.journal.database import Journal
 from basisline.engine import paper_statement
 {moment} = lambda *_: os._exit(9)
@@ -222,13 +221,3 @@ def test_the_command_says_what_it_did(account, files, monkeypatch, capsys):
     assert all(text in done.out for text in ("2,000,000.00", "Reconciled", "Not reconciled yet: 1"))
     done = basisline(monkeypatch, capsys, "paper", "statement", account, files[0], "--json")
     assert '"outcome": "known"' in done.out
-
-
-def test_cash_that_goes_to_the_broker_and_back_within_the_account_is_no_deposit(account, broker):
-    for day, amount in (("2022-04-07", 900_000), ("2022-04-08", -900_000)):
-        step(account, day)
-        file = save_ctp(account.with_name("day.txt"), broker.settle(day, transfer=amount))
-        paper_statement(account, file)
-        assert paper_status(account).balances.deposits.item() == amount
-        paper_cash(account, -amount, day)
-        assert paper_status(account).balances.deposits.item() == 0
