@@ -8,7 +8,7 @@ from ...data.table_formats import as_csv
 from . import last_step
 from .account import PaperAccount, open_account
 from .evening import Evening, doubts_of, evening_of
-from .finality import is_final
+from .finality import is_final, is_missed
 from .handout.brief import brief_pages
 from .handout.files import file_warnings, in_place, remove_stale, staged
 from .handout.sheet import StandingOrders, is_given, record_list
@@ -32,8 +32,11 @@ def commit_evening(
     if not (calendar := calendar or (paper.seen and paper.seen.calendar)):
         journal.commit()
         return None
-    if not is_final(paper) if is_given(journal, day) else may_give and not doubts:
-        record_list(journal, day, is_withdrawn=bool(doubts))
+    if is_given(journal, day):
+        if not is_final(paper):
+            record_list(journal, day, is_withdrawn=bool(doubts))
+    elif may_give and not (doubts or is_missed(paper)):
+        record_list(journal, day, is_withdrawn=False)
     evening, contents = _with_tables(paper, evening_of(paper, calendar, doubts))
     contents |= _briefs(paper, evening)
     entry, state = evening.sheet.entry if evening.sheet else 0, paper.last_step.content()

@@ -11,7 +11,7 @@ import pytest
 from accounts import HEDGE, changed, codes, held, journal_rows, set_clock, step
 from chat_bots import ChatBot
 from command_line import basisline
-from experiments import plain_config
+from experiments import cut, plain_config
 from futures_broker import FuturesBroker, cfmmc_sheets, save_ctp, save_workbook
 
 from basisline.data import ImpossibleDataError, InputError, build_market
@@ -96,6 +96,14 @@ def test_a_session_that_had_no_sheet_trades_nothing(desk, account):
     assert done.sheet.orders.side.tolist() == ["sell", "buy"]
 
 
+def test_a_live_book_gets_no_sheet_for_a_session_that_is_over(desk, account, monkeypatch):
+    set_clock(monkeypatch, f"{FIRST}T19:00")
+    desk.evening(FIRST)
+    set_clock(monkeypatch, f"{THIRD}T19:00")
+    assert codes(desk.evening(SECOND).missing) == ["paper.step_again"]
+    assert desk.evening(THIRD).sheet and not (account / f"orders/{THIRD}.csv").exists()
+
+
 def test_a_resting_order_waits_out_a_missed_evening(store, tables, tmp_path):
     (tmp_path / "once.py").write_text(
         "import backtrader as bt\n"
@@ -144,6 +152,13 @@ def test_news_after_the_statement_goes_into_the_next_sheet(desk, account):
     assert paper_cash(account, -12_000_000, START) is None
     assert paper_set(account, {"strategies.hedge.share": 0.9}, tonight=True).sheet is None
     assert (account / f"orders/{FIRST}.csv").read_bytes() == sheet
+    assert len(step(account, FIRST).sheet.orders) == 2 and held(account)[FUND] == units
+
+
+def test_news_after_a_step_that_lacked_its_data_goes_into_the_next_sheet(account, tables):
+    assert step(account, ROLL, cut(tables, START)).missing
+    assert paper_cash(account, -12_000_000) is None
+    units = held(account)[FUND]
     assert len(step(account, FIRST).sheet.orders) == 2 and held(account)[FUND] == units
 
 
