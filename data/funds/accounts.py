@@ -12,8 +12,7 @@ from .columns import Columns
 from .moves import MATERIAL
 from .roles import FLOWS, TOTALS, role_of
 
-# Under a heading such as 净值 or `nav`, a first value up to this, or a base, is a unit's.
-_DEAREST_UNIT, _BASES = 20, (100, 1000)
+_USUAL_UNIT, _DEAREST_UNIT, _BASES = 20, 10_000, (100, 1000)
 _DEVIATIONS = 5
 _ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (总份额)"
 
@@ -21,9 +20,8 @@ _ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (�
 def per_unit(file: Columns) -> Columns:
     """`file` has a `total`. The result has the values of a unit, under a heading that says how."""
     rows, heading = file.rows, file.headings["total"]
-    total, role = rows["total"], role_of(heading)
-    first = next(iter(total[total > 0]), 1)
-    if role not in TOTALS and (first <= _DEAREST_UNIT or first in _BASES):
+    role = role_of(heading)
+    if role not in TOTALS and _is_a_unit(rows):
         return _as_it_is(file)
     if role == "holdings" and "idle_cash" in rows:
         raise InputError(
@@ -44,6 +42,16 @@ def per_unit(file: Columns) -> Columns:
         return _net_of_flows(file)
     _refuse_unlisted_flows(file)
     return _as_it_is(file)
+
+
+def _is_a_unit(rows: pd.DataFrame) -> bool:
+    """For a heading such as 净值 or `nav`, which people use for a unit and for the whole."""
+    first = next(iter(rows["total"][rows["total"] > 0]), 1)
+    if first <= _USUAL_UNIT or first in _BASES:
+        return True
+    flows = rows.filter(FLOWS).iloc[1:].abs().max(axis="columns")
+    is_dwarfed = next(iter(flows[flows > 0]), 0) > 10 * first
+    return bool(first < _DEAREST_UNIT and ("units" in rows or is_dwarfed))
 
 
 def _as_it_is(file: Columns) -> Columns:

@@ -11,7 +11,7 @@ from .columns import Columns
 from .evidence import Evidence
 from .moves import Moves
 
-# With fewer of the steps explained than this, payouts may well be missed.
+# With less of the time explained than this, payouts may well be missed.
 _COVERED = 0.8
 
 
@@ -47,8 +47,8 @@ def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[Doubt]:
         yield Doubt(
             day,
             Message.of("funds.clash", column=heading, other=other),
-            "Correct the wrong one. If there was a payout or a split, give it under 分红送配, "
-            "as in 每份派现金0.05元 or 每份折算1.2份.",
+            "Correct the wrong one, or leave it blank. If there was a payout or a split, give it "
+            "under 分红送配, as in 每份派现金0.05元 or 每份折算1.2份.",
         )
 
 
@@ -75,7 +75,8 @@ def hidden_payouts(
 def caveats(file: Columns, role: str, moves: Moves, evidence: Evidence) -> Iterator[Message]:
     """What may be wrong with a reading that is not refused."""
     heading, is_known = file.headings[role], evidence.said.notna().any(axis="columns")
-    if role in ("unit", "cumulative") and is_known[1:].mean() < _COVERED:
+    days = is_known.index.to_series().diff().dt.days
+    if role in ("unit", "cumulative") and days[is_known].sum() < _COVERED * days.sum():
         yield Message.of("funds.payouts_unknown", file=file.source, column=heading)
     sharp = moves.whole[moves.unlikely() & ~evidence.known_from("growth")[moves.whole.index]]
     for day, size in sharp[:1].items():

@@ -17,10 +17,11 @@ from .moves import MATERIAL
 # Funds publish values to three decimals at least, and growth rates to 0.01%.
 _VALUE_STEP, _GROWTH_STEP = 1e-3, 1e-4
 # A gap this wide between two columns is a payout, even before they have been seen to agree.
-_PLAIN_PAYOUT = 0.02
+_PLAIN_PAYOUT, _PLAIN_MERGER = 0.02, 0.8
 _RECENT_ROWS, _NEXT_ROWS = 20, 3
 # A scale that is fitted to rounded values can be out by this share of a price.
 _SCALE_ERROR = 1e-3
+_MOST_SCALES = 4
 
 Range = tuple[float, float]
 _UNSPLIT, _ANY_SCALE = (1.0, 1.0), (0.01, 100.0)
@@ -65,31 +66,29 @@ def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Answer:
     units, totals = own.tolist(), cumulative.tolist()
     splits, doubted = np.ones(len(own)), np.zeros(len(own), bool)
     scales = [_UNSPLIT] if units[:1] == totals[:1] else [_UNSPLIT, _ANY_SCALE]
-    start = moves_seen = 0
+    # A slip in one value may fit a wrong scale for a row or two, so the others are not forgotten.
+    start, moves_fitted, earlier = 0, 0, scales
     for at in range(1, len(own)):
-        move, gain, rounding = (
-            units[at] - units[start],
-            totals[at] - totals[start],
-            roundings[start],
-        )
+        move, gain = units[at] - units[start], totals[at] - totals[start]
+        rounding, is_unknown = roundings[start], _ANY_SCALE in scales
         fitting = [fit for scale in scales if (fit := _narrowed(scale, move, gain, rounding))]
-        is_payout = moves_seen == 0 and gain - move > _PLAIN_PAYOUT * units[at] and move < 0
+        is_payout = is_unknown and move < 0 and gain - move > _PLAIN_PAYOUT * units[at]
         if fitting and not is_payout:
-            moves_seen += units[at] != units[at - 1]
+            moves_fitted += units[at] != units[at - 1]
             scales, start = fitting, at if roundings[at] < rounding else start
             continue
         # Any one move fits some scale, so that move may have been the event.
-        doubted[at] = moves_seen == 1 and scales[0] != _UNSPLIT and (splits == 1).all()
+        doubted[at] = moves_fitted == 1 and _ANY_SCALE in earlier and scales[0] != _UNSPLIT
         low, high = scales[0]
         received = (2 * gain / (low + high) - move) / units[at]
         if scales[0] == _UNSPLIT or abs(received) > _SCALE_ERROR:
             splits[at] += received
-        unknown = [_ANY_SCALE] if _ANY_SCALE in scales else []
-        scales = [scales[0], _UNSPLIT, *unknown]
-        if abs(received) > MATERIAL:
-            error = 3 * rounding / units[at] + _SCALE_ERROR
-            scales.insert(2, (low * splits[at] * (1 - error), high * splits[at] * (1 + error)))
-        start, moves_seen = at, moves_seen + (not unknown)
+        error = 3 * rounding / units[at] + _SCALE_ERROR
+        as_split = low * splits[at] * (1 - error), high * splits[at] * (1 + error)
+        others = [as_split] if abs(received) > MATERIAL else []
+        others += earlier[:_MOST_SCALES] if moves_fitted < _NEXT_ROWS else []
+        scales = earlier = [*dict.fromkeys([scales[0], _UNSPLIT, *others])]
+        start, moves_fitted = at, 0
     return Answer(
         pd.Series(splits, own.index).reindex(price.index),
         pd.Series(doubted, own.index).reindex(price.index, fill_value=False),
@@ -127,16 +126,33 @@ def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> Answe
     is_chance = spans_days & (splits == 1) & (price.pct_change().abs() < 3 * noise)
     votes = (2 * (splits == 1) - 1) * (moved & splits.notna() & (sessions > 0) & ~is_chance)
     is_plain = (splits > 1 + _PLAIN_PAYOUT) & (price.diff() < 0)
-    trusted = _is_trusted(votes, spans_days, is_plain) & (sessions > 0) & (splits > 0)
-    told = splits.where(trusted | (splits == 1))
-
+    # No payout leaves a week's rate short of the price's move, so that is a day's rate.
+    falls_short = spans_days & splits.between(_PLAIN_MERGER, 1 - MATERIAL)
+    trusted = _is_trusted(votes.mask(falls_short, -_RECENT_ROWS), spans_days, is_plain)
+    told = splits.where((trusted & ~falls_short & (sessions > 0) & (splits > 0)) | (splits == 1))
     in_hindsight = percent if is_percent.iloc[-1] else fraction
-    following = votes[::-1].rolling(_NEXT_ROWS, 1).sum().shift()[::-1]
-    is_disowned = (following <= -2).where(spans_days, (votes * ~spans_days).sum() < -1)
-    invented = (told.fillna(1) != 1) & (is_disowned | ((told - in_hindsight).abs() > noise))
+    doubted = _misread(told, in_hindsight, votes, spans_days, price)
+    return Answer(told, doubted | (falls_short & trusted & (_following(votes) > 0)))
+
+
+def _misread(
+    told: pd.Series, splits: pd.Series, votes: pd.Series, spans_days: pd.Series, price: pd.Series
+) -> pd.Series:
+    """Events that the later votes show to be invented, and early ones that were missed.
+
+    `splits` are what the rates imply, in the unit that the whole file shows.
+    """
+    following, is_event = _following(votes), told.fillna(1) != 1
+    is_ordinary = (told - 1).abs() < 4 * price.pct_change().abs().median()
+    is_disowned = ((following <= -2) & is_ordinary).where(spans_days, votes[~spans_days].sum() < -1)
+    invented = is_event & (is_disowned | ((told - splits).abs() > _VALUE_STEP))
     is_untried = ((votes != 0).cumsum() <= _NEXT_ROWS) & (spans_days == spans_days.shift(-1))
-    missed = told.isna() & moved & is_untried & (following >= 2) & (in_hindsight > 1 + MATERIAL)
-    return Answer(told, invented | missed)
+    missed = told.isna() & (votes != 0) & is_untried & (following >= 2) & (splits > 1 + MATERIAL)
+    return invented | missed
+
+
+def _following(votes: pd.Series) -> pd.Series:
+    return votes[::-1].rolling(_NEXT_ROWS, 1).sum().shift()[::-1]
 
 
 def _is_trusted(votes: pd.Series, spans_days: pd.Series, is_plain: pd.Series) -> pd.Series:

@@ -75,9 +75,8 @@ def weigh(price: pd.Series, rows: pd.DataFrame, sessions: pd.Series) -> Evidence
         clash |= np.isinf(said[role]) & ~_has_event(others)
         said[role] = own.mask(dropped, 1)
         if role in doubted:
-            clash |= doubted[role] & others.drop(columns=[*doubted], errors="ignore").isna().all(
-                axis=1
-            )
+            is_settled = others.filter(["adjusted"]).notna().any(axis="columns")
+            clash |= doubted[role] & ~(is_settled | _has_event(others))
         clashes = clashes.mask(clash, role)
     return Evidence(said, clashes.dropna(), int(overruled))
 

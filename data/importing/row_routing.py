@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.calendar import LAST_YEAR, shanghai_calendar
-from ..exchange.codes import CODES, is_continuous, is_etf_option, is_holding, option_terms
+from ..exchange.codes import CODES, is_continuous, is_etf_option, is_holding, is_index, option_terms
 from ..exchange.contracts import CONTRACT_PATTERN, expiry_of
 from ..reading.columns import refuse_any
 from ..reading.dates_numbers import Hints
@@ -37,7 +37,7 @@ def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
         reading.notes.append(f"took the missing cells as blank on line {some(table.short_lines)}")
     series = dict(side_by_side(table))
     if measures := sorted({name for part in series.values() for name in part.columns} - {"date"}):
-        reading.notes.append(f"read {' and '.join(measures)} for each of {some([*series])}")
+        reading.notes.append(f"read {', '.join(measures)} for each of {some([*series])}")
     for code, part in series.items() or [(None, table)]:
         rows = parse_rows(part, code, hints, reading)
         _sort(part, rows, hints, reading)
@@ -152,10 +152,11 @@ def _spot(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
     if is_adjusted:
         return
     reading.add("factors", factors := factor_rows(table, rows, reading))
-    if "cash" in held:
+    if "cash" in rows:
+        own = rows[~rows["symbol"].isin([*filter(is_index, codes)])].sort_values(["symbol", "date"])
         # A factor holds every dividend but one on the file's first day.
-        unexplained = held[~(held["symbol"].isin(factors["symbol"]) & held["symbol"].duplicated())]
-        reading.add("distributions", cash_beside_prices(table, unexplained, reading))
+        own = own[~(own["symbol"].isin(factors["symbol"]) & own["symbol"].duplicated())]
+        reading.add("distributions", cash_beside_prices(table, own, reading))
     if "split" in held:
         reading.add("splits", given_splits(table, held, reading))
     elif "previous_close" in held:

@@ -48,6 +48,7 @@ def build_market(
             prices = {c: rows[c].where(rows[c] > 0) for c in PRICE_COLUMNS if c in rows}
             yield source, rows.assign(**prices)[is_open]
 
+    frames["factors"]["step"] = ex_factors(frames["factors"])
     actions = [dict([*frames[k].groupby("symbol")]) for k in ("distributions", "splits", "factors")]
     for source, rows in groups("spot"):
         series[source] = _spot(days, rows, *(table.get(source.name) for table in actions))
@@ -108,7 +109,7 @@ def _spot(
     paid = _by_ex_date(days, payouts, "cash", np.add)
     split = _by_ex_date(days, splits, "split", np.multiply)
     if factors is not None:
-        steps = _by_ex_date(days, factors.assign(step=ex_factors(factors)), "step", np.multiply)
+        steps = _by_ex_date(days, factors, "step", np.multiply)
         paid, split = with_steps(columns["close"], paid, split, steps)
     close, units = columns["close"], np.cumprod(split)
     carried = fill_forward(close * units, MAX_PRICE_AGE) / units

@@ -34,12 +34,12 @@ def steps_in(
 
 
 def ex_factors(rows: pd.DataFrame) -> pd.Series:
-    """The step on each of one symbol's rows of the `factors` table, which are in order of date.
+    """The step on each row of the `factors` table. Each symbol's rows must be in order of date.
 
     A file's first row has no step of its own. The file before may be on another scale, unless both
     count up from a fixed first day, as a rise between factors of 1 or more shows.
     """
-    before = rows["factor"].shift()
+    before = rows.groupby("symbol")["factor"].shift()
     is_rise = (before >= 1) & (rows["factor"] > before)
     return rows["ex_factor"].fillna((rows["factor"] / before).where(is_rise))
 

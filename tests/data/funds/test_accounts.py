@@ -32,6 +32,8 @@ def read(tmp_path):
         {"总资产": TOTAL, "我的净值": NAV, "基准净值": NAV**2},
         {"净值": NAV, "总资产": TOTAL, "入金": IN},
         {"nav": 100 * NAV / NAV.iloc[0], "deposits": IN},
+        {"NAV": 412 * NAV, "Shares Outstanding": UNITS / 1000},
+        {"NAV": 25.3 * NAV, "Net Flows": IN - OUT},
         {"close": 4000 * NAV, "净申购": IN - OUT},
         {"总资产": TOTAL, "总份额": UNITS},
         {"资产净值(万元)": TOTAL / 1e4, "申购金额(元)": IN, "赎回金额(元)": OUT},

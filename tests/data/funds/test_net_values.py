@@ -318,16 +318,16 @@ def test_later_rows_change_no_earlier_one(read, seeds):
     assert np.mean(counts) > 5
 
 
-def test_a_weeks_rate_that_becomes_a_days_leaves_an_earlier_payout_or_is_refused(read):
-    table = fund(payouts={100: 0.1}, splits={})[:200:5]
+@pytest.mark.parametrize("seed", range(6))
+def test_a_weeks_rate_that_becomes_a_days_keeps_the_last_payout_and_invents_none(read, seed):
+    table = fund(seed, payouts={100: 0.2}, splits={})[:200:5]
     own = (100 * table["worth"].pct_change()).round(2)
-    table = table[["单位净值"]].assign(
-        日增长率=table["日增长率"].mask(DAYS[100] >= table.index, own)
-    )
-    assert read(table[:21]).splits.iloc[-1] > 1.04
-    assert prefixes_agree(read, table, range(21, 30)) >= 1
-    with pytest.raises(ImpossibleDataError):
-        read(table)
+    table["日增长率"] = table["日增长率"].mask(DAYS[100] >= table.index, own)
+    assert_earned(read(table[["单位净值", "日增长率"]][:21]), table)
+    try:
+        assert_earned(read(table[["单位净值", "日增长率"]]), table)
+    except ImpossibleDataError as refusal:
+        assert "line 23 " in str(refusal)
 
 
 def test_later_rows_of_the_real_funds_change_no_earlier_one(read, real_data):
