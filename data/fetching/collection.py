@@ -14,7 +14,7 @@ from ..store import Store
 from ..tables import TABLES
 from ..text import some
 from ..wording.messages import Message
-from .downloads import Downloader, DownloadError
+from .downloads import Blocked, Downloader, DownloadError
 from .gaps import Gaps
 from .supplier import Outcome, Supplier, Tables
 
@@ -43,6 +43,8 @@ class _Round:
     failed: np.ndarray
     reason: Message | None = None
     """Of the first failure."""
+    blocked: bool = False
+    """Whether a site would not be asked, which says nothing about the days."""
 
 
 @dataclass
@@ -83,13 +85,19 @@ class Collection:
         is_down = len(first.failed) and not len(first.answered)
         retries = supplier.read(_NO_DAYS if is_down else holes, self.downloader.once())
         second = self._ask(retries, _HOLES_IN_A_ROW, advance)
-        if len(still := np.setdiff1d(holes, second.answered)):
+        if second.blocked:
+            days = _named(second.failed)
+            self.faults.append(
+                Message.of("fetching.failed", name=name, days=days, why=second.reason)
+            )
+        elif len(still := np.setdiff1d(holes, second.answered)):
             self.notes.append(
                 f"{name}: still nothing for {some([*still])}, which an earlier fetch failed to get"
             )
         answered = np.union1d(first.answered, second.answered)
         if self.store.exists():
-            gaps.count(np.union1d(first.failed, second.failed), answered)
+            failed = [one.failed for one in (first, second) if not one.blocked]
+            gaps.count(np.concatenate([_NO_DAYS, *failed]), answered)
             self._note_gaps(supplier, gaps, answered[answered < self.unsettled_from])
 
     def _plan(self, supplier: Supplier, gaps: Gaps) -> tuple[np.ndarray, np.ndarray]:
@@ -115,6 +123,7 @@ class Collection:
                 if isinstance(answer, DownloadError):
                     done.failed = np.append(done.failed, days)
                     done.reason, in_a_row = done.reason or answer.reason, in_a_row + 1
+                    done.blocked |= isinstance(answer, Blocked)
                 else:
                     done.answered, in_a_row = np.append(done.answered, days), 0
                     batch += answer

@@ -16,13 +16,14 @@ from ..reading.sheets import sheet_of
 from ..tables import TABLES
 from ..wording.messages import Message
 from . import quote_sites as sites
-from .downloads import Downloader, DownloadError
+from .downloads import Blocked, Downloader, DownloadError
 from .supplier import Outcome, Tables
 
 # Asking this much further each way shows whether a day without a row is a gap or is not out yet.
 # It also leaves outside a false row that the index publisher may date on the first day asked for.
 _MARGIN = np.timedelta64(15, "D")
-_NEWEST_SPAN, _ANY_SPAN = np.timedelta64(30, "D"), np.timedelta64(36_500, "D")
+_NEWEST_SPAN = np.timedelta64(30, "D")
+_NO_ACTIONS = pd.DataFrame({"date": np.array([], "datetime64[D]"), "cash": 0.0, "split": 1.0})
 
 
 def quotes_of(source: Source) -> tuple[sites.Quotes, ...]:
@@ -31,10 +32,11 @@ def quotes_of(source: Source) -> tuple[sites.Quotes, ...]:
         return (sites.eastmoney_shibor,)
     if source.table != "spot":
         return ()
-    if _is_fund(source.name):
-        return sites.tencent_fund, sites.eastmoney_fund
-    is_shenzhens = source.name.startswith("399")
-    return (sites.csindex_index,) if is_index(source.name) and not is_shenzhens else ()
+    code, bars = source.name, (sites.tencent_bars, sites.eastmoney_bars)
+    if _is_fund(code) or (is_index(code) and code.startswith("399")):
+        return bars
+    # The publisher bans a client that asks often, and it alone has the total-return indices.
+    return (*(bars if code.isdigit() else ()), sites.csindex_index) if is_index(code) else ()
 
 
 @dataclass(frozen=True)
@@ -53,52 +55,42 @@ class DailySeries:
         return np.setdiff1d(sessions[sessions >= self.since], held)
 
     def read(self, days: np.ndarray, downloader: Downloader) -> Iterator[Outcome]:
-        """The newest days get a request of their own, which no fault in the history can spoil."""
-        span, payouts = _NEWEST_SPAN, None
-        while len(days):
-            near = (days <= days[0]) & (days >= days[0] - span)
-            page, days = days[near], days[~near]
-            span = _ANY_SPAN if is_index(self.source.name) else sites.DAYS_A_PAGE
-            try:
-                # A fund's price on an ex-date, without the payment, would be booked as a loss.
-                payouts = self._distributions(downloader) if payouts is None else payouts
-            except DownloadError as error:
-                yield Outcome(np.concatenate([page, days]), error)
-                return
-            for answered, answer in self._from_any_site(page, downloader):
-                is_error = isinstance(answer, DownloadError)
-                yield Outcome(answered, answer if is_error else [*answer, *payouts])
-                payouts = payouts if is_error else []
-
-    def _distributions(self, downloader: Downloader) -> list[Reading]:
-        if not _is_fund(self.source.name):
-            return []
-        request, read = sites.sina_distributions(self.source.name)
-        return [downloader.get(request, lambda raw: self._reading(request.site.name, read(raw)))]
-
-    def _from_any_site(self, days: np.ndarray, downloader: Downloader) -> Iterator[Outcome]:
-        reasons = []
+        """Each site is asked for the days that those before it did not give."""
+        if not len(days):
+            return
+        try:
+            # A fund's price on an ex-date, without the payment or the split, would be a false move.
+            actions = self._actions(downloader)
+        except DownloadError as error:
+            yield Outcome(days, error)
+            return
+        payouts = [self._stated("distributions", actions[actions["cash"] > 0])]
+        errors: list[DownloadError] = []
         for quotes in quotes_of(self.source):
-            page = quotes(self.source.name, days.min() - _MARGIN, days.max() + _MARGIN)
-            try:
-                readings, dates = self._get(page, days.min(), days.max(), downloader)
-            except DownloadError as error:
-                reasons.append(error.reason)
-                continue
-            if (given := (days >= dates.min()) & (days <= dates.max())).any():
-                yield Outcome(days[given], readings)
-            if given.all():
+            lacking, failures = days[:0], []
+            for page in _pages(days, quotes):
+                given, readings, failure = self._get(quotes, page, actions, downloader)
+                if len(given):
+                    yield Outcome(given, [*readings, *payouts])
+                    payouts = []
+                lacking = np.append(lacking, page[~np.isin(page, given)])
+                failures += [failure] if failure else []
+            if not len(days := lacking):
                 return
-            days = days[~given]
-            ends = page.request.site.says("fetching.ends", day=dates.max())
-            begins = page.request.site.says("fetching.begins", day=dates.min())
-            reasons.append(ends if days.max() > dates.max() else begins)
-        yield Outcome(days, DownloadError(Message.joined("fetching.both", reasons)))
+            errors.append(failures[0])
+        reason = Message.joined("fetching.both", [error.reason for error in errors])
+        yield Outcome(days, (Blocked if isinstance(errors[-1], Blocked) else DownloadError)(reason))
+
+    def _actions(self, downloader: Downloader) -> pd.DataFrame:
+        is_fund = _is_fund(self.source.name)
+        return downloader.get(*sites.sina_actions(self.source.name)) if is_fund else _NO_ACTIONS
 
     def _get(
-        self, page: sites.Page, first: np.datetime64, last: np.datetime64, downloader: Downloader
-    ) -> tuple[list[Reading], np.ndarray]:
-        """The rows from `first` to `last`, and all the dates in the reply."""
+        self, quotes: sites.Quotes, days: np.ndarray, actions: pd.DataFrame, downloader: Downloader
+    ) -> tuple[np.ndarray, list[Reading], DownloadError | None]:
+        """The days that the reply spans, their rows, and why it lacks any others."""
+        first, last = days.min(), days.max()
+        page = quotes(self.source.name, first - _MARGIN, last + _MARGIN)
         site = page.request.site
 
         def read(raw: bytes) -> tuple[list[Reading], np.ndarray]:
@@ -106,15 +98,57 @@ class DailySeries:
             if rows.empty:
                 raise DownloadError(site.says("fetching.empty"))
             dates = pd.to_datetime(rows["date"].astype(str)).to_numpy("datetime64[D]")
+            splits = _on_ex_dates(actions[actions["split"] != 1], rows.set_axis(dates))
+            splits = self._stated("splits", splits[splits["date"].between(first, last)])
             rows = rows[(dates >= first) & (dates <= last)]
-            return [self._reading(site.name, rows)] if len(rows) else [], dates
+            return [self._reading(site.name, rows), splits] if len(rows) else [], dates
 
-        return downloader.get(page.request, read)
+        try:
+            readings, dates = downloader.get(page.request, read)
+        except DownloadError as error:
+            return days[:0], [], error
+        given = days[(days >= dates.min()) & (days <= dates.max())]
+        ends = site.says("fetching.ends", day=dates.max())
+        why = ends if last > dates.max() else site.says("fetching.begins", day=dates.min())
+        return given, readings, DownloadError(why) if len(given) < len(days) else None
+
+    def _stated(self, table: str, rows: pd.DataFrame) -> Reading:
+        reading = Reading(f"{self.name} from {sites.SINA.name}")
+        reading.add(table, rows.assign(symbol=self.source.name))
+        return reading
 
     def _reading(self, site: str, rows: pd.DataFrame) -> Reading:
         symbol = None if "symbol" in rows else self.source.name
         hints = Hints(symbol, decimal="point", rates="percent", volumes="units")
         return read_sheet(sheet_of(f"{self.name} from {site}", rows), hints)
+
+
+def _pages(days: np.ndarray, quotes: sites.Quotes) -> Iterator[np.ndarray]:
+    """The newest days get a request of their own, which no fault in the history can spoil.
+
+    The index publisher gets one for all.
+    """
+    span = _NEWEST_SPAN
+    while len(days):
+        near = ((days <= days[0]) & (days >= days[0] - span)) | (quotes is sites.csindex_index)
+        yield days[near]
+        days, span = days[~near], sites.DAYS_A_PAGE
+
+
+def _on_ex_dates(splits: pd.DataFrame, bars: pd.DataFrame) -> pd.DataFrame:
+    """Sina dates some splits by their ex-date, and others by the session before. The prices tell.
+
+    `bars` are by date. A split is left out until they reach it, or if they begin after it.
+    """
+    prices = bars.filter(["open", "close"]).astype(float).sort_index()
+    found = []
+    for day, split in zip(splits["date"], splits["split"], strict=True):
+        if (at := prices.index.searchsorted(day)) in (0, len(prices)):
+            continue
+        gap = np.log(prices["open"].iloc[at] / prices["close"].iloc[at - 1])
+        at += abs(gap + np.log(split)) > abs(gap)
+        found += [(ex_date, split) for ex_date in prices.index[at : at + 1]]
+    return pd.DataFrame(found, columns=["date", "split"]).astype({"date": "datetime64[ms]"})
 
 
 def _is_fund(symbol: str) -> bool:

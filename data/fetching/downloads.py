@@ -1,6 +1,7 @@
 """Asks a site politely: at a steady rate, with time limits, and again after a failure."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -26,6 +27,8 @@ class Site(NamedTuple):
 
     name: str
     url: str
+    allowance: int | None = None
+    """The requests that one fetch may send, if the site bans a client that sends more."""
 
     def says(self, code: str, **values: Any) -> Message:
         return Message.of(code, site=self.name, **values)
@@ -45,11 +48,16 @@ class DownloadError(InputError):
         self.reason, self.retry_after_s = reason, retry_after_s
 
 
+class Blocked(DownloadError):
+    """A site has banned this client for a while, or would if it were asked again."""
+
+
 @dataclass
 class Downloader:
     """Requests to a site are `pause_s` apart. Waits after failures start at `backoff_s` and double.
 
     A site that has used up its `attempts` gets one for each request, until it answers again.
+    One that has banned the client, or whose allowance is spent, gets none.
     """
 
     timeout_s: float = 30
@@ -60,10 +68,13 @@ class Downloader:
     mirrors: Mapping[Site, str] = field(default_factory=dict, repr=False)
     _last_request: dict[Site, float] = field(default_factory=dict, repr=False)
     _failing: set[Site] = field(default_factory=set, repr=False)
+    _requests: Counter[Site] = field(default_factory=Counter, repr=False)
+    _banned: set[Site] = field(default_factory=set, repr=False)
 
     def through(self, mirrors: Mapping[Site, str]) -> Self:
         """One that asks these addresses in place of the sites', and knows of no failure yet."""
-        return replace(self, mirrors={**self.mirrors, **mirrors}, _failing=set())
+        mirrors = {**self.mirrors, **mirrors}
+        return replace(self, mirrors=mirrors, _failing=set(), _requests=Counter(), _banned=set())
 
     def once(self) -> Self:
         """One that keeps this one's pace, for a request that may well fail and is not repeated."""
@@ -71,13 +82,13 @@ class Downloader:
 
     def get(self, request: Request, read: Callable[[bytes], Result]) -> Result:
         """`read` of the reply. If it raises, the reply counts as a failure."""
-        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
         retrying = Retrying(
             sleep=self.sleep,
             stop=stop_after_attempt(1 if request.site in self._failing else self.attempts),
             wait=self._wait,
-            retry=retry_if_exception_type(DownloadError),
+            retry=retry_if_exception(lambda error: type(error) is DownloadError),
             reraise=True,
         )
         self._failing.add(request.site)
@@ -93,6 +104,11 @@ class Downloader:
         import httpx
 
         site = request.site
+        if site in self._banned:
+            raise Blocked(site.says("fetching.banned"))
+        if self._requests[site] == site.allowance:
+            raise Blocked(site.says("fetching.allowance", count=site.allowance))
+        self._requests[site] += 1
         last = self._last_request.get(site, -float("inf"))
         if (rest := last + self.pause_s - time.monotonic()) > 0:
             self.sleep(rest)
@@ -125,6 +141,9 @@ class Downloader:
             timeout=self.timeout_s,
             follow_redirects=True,
         ) as reply:
+            if site.allowance and reply.status_code == httpx.codes.FORBIDDEN:
+                self._banned.add(site)
+                raise Blocked(site.says("fetching.banned"))
             if not reply.is_success:
                 reason = site.says("fetching.status", status=reply.status_code)
                 asked = reply.headers.get("Retry-After", "")

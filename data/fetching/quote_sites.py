@@ -13,7 +13,7 @@ import pandas as pd
 from .downloads import Request, Site
 from .supplier import compact
 
-CSINDEX = Site("CSIndex", "https://www.csindex.com.cn")
+CSINDEX = Site("CSIndex", "https://www.csindex.com.cn", allowance=8)
 TENCENT = Site("Tencent", "https://proxy.finance.qq.com")
 EASTMONEY = Site("Eastmoney", "https://push2his.eastmoney.com")
 EASTMONEY_DATA = Site("Eastmoney", "https://datacenter-web.eastmoney.com")
@@ -51,7 +51,7 @@ def csindex_index(symbol: str, first: np.datetime64, last: np.datetime64) -> Pag
     return Page(Request(CSINDEX, "/csindex-home/perf/index-perf", query), read)
 
 
-def tencent_fund(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
+def tencent_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
     """The last, empty, parameter asks for unadjusted prices. Adjusted ones have another key."""
     code = _marked(symbol)
     query = {"_var": "kline_day", "param": f"{code},day,{first},{last},640,"}
@@ -63,7 +63,7 @@ def tencent_fund(symbol: str, first: np.datetime64, last: np.datetime64) -> Page
     return Page(Request(TENCENT, "/ifzqgtimg/appstock/app/newfqkline/get", query), read)
 
 
-def eastmoney_fund(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
+def eastmoney_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
     query = {
         "secid": f"{int(_marked(symbol).startswith('sh'))}.{symbol}",
         "fields1": "f1,f2,f3,f4,f5,f6",
@@ -103,17 +103,27 @@ def eastmoney_shibor(_: str, first: np.datetime64, last: np.datetime64) -> Page:
     return Page(Request(EASTMONEY_DATA, "/api/data/v1/get", query), read)
 
 
-def sina_distributions(symbol: str) -> Page:
+def sina_actions(symbol: str) -> Page:
+    """A fund's `cash` and `split` over its whole life, from running totals of each."""
+
     def read(raw: bytes) -> pd.DataFrame:
-        totals = [(row["d"], row["u"]) for row in _json(raw)["data"]]
-        # The file always holds a fund's whole life, so its first total is one payment.
-        return pd.DataFrame([("1900-01-01", "0"), *totals], columns=["date", "cumulative_cash"])
+        totals = sorted((row["d"], float(row["u"]), float(row["s"])) for row in _json(raw)["data"])
+        rows = pd.DataFrame([("1900-01-01", 0.0, 1.0), *totals], columns=["date", "paid", "units"])
+        split = (rows["units"] / rows["units"].shift()).round(8)
+        # Beside a split, the payment is given for each new unit.
+        cash = (rows["paid"].diff() * split).round(6)
+        if not (np.isfinite(cash) & (cash >= 0) & (split > 0))[1:].all():
+            raise ValueError("The totals fall.")
+        return pd.DataFrame({"date": pd.to_datetime(rows["date"]), "cash": cash, "split": split})[
+            1:
+        ]
 
     return Page(Request(SINA, f"/realstock/company/{_marked(symbol)}/hfq.js"), read)
 
 
-def _marked(fund: str) -> str:
-    return ("sh" if fund.startswith("5") else "sz") + fund
+def _marked(symbol: str) -> str:
+    """For a fund or an index. Shenzhen's begin with 1 and with 399."""
+    return ("sz" if symbol.startswith(("1", "399")) else "sh") + symbol
 
 
 def _json(raw: bytes) -> Any:

@@ -13,7 +13,7 @@ from functools import partial
 import pandas as pd
 from loopback import Loopback, Reply
 
-from basisline.data import TABLES, Downloader
+from basisline.data import TABLES, Downloader, shanghai_calendar
 
 INDEX, RATE = "/csindex-home/perf/index-perf", "/api/data/v1/get"
 TENCENT, EASTMONEY = "/ifzqgtimg/appstock/app/newfqkline/get", "/api/qt/stock/kline/get"
@@ -53,12 +53,14 @@ class Mirror(Loopback):
     It has nothing after `through`, and no exchange file for the days in `lost`. The zips stop at
     `zipped_through`. `faults` lists what a path gives before its page: a status, other bytes,
     "silence", "drop" or "cut". A path that begins like one in `down` always drops.
+    Sina dates a split `split_lead` sessions before its ex-date.
     """
 
     def __init__(self, tables):
         self.tables = {name: TABLES[name].typed(rows) for name, rows in tables.items()}
         self.through = self.zipped_through = "2099-12-31"
         self.lost, self.down, self.faults, self.asked, self.queries = set(), set(), {}, [], []
+        self.split_lead = 0
 
     def answer(self, request):
         path = request.path
@@ -154,13 +156,26 @@ class Mirror(Loopback):
 
     def _eastmoney(self, query):
         market, symbol = query["secid"].split(".")
-        is_known = (market, query["klt"], query["fqt"]) == (str(int(symbol[0] == "5")), "101", "0")
+        is_known = (market, query["klt"], query["fqt"]) == (str(int(symbol[0] in "05")), "101", "0")
         bars = self._bars(symbol, query["beg"], query["end"])
         data = {"klines": [",".join(bar) for bar in bars]} if is_known else None
         return json.dumps({"rc": 0, "data": data})
 
     def _payouts(self, code):
-        paid = self._rows("distributions", "1990-01-01", self.through, code[2:])
-        totals = [("1900-01-01", 0), *zip(paid.date.dt.date, paid.cash.cumsum(), strict=True)]
-        data = [{"d": str(day), "f": "1", "s": "1", "u": f"{u:.10f}"} for day, u in totals[::-1]]
+        """Running totals of the cash, which is for a new unit beside a split, and of the units."""
+        paid, splits = (
+            self._rows(table, "1990-01-01", "2099-12-31", code[2:]).set_index("date")
+            for table in ("distributions", "splits")
+        )
+        listed = shanghai_calendar().shift(splits.index.to_numpy("datetime64[D]"), -self.split_lead)
+        ratios = splits.split.set_axis(pd.DatetimeIndex(listed))
+        rows = pd.DataFrame({"cash": paid.cash, "split": ratios}).sort_index()[: self.through]
+        rows = rows.fillna({"cash": 0, "split": 1})
+        totals = zip(
+            rows.index.date, rows.split.cumprod(), (rows.cash / rows.split).cumsum(), strict=True
+        )
+        data = [
+            {"d": str(day), "f": "1", "s": f"{s:.16f}", "u": f"{u:.16f}"}
+            for day, s, u in [("1900-01-01", 1, 0), *totals][::-1]
+        ]
         return f"var {code}hfq={json.dumps({'data': data})}\n/* {{a comment}} */"

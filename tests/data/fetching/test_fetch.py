@@ -18,6 +18,7 @@ from mirror import (
 )
 
 from basisline.data import (
+    TABLES,
     Downloader,
     InputError,
     Source,
@@ -32,6 +33,7 @@ from basisline.data.fetching.fetcher import last_published
 DAYS = shanghai_calendar().between("2024-01-02", "2024-02-29").astype(str).tolist()
 ZIP = zip_path("2024-01")
 IF, FUND, CSI300 = Source("futures", "IF"), Source("spot", "510300"), Source("spot", "000300")
+TOTAL = Source("spot", "H00300")
 
 
 def tables(days=DAYS):
@@ -170,7 +172,7 @@ def test_a_users_holiday_is_not_asked_for(site, tmp_path):
 def test_a_dead_site_is_waited_for_once_and_given_up(site):
     site.down = {"/"}
     with pytest.raises(InputError, match="CFFEX, with 12 days untried") as failure:
-        site.fetch("2024-01-31", (IF, CSI300, Source("spot", "H00300")))
+        site.fetch("2024-01-31", (IF, TOTAL, Source("spot", "H00905")))
     assert site.waits == [2, 4, 2, 4]
     assert not site.store.folder.exists() and "127.0.0.1" not in str(failure.value)
 
@@ -220,7 +222,7 @@ def test_indices_funds_and_the_rate_are_stored_as_the_sites_have_them(site, down
 
 @pytest.mark.parametrize("fault", [ERROR_PAGE, b'{"data": null}', b'{"data": []}', b'{"data": 1}'])
 def test_a_reply_without_rows_is_a_failure_and_not_a_gap(site, fault):
-    site.faults = {INDEX: [fault] * 3, RATE: [fault] * 3}
+    site.faults, site.down = {INDEX: [fault] * 3, RATE: [fault] * 3}, {TENCENT, EASTMONEY}
     with pytest.raises(InputError, match=r"(?s)000300 was not .* CSIndex sent .*SHIBOR was not"):
         site.fetch(series=(CSI300, Source("rates")))
     assert site.fetch(series=(CSI300, Source("rates"))).tables["added"].tolist() == [5, 5]
@@ -262,3 +264,64 @@ def test_a_long_history_comes_whole_in_pages_and_its_faults_do_not_keep_today_ou
         assert (site.days("spot"), site.days("rates")[-1]) == (days, days[-1])
         site.fetch(series=(FUND, Source("rates")), start=days[0])
         assert site.days("rates") == days
+
+
+INDICES = [Source("spot", x + code) for code in ("00300", "00016", "00905", "00852") for x in "0H"]
+
+
+@pytest.fixture
+def indices(tmp_path):
+    days = shanghai_calendar().between("2021-06-01", "2024-01-08")
+    closes = (pd.DataFrame({"date": days, "symbol": name, "close": 3000}) for _, name in INDICES)
+    with Site(
+        {"spot": pd.concat(closes).assign(open=3000, high=3000, low=3000, volume=1e10)}
+    ) as site:
+        site.store = Store(tmp_path)
+        yield site
+
+
+@pytest.mark.parametrize(("down", "count"), [((), 4), ((TENCENT,), 4), ((TENCENT, EASTMONEY), 8)])
+def test_the_index_publisher_is_asked_once_for_what_no_other_site_has(indices, down, count):
+    indices.down = {*down}
+    indices.fetch(series=INDICES, start="2021-06-01")
+    assert indices.asked.count(INDEX) == count
+    assert len(indices.store.table("spot")) == len(indices.tables["spot"])
+
+
+@pytest.mark.parametrize(("fault", "count"), [(403, 1), (503, 8)])
+def test_a_ban_is_not_retried_and_none_is_provoked(indices, fault, count):
+    indices.fetch(series=INDICES)
+    wanted = [*INDICES, *(Source("spot", f"H3000{digit}") for digit in "123" if fault == 503)]
+    indices.faults[INDEX] = [fault] * 99
+    for _ in range(1 + (fault == 403)):
+        with pytest.raises(InputError, match=r"CSIndex .* Wait an hour"):
+            indices.fetch(series=wanted, start="2023-12-01")
+        assert indices.asked.count(INDEX) == count
+    assert indices.store.table("spot", ["000905"]).date.min() == pd.Timestamp("2023-12-01")
+    indices.faults.clear()
+    assert indices.fetch(series=INDICES, start="2023-12-01").tables.loc["spot", "added"] == 4 * 21
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+@pytest.mark.parametrize("ratio", [1.14539, 0.2803])
+@pytest.mark.parametrize("ends", [DAYS[-1:], DAYS[3:7]])
+def test_a_funds_split_is_stored_on_the_day_that_its_price_jumps(site, lead, ratio, ends):
+    spot, bar = site.tables["spot"], ["open", "high", "low", "close"]
+    spot.loc[(spot.symbol == "510300") & (spot.date >= DAYS[5]), bar] = (spot[bar] / ratio).round(3)
+    split = pd.DataFrame({"date": ["2015-04-15", DAYS[5]], "symbol": "510300", "split": [3, ratio]})
+    site.tables["splits"], site.split_lead = TABLES["splits"].typed(split), lead
+    for site.through in ends:
+        notes = site.fetch(site.through, (FUND,)).notes
+        assert not [note for note in notes if "move of over" in note]
+    stored = site.store.table("splits")
+    assert (stored.date.astype(str).tolist(), stored.split.tolist()) == ([DAYS[5]], [ratio])
+
+
+def test_cash_beside_a_split_is_stored_for_an_old_unit(site):
+    totals = [
+        {"d": "2024-01-03", "s": "2.5", "u": "0.1"},
+        {"d": "2023-01-16", "s": "1", "u": "0.04"},
+    ]
+    site.faults[payouts_path("sh510300")] = [json.dumps({"data": totals}).encode()]
+    site.fetch("2024-01-02", (FUND,))
+    assert site.store.table("distributions").cash.tolist() == [0.04, 0.15]
