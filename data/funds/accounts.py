@@ -10,7 +10,7 @@ from ..importing.units import count_multiple
 from ..reading.vendor_headings import unit_of
 from .columns import Columns
 from .moves import MATERIAL
-from .roles import FLOWS, TOTALS, role_of
+from .roles import FLOWS, GAINS, TOTALS, role_of
 
 _USUAL_UNIT, _DEAREST_UNIT, _BASES = 20, 10_000, (100, 1000)
 _DEVIATIONS = 5
@@ -105,9 +105,14 @@ def _refuse_unlisted_flows(file: Columns) -> None:
     total = _amounts(file, "total").dropna()
     moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1
     is_daily = is_next_day | is_next_day.shift(fill_value=False)
-    for role in file.rows.columns.intersection(["profit", "growth"]):
+    for role in file.rows.columns.intersection(GAINS):
         own = _amounts(file, role)[total.index]
-        readings = [own / total.shift()] if role == "profit" else [own, own / 100]
+        readings = {
+            "profit": [own / total.shift()],
+            "profit_so_far": [own.diff() / total.shift()],
+            "growth": [own, own / 100],
+            "growth_so_far": [own.diff() / (base + own.shift()) for base in (0, 1, 100)],
+        }[role]
         gaps = min(((moves - one).abs() for one in readings), key=lambda gap: gap.sum())
         if (moved := is_daily & (gaps > MATERIAL / 5)).any():
             raise InputError(
@@ -115,5 +120,5 @@ def _refuse_unlisted_flows(file: Columns) -> None:
                 f"'{file.headings[role]}' disagree, as when money is paid in or out. "
                 f"{_ADD_A_UNIT}, or each date's net deposit (出入金)."
                 + f" For a report, --column can name '{file.headings[role]}'."
-                * (role == "growth")
+                * ("growth" in role)
             )

@@ -16,6 +16,8 @@ TOTALS = ("net_assets", "assets", "holdings")
 """An account's worth, the most complete first. Money paid in or out moves these."""
 FLOWS = ("flow", "inflow", "outflow", "principal")
 """That money: net, each way, or as a running total."""
+GAINS = ("profit", "profit_so_far", "growth", "growth_so_far")
+"""What it earned, in money or as a return: on the day, or since the start."""
 
 _NAV = "(?:nav|netvalue|netassetvalue)"
 # A strategy's 累计净值 is its equity curve. Anything else before a heading is a fund's name.
@@ -75,6 +77,8 @@ _ROLES = {
     ),
     "other_flow": f"(?!.*(?:费|率|状态|fee|status)).*(?:{_IN}|{_OUT}|出入金|申赎).*",
     "profit": f"{_TODAY}(?:盈亏|损益|pnl|pl|profit)|(?:当日|今日)收益",
+    "profit_so_far": f"(?:累[计积]|{_SUM})(?:盈亏|损益|收益|pnl|pl|profit)",
+    "growth_so_far": f"(?:累[计积]|{_SUM})(?:收益率|回报率|returns?)",
 }
 _CURRENCY = r"(?<=[(\[])(?:[千万亿]?[元份]|元/份|yuan|rmb|cny|usd)(?=[)\]])"
 

@@ -9,7 +9,7 @@ from ..exchange.codes import is_familiar, normal_code
 from ..reading.table_finder import Framed, Row
 from ..reading.wide import side_by_side
 from ..text import folded, some
-from .roles import EVENTS, FLOWS, LEVELS, RETURNS, TOTALS, VALUES, role_of
+from .roles import EVENTS, FLOWS, GAINS, LEVELS, RETURNS, TOTALS, VALUES, role_of
 
 Roles = dict[str, int]
 """The column of each role. `number` is one of no known role, which holds values or returns."""
@@ -21,7 +21,7 @@ _BARE_VALUE = re.compile(
 _OWN_NAV = re.compile(
     r"(?!.*(?:基准|指数|沪深|中证|上证|超额|bench|index|excess)).*(?:净值|nav)\W*"
 )
-_BESIDE_A_TOTAL = (*FLOWS, "other_flow", "units", "profit", "growth", "idle_cash")
+_BESIDE_A_TOTAL = (*FLOWS, "other_flow", "units", "idle_cash", *GAINS)
 
 
 def series_in(file: Framed, wanted: str | None) -> tuple[Framed, str | None]:
@@ -29,16 +29,15 @@ def series_in(file: Framed, wanted: str | None) -> tuple[Framed, str | None]:
 
     Several may stand side by side under two rows of headings, or be listed with their codes.
     """
-    for field in ("symbol", "name"):
-        if field in file.columns and len(found := _listed(file, file.columns[field][0])) > 1:
-            break
-    else:
-        found = _beside_each_other(file) or _listed(file, *file.columns.get("symbol", [])[:1])
-    if len(found) > 1 and "name" in file.columns and _match(found, wanted) is None:
-        by_name = _listed(file, file.columns["name"][0])
-        found = by_name if _match(by_name, wanted) else found
-    name = _chosen(file, [*found], wanted) if len(found) > 1 else next(iter(found), None)
-    return found[name] if name else file, name
+    listings = [_listed(file, field) for field in ("symbol", "name")]
+    listings = [found for found in listings if len(found) > 1] or [
+        _beside_each_other(file) or listings[0]
+    ]
+    found = next((found for found in listings if _match([*found], wanted)), listings[0])
+    if not found:
+        return file, None
+    name = _chosen(file, [*found], wanted if len(found) > 1 else None)
+    return found[name], name
 
 
 def is_named(name: str | None, wanted: str | None) -> bool:
@@ -73,10 +72,14 @@ def lone_role(heading: str) -> str:
     return role if (role := role_of(heading)) in LEVELS else "number"
 
 
-def _listed(file: Framed, at: int | None = None) -> dict[str, Framed]:
-    if at is None or at in file.columns["date"]:
+def _listed(file: Framed, field: str) -> dict[str, Framed]:
+    """The rows of each code or name. If no two share a date, it is one series that was renamed."""
+    if field not in file.columns:
         return {}
-    return {str(name): replace(file, body=rows) for name, rows in file.body.groupby(at, sort=False)}
+    at, dates = file.columns[field][0], file.column("date")
+    if not file.body.drop_duplicates([at, dates]).dropna(subset=at).duplicated(dates).any():
+        return dict.fromkeys(file.body[at].dropna()[:1], file)
+    return {str(k): replace(file, body=rows) for k, rows in file.body.groupby(at, sort=False)}
 
 
 def _beside_each_other(file: Framed) -> dict[str, Framed]:
@@ -162,7 +165,7 @@ def _column(file: Framed, headings: Row, wanted: str | None) -> int:
     return next(at for at, heading in headings.items() if heading == name)
 
 
-def _match(names: Mapping[str, Framed] | list[str], wanted: str | None) -> str | None:
+def _match(names: list[str], wanted: str | None) -> str | None:
     return next((name for name in names if is_named(name, wanted)), None)
 
 

@@ -24,6 +24,8 @@ _WILD = 0.6
 # Only a money fund's returns hardly change from one period to the next, and they add up to less.
 _STEADY_A_YEAR = 0.12
 _FEWEST_ROWS = 12
+# No series usually moves by this many percent from one row to the next.
+_MOST_PERCENT = 30
 
 
 def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
@@ -50,7 +52,8 @@ def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
             "'value' or 'cumulative return', whichever it is.",
         )
     if not unit and (_is_wild(series, years) or _PERCENT.search(heading)):
-        largest = series[series.abs().idxmax()]
+        largest = max(series.tolist(), key=abs)
+        _refuse_money(file, role, series)
         fraction = f", and if it means {largest:.1%}, --unit fraction" * bool(series.min() > -1)
         _refuse(
             file,
@@ -83,6 +86,7 @@ def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:
     if starts_at_one:
         remedy = f"If {first:g} is the starting value, head it 'value', or pass {_FLAG} value."
     elif series.min() <= -1 or _is_wild(series.diff().dropna(), _years(series)):
+        _refuse_money(file, role, series.diff())
         remedy = f"If {last:g} means {last:g}%, add (%) to the heading, or pass {_FLAG} percent."
     else:
         remedy = (
@@ -90,6 +94,11 @@ def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:
             "fraction."
         )
     _refuse(file, role, f"holds cumulative returns, and nothing shows their unit. {remedy}")
+
+
+def _refuse_money(file: Columns, role: str, changes: pd.Series) -> None:
+    if changes.abs().median() > _MOST_PERCENT:
+        _refuse(file, role, "looks like amounts of money. Give the account's total worth (总资产).")
 
 
 def _refuse(file: Columns, role: str, fault: str) -> NoReturn:

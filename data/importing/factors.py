@@ -88,7 +88,7 @@ def _refuse_undone(table: Framed, rows: pd.DataFrame, heading: str) -> None:
     undone = (size.abs() > _MATERIAL) & ((size + size.shift(-1)).abs() < size.abs() / 20)
     undone &= rows["date"].diff(-1).abs() < pd.Timedelta(days=30)
     if undone.any():
-        line = undone.idxmax()
+        line = undone.index[undone][0]
         raise InputError(
             f"{table.name}, line {line}: '{heading}' moves {rows['symbol'][line]}'s adjustment "
             f"factor by {np.expm1(size[line]):+.1%} and then back, as no dividend or split does. "

@@ -176,7 +176,7 @@ def _codes(
     if columns:
         cells = table.cells(columns[0]).rename("symbol")
         # CSMAR and RESSET add no suffix, and Shenzhen's shares are numbered like the indices.
-        shares = folded(table.headings[table.column(columns[0])]).endswith("stkcd")
+        shares = re.search("stkcd|^scode", folded(table.headings[table.column(columns[0])]))
         return cells.str.zfill(6) + ".SZ" if shares else cells, columns
     if not (code := code or hints.symbol):
         raise InputError(

@@ -26,6 +26,7 @@ MEASURES = (
 )
 
 _HEAD_LINES = 100
+_UNIX_TIME = re.compile(r"1\d{9}(?:\d{3}){0,3}")
 _LARGEST_RETURN = 0.1
 Row = dict[int, str]
 
@@ -179,6 +180,9 @@ def _date_column(head: dict[int, Row], line: int, columns: dict[str, list[int]])
     if "date" in (second := best_columns(head.get(line + 1, {}))):
         return second["date"][0]
     first = next((row for at, row in head.items() if at > line and _is_data(row)), {})
+    leftmost = [row.get(0, "") for at, row in head.items() if at > line]
+    if not first and leftmost and all(map(_UNIX_TIME.fullmatch, leftmost)):
+        return 0
     taken = [at for field in ("expiry", "ex_date", "known") for at in columns.get(field, [])]
     taken += [at for ats in columns.values() for at in ats if is_number(first.get(at, ""))]
     free = {at: cell for at, cell in first.items() if at not in taken}

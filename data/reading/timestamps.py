@@ -82,7 +82,7 @@ def _shifted_from(
         return strays[0]
     span = _WEEKS_RUNNING - 1
     running = strays[span:] - strays[:-span] == np.timedelta64(7 * span, "D")
-    return strays[running.argmax()] if running.any() else None
+    return strays[int(running.argmax())] if running.any() else None
 
 
 def refuse_intraday(name: str, body: pd.DataFrame, keys: pd.DataFrame) -> None:

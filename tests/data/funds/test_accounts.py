@@ -73,6 +73,10 @@ def test_a_flow_on_a_row_with_no_value_counts_in_the_next(read):
         ({"总资产": TOTAL, "申购": IN, "转入": IN}, "shows money paid in or out"),
         ({"总资产": TOTAL, "当日盈亏": TOTAL.diff() - IN + OUT}, "line 9 .* paid in or out"),
         ({"equity": TOTAL, "return": NAV.pct_change()}, "line 9 .* --column can name 'return'"),
+        ({"总资产": TOTAL, "累计盈亏": TOTAL - (IN - OUT).cumsum()}, "line 9 .* paid in or out"),
+        ({"总资产": TOTAL, "累计收益率(%)": 100 * NAV - 100}, "line 9 .* --column can name"),
+        ({"pnl": TOTAL.diff()}, "amounts of money"),
+        ({"累计收益": TOTAL - 500_000}, "amounts of money"),
         ({"市值": TOTAL / 2, "可用资金": TOTAL / 2}, "each purchase and sale"),
         ({"equity": TOTAL, "close": 4000 * NAV}, "--column"),
     ],
@@ -84,5 +88,9 @@ def test_flows_that_cannot_be_taken_out_are_refused(read, columns, message):
 
 def test_a_total_that_its_profits_explain_is_read_as_it_is(read):
     total = 500_000 * NAV
-    for other in ({"当日盈亏": total.diff()}, {"日收益率": (100 * NAV.pct_change()).round(2)}):
+    for other in (
+        {"当日盈亏": total.diff()},
+        {"累计收益率": NAV - 1},
+        {"日收益率": (100 * NAV.pct_change()).round(2)},
+    ):
         np.testing.assert_allclose(read({"总资产": total, **other}).returns, NAV.pct_change())

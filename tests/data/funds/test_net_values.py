@@ -336,3 +336,7 @@ def test_later_rows_of_the_real_funds_change_no_earlier_one(read, real_data):
         events = np.flatnonzero(read(table).splits != 1)[:2]
         ends = {5, 20, 60, 500, *(events + 1), *(events + 2)}
         assert prefixes_agree(read, table, ends) == len(ends) + 1
+
+
+def test_a_fund_that_was_renamed_is_one_series(read):
+    assert_earned(read(FUND[["复权净值"]].assign(名称=np.where(DAYS < "2022", "旧", "新"))), FUND)

@@ -257,8 +257,9 @@ def test_continuous_rows_under_a_heading_of_contracts_are_parted_from_them(load)
     assert rows == ["2023-03-01,IM2303,,,,70.0,,,", "2023-03-01,IM0Y00,,,,70.0,"]
 
 
-def test_csmars_shenzhen_shares_are_not_taken_for_indices(load):
-    rows = load("Stkcd,Trddt,Clsprc\n905,2023-03-01,7.5\n600000,2023-03-01,8\n")
+@pytest.mark.parametrize("heading", ["Stkcd", "Stkcd [证券代码]", "Scode"])
+def test_csmars_shenzhen_shares_are_not_taken_for_indices(load, heading):
+    rows = load(f"{heading},Trddt,Clsprc\n905,2023-03-01,7.5\n600000,2023-03-01,8\n")
     assert rows == ["2023-03-01,000905.SZ,,,,7.5,", "2023-03-01,600000,,,,8.0,"]
 
 

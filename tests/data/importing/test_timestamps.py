@@ -57,6 +57,11 @@ def test_a_moment_is_dated_by_its_session(tmp_path, spelling, zone, clock):
     assert read_net_values(path).price.index.tolist() == DAYS.tolist()
 
 
+def test_unix_time_in_the_first_column_needs_no_heading(tmp_path):
+    path = saved(tmp_path, moments("UTC", "0h").asi8 // 10**6, heading="")
+    assert imported(tmp_path, path) == DAYS.tolist()
+
+
 def test_a_series_in_utc_is_dated_by_its_sessions():
     series = pd.Series(CLOSES, moments("Asia/Shanghai", "0h"), name="nav")
     assert net_values_of(series, "The fund").price.index.tolist() == DAYS.tolist()
