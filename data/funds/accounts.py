@@ -105,7 +105,7 @@ def _refuse_unlisted_flows(file: Columns) -> None:
     total = _amounts(file, "total").dropna()
     moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1
     is_daily = is_next_day | is_next_day.shift(fill_value=False)
-    for role in file.rows.columns.intersection(GAINS):
+    for role in file.rows.columns.intersection([*GAINS]):
         own = _amounts(file, role)[total.index]
         readings = {
             "profit": [own / total.shift()],
