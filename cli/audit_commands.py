@@ -47,9 +47,9 @@ def audit(
             if fault:
                 say(f"       {fault}")
         if found.limits:
-            say("\nNot reached\n" + "\n".join(f"- {limit}" for limit in found.limits))
-        verdict = "No look-ahead was found." if found.passed else "The audit found a fault."
-        caveat = " That does not cover what was not reached." * bool(found.passed and found.limits)
-        say(f"\n{verdict}{caveat}", "bold")
+            say("\nNot covered\n" + "\n".join(f"- {limit}" for limit in found.limits))
+        verdict = "The checks passed, but cannot rule out look-ahead in what is not covered."
+        verdict = verdict if found.limits else "No look-ahead was found."
+        say(f"\n{verdict if found.passed else 'The audit found a fault.'}", "bold")
     if not found.passed:
         raise Exit(1)

@@ -11,6 +11,7 @@ from ...data import Market, to_day
 from ...data.market.series import is_daily
 from ...models import YARDSTICK
 from ..cache import pack
+from ..code.versions import is_keepable
 from ..forecasting.walk_forward import Progress, Walked, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.signals import forecast_files, inputs_read, unauditable
@@ -18,6 +19,7 @@ from ..runner import timeline_of
 from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment, build_experiment
 from .other_futures import Tables, World, open_world
+from .plausibility import accuracy_fault, profit_fault
 from .reruns import Rerun, first_move, rerun
 from .skill import skill_fault
 from .training import shows_inputs, training_fault
@@ -37,7 +39,7 @@ class Audit:
     checks: pd.DataFrame
     """`check, subject, fault`. The fault is empty where the check passed."""
     limits: list[str]
-    """What this audit did not reach."""
+    """What this audit does not cover."""
 
     @property
     def passed(self) -> bool:
@@ -73,7 +75,13 @@ def audit(
     for name, model in experiment.models.items():
         if model.features() or shows_inputs(model):
             checks.append(("training rows", name, training_fault(experiment, name, world, base)))
-        if name == YARDSTICK or name in forecast_files(experiment):
+        if name == YARDSTICK:
+            continue
+        if (fault := accuracy_fault(experiment, name, base)) is None:
+            limits.append(f"'{name}' has too few outcomes in this span to judge its accuracy.")
+        else:
+            checks.append(("plausible accuracy", name, fault))
+        if name in forecast_files(experiment):
             continue
         try:
             fault = skill_fault(whole, name, full, jobs, progress)
@@ -81,6 +89,8 @@ def audit(
             limits.append(f"'{name}' could not run on the market with nothing to predict: {error}")
         else:
             checks.append(("nothing to predict", name, fault))
+    for name in _own_strategies(experiment):
+        checks.append(("plausible profit", name, profit_fault(name, base.tables["balance"])))
     return Audit(
         experiment.config, pd.DataFrame(checks, columns=["check", "subject", "fault"]), limits
     )
@@ -175,8 +185,18 @@ def _future_faults(
     return faults
 
 
+def _own_strategies(experiment: Experiment) -> list[str]:
+    return [name for name, trader in experiment.traders.items() if not is_keepable(trader.plan)]
+
+
 def _limits(experiment: Experiment, base: Rerun) -> list[str]:
+    own = [name for name, model in experiment.models.items() if not is_keepable(model)]
     limits = [
+        f"'{name}' runs code that is not Basisline's. Whatever that reads for itself, such as a "
+        "file, is not cut or scrambled."
+        for name in (*own, *_own_strategies(experiment))
+    ]
+    limits += [
         f"The strategy '{name}' gave no order in this span."
         for name in experiment.traders
         if name not in set(base.tables["order"]["strategy"])

@@ -35,6 +35,8 @@ class Rerun:
     walked: Mapping[str, Walked]
     tables: Mapping[str, pd.DataFrame]
     """By kind of row, each with the `date` on which it was known."""
+    outcomes: pd.Series
+    """The price that came, for each row of the forecasts."""
 
 
 def rerun(
@@ -57,7 +59,7 @@ def rerun(
         "forecast": forecasts.drop(columns="actual").rename(columns={"origin": "date"}),
         "order": frame_of(Order, {name: test.log.orders for name, test in tests.items()}),
     }
-    return Rerun(market, walked, tables)
+    return Rerun(market, walked, tables, forecasts["actual"])
 
 
 def first_move(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> str:

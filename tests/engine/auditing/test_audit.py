@@ -52,10 +52,10 @@ def faults(config, tables, **options):
 def test_an_honest_plug_in_passes_on_refit_roll_and_gap_days(tables, tmp_path):
     config = with_model("Honest", strategies={"hedge": {"holding": "H00300"}})
     found = audit(config, tables, jobs=1)
-    assert found.passed and not found.limits
+    assert found.passed and [limit.split()[0] for limit in found.limits] == ["'own'"]
     probed = " ".join(found.checks.subject)
     assert all(kind in probed for kind in ("2022-07-01, a refit day", "a roll day", "a gap"))
-    assert {"training rows", "nothing to predict"} < set(found.checks.check)
+    assert {"training rows", "nothing to predict", "plausible accuracy"} < set(found.checks.check)
     assert not (tmp_path / "user-cache").exists()
 
 

@@ -116,7 +116,8 @@ def test_the_report_and_the_audit_say_that_its_timing_is_not_known(tmp_path):
     (tmp_path / "c.toml").write_text(text + 'path = "desk.csv"')
     config = load_config(tmp_path / "c.toml")
     found = audit(config, TABLES, jobs=1)
-    assert found.passed and "their timing cannot be audited" in found.limits[0]
+    assert found.checks.query("fault != ''")["check"].tolist() == ["plausible accuracy"]
+    assert "their timing cannot be audited" in found.limits[0]
     run(config, MARKET, tmp_path / "run", jobs=1)
     (tmp_path / "desk.csv").unlink()
     first, second = tearsheet(Run.load(tmp_path / "run")).page.warnings[-2:]
