@@ -76,16 +76,27 @@ def report(
     benchmark: Annotated[Path | None, _file_option("The same, for its benchmark.", "cash")] = None,
     benchmark_column: Annotated[str | None, _file_option("As --column.")] = None,
     benchmark_unit: Annotated[_Unit, _file_option("As --unit.")] = None,
+    benchmark_yield_pct: Annotated[
+        float | None, _file_option("Yearly dividends to add to it; 0 if it has them.", "unknown")
+    ] = None,
+    store: Annotated[
+        Path | None, _file_option("A store with its total-return index.", "store, if there")
+    ] = None,
     rate_pct: Annotated[float | None, _file_option("The yearly risk-free rate.", "0")] = None,
     periods: Annotated[int | None, _file_option("Returns a year.", "from the dates")] = None,
 ) -> None:
     """Write the tearsheet of a run, of several side by side, or of any file of returns."""
+    if file := next((path for path in runs or [] if path.is_file()), None):
+        from ..data import InputError
+
+        raise InputError(f"'{file}' is a file, not a run folder. Give it as --returns {file}")
     for_files = (column, unit, benchmark, benchmark_column, benchmark_unit, rate_pct, periods)
+    for_files += (benchmark_yield_pct, store)
     if bool(runs) == bool(returns):
         raise BadParameter("Name run folders, or else a file with --returns.")
     if runs and any(option is not None for option in for_files):
         raise BadParameter("A run brings its own benchmark and rates. Drop the options for files.")
-    if not benchmark and (benchmark_column or benchmark_unit):
+    if not benchmark and (benchmark_column or benchmark_unit or benchmark_yield_pct or store):
         raise BadParameter("Name the benchmark's file with --benchmark. It may be the same file.")
     terms = (logo, management_fee_pct, performance_fee_pct, simulated)
     if audience == "desk" and any(terms):
@@ -109,6 +120,8 @@ def report(
             rate_pct=rate_pct or 0,
             periods=periods,
             audience=reader,
+            benchmark_yield_pct=benchmark_yield_pct,
+            store=store or ("store" if Path("store/store.json").is_file() else None),
             **labels,
         )
     elif runs and len(runs) == 1:

@@ -1,14 +1,17 @@
-"""Each strategy's own yardsticks: its rule without forecasts, and the index that it replaces."""
+"""Each strategy's own yardsticks: its rule without forecasts, and the index that it stands for."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ...data import Market
+from ...data import Market, Message
+from ...data.exchange.codes import is_index
+from ...data.market.dividends import total_return_symbol
+from ...strategies import Hold, Plan
 from ...strategies.plan import RUN_OFF
 from ..accounting.records import frame_of
 from ..cache import pack_frame, unpack_frame
@@ -43,18 +46,49 @@ def control_traders(experiment: Experiment, market: Market) -> dict[tuple[str, s
 
 
 def pack_control(test: Backtest, name: str, kind: str) -> bytes:
+    return pack_frame(frame_of(ControlDay, {name: control_days(test, kind)}))
+
+
+def control_days(test: Backtest, kind: str) -> list[ControlDay]:
     records, rows = test.records, []
     for day, split, held in zip(records.equity, records.profit, records.exposure, strict=True):
         profit, cost = sum(split[1:]) - split.interest, split.basis + split.fees + split.slippage
         rows.append(ControlDay(kind, day.date, day.equity, held.holding_value, profit, -cost))
-    return pack_frame(frame_of(ControlDay, {name: rows}))
+    return rows
+
+
+def held_index(plan: Plan) -> str | None:
+    """The index that a plan does nothing but hold."""
+    return plan.holding if type(plan) is Hold and is_index(plan.holding) else None
+
+
+def total_return_levels(plan: Plan, market: Market, first: int) -> np.ndarray | None:
+    """Each day's level of `held_index` with dividends, if the market has all from `first` on."""
+    if not (index := held_index(plan)):
+        return None
+    symbol = total_return_symbol(index)
+    levels = market.spot(symbol)["last"] if market.has(market.source_of(symbol)) else None
+    return levels if levels is not None and np.isfinite(levels[first:]).all() else None
+
+
+def without_price_warnings(
+    warnings: Iterable[Message | str], credited: Container[str]
+) -> list[Message]:
+    """Less those that an index lacks its dividends, for the indices that are `credited` them."""
+    return [
+        one
+        for one in map(Message.given, warnings)
+        if not (one.code == "inputs.price_index" and one.values["symbol"] in credited)
+    ]
 
 
 def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes]) -> pd.DataFrame:
     """The days of the controls that were `tested`, and of the indices."""
     first, rows = first_trading_day(experiment, market), {}
     for name, trader in experiment.traders.items():
-        if (levels := replaced_index(experiment, trader.plan, market)) is not None:
+        levels = replaced_index(experiment, trader.plan, market)
+        levels = total_return_levels(trader.plan, market, first) if levels is None else levels
+        if levels is not None:
             own = levels[first:]
             days = zip(market.days[first:].tolist(), own, np.diff(own, prepend=own[0]), strict=True)
             rows[name] = [ControlDay(INDEX, day, at, at, gain, 0) for day, at, gain in days]

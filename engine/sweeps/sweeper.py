@@ -8,8 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market
+from ...data.market.dividends import total_return_symbol
 from ...models import State
+from ...strategies import Hedge, Plan
 from ..backtests.batches import Backtests, Wanted
+from ..backtests.controls import (
+    ControlDay,
+    control_days,
+    held_index,
+    total_return_levels,
+    without_price_warnings,
+)
 from ..cache import open_cache, pack, unpack
 from ..compute.workers import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
@@ -37,6 +46,19 @@ class Accounts:
 
 
 @dataclass(frozen=True)
+class HedgeBooks:
+    """A hedge in every trial, in yuan, with a row a day and a column a trial."""
+
+    holding_value: pd.DataFrame
+    profit: pd.DataFrame
+    """Of the holding and the hedge, before interest."""
+    cost: pd.DataFrame
+    """What the basis, fees and slippage took of that."""
+    is_timed: bool
+    """Some trial sizes its hedge by a forecast, and so aims to earn rather than to cost little."""
+
+
+@dataclass(frozen=True)
 class Sweep(Noted):
     """Trials are numbered from 1."""
 
@@ -52,6 +74,12 @@ class Sweep(Noted):
     sessions_a_year: int
     valued: pd.DatetimeIndex
     """The days on which every portfolio that is traded has a value."""
+    own_valued: pd.DatetimeIndex
+    """The same, for the strategy alone."""
+    hedge: HedgeBooks | None
+    """None unless the strategy is a hedge in every trial."""
+    lacks_dividends: bool
+    """The benchmark holds a price index, and the store has no total return for it."""
 
 
 def sweep(
@@ -94,7 +122,16 @@ def sweep(
         notes += [*data_notes(experiment, market), *tables.notes]
 
     market, numbers = markets[0], pd.RangeIndex(1, len(trials) + 1, name="trial")
-    days = pd.DatetimeIndex(market.days[first_trading_day(first, market) :], name="date")
+    start, (lead, *others) = first_trading_day(first, market), first.traders
+    days = pd.DatetimeIndex(market.days[start:], name="date")
+    plans, index = [trial.traders[lead].plan for trial in trials], _price_index(trials)
+    levels = total_return_levels(first.traders[others[0]].plan, market, start) if index else None
+    warnings = warnings_of(trials, markets)
+    if index and levels is not None:
+        price, total = market.spot(index)["last"][start:], levels[start:]
+        for key in ((number, others[0]) for number in numbers):
+            results[key] = _with_dividends(results[key], price, total)
+        warnings = without_price_warnings(warnings, {index})
     own, *passive = (
         _accounts([results[number, name] for number in numbers], numbers, days)
         for name in first.traders
@@ -106,14 +143,46 @@ def sweep(
         passive[0] if passive else None,
         market.synthetic,
         list(dict.fromkeys(notes)),
-        warnings_of(trials, markets),
+        warnings,
         market.calendar.sessions_a_year,
-        _valued(trials, market, days),
+        _valued(trials, [*first.traders], market, days),
+        _valued(trials, [lead], market, days),
+        _hedge_books(plans, [results[number, lead] for number in numbers], numbers, days),
+        bool(index) and levels is None,
     )
 
 
-def _valued(trials: list[Experiment], market: Market, days: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    traders = [trader for trial in trials for trader in trial.traders.values()]
+def _price_index(trials: list[Experiment]) -> str | None:
+    """The one that the benchmark holds, unless the strategy does too and so is comparable."""
+    own, *passive = (trader.plan for trader in trials[0].traders.values())
+    index = held_index(passive[0]) if passive else None
+    is_price = index and total_return_symbol(index) != index and index not in own.instruments()
+    return index if is_price else None
+
+
+def _with_dividends(result: State, price: np.ndarray, total: np.ndarray) -> State:
+    paid = result["holding_value"][:-1] * (total[1:] / total[:-1] - price[1:] / price[:-1])
+    scale = np.cumprod(1 + np.append(0, paid) / result["equity"])
+    return {**result, "equity": result["equity"] * scale}
+
+
+def _hedge_books(
+    plans: Sequence[Plan], results: Sequence[State], numbers: pd.Index, days: pd.DatetimeIndex
+) -> HedgeBooks | None:
+    hedges = [plan for plan in plans if isinstance(plan, Hedge)]
+    if len(hedges) < len(plans):
+        return None
+    holding, profit, cost = (
+        pd.DataFrame(np.transpose([one[name] for one in results]), days, numbers)
+        for name in ("holding_value", "profit", "cost")
+    )
+    return HedgeBooks(holding, profit, cost, any(plan.ratio == "forecast" for plan in hedges))
+
+
+def _valued(
+    trials: list[Experiment], names: list[str], market: Market, days: pd.DatetimeIndex
+) -> pd.DatetimeIndex:
+    traders = [trial.traders[name] for trial in trials for name in names]
     traded = {code for trader in traders for code in trader.plan.instruments()}
     has_value = np.ones(len(days), bool)
     for name in traded & trials[0].config.portfolios.keys():
@@ -124,8 +193,9 @@ def _valued(trials: list[Experiment], market: Market, days: pd.DatetimeIndex) ->
 def _pack_account(test: Backtest) -> bytes:
     records = test.records
     refused = sum(event.kind in ("refused", "partial") for event in records.events)
-    equity = np.array([balance.equity for balance in records.equity], float)
-    return pack({"equity": equity, "counts": np.array([len(records.fills), refused])})
+    daily = np.array([day[2:] for day in control_days(test, "")], float).T
+    books = dict(zip(ControlDay._fields[2:], map(np.ascontiguousarray, daily), strict=True))
+    return pack({**books, "counts": np.array([len(records.fills), refused])})
 
 
 def _accounts(results: Sequence[State], numbers: pd.Index, days: pd.DatetimeIndex) -> Accounts:

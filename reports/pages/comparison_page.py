@@ -21,7 +21,7 @@ from .forecast_blocks import basis_table, ratio_table
 from .hedge_blocks import HEDGE_BRIEF, hedges_with_calls
 from .return_blocks import BRIEF, growth_blocks
 from .roster import roster
-from .verdicts import LEVEL, p_text, run_answers
+from .verdicts import LEVEL, insolvency_warnings, p_text, run_answers
 
 MAX_RUNS = 50
 _COMPARED = (
@@ -81,6 +81,7 @@ def compare(
     )
     notes += _told({name: run.manifest.note_messages for name, run in runs.items()}, say)
     warnings += _told({name: run.manifest.warning_messages for name, run in runs.items()}, say)
+    warnings += _told({name: insolvency_warnings(one.run, say) for name, one in found.items()}, say)
     page = Page(
         say,
         title or say("comparison_title", count=len(runs)),

@@ -8,7 +8,9 @@ import pandas as pd
 from ...strategies.plan import RUN_OFF
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
+from ..statistics.hedging import product_ratios
 from ..statistics.history import worst_drawdowns
+from ..statistics.savings import mixes_differ
 from ..statistics.summary import Findings
 
 # A yearly saving under this shows as 0.0%.
@@ -58,14 +60,27 @@ def margin_answer(found: Findings, lead: str, say: Words) -> Answer:
         lines.append(say(key, lead=lead, **own, **least))
     if count and (forced := _forced_days(found, lead)):
         lines.append(say("forced", days=say.days(forced)))
-    lines += [
-        say("other_called", strategy=name, days=say.days(own["margin_calls"]), **own)
-        for name, own in called.items()
-        if name != lead
-    ]
+    raised = _of(found.cash_raising, lead)
+    cut = raised.assign(size=raised[["holding_sold", "futures_cut"]].max(axis="columns"))
+    if len(cut):
+        worst = cut.sort_values(["call_avoided", "size"]).iloc[-1]
+        key = "sold_holding" if worst["holding_sold"] else "cut_futures"
+        lines.append(say("raised_cash", lead=lead, days=say.days(len(cut))))
+        lines[-1] += say(key, **worst) + (say("call_avoided") if worst["call_avoided"] else "")
+    for name, own in rows.items():
+        if name != lead and own["margin_calls"]:
+            lines.append(
+                say("other_called", strategy=name, days=say.days(own["margin_calls"]), **own)
+            )
+        elif name != lead and own["cash_raising_days"]:
+            lines.append(say("raised_cash", lead=name, days=say.days(own["cash_raising_days"])))
     key = "margin_yes" if count else "margin_others" if called else "margin_no"
-    headline = say(key, lead=lead, days=say.days(count))
-    return Answer(say("margin_question"), "alarm" if called else "fact", headline, lines)
+    if len(cut) and not called:
+        key = "margin_sold"
+    headline = say(key, lead=lead, days=say.days(count or len(cut)))
+    return Answer(
+        say("margin_question"), "alarm" if called or len(cut) else "fact", headline, lines
+    )
 
 
 def _forced_days(found: Findings, lead: str) -> int:
@@ -96,10 +111,27 @@ def _saving_lines(found: Findings, lead: str, say: Words) -> list[str]:
         return []
     side = _judged(own["cost_saved"], own["cost_saved_low"], own["cost_saved_high"])[1]
     size = say.figure("cost_saved", abs(own["cost_saved"]))
-    line = say(f"choice_{side}", against=own["against"], size=size) + _doubt(own, "cost_saved", say)
+    against, is_mixed = own["against"], mixes_differ(found.run, lead, own["against"])
+    choice = say("products_and_contracts" if is_mixed else "contracts")
+    line = say(f"choice_{side}", choice=choice, against=against, size=size)
+    line += _doubt(own, "cost_saved", say)
     if side == "more" and len(years) > 1:
-        line += _in_years("saved_nothing", years[years["cost_saved"] < _NOTHING], say)
-    return [line]
+        dearer = years[years["cost_saved"] <= -_NOTHING]
+        most = say.figure("cost_saved", -dearer["cost_saved"].min())
+        key = "cost_more_in" if len(dearer) > 1 else "cost_more_once"
+        line += _in_years(key, dearer, say, size=most)
+        line += _in_years("saved_nothing", years[years["cost_saved"].abs() < _NOTHING], say)
+    return [line, _mixes(found, lead, against, say)] if is_mixed else [line]
+
+
+def _mixes(found: Findings, lead: str, against: str, say: Words) -> str:
+    """What else differs where a saving may come from hedging with other products."""
+    values = {}
+    for side, name in (("own", lead), ("their", against)):
+        ratios = product_ratios(found.run, name).mean().sort_index()
+        values[f"{side}_mix"] = say.listed(f"{code} {ratio:.2f}" for code, ratio in ratios.items())
+        values[f"{side}_error"] = say.figure("tracking_error", found.hedges["tracking_error"][name])
+    return say("mixes_differ", against=against, **values)
 
 
 def _tightness(found: Findings, lead: str, say: Words) -> Answer:
@@ -195,8 +227,8 @@ def _doubt(own: dict, figure: str, say: Words, is_signed: bool = False) -> str:
     return say(f"gain_{key}", interval=say.span(figure, low, high))
 
 
-def _in_years(key: str, rows: pd.DataFrame, say: Words) -> str:
-    return say(key, years=say.joined(rows["year"])) if len(rows) else ""
+def _in_years(key: str, rows: pd.DataFrame, say: Words, **values: str) -> str:
+    return say(key, years=say.joined(rows["year"]), **values) if len(rows) else ""
 
 
 def _of(rows: pd.DataFrame, strategy: str) -> pd.DataFrame:

@@ -15,15 +15,30 @@ from ..statistics.hedging import hedge_ratios, product_ratios
 from ..statistics.summary import Findings
 from .year_tables import Columns, columns_of, year_table
 
-HEDGE_BRIEF = ("strategy", "yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
+HEDGE_BRIEF = (
+    "strategy",
+    "yearly_cost",
+    "tracking_error",
+    "cash_weekly",
+    "margin_calls",
+    "cash_raising_days",
+)
 _HEDGES = (*HEDGE_BRIEF, "cash_99", "book_return", "book_drawdown")
 _YEARS = ("strategy", "year", "yearly_cost", "book_return", "tracking_error", "cash_weekly")
 _GAPS = ("cost_saved", "cost_saved_interval", "saving", "saving_interval")
 _EXCESS = ("strategy", "cagr", "index_cagr", "excess", "excess_interval", "tracking_error")
-_SOURCES = ("excess_drawdown", "discount_earned", "interest_earned")
+_SOURCES = ("excess_drawdown", "discount_earned", "interest_earned", "other_excess")
 _WEEK = ("week_ending", "week_return", "holding_return", "week_cost")
 _PEAK = ("date", "cash_share", "cash_amount", "margin", "losses")
-_CALLS = ("strategy", "margin_calls", "first_call", "last_call", "least_spare", "least_spare_date")
+_CALLS = (
+    "strategy",
+    "margin_calls",
+    "cash_raising_days",
+    "first_call",
+    "last_call",
+    "least_spare",
+    "least_spare_date",
+)
 _LIMIT_MOVE = ("strategy", "limit_move_cash", "limit_move_call", "worst_limit_move_call")
 _STATED = (
     *("strategy", "mean_cash_needed", "peak_cash_needed", "peak_cash_date", "cash_needed"),
@@ -105,8 +120,8 @@ def hedge_brief(found: Findings, say: Words) -> list[Block]:
 
 
 def hedges_with_calls(found: Findings) -> pd.DataFrame:
-    calls = found.margin_calls["margin_calls"].reindex(found.hedges.index, fill_value=0)
-    return found.hedges.assign(margin_calls=calls)
+    days = found.margin_calls[["margin_calls", "cash_raising_days"]]
+    return found.hedges.join(days.reindex(found.hedges.index, fill_value=0))
 
 
 def _only(rows: pd.DataFrame, strategies: Iterable[str]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.inference import MIN_OBSERVATIONS
 from ..statistics.returns import Track, growth_figures, judged
-from .return_blocks import beside_benchmark, drawdowns_block, months_block
+from .return_blocks import beside_benchmark, drawdowns_block, months_block, shared_dates_note
 
 _FIGURES = ("net_value", "total_return", "cagr", "volatility", "max_drawdown")
 # As many rows of months as two sheets have room for.
@@ -77,21 +77,19 @@ def investor_report(
     is_run, fees = rate_pct is None, _fees(investor)
     track = after_fees(gross, fees["management"] / 100, fees["performance"] / 100)
     values, lead = net_values(track), track.lead
-    figures = judged(track, *track.pair).assign(net_value=values.iloc[-1])
-    months, worst = by_month(track.returns[lead]), worst_drawdowns(values[lead])
+    figures = judged(track, *track.pair).assign(net_value=lambda rows: 1 + rows["total_return"])
+    own, most = net_values(track.whole)[lead], track.missing_yield
+    months, worst = by_month(track.whole.returns[lead]), worst_drawdowns(own)
     is_simulated, charged = is_run or investor.simulated, any(fees.values())
     caveat = "simulated" if is_simulated else "pro_forma" if charged else None
     rate = say("overnight_rate") if is_run else f"{rate_pct:g}%"
     notes = [
         say("trading_costs" if is_run else "unverified"),
         say("from_one"),
-        *(
-            [say("shared_dates", benchmark=track.benchmark)]
-            if track.benchmark and not is_run
-            else []
-        ),
-        *_fee_notes(gross, fees, say),
-        say("interval_method", rate=rate, periods=round(track.periods)),
+        *shared_dates_note(track, say),
+        *([say("dividends_unknown", subject=track.benchmark, most=most)] if most else []),
+        *_fee_notes(gross.whole, fees, say),
+        say("interval_method", rate=rate, periods=round(track.whole.periods)),
         *([say("latest_years", count=_YEARS)] if len(months) > _YEARS else []),
     ]
     listed = say("and").join(say(f"{k}_fee", rate=pct) for k, pct in fees.items() if pct)
@@ -104,7 +102,7 @@ def investor_report(
     page = Page(
         say,
         title,
-        say("investor_subtitle", first=values.index[0], last=values.index[-1], fees=terms),
+        say("investor_subtitle", first=own.index[0], last=own.index[-1], fees=terms),
         [],
         [
             say.block("net_value", charts.lines(values, ".4f", palette)),
@@ -135,7 +133,7 @@ def investor_report(
         "strategies": as_json(figures, "index"),
         "months": as_json(months.rename(columns=str), "index"),
         "drawdowns": as_json(worst),
-        "notes": [*notes, *desk_notes],
+        "notes": [*dict.fromkeys([*notes, *desk_notes])],
     }
     return Report(figures, page, metrics)
 
@@ -161,6 +159,8 @@ def _intervals(track: Track, figures: pd.DataFrame, say: Words) -> TextTable:
         interval = say("range", low=low, high=high)
         if pd.isna(own[f"{name}_low"]):
             interval = say("too_few" if len(track.returns) < MIN_OBSERVATIONS else "undefined")
+        if name == "alpha" and pd.notna(own["alpha_from_dividends"]):
+            interval = say("may_be_dividends")
         rows.append([say.heading(name), value, interval, say(meaning, benchmark=track.benchmark)])
     headings = ["", *map(say.heading, ("estimate", "interval", "meaning"))]
     return TextTable(headings, [False, True, True, False], rows)

@@ -8,7 +8,6 @@ from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
 from ..statistics.inference import LEVEL
-from ..statistics.multiple_testing import bonferroni
 from ..statistics.summary import Findings
 
 # Basis points of the index, and percent of the size.
@@ -21,7 +20,7 @@ def learning_blocks(found: Findings, say: Words) -> list[Block]:
     gains = gains.assign(target=[say(f"target_{target}") for target in gains["target"]])
     blocks = [
         gain_summary(found, say),
-        say.block("network_gains", say.table(gains, *gains.columns), folded=True),
+        say.block("network_gains", say.table(gains, *gains.columns.drop("family_p")), folded=True),
     ]
     for model, effects in found.input_effects.groupby("model", sort=False):
         details = found.run.details[found.run.details["model"] == model]
@@ -40,7 +39,7 @@ def gain_summary(found: Findings, say: Words) -> Block:
     lines = []
     for _, rows in found.network_gains.groupby(["model", "target"], sort=False):
         ratios = rows["trained_ratio"]
-        clear = bonferroni(rows["p_value"]) < LEVEL
+        clear = rows["family_p"] < LEVEL
         better, worse = (clear & (ratios < 1)).any(), (clear & (ratios > 1)).any()
         outcome = "unproven" if better == worse else "better" if better else "worse"
         outcome = "unknown" if rows["p_value"].isna().all() else outcome

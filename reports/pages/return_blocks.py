@@ -27,7 +27,8 @@ def beside_benchmark(
     column: str, track: Track, figures: pd.DataFrame, say: Words
 ) -> tuple[str, str, str]:
     own, *theirs = (say.figure(column, figures.loc[name, column]) for name in track.pair)
-    yardstick = say("its_figure", benchmark=track.benchmark, figure=theirs[0]) if theirs else ""
+    key = "its_shared_figure" if track.own else "its_figure"
+    yardstick = say(key, benchmark=track.benchmark, figure=theirs[0]) if theirs else ""
     return say.heading(column), own, yardstick
 
 
@@ -41,6 +42,8 @@ def key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[tuple[s
     shown = [beside_benchmark(k, track, figures, say) for k in ("cagr", "sharpe", "max_drawdown")]
     p = figures["alpha_p"][lead]
     test = "" if pd.isna(p) else p_text(p)
+    if pd.notna(figures["alpha_from_dividends"][lead]):
+        test = say("may_be_dividends")
     shown.append((say.heading("alpha"), text(lead, "alpha"), test))
     if "break_even_bp" in figures:
         paid = say("paid", cost=text(lead, "cost_bp"))
@@ -49,8 +52,22 @@ def key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[tuple[s
 
 
 def growth_blocks(returns: pd.DataFrame, benchmark: str | None, say: Words) -> list[Block]:
-    palette = charts.colours(returns.columns, benchmark)
-    growth, falls = (1 + returns).cumprod() - 1, returns.apply(drawdowns)
+    return _value_blocks((1 + returns).cumprod(), returns.apply(drawdowns), benchmark, say)
+
+
+def shared_dates_note(track: Track, say: Words) -> list[str]:
+    """Says so if the benchmark's figures, alpha and beta are on fewer dates than the lead's."""
+    if track.own is None:
+        return []
+    span = {"first": track.began, "last": track.returns.index[-1]}
+    counts = {"shared": len(track.returns), "count": len(track.own.returns)}
+    return [say("shared_dates", lead=track.lead, benchmark=track.benchmark, **span, **counts)]
+
+
+def _value_blocks(
+    values: pd.DataFrame, falls: pd.DataFrame, benchmark: str | None, say: Words
+) -> list[Block]:
+    palette, growth = charts.colours(values.columns, benchmark), values - 1
     return [
         say.block("growth", charts.lines(growth, ".2%", palette)),
         say.block("drawdown", charts.lines(falls, ".2%", palette)),
@@ -73,17 +90,18 @@ def return_sections(
         total_return=say.name(track.lead),
         benchmark_return=say.name(names["benchmark"]),
     )
-    growth, falls = growth_blocks(track.returns, track.benchmark, say)
+    values = net_values(track, *track.returns.columns)
+    growth, falls = _value_blocks(values, values / values.cummax() - 1, track.benchmark, say)
     table = say.table(figures, *PERFORMANCE)
     overview = [
-        Block("", [*verdict]),
+        Block("", [*verdict, *shared_dates_note(track, say)]),
         growth,
-        say.block("performance", table, periods=round(track.periods), **names),
+        say.block("performance", table, periods=round(track.whole.periods), **names),
         falls,
         say.block("years", yearly, **names),
         *more,
     ]
-    worst = worst_drawdowns(net_values(track)[track.lead])
+    worst = worst_drawdowns(net_values(track.whole)[track.lead])
     further = {"drawdowns": as_json(worst)}
     if sheet is None:
         metrics = Block("", say("no_sheet", periods=MIN_PERIODS, **names))
@@ -92,7 +110,7 @@ def return_sections(
         further["figures"] = as_json(sheet.T, "index")
     histogram, *rolling = _sheet_charts(track, say)
     tearsheet = [
-        months_block(by_month(track.returns[track.lead]), track.lead, say),
+        months_block(by_month(track.whole.returns[track.lead]), track.lead, say),
         metrics,
         Block("", [drawdowns_block(worst, track.lead, say), histogram], half=sheet is not None),
         *rolling,
@@ -128,7 +146,7 @@ def drawdowns_block(worst: pd.DataFrame, lead: str, say: Words) -> Block:
 
 def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: Words) -> TextTable:
     together = pd.concat([figures.loc[track.pair, list(_KEY_METRICS)].T, sheet])
-    usual = (name for name, count in _A_YEAR.items() if 0.8 < track.periods / count < 1.5)
+    usual = (name for name, count in _A_YEAR.items() if 0.8 < track.whole.periods / count < 1.5)
     period = say.term(next(usual, "period"))
     rows = [
         [say.heading(str(key)).format(period=period), *(say.figure(str(key), v) for v in values)]
@@ -139,8 +157,9 @@ def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: 
 
 def _sheet_charts(track: Track, say: Words) -> list[Block]:
     palette = charts.colours(track.returns.columns, track.benchmark)
-    months = pd.DataFrame({k: by_month(track.returns[k]).to_numpy().ravel() for k in track.pair})
-    histogram = charts.histogram(months.dropna(), palette)
+    series = {**track.returns[track.pair], track.lead: track.whole.returns[track.lead]}
+    months = pd.DataFrame({name: by_month(own).stack() for name, own in series.items()})
+    histogram = charts.histogram(months.dropna(how="all"), palette)
     histogram = charts.with_axes(histogram, say.heading("month_return"), say("number_of_months"))
     styles = {"sharpe": ".2f", "volatility": ".1%", "beta": ".2f"}
     blocks = [say.block("histogram", histogram)]

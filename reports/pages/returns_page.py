@@ -12,6 +12,8 @@ from ...data.funds.net_values import net_values_of
 from ...data.table_formats import as_json
 from ..rendering.page import Page, Report
 from ..rendering.words import Words
+from ..statistics.benchmark_files import benchmark_of
+from ..statistics.benchmarks import MAX_DIVIDEND_YIELD
 from ..statistics.return_files import Returns, named_returns, read_returns
 from ..statistics.returns import Track, judged
 from ..statistics.spacing import (
@@ -22,7 +24,7 @@ from ..statistics.spacing import (
     without_filled_down,
 )
 from .investor_page import Audience, investor_of, investor_report
-from .return_blocks import BRIEF, key_figures, return_sections
+from .return_blocks import BRIEF, key_figures, return_sections, shared_dates_note
 from .verdicts import luck_answer, strategy_answer, strategy_doubt
 
 GivenReturns = Returns | pd.Series | str | Path
@@ -42,17 +44,25 @@ def returns_tearsheet(
     title: str | None = None,
     names: Mapping[str, str] | None = None,
     audience: Audience = "desk",
+    benchmark_yield_pct: float | None = None,
+    store: str | Path | None = None,
 ) -> Report[pd.DataFrame]:
     """Each is a file, or a Series by date, of simple returns or of values.
 
     `rate_pct` is the yearly risk-free rate. By default a year is counted by the dates;
     with `periods`, it is that many rows. `title`, `names` and `audience` are as for `tearsheet`.
+
+    A price index as the benchmark gives way to its total-return index, if its file or `store` has
+    that. Or `benchmark_yield_pct` is added to it a year, with 0 for one that includes dividends.
     """
     if not -10 <= rate_pct <= 100 or not (periods is None or 1 <= periods <= 366):
         raise InputError("--rate-pct must be from -10 to 100, and --periods from 1 to 366.")
-    say, series = Words(language), [_opened(returns, "strategy")]
+    if not 0 <= (benchmark_yield_pct or 0) <= 20:
+        raise InputError("--benchmark-yield-pct must be from 0 to 20.")
+    say, series, index = Words(language), [_opened(returns, "strategy")], None
     if benchmark is not None:
-        passive = _opened(benchmark, "benchmark")
+        index = benchmark_of(_opened(benchmark, "benchmark"), series[0], store, benchmark_yield_pct)
+        passive = index.returns
         name = (
             say("benchmark_of", benchmark=passive.name) if passive.name == series[0].name else None
         )
@@ -62,15 +72,26 @@ def returns_tearsheet(
     say = say.renaming({**typed, **(names or {})}, (one.name for one in series))
     series = series if periods else [_observed(one) for one in series]
     table, days = _aligned(series)
-    notes = [note for one in series for note in _notes(one, days, say)]
-    track = _track(table, days[0], rate_pct, periods)
+    notes = [note for one in series for note in _notes(one, days, one is series[0], say)]
+    track = _paired(
+        _track(*_aligned(series[:1]), rate_pct, periods), table, days, rate_pct, periods
+    )
+    if index:
+        most = MAX_DIVIDEND_YIELD * (index.dividends == "unknown")
+        track, values = replace(track, missing_yield=most), {"source": index.source, "most": most}
+        notes.append(say(f"dividends_{index.dividends}", subject=track.benchmark, **values))
+    # It names an option, so it is for the terminal and the JSON alone.
+    advice = [say("dividends_advice")] * bool(track.missing_yield)
     title = title or say.name(track.lead)
     warnings = say.worded(dict.fromkeys(told for one in series for told in one.reading.warnings))
     if investor := investor_of(audience):
-        return investor_report(track, investor, title, warnings, notes, say, rate_pct).save(out)
-    figures, lead, periods = judged(track), track.lead, round(track.periods)
+        return investor_report(
+            track, investor, title, warnings, notes + advice, say, rate_pct
+        ).save(out)
+    figures, lead, periods = judged(track), track.lead, round(track.whole.periods)
     sections, extra = return_sections(track, figures, say)
-    first, last = table.index[[0, -1]]
+    first, last = track.whole.returns.index[[0, -1]]
+    all_notes = [*shared_dates_note(track, say), *notes, *advice]
     page = Page(
         say,
         title,
@@ -82,10 +103,13 @@ def returns_tearsheet(
         [*sections, say.block("notes", notes)],
         warnings,
         figures=key_figures(track, figures, say),
-        brief=[say.block("figures", say.table(figures, *BRIEF)), say.block("notes", notes)],
+        brief=[
+            say.block("figures", say.table(figures, *BRIEF)),
+            say.block("notes", all_notes),
+        ],
     )
     metrics = {"sessions_a_year": periods, "strategy": lead, "benchmark": track.benchmark}
-    metrics |= {"strategies": as_json(figures, "index"), **extra, "notes": notes}
+    metrics |= {"strategies": as_json(figures, "index"), **extra, "notes": all_notes}
     return Report(figures, page, metrics).save(out)
 
 
@@ -141,8 +165,20 @@ def _usual_gap(days: pd.Index) -> int:
     return round(np.median(np.diff(days.to_numpy()) / np.timedelta64(1, "D")))
 
 
-def _track(table: pd.DataFrame, first: pd.Timestamp, rate_pct: float, periods: int | None) -> Track:
-    days = pd.DatetimeIndex(table.index)
+def _paired(
+    own: Track, table: pd.DataFrame, days: pd.DatetimeIndex, rate_pct: float, periods: int | None
+) -> Track:
+    """`table` has the returns between the `days` that `own` shares with its benchmark."""
+    if table.index.equals(own.returns.index):
+        return _track(table, days, rate_pct, periods)
+    rows = np.diff(own.returns.index.searchsorted(days, "right")).mean()
+    return replace(_track(table, days, rate_pct, periods and periods / rows), own=own)
+
+
+def _track(
+    table: pd.DataFrame, shared: pd.DatetimeIndex, rate_pct: float, periods: float | None
+) -> Track:
+    days, first = pd.DatetimeIndex(table.index), shared[0]
     days = days.insert(0, first if first < days[0] else day_before(days))
     spans = pd.Series(1 / periods, table.index) if periods else spans_of(days)
     excess = table.sub((1 + rate_pct / 100) ** spans - 1, axis="index")
@@ -151,7 +187,7 @@ def _track(table: pd.DataFrame, first: pd.Timestamp, rate_pct: float, periods: i
     return Track(table, excess, lead, others[0] if others else None, spans, elapsed, days[0])
 
 
-def _notes(one: Returns, shared: pd.DatetimeIndex, say: Words) -> list[str]:
+def _notes(one: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) -> list[str]:
     reading, own = one.reading, one.values.dropna().index
     inside = own[(own >= shared[0]) & (own <= shared[-1])]
     notes = [say(f"read_as_{reading.unit}", subject=one.name, column=reading.column)]
@@ -163,7 +199,8 @@ def _notes(one: Returns, shared: pd.DatetimeIndex, say: Words) -> list[str]:
         "blanks": reading.blanks,
         "filled": len(reading.returns) - len(one.values),
         "carried": int((~shared.isin(one.values.index)).sum()),
-        "unshared": len(own) - len(inside),
-        "joined": len(inside.difference(shared)),
+        # The lead's own figures leave out none.
+        "unshared": 0 if is_lead else len(own) - len(inside),
+        "joined": 0 if is_lead else len(inside.difference(shared)),
     }
     return notes + [say(key, subject=one.name, count=n) for key, n in counts.items() if n]

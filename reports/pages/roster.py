@@ -1,22 +1,25 @@
 """A line on what each strategy does, and with how much money."""
 
+from ...data.market.dividends import total_return_symbol
 from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, Plan
 from ..rendering.words import Words
+from ..statistics.benchmarks import index_treatment
 from ..statistics.summary import Findings
 
 
 def roster(found: Findings, say: Words) -> list[str]:
     run, plans = found.run, found.run.plans
     capital = run.equity.groupby("strategy", sort=False)["equity"].first()
-    return [
-        say(
-            "roster",
-            strategy=name,
-            capital=say.money(amount),
-            does=_what(plans[name], say) if name in plans else _own(found, name, say),
-        )
-        for name, amount in zip(capital.index, capital, strict=True)
-    ]
+    treated, lines = index_treatment(run), []
+    for name, amount in zip(capital.index, capital, strict=True):
+        if treated.get(name) == "index":
+            index = total_return_symbol(plans[name].instruments()[0])
+            lines.append(say("is_index", strategy=name, holding=index))
+            continue
+        does = _what(plans[name], say) if name in plans else _own(found, name, say)
+        does += say("with_dividends") if treated.get(name) == "dividends" else ""
+        lines.append(say("roster", strategy=name, capital=say.money(amount), does=does))
+    return lines
 
 
 def _what(plan: Plan, say: Words) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 
 from ...data import InputError
 from ...engine import Run
+from ...engine.backtests.controls import without_price_warnings
 from ..rendering.page import Block, Page, Report
 from ..rendering.words import Words
+from ..statistics.benchmarks import index_treatment
 from ..statistics.returns import track_of
 from ..statistics.summary import Findings, findings, span_of
 from .forecast_blocks import basis_table, forecast_section, ratio_table
@@ -17,7 +19,7 @@ from .learning_blocks import gain_summary
 from .return_blocks import BRIEF, key_figures, return_sections
 from .roster import roster
 from .trading_blocks import event_section, trading_section
-from .verdicts import return_answer, run_answers, strategy_doubt
+from .verdicts import insolvency_warnings, return_answer, run_answers, strategy_doubt
 from .year_tables import columns_of, year_table
 
 
@@ -44,7 +46,9 @@ def tearsheet(
         if run.equity["date"].nunique() < 3:
             raise InputError("An investor's page needs a run that traded for three days or more.")
         notes = say.worded(run.manifest.note_messages)
-        return investor_report(track_of(run), investor, title, warnings, notes, say).save(out)
+        track = track_of(run)
+        warnings += insolvency_warnings(run, say, *track.pair)
+        return investor_report(track, investor, title, warnings, notes, say).save(out)
     found = findings(run)
     metrics, sections, figures = found.as_dict(), [forecast_section(found, say)], []
     if len(found.strategies):
@@ -69,7 +73,7 @@ def tearsheet(
         say("run_subtitle", first=first, last=last, refit=say.term(config.refit)),
         run_answers(found, say),
         [*sections, event_section(found, say)],
-        warnings,
+        [*warnings, *insolvency_warnings(run, say)],
         figures,
         _brief(found, say),
         roster(found, say),
@@ -86,7 +90,10 @@ def _return_verdict(found: Findings, lead: str, say: Words) -> list[str]:
 def _warnings(run: Run, say: Words) -> list[str]:
     market = run.config.synthetic
     made_up = say("planted" if market and market.predictability else "synthetic")
-    return [made_up] * run.manifest.synthetic + say.worded(run.manifest.warning_messages)
+    treated = (name for name, how in index_treatment(run).items() if how != "lacking")
+    credited = {run.plans[name].instruments()[0] for name in treated}
+    told = without_price_warnings(run.manifest.warning_messages, credited)
+    return [made_up] * run.manifest.synthetic + say.worded(told)
 
 
 def _brief(found: Findings, say: Words) -> list[Block]:

@@ -62,6 +62,7 @@ def best_answer(board: pd.DataFrame, keys: dict[str, str], best: str, say: Words
     outcome = "better" if p < LEVEL else "unproven"
     key = "other" if p < LEVEL <= board["spa_p"].iloc[0] else outcome
     values = {"trial": clearest.index[0], "settings": best_settings(clearest, keys, say)}
+    p = board["spa_p"].iloc[0] if key == "better" else p
     line = say(f"spa_{key}", count=len(board), p=p_text(p), **values)
     return Answer(question, outcome, say(f"best_{key}", **values), [best, line])
 

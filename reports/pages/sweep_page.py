@@ -17,9 +17,11 @@ from ..statistics.sweep_summary import (
     WALKED,
     SweepFindings,
     Walk,
+    is_ranked_by_cost,
     sweep_findings,
 )
 from .forecast_sweep_page import forecast_sweep_report
+from .hedge_sweep_blocks import cost_parts
 from .return_blocks import PERFORMANCE, growth_blocks
 from .sweep_blocks import (
     IN_BRIEF,
@@ -36,17 +38,8 @@ from .sweep_blocks import (
 )
 from .verdicts import LEVEL, strategy_answer
 
-_SKILL = ("edge", "spa_p")
-_FIGURES = (
-    *_SKILL,
-    "deflated_sharpe",
-    "alpha",
-    "sharpe",
-    "cagr",
-    "max_drawdown",
-    "fills",
-    "refused",
-)
+_HEDGE = ("yearly_cost", "tracking_error")
+_LAST = ("cagr", "max_drawdown", "fills", "refused")
 
 
 def sweep_report(
@@ -66,30 +59,55 @@ def _strategy_report(sweep: Sweep, say: Words) -> Report[SweepFindings]:
     labels = {key: key.removeprefix(f"strategies.{lead}.") for key in config.sweep}
     board, exact = shown_board(found.leaderboard, labels), exact_board(found.leaderboard, labels)
     varied, csv = varied_in(board, labels), leaderboard_file(exact)
-    ranking = say.table(board.head(LISTED), "trial", *labels, *_FIGURES, **labels)
-    brief = say.table(board.head(IN_BRIEF), "trial", *varied, *_SKILL, "cagr", **varied)
-    walk = found.walk and _named(found.walk, {PASSIVE: passive}, say)
+    if is_ranked_by_cost(sweep):
+        key, leading, others = "cost_leaderboard", (*_HEDGE, "spa_p"), ("alpha",)
+        answers, sections = cost_parts(found, board, varied, say)
+    else:
+        key, others = "leaderboard", ("deflated_sharpe", "alpha", "sharpe")
+        leading = ("edge", "spa_p", *(_HEDGE if sweep.hedge else ()))
+        answers, sections = _edge_parts(found, board, varied, passive, say)
+    ranking = say.table(board.head(LISTED), "trial", *labels, *leading, *others, *_LAST, **labels)
+    brief = say.table(board.head(IN_BRIEF), "trial", *varied, *leading, "cagr", **varied)
     first, last = sweep.strategy.equity.index[[0, -1]]
     notes = say.block("notes", say.worded(sweep.note_messages))
     page = Page(
         say,
         say.name(config.title),
         say("sweep_subtitle", count=len(board), lead=lead, first=first, last=last),
+        answers,
         [
-            _luck(board, varied, passive, say),
-            overfitting_answer(found.overfitting, board["edge"].iloc[0] > 0, say),
-            _walked(walk, say),
-        ],
-        [
-            say.block("leaderboard", leaderboard_blocks(ranking, csv, say), benchmark=passive),
-            say.block("maps", heat_maps(board, "edge", varied, say), benchmark=passive),
-            say.block("walk", _walk_blocks(walk, board, varied, say) if walk else None),
+            say.block(key, leaderboard_blocks(ranking, csv, say), benchmark=passive),
+            *sections,
             notes,
         ],
-        [*([say("synthetic")] if sweep.synthetic else []), *say.worded(sweep.warning_messages)],
+        _warnings(sweep, say),
         brief=[say.block("best_trials", brief), notes],
     )
     return Report(found, page, _metrics(found, exact), [csv])
+
+
+def _edge_parts(
+    found: SweepFindings, board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words
+) -> tuple[list[Answer], list[Block]]:
+    walk = _named(found.walk, {PASSIVE: passive}, say) if isinstance(found.walk, Walk) else None
+    answers = [
+        _luck(board, keys, passive, say),
+        overfitting_answer(found.overfitting, board["edge"].iloc[0] > 0, say),
+        _walked(walk, say),
+    ]
+    return answers, [
+        say.block("maps", heat_maps(board, "edge", keys, say), benchmark=passive),
+        say.block("walk", _walk_blocks(walk, board, keys, say) if walk else None),
+    ]
+
+
+def _warnings(sweep: Sweep, say: Words) -> list[str]:
+    lowest = sweep.strategy.equity.min()
+    ruin = say(
+        "trials_insolvent", count=(lowest <= 0).sum(), trial=lowest.idxmin(), amount=-lowest.min()
+    )
+    told = say.worded(sweep.warning_messages)
+    return [say("synthetic")] * sweep.synthetic + told + [ruin] * bool(lowest.min() <= 0)
 
 
 def _luck(board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words) -> Answer:
@@ -100,6 +118,8 @@ def _luck(board: pd.DataFrame, keys: dict[str, str], passive: str, say: Words) -
     line = say(
         "best_trial", **values, **say.figures(best, "edge", "cagr", "alpha"), benchmark=passive
     )
+    if "yearly_cost" in best:
+        line += say("run_hedged", **say.figures(best, *_HEDGE))
     if best["edge"] <= 0:
         edges = say.span("edge", board["edge"].min(), best["edge"])
         because = say("no_edge_because", edges=edges, benchmark=passive)
@@ -155,11 +175,16 @@ def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
         "benchmark": sweep.config.report.passive,
         "sessions_a_year": sweep.sessions_a_year,
         "trials": len(board),
+        "ranked_by": "yearly_cost" if is_ranked_by_cost(sweep) else "edge",
         "best_is_beyond_luck": bool(found.luck < LEVEL),
         **as_json(pd.DataFrame([headline]))[0],
         "walk_forward": walk
         and {
-            "strategies": as_json(walk.figures, "index"),
+            **(
+                {"strategies": as_json(walk.figures, "index")}
+                if isinstance(walk, Walk)
+                else as_json(pd.DataFrame([walk.saving.named("cost_saved")]))[0]
+            ),
             "choices": {f"{day:%Y-%m-%d}": trial for day, trial in walk.choices.to_dict().items()},
         },
         "leaderboard": as_json(board),

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...engine import Run
 from ...models import YARDSTICK
 from ...strategies import Hedge
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.inference import LEVEL
-from ..statistics.multiple_testing import bonferroni
 from ..statistics.summary import Findings
+from ..statistics.trading import solvency
 from .hedge_answers import enhancement_answers, forecasts_worth, hedge_answers, margin_answer
 
 _SUSPICIOUS_RATIO = 0.9
@@ -43,7 +44,7 @@ def run_answers(found: Findings, say: Words) -> list[Answer]:
     if lead and lead in found.books and isinstance(found.run.plans.get(lead), Hedge):
         question, line = (say(f"never_hedged_{key}", lead=lead) for key in ("question", "line"))
         answers.insert(0, Answer(question, "alarm", say("never_hedged"), [line]))
-    if lead and found.margin_calls["margin_calls"].any():
+    if lead and found.margin_calls[["margin_calls", "cash_raising_days"]].any(axis=None):
         answers.append(margin_answer(found, lead, say))
     return answers
 
@@ -67,25 +68,55 @@ def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say
     lines = [say("returned_alone", **values)]
     if benchmark:
         theirs = rows[benchmark]["cagr"]
-        gap = own["cagr"] - theirs
-        lines = [say("returned", **values, theirs=say.figure("cagr", theirs))]
+        gap, shared = _shared_cagr(own) - theirs, say.figure("cagr", _shared_cagr(own))
+        key = "returned" if shared == values["cagr"] else "returned_shared"
+        lines = [say(key, **values, shared=shared, theirs=say.figure("cagr", theirs))]
+    if own.get("total_return") == -1:
+        return Answer(question, "alarm", say("strategy_insolvent"), lines)
+    side = "ahead" if gap > 0 else "behind"
+    did = f"earned_{side}" if _shared_cagr(own) >= 0 else f"lost_{side}" if theirs < 0 else "lost"
+    if pd.notna(dividends := own.get("alpha_from_dividends")):
+        lines.append(say("alpha_dividends", **values, dividends=say.figure("cagr", dividends)))
+        key = "strategy_dividends" if gap * dividends > 0 else f"strategy_unproven_{side}"
+        return Answer(question, "unproven", say(key, did=say(did)), lines)
     lines.append(say(f"alpha_{outcome}" + ("" if benchmark else "_alone"), **values))
     if outcome == "unknown":
         return Answer(question, outcome, say("strategy_unknown"), lines)
-    side = "ahead" if gap > 0 else "behind"
-    did = f"earned_{side}" if own["cagr"] >= 0 else f"lost_{side}" if theirs < 0 else "lost"
     return Answer(question, outcome, say(f"strategy_{outcome}_{side}", did=say(did)), lines)
+
+
+def _shared_cagr(own: Mapping[Hashable, float]) -> float:
+    return own.get("shared_cagr", own["cagr"])
+
+
+def insolvency_warnings(run: Run, say: Words, *strategies: str) -> list[str]:
+    """For each of `strategies`, or of all, whose equity fell to zero or below."""
+    rows = solvency(run).dropna().to_dict("index") if len(run.equity) else {}
+    lines = []
+    for name in [k for k in rows if k in strategies or not strategies]:
+        own = rows[name]
+        start, final = own["starting_equity"], own["final_equity"]
+        line = say("insolvent", strategy=name, capital=say.money(start), day=own["insolvent_on"])
+        if final < 0:
+            line += say("ended_owing", amount=-final, loss=1 - final / start)
+        elif own["lowest_equity"] < 0:
+            line += say("owed_at_worst", amount=-own["lowest_equity"], final=say.money(final))
+        lines.append(line)
+    return lines
 
 
 def strategy_doubt(figures: pd.DataFrame, lead: str, say: Words) -> Doubt:
     own = figures.to_dict("index")[lead]
     outcome, lines = _alpha_outcome(own), []
+    if own.get("total_return") == -1:
+        return Doubt(say("the_strategy"), None, [])
     if outcome != "unknown":
         texts = say.figures(own, "alpha_low", "alpha_high")
         lines.append(say("alpha_doubt", p=p_text(own["alpha_p"]), **texts))
     if not np.isnan(own["sharpe_low"]):
         lines.append(say("sharpe_doubt", **say.figures(own, "sharpe_low", "sharpe_high")))
     has_no_gain = outcome == "unproven" and own["alpha"] <= 0
+    has_no_gain |= pd.notna(own.get("alpha_from_dividends"))
     return Doubt(say("the_strategy"), None if has_no_gain else outcome, lines)
 
 
@@ -117,8 +148,6 @@ def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Do
     outcome, headline, lines = _of_models(models, say)
     doubt, question = _forecast_doubt(found, outcome, say), say("forecast_question")
     if len(pooled := found.pooled_basis):
-        tests = {f"{k}_p": bonferroni(pooled[f"{k}_p"]) for k in ("mse", "linear_decay")}
-        pooled = pooled.assign(**tests)
         each = [_basis_verdict(rows, say) for _, rows in pooled.groupby("model", sort=False)]
         on_basis, _, first = _of_models(each, say)
         short = {"basis": say(f"short_{on_basis}"), "price": say(f"short_{outcome}")}
@@ -135,22 +164,21 @@ def _of_models(verdicts: list[tuple[Outcome, str]], say: Words) -> tuple[Outcome
 
 
 def _basis_verdict(rows: pd.DataFrame, say: Words) -> tuple[Outcome, str]:
-    """One model's rows, whose p-values allow for the number of tests."""
+    """One model's products and horizons."""
     values = {"model": rows["model"].iloc[0], "products": say.joined(rows["subject"].unique())}
     if rows["mse_p"].isna().all():
         return "unknown", say("basis_unknown", **values)
     for name in ("mse", "linear_decay"):
-        ratios, is_clear = rows[f"{name}_ratio"], rows[f"{name}_p"] < LEVEL
+        ratios, is_clear = rows[f"{name}_ratio"], rows[f"{name}_family_p"] < LEVEL
         values[f"{name}_ratio"] = say.span("basis_error_ratio", ratios.min(), ratios.max())
         values[f"{name}_wins"] = (is_clear & (ratios < 1)).sum()
-    is_worse = (rows["mse_p"] < LEVEL).any()
+    is_worse = (rows["mse_family_p"] < LEVEL).any()
     outcome = "better" if values["mse_wins"] else "worse" if is_worse else "unproven"
     return outcome, say("basis_verdict", count=len(rows), **values)
 
 
 def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, str]:
-    rows = _corrected(found)
-    rows = rows[rows["model"] == model]
+    rows = found.spot_errors[found.spot_errors["model"] == model]
     names = {"model": model, "spot": found.run.config.spot}
     tested = rows.dropna(subset="p_value")
     if len(rows) and (rows["mse_ratio"] == 1).all():
@@ -159,7 +187,7 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
         return "unknown", say("model_unknown", **names)
     low = rows["mse_ratio"].min()
     size = {"ratio": say.span("mse_ratio", low, rows["mse_ratio"].max()), **names}
-    clear = tested[tested["p_value"] < LEVEL]
+    clear = tested[tested["family_p"] < LEVEL]
     wins = clear[clear["mse_ratio"] < 1]["horizon"].tolist()
     if not wins:
         outcome: Outcome = "worse" if len(clear) else "unproven"
@@ -170,22 +198,17 @@ def _model_verdict(model: str, found: Findings, say: Words) -> tuple[Outcome, st
 
 
 def _forecast_doubt(found: Findings, outcome: Outcome, say: Words) -> Doubt:
-    tested = _corrected(found).dropna(subset="p_value")
+    tested = found.spot_errors.dropna(subset="p_value")
     what = say("the_forecast", spot=found.run.config.spot)
-    gains = tested[tested["mse_ratio"] < 1].sort_values("p_value")
+    gains = tested[tested["mse_ratio"] < 1].sort_values("family_p")
     lines = [
-        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=p_text(row["p_value"]))
+        say("forecast_doubt", model=row["model"], horizon=row["horizon"], p=p_text(row["family_p"]))
         for row in gains.head(1).to_dict("records")
     ]
     if len(tested) and not lines:
         no_gain = say("no_gain", spot=found.run.config.spot)
         return Doubt(what, "worse" if outcome == "worse" else None, [no_gain])
     return Doubt(what, outcome, lines)
-
-
-def _corrected(found: Findings) -> pd.DataFrame:
-    """Each model and each horizon is another chance to be lucky."""
-    return found.spot_errors.assign(p_value=bonferroni(found.spot_errors["p_value"]))
 
 
 def _alpha_outcome(own: Mapping[Hashable, float]) -> Outcome:

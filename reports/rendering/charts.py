@@ -114,6 +114,18 @@ def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
         }
         for at, (name, row) in enumerate(zip(table.index, table.to_numpy(), strict=True))
     ]
+    return _of_shares(traces, table)
+
+
+def scatter(table: pd.DataFrame, name: str) -> Chart:
+    """`points` in one colour, for many rows. Each shows its label on hover."""
+    across, up = table.to_numpy().T
+    trace = {"x": _numbers(across), "y": _numbers(up), "text": [*map(_text, table.index)]}
+    look = {"name": name, "mode": "markers", "marker": {"color": _COLOURS[0], "size": 9}}
+    return _of_shares([trace | look], table)
+
+
+def _of_shares(traces: list[dict[str, Any]], table: pd.DataFrame) -> Chart:
     look = {"hoverformat": ".2%", "tickformat": ".2~%", "showgrid": True}
     x, y = ({**look, "title": _title(name)} for name in table.columns)
     layout = {"xaxis": x, "yaxis": y, "hovermode": "closest"}

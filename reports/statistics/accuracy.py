@@ -6,13 +6,13 @@ import pandas as pd
 from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
 from ...models import YARDSTICK
 from .inference import loss_saved, mean_test, ratio_interval
-from .multiple_testing import confidence_set
+from .multiple_testing import Sample, confidence_set, family_p_values
 
 LEVELS = (80, 95)
 _KEYS = ["subject", "horizon", "model"]
 _FIGURES = [
     *("origins", "mse", "rmse", "mae", "mape", "mse_ratio", "mae_ratio", "mape_ratio"),
-    *("hit_rate", "hit_count", "p_value", "in_confidence_set"),
+    *("hit_rate", "hit_count", "p_value", "family_p", "in_confidence_set"),
     *(f"{figure}{level}" for figure in ("coverage", "score") for level in LEVELS),
 ]
 _PRICES = ["last", "forecast", "actual"]
@@ -25,15 +25,16 @@ _ROUNDING = 1e-9
 Rows = dict[str, np.ndarray]
 
 
-def forecast_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
+def forecast_errors(forecasts: pd.DataFrame, spot: str | None = None) -> pd.DataFrame:
     """One row for each subject, horizon and model. Contracts are pooled by tenor.
 
     A subject's models are scored on the origins that they all share; a variant, on those of them
     that it has. A ratio is to no-change, so below 1 is better. `p_value` tests for equal squared
     error, and `in_confidence_set` says whether a model may be the best. `hit_rate` is of the
-    `hit_count` forecasts for which both the forecast and the price moved.
+    `hit_count` forecasts for which both the forecast and the price moved. On `spot`, `family_p`
+    is `p_value` allowing for every model and horizon.
     """
-    table = []
+    table, family = [], {}
     for (subject, horizon), group in by_tenor(forecasts).groupby(_KEYS[:2], sort=False):
         steps = int(group["horizon"].iloc[0])
         models = _on_shared_origins(group)
@@ -43,8 +44,12 @@ def forecast_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
         kept = dict(zip(mains, may_be_best, strict=True))
         for name, rows in models.items():
             figures = _figures(rows, steps, name) | {"in_confidence_set": kept.get(name)}
+            if subject == spot and name in mains:
+                saved = (rows["last"] - rows["actual"]) ** 2 - squares[mains.index(name)]
+                family[len(table)] = Sample(rows["origin"], saved, steps)
             table.append({"subject": subject, "horizon": horizon, "model": name, **figures})
     errors = pd.DataFrame(table, columns=_KEYS + _FIGURES).astype({"in_confidence_set": "boolean"})
+    errors["family_p"] = _family_column(family)
     return errors.sort_values(_KEYS[:2], kind="stable", ignore_index=True)
 
 
@@ -83,11 +88,12 @@ def basis_errors(
 
     `mse_ratio` is to an unchanged basis, and `linear_decay_ratio` to one that falls straight to
     zero at expiry. `mse_p` and `linear_decay_p` test for equal error. With `intervals`, each ratio
-    gets a 95% interval, as `_low` and `_high`.
+    gets a 95% interval, as `_low` and `_high`. On all months together, `mse_family_p` and
+    `linear_decay_family_p` allow for every model, product and horizon.
     """
     rows = basis_squares(forecasts, spot, rules)
     pooled = rows.assign(subject=rows["product"] + " all months")
-    table = []
+    table, families = [], {"mse": {}, "linear_decay": {}}
     for key, group in pd.concat([rows, pooled]).groupby(_KEYS):
         daily = group.groupby("origin")[["own", "mse", "linear_decay"]].sum()
         figures = {"origins": len(daily), "mse": group["own"].mean()}
@@ -95,11 +101,19 @@ def basis_errors(
             own, other = daily["own"].to_numpy(), daily[name].to_numpy()
             figures[f"{name}_ratio"] = _ratio(own, other)
             figures[f"{name}_p"] = mean_test(loss_saved(own, other), int(group["horizon"].iloc[0]))
+            if str(key[0]).endswith("all months") and "/" not in str(key[2]):
+                days, saved = daily.index.to_numpy(), loss_saved(own, other)
+                families[name][len(table)] = Sample(days, saved, int(group["horizon"].iloc[0]))
             if intervals:
                 bounds = ratio_interval(own, other, int(group["horizon"].iloc[0]))
                 figures |= {f"{name}_ratio_low": bounds[0], f"{name}_ratio_high": bounds[1]}
         table.append(dict(zip(_KEYS, key, strict=True)) | figures)
-    return pd.DataFrame(table) if table else pd.DataFrame(columns=_KEYS + _BASIS_FIGURES)
+    errors = pd.DataFrame(table) if table else pd.DataFrame(columns=_KEYS + _BASIS_FIGURES)
+    return errors.assign(**{f"{k}_family_p": _family_column(own) for k, own in families.items()})
+
+
+def _family_column(by_row: dict[int, Sample]) -> pd.Series:
+    return pd.Series(family_p_values([*by_row.values()]), [*by_row], float)
 
 
 def by_tenor(forecasts: pd.DataFrame) -> pd.DataFrame:

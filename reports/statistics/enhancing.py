@@ -1,37 +1,54 @@
 """What futures held in place of an index earned beside its total return."""
 
+import numpy as np
 import pandas as pd
 
 from ...engine import Run
 from ...engine.backtests.controls import INDEX
 from .hedging import Books, daily_rows
+from .inference import Estimate, mean_estimate
 from .returns import drawdowns, returns_of
-from .savings import yearly_mean, yearly_means
+from .savings import yearly_means
 
 
 def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
-    """A row for each strategy that replaces an index. Shares are of equity, and yearly."""
+    """A row for each strategy that replaces an index. Shares are of equity, and yearly.
+
+    `excess` is `cagr` less `index_cagr`. It is the sum of `discount_earned`, `interest_earned` and
+    `other_excess`, which is the dividends forgone, any difference in exposure, and compounding.
+    """
     year, rows = run.manifest.sessions_a_year, {}
     for name, days in (enhanced_days(run) if books is None else books).items():
-        gap, growth = days["own"] - days["index"], (1 + days[["own", "index"]]).prod()
-        rows[name] = {
-            "cagr": growth["own"] ** (year / len(days)) - 1,
-            "index_cagr": growth["index"] ** (year / len(days)) - 1,
-            **yearly_mean(run, gap, "excess"),
-            "tracking_error": gap.std() * year**0.5,
-            "excess_drawdown": drawdowns(_relative(days)).min(),
+        own, index = (1 + days[["own", "index"]]).prod() ** (year / len(days))
+        parts = {
             "discount_earned": -days["cost"].mean() * year,
             "interest_earned": days["interest"].mean() * year,
+        }
+        ends = np.full(2, np.nan)
+        if own > 0:
+            gain = mean_estimate(np.log1p(_relative(days).to_numpy()) * year)
+            ends = index * np.expm1([gain.low, gain.high])
+        rows[name] = {
+            "cagr": own - 1,
+            "index_cagr": index - 1,
+            **Estimate(own - index, *ends).named("excess"),
+            # On the first day it has yet to buy.
+            "tracking_error": (days["own"] - days["index"]).iloc[1:].std() * year**0.5,
+            "excess_drawdown": drawdowns(_relative(days)).min(),
+            **parts,
+            "other_excess": own - index - sum(parts.values()),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
 
 def enhancement_years(run: Run, books: Books) -> pd.DataFrame:
-    """The excess and the discount earned, by strategy and calendar year."""
+    """By strategy and calendar year: its return less the index's, and the yearly discount."""
     rows = []
     for name, days in books.items():
-        daily = pd.DataFrame({"excess": days["own"] - days["index"], "discount": -days["cost"]})
-        rows += [(name, *row) for row in yearly_means(run, daily).itertuples()]
+        growth = (1 + days[["own", "index"]]).groupby(pd.DatetimeIndex(days.index).year).prod()
+        discounts = -yearly_means(run, days[["cost"]])["cost"]
+        excess = growth["own"] - growth["index"]
+        rows += [(name, year, gap, discounts.get(year)) for year, gap in excess.items()]
     return pd.DataFrame(rows, columns=["strategy", "year", "excess", "discount_earned"])
 
 
@@ -41,13 +58,13 @@ def excess_so_far(books: Books) -> pd.DataFrame:
 
 
 def enhanced_days(run: Run) -> Books:
-    """Both returns, and the cost and interest over equity, from the first night with futures."""
+    """Both returns, and the cost and interest over equity, from the night of its first order."""
     found = {}
     for name, index in run.controls[run.controls["control"] == INDEX].groupby(
         "strategy", sort=False
     ):
         own = daily_rows(run, str(name))
-        own = own[own["futures_value"].ne(0).cummax()]
+        own = own[own["futures_value"].ne(0).cummax().shift(-1, fill_value=True)]
         if len(own) > 2:
             levels = own[[]].assign(own=own["equity"], index=index.set_index("date")["equity"])
             before = own["equity"].where(own["equity"] > 0).shift()

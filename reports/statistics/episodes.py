@@ -4,13 +4,15 @@ from typing import Any
 
 import pandas as pd
 
+from ...data import Message
 from ...engine import Run
-from .hedging import TOP_UPS, Books
+from .hedging import TOP_UPS, Books, daily_rows
 
 _PEAK = ["strategy", "top_up", "date", "cash_share", "cash_amount", "margin", "losses"]
 # Days that are closer than this belong to one episode.
 _APART = pd.Timedelta(days=30)
 _LISTED = 5
+_RAISE_CASH = Message("cash.raise_cash")
 
 
 def cash_peaks(books: Books) -> pd.DataFrame:
@@ -35,17 +37,41 @@ def cash_episodes(books: Books) -> pd.DataFrame:
 
 
 def worst_weeks(days: pd.DataFrame) -> pd.DataFrame:
-    """From a hedge's book: the calendar weeks in which it lost most, by their last session."""
+    """From a hedge's book: the seven days in which it lost most, by their last session."""
     names = {"period_return": "week_return", "book_cost": "week_cost"}
-    weeks = days.rename(columns=names).assign(week_ending=days.index)
-    weeks = weeks.groupby(pd.DatetimeIndex(days.index).to_period("W"))
-    sums = weeks[["week_return", "holding_return", "week_cost"]].sum()
-    sums = sums.set_index(weeks["week_ending"].max())
+    weeks = days.rename(columns=names)[["week_return", "holding_return", "week_cost"]]
+    sums = weeks.rolling("7D").sum()[weeks["week_return"].notna()].rename_axis("week_ending")
     return sums.loc[_highest_apart(-sums["week_return"])]
 
 
-def margin_calls(run: Run) -> pd.DataFrame:
-    """A row for each strategy that held futures. `least_spare` is of cash less margin."""
+def cash_raising(run: Run) -> pd.DataFrame:
+    """A row for each day on which a strategy cut its position, lest it run short of cash.
+
+    `holding_sold` and `futures_cut` are shares by value. `call_avoided` says that
+    the futures of the night before would have needed more margin than it then had.
+    """
+    rows = []
+    sales = run.fills[run.fills["message"] == _RAISE_CASH.to_json()]
+    for name, dates in sales.groupby("strategy", sort=False)["date"]:
+        days = daily_rows(run, str(name))
+        cash = run.equity[run.equity["strategy"] == name].set_index("date")["futures_cash"]
+        gains = {"holding": days["holding"], "futures": days["index_move"] + days["basis"]}
+        holding, futures = (
+            (days[f"{k}_value"] / (days[f"{k}_value"].shift() + gain)).clip(upper=1).fillna(1)
+            for k, gain in gains.items()
+        )
+        for day in dates.unique():
+            is_avoided = 0 < futures[day] * cash[day] < days["margin"][day] <= cash[day]
+            rows.append((name, day, 1 - holding[day], 1 - futures[day], is_avoided))
+    columns = ["strategy", "date", "holding_sold", "futures_cut", "call_avoided"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def margin_calls(run: Run, raised: pd.DataFrame) -> pd.DataFrame:
+    """A row for each strategy that held futures. `least_spare` is of cash less margin.
+
+    `raised` is the run's `cash_raising`.
+    """
     nights, rows = run.equity.set_index("date"), {}
     calls = run.events[run.events["kind"] == "margin call"]
     for name, own in nights.groupby("strategy", sort=False):
@@ -57,7 +83,9 @@ def margin_calls(run: Run) -> pd.DataFrame:
             rows[name] = {"least_spare": least.min(), "least_spare_date": least.idxmin()}
             rows[name] |= {"margin_calls": len(called), "first_call": called.index.min()}
             rows[name] |= {"last_call": called.index.max()}
+            rows[name] |= {"cash_raising_days": (raised["strategy"] == name).sum()}
     columns = ["margin_calls", "first_call", "last_call", "least_spare", "least_spare_date"]
+    columns += ["cash_raising_days"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("strategy")
 
 

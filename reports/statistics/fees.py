@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from .history import net_values
 from .returns import Track, returns_of
 
 
@@ -16,6 +18,12 @@ def after_fees(track: Track, management: float, performance: float) -> Track:
     """
     if not (management or performance):
         return track
+    if track.own:
+        own = after_fees(track.own, management, performance)
+        kept = (net_values(own) / net_values(track.own))[track.lead]
+        kept = kept.reindex(net_values(replace(track, own=None)).index, method="ffill").fillna(1)
+        net = (1 + track.returns[track.lead]) * (kept / kept.shift()).fillna(1).iloc[1:] - 1
+        return replace(_with_lead(track, net.to_numpy()), own=own)
     gross, days = track.returns[track.lead], pd.DatetimeIndex(track.returns.index)
     assets, mark, values, year_before = 1.0, 1.0, [1.0], days[0].year
     for year, gain, span in zip(days.year, gross, track.spans, strict=True):
@@ -23,8 +31,11 @@ def after_fees(track: Track, management: float, performance: float) -> Track:
             assets, mark, year_before = values[-1], max(mark, values[-1]), year
         assets *= (1 + gain) * (1 - management * span)
         values.append(assets - performance * max(assets - mark, 0))
-    net = returns_of(pd.DataFrame(values))[0].to_numpy()
+    return _with_lead(track, returns_of(pd.DataFrame(values))[0].to_numpy())
+
+
+def _with_lead(track: Track, net: np.ndarray) -> Track:
     returns, excess = track.returns.copy(), track.excess.copy()
     returns[track.lead] = net
-    excess[track.lead] += net - gross
+    excess[track.lead] += net - track.returns[track.lead]
     return replace(track, returns=returns, excess=excess)

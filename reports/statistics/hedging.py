@@ -1,5 +1,6 @@
 """What a hedge cost, how well it held, and the cash that it needed."""
 
+import numpy as np
 import pandas as pd
 
 from ...data import load_rules, product_of
@@ -9,7 +10,8 @@ from ...strategies import Hedge, Hold
 from .returns import by_strategy, drawdowns
 from .valuations import as_valued, summed, valued_days
 
-TOP_UPS = {"daily": "D", "weekly": "W", "monthly": "M"}
+TOP_UPS = {"daily": 1, "weekly": 5, "monthly": 21}
+"""The most sessions from one top-up to the next."""
 
 Books = dict[str, pd.DataFrame]
 
@@ -133,11 +135,15 @@ def _limit_moves(days: pd.DataFrame) -> dict[str, float]:
 
 def _cash_needs(days: pd.DataFrame) -> dict[str, pd.Series]:
     """The futures' `losses_` since the last top-up, and as `cash_`, those and the margin over the
-    holding's value at that top-up."""
+    holding's value at that top-up. It is taken to be on the worst of the sessions that it could."""
+    lost = -(days["index_move"] + days["basis"])
+    ages = range(max(TOP_UPS.values()))
+    losses = np.column_stack([lost.shift(age) for age in ages]).cumsum(axis=1)
+    books = np.column_stack([days["book"].shift(age) for age in ages])
+    shares = np.nan_to_num((days[["margin"]].to_numpy() + losses) / books, nan=-np.inf)
     needs = {}
-    for name, period in TOP_UPS.items():
-        spans = pd.DatetimeIndex(days.index).to_period(period)
-        losses = -(days["index_move"] + days["basis"]).groupby(spans).cumsum()
-        share = (days["margin"] + losses) / days["book"].groupby(spans).transform("first")
-        needs |= {f"losses_{name}": losses, f"cash_{name}": share}
+    for name, sessions in TOP_UPS.items():
+        worst = np.arange(len(days)), shares[:, :sessions].argmax(axis=1)
+        needs[f"losses_{name}"] = pd.Series(losses[worst], days.index)
+        needs[f"cash_{name}"] = pd.Series(shares[worst], days.index)
     return needs

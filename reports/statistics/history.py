@@ -9,11 +9,20 @@ from .returns import Track
 _AT_PEAK = -1e-12
 
 
-def net_values(track: Track) -> pd.DataFrame:
-    """Of the lead and the benchmark, from 1 on the day that the track began."""
-    values = (1 + track.returns[track.pair]).cumprod()
+def net_values(track: Track, *names: str) -> pd.DataFrame:
+    """Of `names`, or of the lead and the benchmark, from 1 on the day that the track began.
+
+    Where the lead has a longer record, the others join it at its value on their first day.
+    """
+    values = (1 + track.returns[[*(names or track.pair)]]).cumprod()
     start = pd.DataFrame(1.0, pd.DatetimeIndex([track.began or values.index[0]]), values.columns)
-    return pd.concat([start, values])
+    values = pd.concat([start, values])
+    if track.own is None:
+        return values
+    own = net_values(track.own)[track.lead]
+    joined = own.reindex(values.index[:1], method="ffill").fillna(1).iloc[0]
+    values = (values * joined).reindex(own.index.union(values.index))
+    return values.assign(**{track.lead: own}).ffill(limit_area="inside")
 
 
 def by_month(returns: pd.Series) -> pd.DataFrame:

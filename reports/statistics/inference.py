@@ -96,15 +96,14 @@ def ratio_estimate(numerator: np.ndarray, denominator: np.ndarray, overlap: int 
     # The interval is where a r² - 2 b r + c is below zero.
     critical = special.stdtrit(count, LEVEL / 2)
     (c, b), (_, a) = np.outer(means, means) - critical**2 * covariance
-    root = max(b * b - a * c, 0) ** 0.5
-    if a > 0:
-        low, high = (b - root) / a, (b + root) / a
-    elif c > 0:
-        # Two rays, either side of zero. A denominator has the sign of its mean, which leaves one.
-        end = c / (b + np.copysign(root, value))
-        low, high = (end, np.inf) if value > 0 else (-np.inf, end)
-    else:
-        low, high = -np.inf, np.inf
+    low, high = sorted((b + side * max(b * b - a * c, 0) ** 0.5) / a for side in (-1, 1))
+    if a < 0:
+        # It is what lies outside those ends: the estimate's own ray, unless zero is in the other.
+        is_above, is_below = (
+            low < min(0, high) and value >= high,
+            high > max(0, low) and value <= low,
+        )
+        low, high = high if is_above else -np.inf, low if is_below else np.inf
     return Estimate(value, float(low), float(high), t, float(2 * special.stdtr(count, -abs(t))))
 
 
@@ -119,7 +118,7 @@ def ratio_interval(
 def loss_saved(losses: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """`baseline` less `losses`, or 0 where that is only rounding, which no test should judge."""
     saved = baseline - losses
-    return np.where(np.abs(saved) > _ROUNDING * baseline.mean(), saved, 0)
+    return np.where(np.abs(saved) > _ROUNDING * np.abs(baseline).mean(), saved, 0)
 
 
 def cosine_count(periods: int, overlap: int = 1) -> int:

@@ -7,8 +7,9 @@ from ...data import Rules
 from ...models.forecaster import EFFECT, UNTRAINED
 from .accuracy import basis_squares, interval_scores
 from .inference import loss_saved, mean_test
+from .multiple_testing import Sample, family_p_values
 
-_GAINS = ["model", "target", "horizon", "origins", "trained_ratio", "p_value"]
+_GAINS = ["model", "target", "horizon", "origins", "trained_ratio", "p_value", "family_p"]
 _EFFECTS = ["model", "target", "horizon", "inputs", "usual_effect", "latest_effect"]
 _INTERVAL = 80
 
@@ -18,6 +19,7 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
 
     The loss is the squared error for the `index` and for the `basis` of all months together. For
     the `size` of the index's move it is the 80% interval's score.
+    `family_p` allows for the horizons.
     """
     suffix, table = f"/{UNTRAINED}", []
     models = [n.removesuffix(suffix) for n in forecasts["model"].unique() if n.endswith(suffix)]
@@ -37,11 +39,15 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
             if target == "size" and model not in basis["model"].unique():
                 continue
             daily = pair.groupby(["horizon", "origin", "model"])["loss"].sum().unstack()
+            family, first = [], len(table)
             for horizon, days in daily.dropna().groupby("horizon"):
                 trained, untrained = days[model].to_numpy(), days[model + suffix].to_numpy()
                 ratio = trained.sum() / untrained.sum() if untrained.any() else np.nan
-                p_value = mean_test(loss_saved(trained, untrained), int(str(horizon)))
-                table.append((model, target, horizon, len(days), ratio, p_value))
+                saved, origins = loss_saved(trained, untrained), days.index.unique("origin")
+                family.append(Sample(origins.to_numpy(), saved, int(str(horizon))))
+                table.append([model, target, horizon, len(days), ratio, mean_test(*family[-1][1:])])
+            for row, p_value in zip(table[first:], family_p_values(family), strict=True):
+                row.append(p_value)
     return pd.DataFrame(table, columns=_GAINS)
 
 

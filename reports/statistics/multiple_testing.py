@@ -1,19 +1,50 @@
 """Tests of the best of several series, which allow for their number and for how alike they are."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy import special
 
-from .inference import LEVEL, cosine_count, projections, recolouring, varies
+from .inference import LEVEL, cosine_count, mean_test, projections, recolouring, varies
 
 _DRAWS = 10_000
+_FAMILY_DRAWS = 2000
 _COLUMNS_AT_ONCE = 500
 
 
-def bonferroni(p_values: pd.Series) -> pd.Series:
-    """Each times the number of tests that could be made. It suits tests on unlike samples."""
-    return (p_values * p_values.count()).clip(upper=1)
+class Sample(NamedTuple):
+    """A series whose mean is tested against zero."""
+
+    days: np.ndarray
+    values: np.ndarray
+    overlap: int
+
+
+def family_p_values(samples: Sequence[Sample]) -> np.ndarray:
+    """For each, `mean_test`'s p-value allowing for the others (Westfall and Young's minimum p).
+
+    That is the chance of so low a p among tests that are as correlated as these. It lies between
+    the test's own p and Bonferroni's, which is too strict where horizons overlap.
+    """
+    p_values = np.array([mean_test(one.values, one.overlap) for one in samples])
+    tested = [one for one, p in zip(samples, p_values, strict=True) if not np.isnan(p)]
+    if len(tested) < 2:
+        return p_values
+    days = np.unique(np.concatenate([one.days for one in tested]))
+    table = np.zeros((len(days), len(tested)))
+    for column, one in zip(table.T, tested, strict=True):
+        column[days.searchsorted(one.days)] = one.values - one.values.mean()
+    counts = np.array([cosine_count(len(one.values), one.overlap) for one in tested])
+    root = np.linalg.qr(projections(table, counts.max())[1:], mode="r")
+    draws = _normal_draws(counts.max() + 1, len(root)) @ root
+    weights = (np.arange(counts.max())[:, None] < counts) / counts
+    t = draws[:, 0] / np.sqrt(np.einsum("dct,dct,ct->dt", draws[:, 1:], draws[:, 1:], weights))
+    least = np.sort(2 * special.stdtr(counts, -np.abs(t)).min(axis=1))
+    simulated = (1 + least.searchsorted(p_values)) / (1 + len(least))
+    return np.clip(simulated, p_values, len(tested) * p_values)
 
 
 def spa_p_values(gains: np.ndarray, overlap: int = 1) -> np.ndarray:
@@ -57,7 +88,7 @@ def confidence_set(losses: np.ndarray, overlap: int = 1) -> np.ndarray:
         worse, better = np.transpose([*permutations(np.flatnonzero(kept), 2)])
         directions = _directions(losses[:, worse] - losses[:, better], count, overlap)
         clearest = directions[0].argmax()
-        if _max_t_p_values(directions, directions.any(axis=0))[clearest] >= LEVEL:
+        if _max_t_p_values(directions, np.ones(len(worse), bool))[clearest] >= LEVEL:
             break
         kept[worse[clearest]] = False
     return kept
@@ -79,8 +110,18 @@ def _max_t_p_values(directions: np.ndarray, is_rival: np.ndarray) -> np.ndarray:
     rivals, count = directions[:, is_rival], len(directions) - 1
     if not rivals.size:
         return np.ones(directions.shape[1])
-    turns = np.random.default_rng(0).normal(size=(_DRAWS, count + 1))
-    turns /= np.linalg.norm(turns, axis=1, keepdims=True)
+    turns = _unit_vectors(count + 1)
     batches = np.array_split(rivals, -(-rivals.shape[1] // _COLUMNS_AT_ONCE), axis=1)
     largest = np.sort(np.max([(turns @ batch).max(axis=1) for batch in batches], axis=0))
     return (1 + _DRAWS - largest.searchsorted(directions[0])) / (1 + _DRAWS)
+
+
+@lru_cache(maxsize=4)
+def _unit_vectors(size: int) -> np.ndarray:
+    draws = np.random.default_rng(0).normal(size=(_DRAWS, size))
+    return draws / np.linalg.norm(draws, axis=1, keepdims=True)
+
+
+@lru_cache(maxsize=2)
+def _normal_draws(rows: int, columns: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(size=(_FAMILY_DRAWS, rows, columns))

@@ -17,10 +17,14 @@ MIN_PERIODS = 60
 
 
 def quantstats_figures(track: Track) -> pd.DataFrame | None:
-    """A column for the lead and the benchmark. None for returns that it would take for prices."""
-    returns, excess = track.returns[track.pair], track.excess[track.pair]
-    like_prices = ((returns.min() >= 0) & (returns.max() >= 1)).any()
-    if len(returns) < MIN_PERIODS or excess[track.lead].std() <= FLAT or like_prices:
+    """A column for the lead, and for the benchmark if its returns are as frequent.
+
+    None for returns that it would take for prices.
+    """
+    whole, lead = track.whole, track.lead
+    tracks = {name: track for name in track.pair if whole.periods < 1.5 * track.periods}
+    tracks = {k: one for k, one in (tracks | {lead: whole}).items() if _is_usable(one.returns[k])}
+    if lead not in tracks or whole.excess[lead].std() <= FLAT:
         return None
     import matplotlib
 
@@ -29,7 +33,12 @@ def quantstats_figures(track: Track) -> pd.DataFrame | None:
         warnings.simplefilter("ignore")
         import quantstats
 
-        return pd.DataFrame({name: _figures(quantstats, track, name) for name in track.pair})
+        figures = {name: _figures(quantstats, one, name) for name, one in tracks.items()}
+    return pd.DataFrame(figures, columns=track.pair)
+
+
+def _is_usable(returns: pd.Series) -> bool:
+    return len(returns) >= MIN_PERIODS and not (returns.min() >= 0 and returns.max() >= 1)
 
 
 def _figures(qs: Any, track: Track, name: str) -> dict[str, float]:

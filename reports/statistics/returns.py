@@ -1,11 +1,12 @@
 """Return and risk, beside a passive alternative."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ...engine import Run
+from .benchmarks import MAX_DIVIDEND_YIELD, index_treatment, with_index_returns
 from .inference import MIN_OBSERVATIONS, Estimate, mean_estimate, ratio_estimate
 from .valuations import as_valued, valued_days
 
@@ -30,6 +31,15 @@ class Track:
     """The years in all, where the dates decide that and not the spans."""
     began: pd.Timestamp | None = None
     """The day from which the first return counts."""
+    own: "Track | None" = None
+    """The lead alone on all of its dates, where the benchmark lacks some of them."""
+    missing_yield: float = 0
+    """The most that the benchmark may leave out in dividends, a year."""
+
+    @property
+    def whole(self) -> "Track":
+        """What the lead's own figures come from."""
+        return self.own or self
 
     @property
     def periods(self) -> float:
@@ -87,14 +97,30 @@ def daily_returns(run: Run) -> pd.DataFrame:
 
 def track_of(run: Run, lead: str | None = None) -> Track:
     """Between the days on which `lead`, by default the report's, and its benchmark were valued."""
-    run = as_valued(run)
-    focus, equity = run.config.report, by_strategy(run.equity, "equity")
-    lead, benchmark = lead or str(focus.strategy), focus.passive
-    days = valued_days(run, lead, benchmark)
-    returns = compounded(returns_of(equity), days)
-    excess = returns - compounded(by_strategy(run.risk_free, "risk_free"), days)
-    spans = spans_between(days, equity.index, run.manifest.sessions_a_year)
-    return Track(returns, excess, lead, benchmark, spans, began=days[0])
+    return tracks_of(run, lead or str(run.config.report.strategy))[0]
+
+
+def tracks_of(run: Run, *leads: str) -> list[Track]:
+    """`track_of` for each."""
+    run, benchmark = with_index_returns(as_valued(run)), run.config.report.passive
+    daily, rates = daily_returns(run), by_strategy(run.risk_free, "risk_free")
+    sessions = pd.DatetimeIndex(run.equity["date"].unique())
+    is_lacking = index_treatment(run).get(str(benchmark)) == "lacking"
+
+    def between(days: pd.DatetimeIndex, lead: str, benchmark: str | None) -> Track:
+        returns = compounded(daily, days)
+        spans = spans_between(days, sessions, run.manifest.sessions_a_year)
+        return Track(
+            returns, returns - compounded(rates, days), lead, benchmark, spans, began=days[0]
+        )
+
+    tracks = []
+    for lead in leads:
+        shared, days = valued_days(run, lead, benchmark), valued_days(run, lead)
+        own = None if days.equals(shared) else between(days, lead, None)
+        track = between(shared, lead, benchmark)
+        tracks.append(replace(track, own=own, missing_yield=MAX_DIVIDEND_YIELD * is_lacking))
+    return tracks
 
 
 def sharpe(excess: np.ndarray, periods: float) -> np.ndarray:
@@ -142,22 +168,33 @@ def growth_figures(
 
 
 def judged(track: Track, *names: str) -> pd.DataFrame:
-    """One row for each of `names`, or for all. Alpha and beta are on excess returns."""
-    rows, periods = {}, track.periods
-    for name, own in track.returns[[*(names or track.returns)]].items():
-        excess = track.excess[name].to_numpy()
-        is_benchmark = name == track.benchmark
-        alpha, beta = (Estimate(0.0), Estimate(1.0)) if is_benchmark else regression(excess, track)
-        ratio = sharpe_estimate(excess, periods)
+    """One row for each of `names`, or for all. Alpha and beta are on excess returns.
+
+    The lead's own figures are on all of its dates, and `shared_cagr` on the benchmark's. Where
+    an alpha is significant only if the benchmark has its dividends, `alpha_p` is NaN, and
+    `alpha_from_dividends` is as much as those could explain.
+    """
+    rows = {}
+    for name in names or track.returns:
+        whole, excess = track.whole if name == track.lead else track, track.excess[name]
+        ratio = sharpe_estimate(whole.excess[name].to_numpy(), whole.periods)
         is_bounded = np.isfinite(ratio.high - ratio.low)
+        alpha, beta = Estimate(0.0), Estimate(1.0)
+        if name != track.benchmark:
+            alpha, beta = regression(excess.to_numpy(), track)
+        dividends = beta.value * track.missing_yield
+        is_doubtful = 0 < alpha.low <= dividends or dividends <= alpha.high < 0
+        shared = growth_figures(track.returns[name], excess, track.periods, track.years)
         rows[name] = {
-            **growth_figures(own, track.excess[name], periods, track.years),
+            **growth_figures(whole.returns[name], whole.excess[name], whole.periods, whole.years),
             **(ratio if is_bounded else Estimate(ratio.value)).named("sharpe"),
-            "probabilistic_sharpe": probabilistic_sharpe(excess),
+            "probabilistic_sharpe": probabilistic_sharpe(whole.excess[name].to_numpy()),
             **alpha.named("alpha"),
-            "alpha_t": alpha.t,
-            "alpha_p": alpha.p_value,
+            "alpha_t": np.nan if is_doubtful else alpha.t,
+            "alpha_p": np.nan if is_doubtful else alpha.p_value,
+            "alpha_from_dividends": dividends if is_doubtful else np.nan,
             **beta.named("beta"),
+            "shared_cagr": shared["cagr"],
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
@@ -188,12 +225,18 @@ def coefficient_series(excess: np.ndarray, passive: np.ndarray) -> tuple[np.ndar
 
 
 def by_year(track: Track) -> pd.DataFrame:
-    """The lead in each calendar year. A part of a year is not annualised."""
-    rows = {}
-    for year, returns in track.returns.groupby(pd.DatetimeIndex(track.returns.index).year):
-        excess, periods = track.excess.loc[returns.index], periods_of(track.spans[returns.index])
-        own, *passive = (growth_figures(returns[k], excess[k], periods) for k in track.pair)
-        other = passive[0]["total_return"] if passive else np.nan
+    """The lead in each calendar year. A part of a year is not annualised.
+
+    The benchmark's return is given where it covers the same part, to within a week.
+    """
+    rows, whole, lead = {}, track.whole, track.lead
+    own_years, shared_years = _years_covered(whole), _years_covered(track)
+    is_alike = ((own_years - shared_years).abs() <= pd.Timedelta(days=7)).all(axis="columns")
+    passive = (1 + track.returns[track.pair[-1]]).groupby(_year_of(track)).prod() - 1
+    for year, returns in whole.returns[lead].groupby(_year_of(whole)):
+        excess, spans = whole.excess[lead][returns.index], whole.spans[returns.index]
+        own = growth_figures(returns, excess, periods_of(spans))
+        other = passive[year] if track.benchmark and is_alike[year] else np.nan
         rows[year] = {
             "periods": len(returns),
             "total_return": own["total_return"],
@@ -205,8 +248,29 @@ def by_year(track: Track) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
 
 
+def _year_of(track: Track) -> pd.Index:
+    return pd.DatetimeIndex(track.returns.index).year
+
+
+def _years_covered(track: Track) -> pd.DataFrame:
+    """By year, when its first return began and its last one ended."""
+    ends = track.returns.index.to_series()
+    spans = pd.DataFrame(
+        {"first": ends.shift(fill_value=track.began or ends.iloc[0]), "last": ends}
+    )
+    return spans.groupby(_year_of(track)).agg({"first": "min", "last": "max"})
+
+
 def rolling_year(track: Track) -> dict[str, pd.DataFrame]:
     """Sharpe, volatility and beta over each trailing year, however many returns it has."""
+    tables = _rolling_year(track)
+    for name, own in _rolling_year(track.own).items() if track.own else ():
+        others = tables.get(name, own).drop(columns=track.lead)
+        tables[name] = own.join(others, how="outer").ffill(limit_area="inside")
+    return tables
+
+
+def _rolling_year(track: Track) -> dict[str, pd.DataFrame]:
     clock, slack = track.spans.cumsum(), track.spans.median() / 2
     if (is_full := (clock > 1 - slack).to_numpy()).sum() < 2:
         return {}

@@ -10,9 +10,10 @@ from ...data.table_formats import as_json
 from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
 from .accuracy import basis_errors, forecast_errors
+from .benchmarks import with_index_returns
 from .cash import cash_figures
 from .enhancing import enhanced_days, enhancement_figures, enhancement_years
-from .episodes import cash_episodes, cash_peaks, margin_calls
+from .episodes import cash_episodes, cash_peaks, cash_raising, margin_calls
 from .hedging import Books, books_of, hedge_figures, hedge_years
 from .learning import input_effects, network_gains
 from .savings import choice_gaps, control_gaps, gap_figures, gap_years
@@ -44,6 +45,7 @@ class Findings:
     cash_peaks: pd.DataFrame
     cash_episodes: pd.DataFrame
     margin_calls: pd.DataFrame
+    cash_raising: pd.DataFrame
     books: Books
     """The days of each strategy in `hedges`."""
     enhanced: Books
@@ -98,6 +100,7 @@ class Findings:
             "cash_peaks": as_json(self.cash_peaks),
             "cash_episodes": as_json(self.cash_episodes),
             "margin_calls": as_json(self.margin_calls, "index"),
+            "cash_raising": as_json(self.cash_raising),
             "profit": as_json(self.profit, "index"),
             "events": as_json(self.events.drop(columns="message")),
             "notes": self.run.manifest.notes,
@@ -106,14 +109,14 @@ class Findings:
 
 def findings(run: Run) -> Findings:
     """Forecasts count from the config's `start`, as trades do."""
-    run = between(run, *span_of(run))
+    run = with_index_returns(between(run, *span_of(run)))
     spot, rules = run.config.spot, load_rules(run.config.rules, stored=True)
     profit = run.profit.groupby("strategy", sort=False).sum(numeric_only=True)
     books, enhanced = books_of(run), enhanced_days(run)
-    choices, controls = choice_gaps(run), control_gaps(run)
+    choices, controls, raised = choice_gaps(run), control_gaps(run), cash_raising(run)
     return Findings(
         run,
-        forecast_errors(run.forecasts),
+        forecast_errors(run.forecasts, spot),
         basis_errors(run.forecasts, spot, rules=rules),
         network_gains(run.forecasts, spot, rules),
         input_effects(run.details),
@@ -132,7 +135,8 @@ def findings(run: Run) -> Findings:
         enhancement_years(run, enhanced),
         cash_peaks(books),
         cash_episodes(books),
-        margin_calls(run),
+        margin_calls(run, raised),
+        raised,
         books,
         enhanced,
     )

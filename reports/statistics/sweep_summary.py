@@ -7,8 +7,17 @@ import pandas as pd
 
 from ...engine import Sweep
 from ...engine.sweeps.sweeper import Accounts
+from .benchmarks import MAX_DIVIDEND_YIELD
+from .hedge_sweep import CostWalk, cost_figures, cost_walk, daily_costs
+from .inference import loss_saved
 from .multiple_testing import spa_p_values
-from .overfitting import best_before, luck_hurdle, overfitting_probability, without_market
+from .overfitting import (
+    best_before,
+    luck_hurdle,
+    overfitting_of_means,
+    overfitting_probability,
+    without_market,
+)
 from .returns import (
     Track,
     coefficient_series,
@@ -44,11 +53,11 @@ class Walk:
 class SweepFindings:
     sweep: Sweep
     leaderboard: pd.DataFrame
-    """By trial, from the best edge to the worst. `edge` and `sharpe` are yearly."""
+    """By trial, from the best edge or the lowest cost. `edge` and `sharpe` are yearly."""
     luck_hurdle: float
     """The yearly edge that the best trial would be expected to show by luck alone."""
     overfitting: float
-    walk: Walk | None
+    walk: Walk | CostWalk | None
     """None if the sweep is too short."""
 
     @property
@@ -63,20 +72,22 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
     if sweep.benchmark:
         passive, passive_rates = _returns_and_rates(sweep.benchmark, sweep.valued)
         passive = passive - passive_rates
-    spans = spans_between(sweep.valued, sweep.strategy.equity.index, sweep.sessions_a_year)
+    spans = _spans(sweep, sweep.valued)
     active = without_market(excess.to_numpy(), passive.to_numpy()).T
     edges = np.array([sharpe(own, 1) for own in active])
-    alphas = [coefficient_series(excess[k].to_numpy(), passive[k].to_numpy())[0] for k in excess]
     hurdle, year = luck_hurdle(edges), periods_of(spans)
-    figures = pd.DataFrame(
-        [growth_figures(returns[trial], excess[trial], year) for trial in returns], returns.columns
-    ).assign(
+    board = sweep.settings.join(_own_figures(sweep)).assign(
         alpha=active.mean(axis=1) * year,
         edge=edges * year**0.5,
         deflated_sharpe=[probabilistic_sharpe(own, hurdle) for own in active],
-        spa_p=spa_p_values(np.transpose(alphas)),
     )
-    board = sweep.settings.join([figures, sweep.strategy.counts])
+    board = board.join(sweep.strategy.counts)
+    if sweep.hedge:
+        board = board.join(cost_figures(sweep, sweep.hedge))
+        if is_ranked_by_cost(sweep):
+            return _by_cost(sweep, board, daily_costs(sweep.hedge), hurdle * year**0.5)
+    gains = [_alphas(excess[k], passive[k], _missing_yield(sweep) / year) for k in excess]
+    board = board.assign(spa_p=spa_p_values(np.transpose(gains)))
     board = board.sort_values("edge", ascending=False, kind="stable")
     differ = board["edge"].nunique(dropna=False) > 1
     return SweepFindings(
@@ -86,6 +97,47 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
         overfitting_probability(excess.to_numpy(), passive.to_numpy()) if differ else np.nan,
         _walk(sweep, (excess, rates), (passive, passive_rates), spans, int(board.index[0])),
     )
+
+
+def is_ranked_by_cost(sweep: Sweep) -> bool:
+    """It is of a hedge that does not time the market."""
+    return bool(sweep.hedge and not sweep.hedge.is_timed and len(daily_costs(sweep.hedge)))
+
+
+def _by_cost(
+    sweep: Sweep, board: pd.DataFrame, costs: pd.DataFrame, hurdle: float
+) -> SweepFindings:
+    """Each trial is set against the average one, since the benchmark need not be a hedge."""
+    saved = loss_saved(costs.to_numpy(), costs.mean(axis="columns").to_numpy()[:, None])
+    board = board.assign(spa_p=spa_p_values(saved))
+    board = board.sort_values(["yearly_cost", "tracking_error"], kind="stable")
+    days, year = pd.DatetimeIndex(costs.index), sweep.sessions_a_year
+    starts = choice_days(days, np.arange(1, len(days) + 1) / year)
+    walk = cost_walk(pd.DataFrame(saved, days), starts, year) if len(starts) else None
+    overfitting = overfitting_of_means(saved) if saved.any() else np.nan
+    return SweepFindings(sweep, board, hurdle, overfitting, walk)
+
+
+def _own_figures(sweep: Sweep) -> pd.DataFrame:
+    returns, rates = _returns_and_rates(sweep.strategy, sweep.own_valued)
+    year, excess = periods_of(_spans(sweep, sweep.own_valued)), returns - rates
+    return pd.DataFrame(
+        [growth_figures(returns[k], excess[k], year) for k in returns], returns.columns
+    )
+
+
+def _spans(sweep: Sweep, days: pd.DatetimeIndex) -> pd.Series:
+    return spans_between(days, sweep.strategy.equity.index, sweep.sessions_a_year)
+
+
+def _missing_yield(sweep: Sweep) -> float:
+    return MAX_DIVIDEND_YIELD * sweep.lacks_dividends
+
+
+def _alphas(excess: pd.Series, passive: pd.Series, missing_yield: float) -> np.ndarray:
+    """A series whose mean is alpha, less all that the benchmark's dividends could explain."""
+    alphas, betas = coefficient_series(excess.to_numpy(), passive.to_numpy())
+    return alphas - max(betas.mean(), 0) * missing_yield
 
 
 def choice_days(days: pd.DatetimeIndex, years: np.ndarray) -> np.ndarray:
@@ -115,5 +167,12 @@ def _walk(sweep: Sweep, own: _Pair, theirs: _Pair, spans: pd.Series, best: int) 
         surplus[name] = table.to_numpy()[rows, columns]
         rates[name] = free.to_numpy()[rows, columns]
     spans = spans.iloc[starts[0] :]
-    track = Track(surplus + rates, surplus, WALKED, PASSIVE if sweep.benchmark else None, spans)
+    track = Track(
+        surplus + rates,
+        surplus,
+        WALKED,
+        PASSIVE if sweep.benchmark else None,
+        spans,
+        missing_yield=_missing_yield(sweep),
+    )
     return Walk(pd.Series(picks + 1, days[starts], name="trial"), track, judged(track))

@@ -8,7 +8,8 @@ import pandas as pd
 from ...data import load_rules, product_of
 from ...engine import Run
 from ...engine.run_folder import ROLL
-from .returns import Track, by_strategy, daily_returns, judged, regression, track_of
+from .benchmarks import with_index_returns
+from .returns import Track, by_strategy, daily_returns, judged, regression, tracks_of
 from .valuations import summed
 
 _BP = 1e4
@@ -18,9 +19,26 @@ def performance(run: Run) -> pd.DataFrame:
     """One row a strategy: return, risk and costs, with alpha against the run's benchmark."""
     if run.equity.empty:
         return pd.DataFrame()
-    tracks = {name: track_of(run, name) for name in run.equity["strategy"].unique()}
+    run, names = with_index_returns(run), run.equity["strategy"].unique()
+    tracks = dict(zip(names, tracks_of(run, *names), strict=True))
     figures = pd.concat(judged(track, name) for name, track in tracks.items())
-    return figures.join(_costs(run, tracks, figures["alpha"]))
+    return figures.join([_costs(run, tracks, figures["alpha"]), solvency(run)])
+
+
+def solvency(run: Run) -> pd.DataFrame:
+    """By strategy, its equity at the start and at the end, and the first day that it had none.
+
+    Compounded figures stop at -100% on that day, however much more was lost.
+    """
+    equity = by_strategy(run.equity, "equity")
+    return pd.DataFrame(
+        {
+            "starting_equity": equity.iloc[0],
+            "lowest_equity": equity.min(),
+            "final_equity": equity.iloc[-1],
+            "insolvent_on": (equity <= 0).idxmax().where((equity <= 0).any()),
+        }
+    )
 
 
 def strategy_years(run: Run) -> pd.DataFrame:

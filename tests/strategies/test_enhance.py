@@ -36,7 +36,11 @@ def test_it_buys_its_equity_in_the_month_with_the_deepest_discount_a_year(settin
 def test_it_earns_a_planted_discount_over_the_total_return_index():
     result = enhanced(tables := three_tables((0, 0.08, 0)))
     figures = enhancement_figures(result).loc["enhance"]
-    assert [figures.excess, figures.discount_earned] == pytest.approx([0.08, 0.08], abs=0.012)
+    # It buys at the second close, and so misses the index's first move.
+    index = result.controls.query("control == 'index'")["equity"].to_numpy()
+    missed = (index[1] / index[0]) ** (243 / (len(index) - 1))
+    gain = (1 + figures.cagr) * missed / (1 + figures.index_cagr) - 1
+    assert [gain, figures.discount_earned] == pytest.approx([0.08, 0.08], abs=0.012)
     assert figures.tracking_error < 0.01
     index = tables["spot"].query("symbol == 'H00905'").set_index("date").close["2022-04-06":]
     growth = (index.iloc[-1] / index.iloc[0]) ** (243 / (len(index) - 1))

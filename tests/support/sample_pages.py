@@ -24,6 +24,7 @@ _GRID = {"strategies.long-short.band": [0.1, 0.5], "strategies.long-short.full_s
 TYPED = {
     "comparison": ["title", "account.cash", "start"],
     "sweep": ["band", "full_signal"],
+    "hedge sweep": ["share", "contract", "front", "farthest"],
     "forecast sweep": ["window_days"],
 }
 
@@ -81,6 +82,14 @@ def swept(is_traded):
     return sweep(plain_config(**settings, sweep=_GRID), market(), jobs=1)
 
 
+@cache
+def swept_hedge():
+    grid = {"strategies.hedge.share": [1, 0.5], "strategies.hedge.contract": ["front", "farthest"]}
+    strategies = {"hedge": _HEDGE, "hold": {"holding": "H00300"}}
+    config = plain_config(forecast_from="2021-07-01", strategies=strategies, sweep=grid)
+    return sweep(config, market(), jobs=1)
+
+
 def weekly(count=80, last="2024-06-28"):
     """A fund's values and its benchmark's."""
     steps = np.random.default_rng(0).normal(0.002, 0.02, (count, 2)) @ [[1, 0.6], [0, 0.8]]
@@ -130,6 +139,7 @@ PAGES = {
         {"A": hedges(), "B": hedges("Demo", 30_000_000)}, language=language
     ),
     "sweep": lambda language: sweep_report(swept(True), language=language),
+    "hedge sweep": lambda language: sweep_report(swept_hedge(), language=language),
     "forecast sweep": lambda language: sweep_report(swept(False), language=language),
     "first paper": lambda language: sf_reproduction(first_paper(), language),
     "second paper": lambda language: combination_reproduction(second_paper(), language),

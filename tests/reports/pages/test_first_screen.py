@@ -47,9 +47,9 @@ def test_a_hedge_opens_with_its_cost_and_the_day_of_its_peak_of_cash(called):
     cost = -((profit["basis"] + profit["fees"] + profit["slippage"]) / holding).mean() * 243
     needs = {}
     for day in holding.index:
-        week = slice(day - pd.Timedelta(days=day.weekday()), day)
-        lost = -(profit["index_move"] + profit["basis"])[week].sum()
-        needs[day] = (margin[day] + lost) / holding[week].iloc[0]
+        lost = -(profit["index_move"] + profit["basis"])
+        starts = holding[:day].index[-5:]
+        needs[day] = max((margin[day] + lost[start:day].sum()) / holding[start] for start in starts)
     worst, told = max(needs, key=needs.get), headlines(called)
     assert f"{abs(cost):.2%} a year" in told["What did the hedge (front-month) cost?"]
     peak = f"{needs[worst]:.0%} of the holding, on {worst.date()}"
@@ -85,16 +85,14 @@ def test_an_episode_is_listed_once_however_many_of_its_days_were_bad():
     assert listed[["cash_share", "cash_amount"]].to_numpy().tolist() == [[0.35, 9], [0.2, 9]]
 
 
-def test_the_worst_weeks_are_losses_dated_by_their_last_session():
+def test_the_worst_weeks_may_span_a_weekend():
     days = pd.DataFrame({"period_return": 0.0001}, pd.bdate_range("2024-01-01", "2024-04-03"))
-    days.loc[pd.to_datetime(["2024-01-09", "2024-01-16", "2024-04-01"])] = [
-        [-0.02],
-        [-0.01],
-        [-0.03],
-    ]
+    losses = {"2024-01-12": -0.02, "2024-01-15": -0.01, "2024-04-01": -0.025}
+    days.loc["2024-01-16":"2024-01-18"] = 0.0002
+    days.loc[pd.to_datetime([*losses]), "period_return"] = [*losses.values()]
     weeks = worst_weeks(days.assign(holding_return=0.0, book_cost=0.0))["week_return"]
     assert weeks.rename(lambda day: f"{day:%m-%d}").to_dict() == pytest.approx(
-        {"04-03": -0.0298, "01-12": -0.0196}
+        {"01-15": -0.0297, "04-01": -0.0246}
     )
 
 
@@ -115,7 +113,9 @@ def test_the_years_add_up_to_the_whole_and_a_year_with_no_saving_is_named():
         saving_years=found.saving_years.assign(cost_saved=[0.05, -0.001]),
     )
     line = run_answers(uneven, Words())[0].lines[1]
-    assert "saved 1.42% a year" in line and line.endswith("It saved nothing in 2022.")
+    assert "saved 1.42% a year" in line and line.endswith("0.10% more in 2022.")
+    even = replace(uneven, saving_years=found.saving_years.assign(cost_saved=[0.05, -0.0001]))
+    assert run_answers(even, Words())[0].lines[1].endswith("nothing in 2022.")
 
 
 @pytest.mark.parametrize(
@@ -170,13 +170,15 @@ def test_the_basis_comes_first_and_its_tests_share_the_level():
     report = tearsheet(forecasts())
     found = report.findings
     assert "The basis:" in next(filter(None, report.page.sections[0].content)).title
+    tested = tearsheet(hedges()).findings.spot_errors.dropna(subset="p_value")
+    assert (tested["family_p"] > tested["p_value"]).all() and len(tested) > 1
 
     def verdict(ratio, p):
-        rows = found.pooled_basis.head(1).assign(subject="IF all months", mse_ratio=ratio, mse_p=p)
-        rows = pd.concat([rows, rows.assign(horizon=99, mse_p=0.5)])
+        rows = found.pooled_basis.head(1).assign(subject="IF all months", mse_ratio=ratio)
+        rows = rows.assign(mse_p=0.01, mse_family_p=p)
         return run_answers(replace(found, basis_errors=rows), Words())[0].headline.split(".")[0]
 
-    told = [verdict(0.5, 0.02), verdict(0.5, 0.03), verdict(1.5, 0.02)]
+    told = [verdict(0.5, 0.04), verdict(0.5, 0.06), verdict(1.5, 0.04)]
     assert told == ["Basis: yes", "Basis: no edge shown", "Basis: worse"]
 
 

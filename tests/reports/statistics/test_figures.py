@@ -167,7 +167,7 @@ def test_the_mean_test_rejects_about_one_time_in_twenty_when_there_is_nothing(ov
 
 
 def test_hedge_cost_and_cash_needed_by_hand(result):
-    # Thursday to Tuesday; the book is 100 throughout, and margin 10.
+    # Thursday to Tuesday; the book is 100 throughout, and margin 10. A week spans the weekend.
     base = {
         "strategy": "hedge",
         "date": pd.to_datetime(
@@ -189,7 +189,7 @@ def test_hedge_cost_and_cash_needed_by_hand(result):
         equity=pd.DataFrame(base | {"equity": 130, "cash": [30, 26, 23, 18, 19], "margin": 10}),
     )
     figures = hedge_figures(made_up).loc["hedge"]
-    assert figures[["cash_daily", "cash_weekly", "cash_monthly"]].tolist() == [0.15, 0.17, 0.22]
+    assert figures[["cash_daily", "cash_weekly", "cash_monthly"]].tolist() == [0.15, 0.22, 0.22]
     assert figures.yearly_cost == -figures.book_return == pytest.approx(0.01 / 4 * 243)
     assert (figures.limit_move_call, figures.worst_limit_move_call) == (2, 3)
     assert (figures.cash_99, figures.cash_breaches) == (pytest.approx(0.16), 1)

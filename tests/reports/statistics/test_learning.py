@@ -20,7 +20,7 @@ def test_a_gain_is_the_ratio_of_squared_errors_on_the_days_that_both_have():
     forecasts = pd.concat([trained, untrained, trained.assign(model="other")], ignore_index=True)
     (gain,) = network_gains(forecasts, "000300").itertuples(index=False)
     assert gain[:4] == ("m", "index", 1, 100)
-    assert gain[4:] == pytest.approx((0.25, mean_test(3 * misses[1:] ** 2)))
+    assert gain[4:6] == pytest.approx((0.25, mean_test(3 * misses[1:] ** 2)))
 
 
 def test_effects_are_summed_up_by_their_size_and_their_latest_value():
