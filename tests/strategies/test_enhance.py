@@ -42,7 +42,7 @@ def test_it_earns_a_planted_discount_over_the_total_return_index():
     gain = (1 + figures.cagr) * missed / (1 + figures.index_cagr) - 1
     assert [gain, figures.discount_earned] == pytest.approx([0.08, 0.08], abs=0.012)
     assert figures.tracking_error < 0.01
-    index = tables["spot"].query("symbol == 'H00905'").set_index("date").close["2022-04-06":]
+    index = tables["spot"].query("symbol == 'H00905'").set_index("date").close["2022-04-01":]
     growth = (index.iloc[-1] / index.iloc[0]) ** (243 / (len(index) - 1))
     assert figures.index_cagr == pytest.approx(growth - 1)
     assert_reconciles(result, tables)
