@@ -201,6 +201,6 @@ def _notes(one: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) ->
         "carried": int((~shared.isin(one.values.index)).sum()),
         # The lead's own figures leave out none.
         "unshared": 0 if is_lead else len(own) - len(inside),
-        "joined": 0 if is_lead else len(inside.difference(shared)),
+        "joined": len(inside.difference(shared)),
     }
     return notes + [say(key, subject=one.name, count=n) for key, n in counts.items() if n]

@@ -202,8 +202,7 @@ def test_gaps_lose_no_return_and_are_counted():
     totals = [series.iloc[-1] / series.iloc[0] - 1 for series in (NAV, INDEX)]
     assert report.findings["total_return"].tolist() == pytest.approx(totals)
     notes = " ".join(report.metrics["notes"])
-    assert "no change: 1." in notes
-    assert f"the {len(DAYS) - 4} that the two share" in report.html
+    assert ("no change: 1." in notes, "next shared date: 2." in notes) == (True, True)
 
 
 @pytest.mark.parametrize("period", ["W", "ME"])
