@@ -26,6 +26,7 @@ from basisline.engine import (
     paper_fill,
     paper_init,
     paper_revise,
+    paper_set,
     paper_statement,
     paper_step,
 )
@@ -120,6 +121,9 @@ class Month:
                 amount = side * round(self.desk.equity(day) * self.rng.uniform(0.02, 0.13), 2)
                 self.desk.bank.cash += amount
                 self.run(paper_cash, amount)
+        if self.happens("new settings", 0.015):
+            band = round(self.rng.uniform(0.01, 0.05), 3)
+            self.run(paper_set, {"strategies.hedge.rebalance_band": band}, tonight=True)
         if self.prices is not self.true_prices and self.happens("corrected prices", 0.3):
             self.prices = self.true_prices
             self.run(paper_revise, self.prices, jobs=1, cache=self.folder)
@@ -211,7 +215,7 @@ class Month:
         options = {"jobs": 1, "cache": self.folder, "accept_gaps": accept_gaps}
         done, desk = self.run(paper_step, None, self.prices, **options), self.desk
         if done.missing:
-            assert may_refuse, [*map(str, done.missing)]
+            assert may_refuse and not desk.working, [*map(str, done.missing)]
             self.seen["evenings refused"] += 1
             return None
         self.seen["evenings checked"] += 1
