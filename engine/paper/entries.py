@@ -70,11 +70,29 @@ def paper_cash(
     strategy: str | None = None,
     again: bool = False,
 ) -> StandingOrders | None:
-    """Records a subscription, or a redemption if negative, after the close of `day`.
+    """Record a subscription or a redemption.
 
-    By default that is the latest session to have opened. The same amount as the day already has is
-    refused, unless it was paid `again`. Returns the new orders, or None if it counts only in a
-    later sheet.
+    Parameters
+    ----------
+    account
+        The account's folder.
+    amount
+        In the account's currency, and negative for a redemption.
+    day
+        It counts after this close. By default, that of the latest session to have opened.
+    strategy
+        Whose it is. By default, the one that the report leads with.
+    again
+        It is a second one. Without this, the same amount as is already recorded is refused.
+
+    Returns
+    -------
+    StandingOrders or None
+        The new orders, or None if it counts only in a later sheet.
+
+    Examples
+    --------
+    >>> paper_cash("my-hedge", -5_000_000)  # doctest: +SKIP
     """
     with open_account(account, "cash") as paper:
         book, date = RealBook(paper, strategy), _session(paper, day)[1]

@@ -75,11 +75,38 @@ def paper_step(
     cache: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Step:
-    """Books each session that has closed, through `until`, and writes the next one's orders.
+    """Book each session that has closed, and write the next one's orders.
 
-    A day with incomplete data, or a real book's day with no statement, waits until a later one is
-    complete, unless `accept_gaps` is set. A figure that cannot be true raises
-    ImpossibleDataError, and nothing is booked.
+    Parameters
+    ----------
+    account
+        The account's folder.
+    until
+        The last day to book. By default, the last close.
+    store
+        A store's folder or a market, in place of the account's own.
+    fetch, mirror, cffex_url
+        Whether to download the new days first, and from where.
+    accept_gaps
+        Book the last day although its data is incomplete or its statement is missing.
+    webhook, webhook_kind, webhook_secret, webhook_keyword
+        Where to send the evening's message. See docs/messages.md.
+    jobs, cache, progress
+        As for `run`.
+
+    Returns
+    -------
+    Step
+        Its `sheet` has the orders, or else `missing` says why there are none.
+
+    Raises
+    ------
+    ImpossibleDataError
+        For a figure that cannot be true. Nothing is then booked.
+
+    Examples
+    --------
+    >>> paper_step("my-hedge", fetch=True).sheet.orders  # doctest: +SKIP
     """
     if (mirror or cffex_url) and not fetch:
         raise InputError("A mirror is given, and nothing is downloaded. Add --fetch.")

@@ -54,11 +54,31 @@ def paper_statement(
     new_broker: bool = False,
     adopt: bool = False,
 ) -> Reconciliation:
-    """Books the fills, fees and transfers in statements, or in folders of them: all, or none.
+    """Book a broker's statements, all or none. From its first, a strategy follows a real book.
 
-    One that the account has seen changes nothing, even if it was corrected since, unless it now
-    `replaces` that correction. One of another broker account is taken only with `new_broker`.
-    With `adopt`, the futures become those of the latest one, at its settlement prices.
+    Parameters
+    ----------
+    account
+        The account's folder.
+    *files
+        Statements, or folders of them. One that the account has seen changes nothing.
+    strategy
+        Whose they are. By default, the one that the report leads with.
+    replaces
+        Go back to a statement that has since been corrected.
+    new_broker
+        Accept another broker account than before.
+    adopt
+        Make the futures those of the latest statement, at its day's settlement prices.
+
+    Returns
+    -------
+    Reconciliation
+        What was read, and where the account differs from it.
+
+    Examples
+    --------
+    >>> paper_statement("my-hedge", "statements").differences  # doctest: +SKIP
     """
     if not files:
         raise InputError("Name a statement's file, or a folder of them.")
