@@ -13,7 +13,7 @@ from .account import PaperAccount
 from .estimates import estimate_warnings
 from .handout.order_text import lack_text
 from .handout.sheet import StandingOrders, standing_orders
-from .journal.notices import days_named, last_notes
+from .journal.notices import last_notes
 from .journal.real_book import waiting_entries
 from .journal.settings import waiting_changes
 from .night import Night, nights_of
@@ -79,12 +79,7 @@ def evening_of(paper: PaperAccount, calendar: Calendar, doubts: list[Message]) -
         missing = [Message.of("paper.step_again", command=paper.command("step"))]
     nights = [*nights_of(paper, given)]
     alerts = [
-        *(
-            Message.of("book.assumed_filled", strategy=name, days=days_named(days))
-            for name, one in reconcilers.items()
-            if len(days := one.unstated(paper.booked_through))
-            and not [*one.gaps(paper.booked_through)]
-        ),
+        *(note for one in reconcilers.values() for note in one.assumptions()),
         *map(lack_text, missing),
         *(sheet.change_texts() if sheet and sheet.is_withdrawn else ()),
         *(text for night in nights for text in transfer_text(night, paper.booked_through)),

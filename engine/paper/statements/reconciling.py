@@ -89,6 +89,12 @@ class Reconciler:
         stated = [date for date in self.days if date <= through]
         return self._calendar.between(stated[-1] if stated else through, through)[1:]
 
+    def assumptions(self) -> Iterator[Message]:
+        """That the sheets filled, on the sessions since the last statement that were accepted."""
+        days = self.unstated(self._paper.booked_through)
+        if len(days := days[days <= to_day(self._accepted)]):
+            yield Message.of("book.assumed_filled", strategy=self._strategy, days=days_named(days))
+
     def gaps(self, due: dt.date) -> Iterator[Message]:
         """The doubts that `--accept-gaps` lifts, as far as it has not."""
         if due > self._accepted and len(days := self.unstated(due)):
