@@ -11,6 +11,7 @@ from .dates_numbers import utc_clock
 
 # From 1980 to 2033. A larger number of ten digits may be a date and an hour, as in 2023010309.
 _UNIX_SECONDS = (3.2e8, 2e9)
+_UNIX_TIME = re.compile(r"(-?\d{9,19})(?:\.\d+)?")
 _DAY = pd.Timedelta(days=1)
 # In UTC: the midnights and the early opens of exchanges whose date is then already the next.
 _EASTERN_STARTS = [pd.Timedelta(hours=hours) for hours in (*range(10, 24), 18.5)]
@@ -25,13 +26,14 @@ def utc_times(cells: pd.Series, dates: pd.Series) -> pd.Series:
     `dates` are the cells' dates as they are written.
     """
     which, spellings = cells.factorize()
-    numbers = [re.fullmatch(r"(-?\d{9,19})(?:\.\d+)?", ungrouped(text)) for text in spellings]
+    texts = spellings.tolist()
+    numbers = [_UNIX_TIME.fullmatch(ungrouped(text)) for text in texts]
     if counts := [int(number[1]) for number in numbers if number]:
         for per_second in (1, 10**3, 10**6, 10**9):
             if _UNIX_SECONDS[0] < max(counts) / per_second < _UNIX_SECONDS[1]:
                 seconds = [number and int(number[1]) // per_second for number in numbers]
                 return pd.Series(np.array([*seconds, None], "datetime64[s]")[which], cells.index)
-    return dates + np.array([*map(utc_clock, spellings), None], "timedelta64[s]")[which]
+    return dates + np.array([*map(utc_clock, texts), None], "timedelta64[s]")[which]
 
 
 def exchange_dates(times: pd.Series) -> pd.Series:
@@ -54,6 +56,8 @@ def refuse_shifted(name: str, dates: pd.Series | pd.Index, weekends: bool = Fals
     With `weekends`, some rows may truly be dated on one, as the rates of China's banks are.
     """
     days = np.unique(dates.dropna().unique().to_numpy("datetime64[D]"))
+    if np.is_busday(days).all():
+        return
     for stray, lacking, fault, remedy in (
         (_SUNDAY, _FRIDAY, "a day early: they run from Sunday to Thursday", "Add a day to"),
         (_SATURDAY, _MONDAY, "a day late: they run from Tuesday to Saturday", "Take a day from"),

@@ -100,5 +100,5 @@ def test_all_that_a_paper_account_tells(tables, tmp_path):
     assert "2 days from 2022-04-06 to 2022-04-07" in str(done.notices[0])
     assert codes_in_chinese([*status.warnings, *status.run.manifest.note_messages]) == {
         *("paper.waiting_real_fills", "paper.waiting_deposits", "paper.evenings"),
-        *("paper.store_revised", "paper.per_first_stake"),
+        *("paper.store_revised", "paper.per_first_stake", "chat.lacks"),
     }
