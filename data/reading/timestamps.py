@@ -26,7 +26,7 @@ def utc_times(cells: pd.Series, dates: pd.Series) -> pd.Series:
     `dates` are the cells' dates as they are written.
     """
     which, spellings = cells.factorize()
-    texts = spellings.tolist()
+    texts = [*map(str, spellings.tolist())]
     numbers = [_UNIX_TIME.fullmatch(ungrouped(text)) for text in texts]
     if counts := [int(number[1]) for number in numbers if number]:
         for per_second in (1, 10**3, 10**6, 10**9):
