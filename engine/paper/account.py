@@ -117,7 +117,7 @@ def account_of(journal: Journal, settings: Stored, folder: Path) -> PaperAccount
     coming = experiment = with_holdings(coming, journal)
     if seen and (earlier := in_force(journal, tables, seen.days[-1].item())) != tables:
         experiment = with_holdings(resolve(Config.parse(earlier, stored=True), True), journal)
-    last_step = LastStep.read(folder)
+    last_step = LastStep.read(folder, seen.days[-1].item() if seen else dt.date.min)
     return PaperAccount(
         journal, experiment, settings.store, seen, coming, settings, folder, last_step
     )

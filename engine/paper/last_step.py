@@ -21,13 +21,15 @@ class LastStep:
     warnings: list[Message] = field(default_factory=list)
 
     @classmethod
-    def read(cls, account: Path) -> Self:
-        """Blank if the file is lost, since the next step finds it all again."""
+    def read(cls, account: Path, booked: dt.date) -> Self:
+        """Blank if the file is lost, or is not for that last booked day, as after a restore."""
         with suppress(OSError, ValueError, TypeError):
-            due, *lists = json.loads((account / FILE).read_bytes())
-            return cls(dt.date.fromisoformat(due), *([*map(Message.from_json, k)] for k in lists))
+            through, due, *lists = json.loads((account / FILE).read_bytes())
+            messages = ([*map(Message.from_json, own)] for own in lists)
+            if through == str(booked):
+                return cls(dt.date.fromisoformat(due), *messages)
         return cls()
 
-    def content(self) -> bytes:
+    def content(self, booked: dt.date) -> bytes:
         lists = ([one.to_json() for one in own] for own in (self.missing, self.warnings))
-        return json.dumps([str(self.due), *lists]).encode()
+        return json.dumps([str(booked), str(self.due), *lists]).encode()

@@ -39,7 +39,7 @@ def commit_evening(
         record_list(journal, day, is_withdrawn=False)
     evening, contents = _with_tables(paper, evening_of(paper, calendar, doubts))
     contents |= _briefs(paper, evening)
-    entry, state = evening.sheet.entry if evening.sheet else 0, paper.last_step.content()
+    entry, state = evening.sheet.entry if evening.sheet else 0, paper.last_step.content(day)
     with staged(contents | {paper.folder / last_step.FILE: state}, entry):
         journal.commit()
     remove_stale(paper.folder, evening.session, contents, entry)
