@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -118,12 +119,19 @@ class Reconciler:
                 yield Message.of("book.or_unpaid", question=self._ask_about(night))
 
     def conflicts(self) -> Iterator[Message]:
-        """The doubts that only the user can settle: positions, and cash from nowhere."""
-        for statement in self._latest:
-            if lots := [one for one in self.differences(statement) if one.item == "position"]:
+        """The doubts that only the user can settle: positions, and cash from nowhere.
+
+        Positions that differed on an earlier night count too, since an expiry would hide that.
+        """
+        for date, day in reversed(self.days.items()):
+            if day.adopted is not None and date <= self._paper.booked_through:
+                break
+            is_compared = date in self._nights or day.ends in self._latest
+            lots = [*self._positions(day.ends)] if day.ends and is_compared else []
+            if unlike := [one.message for one in lots if one.item == "position" and one.amount]:
                 command = self._command("statement", "FILE", "--adopt")
-                yield from (one.message for one in lots)
-                yield Message.of("book.positions_unlike", command=command)
+                yield from (*unlike, Message.of("book.positions_unlike", command=command))
+                break
         yield from (self._ask_about(night) for night, is_owed in self._unfunded() if not is_owed)
 
     def _unfunded(self) -> Iterator[tuple[Any, bool]]:
@@ -138,16 +146,19 @@ class Reconciler:
         command = self._command("cash", "AMOUNT", "--date", night.date)
         return Message.of("book.unfunded", date=night.date, amount=night.unfunded, command=command)
 
-    def _compared(self, statement: Statement) -> Iterator[Difference]:
+    def _positions(self, statement: Statement) -> Iterator[Difference]:
         day, stated = self.last_session(statement), futures_of(statement, self._rules)
-        rows = self._rows("positions", date=day)
-        held = {row.instrument: row for row in rows if is_contract(row.instrument, self._rules)}
+        held = self._futures[day]
         for code in sorted({*stated, *held}):
             lots = held[code].quantity if code in held else 0
             yield Difference(day, "position", code, stated.get(code, 0), lots)
             if lots and code in statement.settles:
                 yield Difference(day, "settlement", code, statement.settles[code], held[code].price)
+
+    def _compared(self, statement: Statement) -> Iterator[Difference]:
+        yield from self._positions(statement)
         if statement.margin is not None:
+            day = self.last_session(statement)
             margin = round(self._balances[day].margin, 2)
             yield Difference(day, "margin", "", statement.margin, margin)
         for date in self._calendar.between(*statement.period).tolist():
@@ -168,6 +179,14 @@ class Reconciler:
     @cached_property
     def _nights(self) -> dict[dt.date, Any]:
         return {row.date: row for row in self._rows("broker_days")}
+
+    @cached_property
+    def _futures(self) -> dict[dt.date, dict[str, Any]]:
+        held = defaultdict[dt.date, dict[str, Any]](dict)
+        for row in self._rows("positions"):
+            if is_contract(row.instrument, self._rules):
+                held[row.date][row.instrument] = row
+        return held
 
     @cached_property
     def _balances(self) -> dict[dt.date, Any]:

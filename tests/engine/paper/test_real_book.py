@@ -245,6 +245,15 @@ def test_other_positions_stop_the_orders_until_they_are_adopted(account, tables)
     assert desk.evening(SECOND).notices == []
 
 
+def test_other_positions_still_stop_the_orders_once_they_have_expired(account, tables):
+    desk, expiry = Desk(account, tables, lots={"IF2204": -59}), "2022-04-15"
+    for day in (FIRST, SECOND, THIRD, ROLL, "2022-04-13", "2022-04-14"):
+        paper_statement(account, desk.file(day))
+    assert desk.evening(expiry, expiring=["IF2204"]).missing[0].values["date"] == "2022-04-14"
+    paper_statement(account, account.with_name(f"{expiry}.txt"), adopt=True)
+    assert step(account, expiry).sheet
+
+
 def test_doubt_that_comes_after_the_sheet_withdraws_it(account, tables):
     ids = step(account, ROLL).sheet.orders.order_id.tolist()
     wrong = FuturesBroker(tables, THIRD, AT_BROKER, {"IF2204": -30}).settle(ROLL)
