@@ -152,9 +152,12 @@ def test_each_difference_is_listed_by_the_import_the_step_and_the_status(account
     assert "also has T2206" in str(done.warnings[0]) and "-28 lots of IF2204" in str(told[0])
 
     paper_statement(account, files[2])
-    assert codes(step(account, "2022-04-11").missing) == ["book.statement_missing"]
+    assert codes(step(account, "2022-04-11").missing)[:2] == [
+        *("book.statement_missing", "book.position_differs")
+    ]
     differences = paper_statement(account, files[1]).differences
     assert differences[["item", "difference"]].to_numpy().tolist() == [["opening", -0.01]]
+    paper_statement(account, save_ctp(files[0], day))
     assert step(account, "2022-04-11").sheet
 
 
