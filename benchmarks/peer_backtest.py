@@ -51,18 +51,22 @@ class TrendOnContracts(Trend):
 
 def ours(store: str) -> dict:
     from basisline.data import load_rules
-    from basisline.engine import Terms
+    from basisline.engine import AccountConfig
     from basisline.engine.accounting.instruments import Instruments
-    from basisline.engine.setup.own_strategy import OwnStrategy
+    from basisline.engine.setup.user_strategy import UserStrategy
     from basisline.engine.trading.backtest import backtest
     from basisline.engine.trading.forecast_book import ForecastBook
 
-    market, plan, fills = Store(store).market(), OwnStrategy(strategy_class=Trend, feeds=["IF"]), []
+    market, plan, fills = (
+        Store(store).market(),
+        UserStrategy(strategy_class=Trend, feeds=["IF"]),
+        [],
+    )
     first = len(market.as_of(_FIRST_DAY).days) - 1
 
     def work() -> None:
         instruments, book = Instruments(market, load_rules()), ForecastBook(pd.DataFrame())
-        fills[:] = backtest(plan, Terms(), instruments, book, first).records.fills
+        fills[:] = backtest(plan, AccountConfig(), instruments, book, first).records.fills
 
     return {"seconds": timed(work, 3), "fills": len(fills)}
 

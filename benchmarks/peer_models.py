@@ -68,12 +68,17 @@ def band_networks(store: str, ours: bool) -> dict:
         from basisline.models.networks.members import as_state, run_members
         from basisline.models.networks.problem import Problem
         from basisline.models.networks.training import Trainer
-        from basisline.models.validation import Referee
+        from basisline.models.validation import EarlyStopping
 
         build, early = partial(band_network, "mlp", 4, 8, 1), np.arange(len(labels)) < split
         weights, held_out = np.ones(len(labels)), labels[split:, None, None]
-        judged = held_out, np.ones_like(held_out), np.arange(len(held_out)), BandSettings().patience
-        judge = partial(Referee, *judged)
+        performance_stats = (
+            held_out,
+            np.ones_like(held_out),
+            np.arange(len(held_out)),
+            BandSettings().patience,
+        )
+        judge = partial(EarlyStopping, *performance_stats)
 
         def work() -> None:
             problems = [

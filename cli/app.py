@@ -142,9 +142,9 @@ def _skip_last_collection() -> None:
 def _explained(error: Exception) -> str | None:
     """None for a fault of our own, whose traceback is what a report of it needs."""
     from ..data import InputError
-    from ..engine.code.blame import users_fault
+    from ..engine.code.user_errors import user_error_message
 
-    if fault := users_fault(error):
+    if fault := user_error_message(error):
         return fault
     if isinstance(error, MemoryError):
         return "There is not enough memory. Try fewer --jobs, or smaller settings."

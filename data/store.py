@@ -18,10 +18,10 @@ from .errors import InputError
 from .exchange.calendar import CalendarSettings
 from .exchange.rules import load_rules
 from .files import write_atomically
+from .lazy_series import LazyFileSeries
 from .market.builder import build_market, priced_span
 from .market.market import Market, Vouch
 from .settings import Settings
-from .shelf import FileShelf
 from .table_files import TableFile
 from .tables import TABLES, table_named
 
@@ -59,10 +59,10 @@ class Store:
         calendar = state.calendar.build()
         days = priced_span(np.append(files["spot"].ends(), files["futures"].ends()), calendar)
         by_symbol = {name: file for name, file in files.items() if file.table.symbol}
-        shelf = FileShelf(by_symbol, calendar, days)
-        tables = shelf.tables([product.index for product in load_rules().products.values()])
+        lazy = LazyFileSeries(by_symbol, calendar, days)
+        tables = lazy.tables([product.index for product in load_rules().products.values()])
         tables |= {name: file.rows() for name, file in files.items() if name not in by_symbol}
-        return replace(build_market(tables, calendar, days), vouched=state.vouched, shelf=shelf)
+        return replace(build_market(tables, calendar, days), vouched=state.vouched, lazy=lazy)
 
     def vouched(self) -> tuple[Vouch, ...]:
         return self._state().vouched if self.exists() else ()

@@ -57,11 +57,11 @@ def as_json(table: pd.DataFrame, orient: Any = "records", decimals: int = 15) ->
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """Excel opens it with its Chinese intact, and runs none of its text as a formula."""
-    cells = table.map(inert).rename(columns=inert)
+    cells = table.map(escape_formula).rename(columns=escape_formula)
     return cells.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
 
 
-def inert(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     is_text = isinstance(cell, str) and cell
     return f"'{cell}" if is_text and (cell[0] in _BEGINS_A_FORMULA or cell[0].isspace()) else cell

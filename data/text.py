@@ -6,7 +6,7 @@ import unicodedata
 _EXAMPLES = 6
 
 
-def folded(text: str) -> str:
+def normalize_text(text: str) -> str:
     """In lower case, with full-width characters and odd spaces made ordinary."""
     return unicodedata.normalize("NFKC", text).strip().lower()
 

@@ -1,4 +1,4 @@
-from .accounting.terms import Terms
+from .accounting.terms import AccountConfig
 from .auditing.auditor import Audit, audit
 from .cache import prune_cache
 from .carry_sheet import carry_sheet
@@ -10,7 +10,7 @@ from .paper.amending.revise import Revision, paper_revise
 from .paper.amending.settings import Changed, paper_set
 from .paper.entries import paper_cash, paper_fill
 from .paper.orders import StandingOrders
-from .paper.statements.booking import Reconciliation, paper_statement
+from .paper.statements.importing import Reconciliation, paper_statement
 from .paper.status import Status, paper_status
 from .paper.step import Step, paper_step
 from .run_folder import Manifest, Run
@@ -20,6 +20,7 @@ from .sweeps.forecast_sweep import ForecastSweep
 from .sweeps.sweeper import Sweep, sweep
 
 __all__ = [
+    "AccountConfig",
     "Audit",
     "Changed",
     "Config",
@@ -34,7 +35,6 @@ __all__ = [
     "Status",
     "Step",
     "Sweep",
-    "Terms",
     "audit",
     "bundled_configs",
     "bundled_text",

@@ -14,7 +14,7 @@ import pandas as pd
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_together
-from ..strategies import Plan
+from ..strategies import StrategyConfig
 from .accounting.records import frame_of
 from .backtests.controls import ControlDay
 from .setup.config import Config
@@ -88,7 +88,7 @@ class Run:
     controls: pd.DataFrame
 
     @property
-    def plans(self) -> dict[str, Plan]:
+    def plans(self) -> dict[str, StrategyConfig]:
         """Each built-in strategy's settings. A user's class is left out, since it may be gone."""
         return builtin_plans(self.config)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data import SESSIONS_A_YEAR, InputError, Market, Store
-from ..models import YARDSTICK
-from .inputs.gate import known_days, market_to_run
+from ..models import BASELINE
 from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
 from .inputs.opening import with_own_files
+from .inputs.validation import known_days, market_to_run
 from .runner import timeline_of
 from .setup.config import Config, bundled_configs, load_config
 from .setup.experiment import build_experiment
@@ -52,7 +52,7 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
     begins = max(filter(early.__contains__, known), key=lambda s: known[s][0])
     ends = min(known, key=lambda s: known[s][-1])
 
-    learns = set(experiment.models) != {YARDSTICK}
+    learns = set(experiment.models) != {BASELINE}
     # A model that also learns from older products needs no history of its own.
     pooled = [s for s in pooled_sources(experiment, whole) if s.table == "futures" and whole.has(s)]
     oldest = min([known[begins][0], *(whole.series[source].dates[0] for source in pooled)])

@@ -13,7 +13,7 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .backtests.batches import Backtests, Wanted, is_ours
+from .backtests.batches import Backtests, BacktestSpec, is_ours
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
@@ -22,11 +22,11 @@ from .compute.workers import all_cores
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
 from .forecasting.last_tables import last_or_made
-from .forecasting.walk_forward import Progress, Timeline, Walked, WalkForward, no_progress
-from .inputs.gate import market_to_run
+from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
 from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
 from .inputs.opening import Data
+from .inputs.validation import market_to_run
 from .run_folder import Manifest, Run, check_run_folder
 from .setup.config import Config, load_config
 from .setup.experiment import Experiment, build_experiment
@@ -92,19 +92,19 @@ def walk_models(
     cache: Cache,
     jobs: int | None = None,
     progress: Progress = no_progress,
-    done: Mapping[str, Walked] | None = None,
-) -> dict[str, Walked]:
+    done: Mapping[str, WalkForwardState] | None = None,
+) -> dict[str, WalkForwardState]:
     """Every model through the market's last day, from where `done` left it."""
     config, market = experiment.config, without_splits(market)
     walk = WalkForward(timeline_of(config), config.seed, cache, jobs or all_cores(), progress)
     return {
-        name: walk.resume(name, model, market, (done or {}).get(name, Walked()))
+        name: walk.resume(name, model, market, (done or {}).get(name, WalkForwardState()))
         for name, model in experiment.models.items()
     }
 
 
 def forecast_tables(
-    experiment: Experiment, market: Market, walked: Mapping[str, Walked]
+    experiment: Experiment, market: Market, walked: Mapping[str, WalkForwardState]
 ) -> ModelTables:
     since = to_day(experiment.config.forecast_from)
     tables = [
@@ -127,11 +127,12 @@ def trade(
     progress: Progress = no_progress,
 ) -> Run:
     """Backtests every strategy, and its controls, on forecasts that are already made."""
-    wanted: dict[Any, Wanted] = {
-        name: Wanted(trader, pack_traded, (name,)) for name, trader in experiment.traders.items()
+    wanted: dict[Any, BacktestSpec] = {
+        name: BacktestSpec(trader, pack_traded, (name,))
+        for name, trader in experiment.strategies.items()
     }
     controls = control_traders(experiment, market)
-    wanted |= {key: Wanted(trader, pack_control, key) for key, trader in controls.items()}
+    wanted |= {key: BacktestSpec(trader, pack_control, key) for key, trader in controls.items()}
     ours = {key: one for key, one in wanted.items() if is_ours(one.trader)}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
@@ -139,7 +140,7 @@ def trade(
         packed = tests.run("backtest", ours, jobs or all_cores())
         # A user's code runs here, where it can print, stop in a debugger and fill the user's lists.
         packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in ours}, None)
-    records, analyses, idle = unpack_traded({name: packed[name] for name in experiment.traders})
+    records, analyses, idle = unpack_traded({name: packed[name] for name in experiment.strategies})
     notes = [*data_notes(experiment, market), *tables.notes]
     tested = [packed[key] for key in controls]
     return assemble(experiment, market, tables, records, analyses, notes, idle, tested)
@@ -153,15 +154,15 @@ def backtests(
     recorded: Mapping[str, Record] | None = None,
 ) -> dict[str, Backtest]:
     """Each strategy's backtest. One that is in `recorded` is replayed against that record."""
-    first, traders, tests = first_trading_day(experiment, market), experiment.traders, {}
+    first, strategies, tests = first_trading_day(experiment, market), experiment.strategies, {}
     instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
-    for name, trader in traders.items():
-        progress("backtest", len(tests), len(traders))
+    for name, trader in strategies.items():
+        progress("backtest", len(tests), len(strategies))
         record = (recorded or {}).get(name)
         tests[name] = backtest(
             trader.plan, trader.terms, instruments, book, first, trader.analyzers, record
         )
-        progress("backtest", len(tests), len(traders))
+        progress("backtest", len(tests), len(strategies))
     return tests
 
 
@@ -176,7 +177,7 @@ def assemble(
     controls: Sequence[bytes] = (),
 ) -> Run:
     """A run, from its forecasts and from its strategies' `records` as tables."""
-    market = market.opening(market.shelf.taken if market.shelf else ())
+    market = market.opening(market.lazy.taken if market.lazy else ())
     refits = timeline_of(experiment.config).refit_dates(market.calendar, market.today)
     manifest = Manifest(
         synthetic=market.synthetic,
@@ -214,12 +215,12 @@ def without_strategies(config: Config) -> Config:
 def _risk_free(experiment: Experiment, market: Market, first: int) -> pd.DataFrame:
     """For each strategy, the risk-free return into each day after the first."""
     days = market.days[first + 1 :].astype("datetime64[ms]")
-    traders = experiment.traders
-    rates = [np.nan_to_num(t.terms.risk_free(market)[first + 1 :]) for t in traders.values()]
+    strategies = experiment.strategies
+    rates = [np.nan_to_num(t.terms.risk_free(market)[first + 1 :]) for t in strategies.values()]
     return pd.DataFrame(
         {
-            "strategy": pd.Series(np.repeat([*traders], len(days)), dtype=str),
-            "date": np.tile(days, len(traders)),
+            "strategy": pd.Series(np.repeat([*strategies], len(days)), dtype=str),
+            "date": np.tile(days, len(strategies)),
             "risk_free": np.ravel(rates),
         }
     )

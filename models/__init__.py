@@ -1,6 +1,6 @@
 """Forecasters and their features. torch and numba load only when a model runs."""
 
-from .catalogue import MODELS, YARDSTICK
+from .catalogue import BASELINE, MODELS
 from .combination.band_regression import BandSettings
 from .combination.method import Combination
 from .emd.decomposition import ceemdan
@@ -21,8 +21,8 @@ from .outside.regressor import Regressor
 from .volatility import volatility_forecast
 
 __all__ = [
+    "BASELINE",
     "MODELS",
-    "YARDSTICK",
     "BandSettings",
     "Chronos",
     "Column",

@@ -9,7 +9,7 @@ from .outside.regressor import Regressor
 from .sf.transformer import SFLSTM, SFMLP, PriceLSTM, PriceMLP, PriceTransformer, SFTransformer
 from .statistical import Drift, Garch, Ridge
 
-YARDSTICK = "no-change"
+BASELINE = "no-change"
 MODELS: dict[str, type[Forecaster]] = {
     "sf-transformer": SFTransformer,
     "sf-lstm": SFLSTM,
@@ -18,7 +18,7 @@ MODELS: dict[str, type[Forecaster]] = {
     "lstm": PriceLSTM,
     "mlp": PriceMLP,
     "combination": Combination,
-    YARDSTICK: NoChange,
+    BASELINE: NoChange,
     "parity": Parity,
     "arbitrage-free": ArbitrageFree,
     "drift": Drift,

@@ -18,7 +18,7 @@ def purged_split(origins: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndar
     return origins + horizon <= first, origins >= first
 
 
-def earned_trust(matched: np.ndarray, claimed: np.ndarray, overlap: int = 1) -> np.ndarray:
+def shrinkage(matched: np.ndarray, claimed: np.ndarray, overlap: int = 1) -> np.ndarray:
     """The share of its predicted change that a network keeps, from 0 to 1, for each column.
 
     It is the slope of held-out outcomes on predictions, less one standard error, so a network
@@ -53,7 +53,7 @@ class Patience:
         return better
 
 
-class Referee:
+class EarlyStopping:
     """Chooses the step at which a network is kept, and how far to trust each of its outputs.
 
     A step is as good as what it would earn in validation, with each output cut to its trust. The
@@ -114,7 +114,7 @@ class Referee:
 
     def _trust(self, sums: np.ndarray) -> np.ndarray:
         spans = zip(sums[0].swapaxes(0, 1), sums[1].swapaxes(0, 1), self._lengths, strict=True)
-        return np.array([earned_trust(*span) for span in spans])
+        return np.array([shrinkage(*span) for span in spans])
 
     def _earned(self, sums: np.ndarray) -> float:
         trust, (matched, claimed) = self._trust(sums), sums.sum(axis=1)

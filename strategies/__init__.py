@@ -1,10 +1,10 @@
 """backtrader strategies: forecasts in, orders out."""
 
 from .buy_signal import BuySignal
+from .config import ForecastFeed, StrategyConfig
 from .enhance import Enhance
 from .hedging.settings import Hedge
 from .hold import Hold
 from .long_short import LongShort
-from .plan import ForecastFeed, Plan
 
-__all__ = ["BuySignal", "Enhance", "ForecastFeed", "Hedge", "Hold", "LongShort", "Plan"]
+__all__ = ["BuySignal", "Enhance", "ForecastFeed", "Hedge", "Hold", "LongShort", "StrategyConfig"]

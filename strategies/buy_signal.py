@@ -8,15 +8,15 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from ..data import InputError, Message, Rules, Source
 from ..data.settings import sensible
+from .config import ForecastFeed, StrategyConfig
 from .desk import DeskStrategy
-from .plan import ForecastFeed, Plan
 
 _ENTRY, _EXIT = Message.of("events.buy_signal"), Message.of("events.exit")
 # A sale's limit is rounded up to a tick, so this puts it one tick above the bid.
 _JUST_ABOVE = 1 + 1e-7
 
 
-class BuySignal(Plan):
+class BuySignal(StrategyConfig):
     """Bids in the opening auction at the forecast less `errors` mean absolute errors.
 
     An index cannot be bought, so the bid is carried over to `instrument` in proportion.

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from ..data import Message, Rules
 from ..data.market.dividends import total_return_symbol
+from .config import Band, Multiple
 from .desk import DeskStrategy
 from .legs import trade_to
 from .months.choice import ContractChooser
 from .months.settings import Contract, RolledFutures
-from .plan import Band, Multiple
 
 
 class Enhance(RolledFutures):

@@ -7,12 +7,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..data import Message
+from .config import StrategyConfig
 from .desk import DeskStrategy
-from .plan import Plan
-from .reserve import Ceiling
+from .reserve import SizeCap
 
 
-class Hold(Plan):
+class Hold(StrategyConfig):
     """Keeps `holding` near `holding_share` of equity. The rest is cash, which earns interest."""
 
     holding: str
@@ -32,9 +32,9 @@ class HoldStrategy(DeskStrategy):
     settings: Hold
 
     def next(self) -> None:
-        self.rebalance(Ceiling())
+        self.rebalance(SizeCap())
 
-    def rebalance(self, ceiling: Ceiling) -> tuple[float, Any]:
+    def rebalance(self, ceiling: SizeCap) -> tuple[float, Any]:
         """Orders the holding back to its share, times the `ceiling`, if need be.
 
         Returns the value that it will then have, and the order or None.

@@ -8,11 +8,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ..data import VOLATILITY_DAYS, Message, trailing_volatility
 from ..data.settings import sensible
+from .config import Band, Deviations, ForecastFeed, Percentage, StrategyConfig, conviction
 from .desk import DeskStrategy
-from .plan import Band, Deviations, ForecastFeed, Percentage, Plan, conviction
 
 
-class LongShort(Plan):
+class LongShort(StrategyConfig):
     """It reads the forecast of the index, since the main contract's includes jumps at rolls."""
 
     product: str

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..data import Message, Settings
+from .config import CASH_MODEL, ForecastFeed
 from .desk import Desk
-from .plan import CASH_MODEL, ForecastFeed
 
 # It raises this share more than is needed, or the next day would take another sale.
 _CUSHION = 0.1
 
 
-class Ceiling(NamedTuple):
+class SizeCap(NamedTuple):
     """The size to keep a book at, as a multiple of the one that the strategy would like."""
 
     scale: float = 1
@@ -33,15 +33,15 @@ class Reserve(Settings):
 
     def ceiling(
         self, desk: Desk, holding: float, lots: Mapping[str, float], present: float
-    ) -> Ceiling:
+    ) -> SizeCap:
         """For the book that it would like: a holding of that value, which may be 0, with `lots`.
 
         Those are as for `Desk.cash_needed`. The book now stands at `present` times that size.
         """
         if called := desk.called_share():
-            return Ceiling(present * (1 - called), Message.of("cash.match_call"))
+            return SizeCap(present * (1 - called), Message.of("cash.match_call"))
         if not (self.raise_cash and (needed := desk.cash_needed(lots)) > 0):
-            return Ceiling()
+            return SizeCap()
         is_short = max(desk.cash_needed(), present * needed) > desk.total_cash()
         scale = min(desk.getvalue() / (holding + (1 + _CUSHION) * needed), 1)
-        return Ceiling(scale, Message.of("cash.raise_cash") if is_short else None)
+        return SizeCap(scale, Message.of("cash.raise_cash") if is_short else None)

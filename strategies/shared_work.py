@@ -7,17 +7,17 @@ from weakref import WeakKeyDictionary
 
 from ..data import Market
 
-Terms = ParamSpec("Terms")
+AccountConfig = ParamSpec("AccountConfig")
 Result = TypeVar("Result")
-Work = Callable[Concatenate[Market, Terms], Result]
+Work = Callable[Concatenate[Market, AccountConfig], Result]
 
 
-def shared(work: Work[Terms, Result]) -> Work[Terms, Result]:
+def shared(work: Work[AccountConfig, Result]) -> Work[AccountConfig, Result]:
     """Keeps a result for as long as its market lives. Callers must not change it."""
     kept: WeakKeyDictionary[Market, dict[object, Result]] = WeakKeyDictionary()
 
     @wraps(work)
-    def once(history: Market, *terms: Terms.args, **named: Terms.kwargs) -> Result:
+    def once(history: Market, *terms: AccountConfig.args, **named: AccountConfig.kwargs) -> Result:
         results, key = kept.setdefault(history, {}), (terms, *named.items())
         if key not in results:
             results[key] = work(history, *terms, **named)

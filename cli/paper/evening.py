@@ -120,7 +120,7 @@ def step(
 
 
 def _print_step(screen: Screen, done: "Step", account: Path) -> None:
-    from ...engine.paper.handout.order_text import DATA_LACKS
+    from ...engine.paper.briefs.order_text import DATA_LACKS
     from ...engine.paper.journal.notices import REVISED
 
     evening = done.evening

@@ -45,7 +45,7 @@ def statement(
     as_json: Json = False,
 ) -> None:
     """Book a futures broker's statements, and list where the account differs from them."""
-    from ...engine.paper.statements.booking import paper_statement
+    from ...engine.paper.statements.importing import paper_statement
 
     terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker, "adopt": adopt}
     done = paper_statement(account, *files, **terms)

@@ -76,7 +76,7 @@ class Screen:
 
     def orders(self, sheet: "StandingOrders") -> None:
         """The sheet's own cells are English, so another language has them in words."""
-        from ...engine.paper.handout.order_text import order_text
+        from ...engine.paper.briefs.order_text import order_text
 
         days = {"session": sheet.session, "day": sheet.date}
         if self.language == "en" or sheet.orders.empty:

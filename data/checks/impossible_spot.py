@@ -105,8 +105,8 @@ def _beside_relatives(market: Market, symbol: str, rules: Rules) -> Iterator[Fla
         what = f"a return that {index} and dividends cannot explain"
         yield Flag("total return", what, wrong & ~(np.abs(witness - accrual) < np.abs(witness)))
     else:
-        blamed = wrong & ~(np.abs(witness) < np.abs(witness - accrual))
-        yield Flag("total return", f"a move that {total} does not share", blamed)
+        locate_user_error = wrong & ~(np.abs(witness) < np.abs(witness - accrual))
+        yield Flag("total return", f"a move that {total} does not share", locate_user_error)
         what = "a move that its futures and funds do not share"
         yield Flag("basis", what, parted & np.isnan(accrual))
 

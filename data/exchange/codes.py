@@ -6,7 +6,7 @@ import tomllib
 from functools import lru_cache
 from pathlib import Path
 
-from ..text import folded, ungrouped
+from ..text import normalize_text, ungrouped
 
 CODES = tomllib.loads(Path(__file__).with_name("codes.toml").read_text("utf-8"))
 
@@ -26,7 +26,7 @@ _OPTION = re.compile(rf"({'|'.join(CODES['options'])})(\d\d(?:0[1-9]|1[0-2]))-?(
 @lru_cache(maxsize=2**14)
 def normal_code(text: str) -> str | None:
     """`000300` for `sh.000300`, `399300.SZ`, `300` or `沪深300`. None if it cannot be a code."""
-    code, exchange = re.sub(r"^=\"(.*)\"$|^'", r"\1", folded(text)).upper(), ""
+    code, exchange = re.sub(r"^=\"(.*)\"$|^'", r"\1", normalize_text(text)).upper(), ""
     if marked := next(filter(None, (form.fullmatch(code) for form in _MARKED)), None):
         code, exchange = marked["code"], marked["exchange"]
     if number := re.fullmatch(r"(\d+)(?:\.0+)?", ungrouped(code)):

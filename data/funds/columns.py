@@ -15,7 +15,7 @@ from ..reading.dates_numbers import decimal_mark, parse_numbers
 from ..reading.table_finder import Framed
 from ..reading.timestamps import exchange_dates, refuse_intraday, refuse_shifted
 from ..tables import TABLES
-from ..text import folded
+from ..text import normalize_text
 from ..wording.messages import Message
 from .payout_text import parse_payouts
 from .roles import EVENTS, role_of
@@ -126,7 +126,7 @@ def _numbers(name: str, cells: dict[str, pd.Series]) -> pd.DataFrame:
 
 
 def _is_in_percent(name: str, cells: pd.Series, numbers: pd.Series | None) -> bool:
-    signs = cells.dropna().map(folded).astype(str).str.endswith("%")
+    signs = cells.dropna().map(normalize_text).astype(str).str.endswith("%")
     if numbers is None or not signs.any():
         return False
     if not signs[numbers != 0].all():

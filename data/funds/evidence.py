@@ -41,7 +41,7 @@ class Evidence:
         return self.said.filter(roles).notna().any(axis="columns")
 
 
-def weigh(price: pd.Series, rows: pd.DataFrame, sessions: pd.Series) -> Evidence:
+def infer_distributions(price: pd.Series, rows: pd.DataFrame, sessions: pd.Series) -> Evidence:
     """`rows` has the roles that may explain `price`.
 
     A row is read from itself and earlier ones. Whatever uses later rows can only make it a clash.

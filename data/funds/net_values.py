@@ -10,9 +10,9 @@ from ..errors import ImpossibleDataError, InputError
 from ..exchange.calendar import shanghai_calendar
 from ..wording.messages import Message
 from .accounts import per_unit
+from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
 from .columns import Columns, Unit, columns_of, read_columns
-from .doubts import Doubt, caveats, clashes, hidden_payouts, wrong_moves
-from .evidence import weigh
+from .evidence import infer_distributions
 from .moves import Moves
 from .units import as_fractions, is_cumulative, unit_of
 
@@ -160,7 +160,7 @@ def _is_money_fund(file: Columns) -> bool:
     return bool(is_fixed and first["growth"].max() < _MONEY_FUNDS_DAY)
 
 
-def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list[Doubt]]:
+def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list[NavAnomaly]]:
     numbers, heading = _trimmed(file.rows[role]), file.headings[role]
     returns = as_fractions(numbers.fillna(0), heading, unit)
     _refuse(file, role, returns <= -1, "a return must be above -100%")
@@ -179,7 +179,7 @@ def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list
 
 def _from_values(
     file: Columns, role: str, indices: pd.DataFrame | None
-) -> tuple[NetValues, list[Doubt]]:
+) -> tuple[NetValues, list[NavAnomaly]]:
     heading, rows = file.headings[role], file.rows
     # Vendors pad a column with 0 before the fund began.
     numbers = _trimmed(rows[role].loc[rows[role].fillna(0).ne(0).idxmax() :])
@@ -195,7 +195,7 @@ def _from_values(
         if witnesses[level].isna().all():
             del witnesses[level]
     sessions = sessions_between(price.index, so_far=True)
-    evidence = weigh(price, witnesses, sessions)
+    evidence = infer_distributions(price, witnesses, sessions)
     worth = price * evidence.splits.cumprod()
     if "adjusted" in witnesses:
         worth *= (witnesses["adjusted"][price.index] / worth).ffill().bfill()

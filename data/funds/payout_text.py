@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..text import folded
+from ..text import normalize_text
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _CASH = re.compile(rf"(?:(\d+)(?:份|股)?\D*?)?(?:派|分红|现金|红利)\D*?{_NUMBER}")
@@ -23,7 +23,9 @@ def parse_payouts(cells: pd.Series) -> pd.DataFrame:
 
 
 def _sizes(words: object) -> tuple[float, float]:
-    if not isinstance(words, str) or re.fullmatch(r"无|暂无.*|0(?:\.0*)?", text := folded(words)):
+    if not isinstance(words, str) or re.fullmatch(
+        r"无|暂无.*|0(?:\.0*)?", text := normalize_text(words)
+    ):
         return np.nan, np.nan
     cash, split = _CASH.search(text), _SPLIT.search(text)
     if not (cash or split):

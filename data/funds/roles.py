@@ -3,7 +3,7 @@
 import re
 
 from ..reading.vendor_headings import field_of, spellings_of
-from ..text import folded
+from ..text import normalize_text
 
 VALUES = re.compile(r"value|nav|close|equity|price|balance|净值|权益|收盘|资产")
 RETURNS = re.compile(r"ret|chg|change|growth|收益|回报|涨跌幅|涨幅|增长率")
@@ -88,7 +88,7 @@ def role_of(heading: str) -> str | None:
     if field_of(heading) in ("adjusted_close", "factor"):
         return "factor" if field_of(heading) == "factor" else "adjusted"
     for text in spellings_of(heading)[:2]:
-        stem = re.sub(rf"[\W_]|{_CURRENCY}", "", folded(text))
+        stem = re.sub(rf"[\W_]|{_CURRENCY}", "", normalize_text(text))
         if role := next(
             (role for role, words in _ROLES.items() if re.fullmatch(words, stem)), None
         ):

@@ -8,7 +8,7 @@ from ..errors import InputError, suggest
 from ..exchange.codes import is_familiar, normal_code
 from ..reading.table_finder import Framed, Row
 from ..reading.wide import side_by_side
-from ..text import folded, some
+from ..text import normalize_text, some
 from .roles import EVENTS, FLOWS, GAINS, LEVELS, RETURNS, TOTALS, VALUES, role_of
 
 Roles = dict[str, int]
@@ -45,7 +45,7 @@ def is_named(name: str | None, wanted: str | None) -> bool:
     if name is None or wanted is None:
         return False
     is_code = is_familiar(name) and normal_code(name) == normal_code(wanted)
-    return is_code or folded(name).split() == folded(wanted).split()
+    return is_code or normalize_text(name).split() == normalize_text(wanted).split()
 
 
 def roles_in(file: Framed, wanted: str | None, as_returns: bool) -> Roles:
@@ -107,7 +107,7 @@ def _of_a_fund(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> R
     if any(len(found.get(role, [])) > 1 for role in LEVELS):
         return {}
     roles = {role: found[role][0] for role in (*LEVELS, *EVENTS, "factor") if role in found}
-    values = [at for at, text in headings.items() if _BARE_VALUE.fullmatch(folded(text))]
+    values = [at for at, text in headings.items() if _BARE_VALUE.fullmatch(normalize_text(text))]
     closes = [at for at in file.columns.get("close", []) if at not in roles.values()]
     if "unit" not in roles and values:
         roles |= {"unit": values[0]} if roles else {}
@@ -126,7 +126,9 @@ def _values(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
         return _column(file, headings, None)
     totals = next((found[role] for role in TOTALS if role in found), [])
     closes = file.columns.get("close", [])
-    others = {at: folded(text) for at, text in headings.items() if role_of(text) not in TOTALS}
+    others = {
+        at: normalize_text(text) for at, text in headings.items() if role_of(text) not in TOTALS
+    }
     choices = (
         [at for at in file.columns.get("value", []) if at in others],
         [at for at, text in others.items() if totals and _OWN_NAV.fullmatch(text)],
@@ -139,7 +141,9 @@ def _values(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
 
 
 def _returns(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
-    best = found.get("growth") or [at for at in headings if RETURNS.search(folded(headings[at]))]
+    best = found.get("growth") or [
+        at for at in headings if RETURNS.search(normalize_text(headings[at]))
+    ]
     return best[0] if len(best) == 1 else _column(file, headings, None)
 
 
@@ -148,7 +152,7 @@ def _around(file: Framed, lead: int, found: Mapping[str, list[int]]) -> Roles:
     heading = file.headings[lead]
     is_total = role_of(heading) in TOTALS
     has_flows = not found.keys().isdisjoint((*FLOWS, "other_flow", "units"))
-    if is_total or (has_flows and _BARE_VALUE.fullmatch(folded(heading))):
+    if is_total or (has_flows and _BARE_VALUE.fullmatch(normalize_text(heading))):
         beside = {role: found[role][0] for role in _BESIDE_A_TOTAL if role in found}
         # Of two columns of deposits, one may repeat the other or add to it.
         if seconds := [at for role in FLOWS for at in found.get(role, [])[1:]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..text import folded
+from ..text import normalize_text
 from .columns import Columns, Unit
 from .roles import RETURNS, VALUES
 
@@ -30,7 +30,7 @@ _MOST_PERCENT = 30
 
 def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
     """What the user has `given` settles a doubt, but not against the evidence."""
-    series, heading = file.rows[role].dropna(), folded(file.headings[role])
+    series, heading = file.rows[role].dropna(), normalize_text(file.headings[role])
     if _YEARLY.search(heading):
         _refuse(file, role, "is a yield, and not each period's return. Export the net asset value.")
     if _TOTAL_RETURN_INDEX.search(heading) and series.min() > 0 and not given:
@@ -65,13 +65,13 @@ def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
 
 
 def is_cumulative(heading: str) -> bool:
-    return bool(_CUMULATIVE.search(folded(heading)))
+    return bool(_CUMULATIVE.search(normalize_text(heading)))
 
 
 def as_fractions(numbers: pd.Series, heading: str, unit: Unit) -> pd.Series:
     """Simple returns, from those of a column in this unit, which may be logarithms."""
     fractions = numbers / (100 if unit == "percent" else 1)
-    return fractions.apply(np.expm1) if _LOGARITHM.search(folded(heading)) else fractions
+    return fractions.apply(np.expm1) if _LOGARITHM.search(normalize_text(heading)) else fractions
 
 
 def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:

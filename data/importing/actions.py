@@ -11,7 +11,7 @@ from ..exchange.codes import CODES, tick_of
 from ..reading.columns import refuse_any
 from ..reading.dates_numbers import DecimalMark, parse_numbers
 from ..reading.table_finder import Framed
-from ..text import folded, some
+from ..text import normalize_text, some
 from .reading import Reading
 
 # A spreadsheet turns 1:5 into the time 1:05, so a leading zero is not a ratio's.
@@ -78,9 +78,9 @@ def parse_splits(table: Framed, mark: DecimalMark, alone: bool) -> pd.Series:
 
 def _ratio(text: str) -> float:
     """`5:1` is not read: some vendors mean 5 by it, and others a fifth."""
-    if found := _OLD_THEN_NEW.fullmatch(folded(text)):
+    if found := _OLD_THEN_NEW.fullmatch(normalize_text(text)):
         old, new = filter(None, found.groups())
-    elif found := _NEW_FOR_OLD.fullmatch(folded(text)):
+    elif found := _NEW_FOR_OLD.fullmatch(normalize_text(text)):
         new, old = found.groups()
     else:
         return np.nan

@@ -11,7 +11,7 @@ from ..checks.impossible_spot import PLAIN_SPLIT
 from ..exchange.codes import is_listed, tick_of
 from ..reading.table_finder import Framed
 from ..reading.vendor_headings import SAYS_ADJUSTED, WORDS
-from ..text import folded
+from ..text import normalize_text
 from .volumes import mean_prices
 from .yahoo import has_yahoo_splits
 
@@ -37,10 +37,12 @@ def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
     margin += [
         " ".join(row.values()) for line, row in table.margin.items() if line > table.body.index[0]
     ]
-    if any(SAYS_ADJUSTED.search(folded(text)) for k, text in table.headings.items() if k != at):
+    if any(
+        SAYS_ADJUSTED.search(normalize_text(text)) for k, text in table.headings.items() if k != at
+    ):
         margin = []  # It may speak of that other column.
     for text in (table.headings.get(at, ""), *margin, PurePath(table.name).name):
-        if SAYS_ADJUSTED.search(folded(text)):
+        if SAYS_ADJUSTED.search(normalize_text(text)):
             yield Sign(first, f"'{' '.join(text.split())}' says so")
     for column in table.columns.get("adjustment", []):
         flags = table.body[column].reindex(rows.index)
@@ -57,7 +59,9 @@ def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
 
 
 def _flags_adjustment(word: str) -> bool:
-    return folded(word) in WORDS["adjusted_flags"] or bool(SAYS_ADJUSTED.search(folded(word)))
+    return normalize_text(word) in WORDS["adjusted_flags"] or bool(
+        SAYS_ADJUSTED.search(normalize_text(word))
+    )
 
 
 def _by_yahoo(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
@@ -93,7 +97,7 @@ def _outside_the_bar(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
 
 def _rounding(table: Framed, name: str, lines: pd.Index) -> pd.Series:
     """One in the last digit that is written, as a share of the number."""
-    digits = table.body[table.columns[name][0]][lines].map(folded).astype(str)
+    digits = table.body[table.columns[name][0]][lines].map(normalize_text).astype(str)
     return 1 / pd.to_numeric(digits.str.replace(r"e[-+]?\d+|\D", "", regex=True)).astype(float)
 
 

@@ -15,7 +15,7 @@ from ..reading.sheets import Sheet, open_sheets
 from ..reading.table_finder import rows_of
 from ..store import Store
 from ..tables import TABLES
-from ..text import folded
+from ..text import normalize_text
 
 _OPEN = re.compile(r"(?<![a-z-])open(?![a-z])|开市")
 _CLOSED = re.compile(r"(?<![a-z])(?:closed|shut)|[休闭停]市")
@@ -90,17 +90,17 @@ def _entries(sheet: Sheet) -> Iterator[tuple[int, str, str]]:
             continue
         dates = [*filter(is_date, words)] or [word for word in words if word[0].isdigit()][:1]
         if not dates:
-            if len(words) > 1 and any(_FLAG.fullmatch(folded(word)) for word in words):
+            if len(words) > 1 and any(_FLAG.fullmatch(normalize_text(word)) for word in words):
                 raise InputError(
                     f"{place}: this heads a whole calendar, with a flag for each day. List only "
                     "the closed days."
                 )
             continue
         remark = " ".join(word for word in words if word != dates[0])
-        state = _state(folded(remark))
+        state = _state(normalize_text(remark))
         # A second date may be the day on which a closed market opens again.
         reopens = state == "closed" and _REOPENS.search(
-            folded(remark).partition(folded(dates[-1]))[0]
+            normalize_text(remark).partition(normalize_text(dates[-1]))[0]
         )
         if len(dates) > (2 if reopens else 1):
             raise InputError(f"{place}: put each day on its own line.")

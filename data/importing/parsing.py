@@ -15,7 +15,7 @@ from ..reading.table_finder import Framed
 from ..reading.timestamps import refuse_intraday
 from ..reading.vendor_headings import WORDS
 from ..tables import DATE_COLUMNS, TABLES, TEXT_COLUMNS
-from ..text import folded, some
+from ..text import normalize_text, some
 from .actions import parse_splits
 from .reading import Reading
 from .units import as_percent, count_multiple
@@ -119,7 +119,7 @@ def _refuse_grouping_points(table: Framed, numeric: list[pd.Series]) -> None:
 
 def _overnight(table: Framed, reading: Reading) -> Framed:
     """The overnight rows of a file with a row for each tenor."""
-    tenors = table.cells("tenor").fillna("").map(folded)
+    tenors = table.cells("tenor").fillna("").map(normalize_text)
     wanted = tenors.str.split("(").str[0].isin(WORDS["overnight"])
     if not wanted.any():
         raise InputError(f"{table.name} has no overnight rate among: {some([*tenors.unique()])}.")
@@ -166,7 +166,7 @@ def _codes(
     """What the file itself says comes before `--symbol`, and that before a column of names."""
     columns = [name for name in ("contract", "symbol") if name in table.columns and not code]
     columns = [name for name in columns if table.cells(name).notna().any()][:1]
-    title = _TITLE_CODE.search(folded(table.words).upper())
+    title = _TITLE_CODE.search(normalize_text(table.words).upper())
     saved_as = re.match(r"(?:S[HZ]|\d\d)#\w+", PurePath(table.name).name)
     code = code or (title and (title[1] or title[2])) or (saved_as and saved_as[0])
     if hints.symbol and (columns or code):
@@ -176,7 +176,7 @@ def _codes(
     if columns:
         cells = table.cells(columns[0]).rename("symbol")
         # CSMAR and RESSET add no suffix, and Shenzhen's shares are numbered like the indices.
-        shares = re.search("stkcd|^scode", folded(table.headings[table.column(columns[0])]))
+        shares = re.search("stkcd|^scode", normalize_text(table.headings[table.column(columns[0])]))
         return cells.str.zfill(6) + ".SZ" if shares else cells, columns
     if not (code := code or hints.symbol):
         raise InputError(

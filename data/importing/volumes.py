@@ -13,7 +13,7 @@ from ..exchange.codes import is_chinese, is_continuous, is_holding, is_listed
 from ..reading.dates_numbers import VolumeUnit
 from ..reading.table_finder import Framed
 from ..tables import TABLES
-from ..text import folded, some
+from ..text import normalize_text, some
 from .reading import Reading
 from .units import count_multiple
 
@@ -52,7 +52,7 @@ def spot_volume(
     multiple, money = count_multiple(unit), _money_unit(table) if "turnover" in rows else None
     stated = next((multiple * size for size, word in _WORDS.items() if re.search(word, unit)), None)
     hinted = multiple * _SIZES[hint] if hint else np.nan
-    headings = {*map(folded, table.headings.values())}
+    headings = {*map(normalize_text, table.headings.values())}
     is_own_layout = "symbol" in headings and headings <= _OWN_HEADINGS
 
     def size_of(code: str, day: Mapping[Any, float]) -> tuple[float, str]:

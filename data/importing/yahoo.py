@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..reading.table_finder import Framed
-from ..text import folded
+from ..text import normalize_text
 from .reading import Reading
 
 _BAR = ["open", "high", "low", "close"]
@@ -21,7 +21,8 @@ def is_yahoo(table: Framed) -> bool:
 
 def has_yahoo_splits(table: Framed) -> bool:
     return any(
-        "stock splits" in folded(table.headings[at]) for at in table.columns.get("split", [])
+        "stock splits" in normalize_text(table.headings[at])
+        for at in table.columns.get("split", [])
     )
 
 

@@ -59,7 +59,7 @@ class Vouch(Settings):
         return self.table, self.code, self.day, self.figures
 
 
-class Shelf(Protocol):
+class LazySeries(Protocol):
     """Series that cost nothing until they are read. It gives them on all of its days."""
 
     @property
@@ -74,7 +74,7 @@ class Shelf(Protocol):
 
     def market(self, symbols: Collection[str]) -> "Market": ...
 
-    def on(self, days: np.ndarray) -> "Shelf":
+    def on(self, days: np.ndarray) -> "LazySeries":
         """The same series on other days, with none taken."""
         ...
 
@@ -101,7 +101,7 @@ class Market:
     """How the config's own files were read, and what may be wrong with that."""
     withheld: frozenset[Source] = frozenset()
     """The series that `only` left out, so that a read of one is told why it fails."""
-    shelf: Shelf | None = None
+    lazy: LazySeries | None = None
     """More series, which can be read like those in `series`. `opening` moves them there."""
 
     @property
@@ -133,14 +133,14 @@ class Market:
         """The view of those of `sources` that it has."""
         kept = {source: self.series_of(source) for source in sources if self.has(source)}
         withheld = self.withheld | (self._sources() - kept.keys())
-        return replace(self, series=kept, closed_day_rows={}, withheld=withheld, shelf=None)
+        return replace(self, series=kept, closed_day_rows={}, withheld=withheld, lazy=None)
 
     def opening(self, sources: Iterable[Source]) -> Self:
         """The view with those of `sources` that are on the shelf read into `series`."""
         wanted = {source for source in sources if source not in self.series and self.has(source)}
-        if not (wanted and self.shelf):
+        if not (wanted and self.lazy):
             return self
-        read = self.shelf.market({source.name for source in wanted})
+        read = self.lazy.market({source.name for source in wanted})
         read = read.as_of(self.today, len(self.days))
         return replace(
             self,
@@ -154,7 +154,7 @@ class Market:
         return replace(self, series=series)
 
     def has(self, source: Source) -> bool:
-        return source in self.series or bool(self.shelf and source in self.shelf.sources)
+        return source in self.series or bool(self.lazy and source in self.lazy.sources)
 
     def spot(self, symbol: str) -> np.ndarray:
         """Daily `open, high, low, close, volume`, NaN if missing, and `last, distribution, split`.
@@ -218,8 +218,8 @@ class Market:
     def series_of(self, source: Source) -> Series:
         if source in self.series:
             return self.series[source]
-        if self.shelf and source in self.shelf.sources:
-            return self.shelf.take(source).between(self.days[0], self.today)
+        if self.lazy and source in self.lazy.sources:
+            return self.lazy.take(source).between(self.days[0], self.today)
         raise InputError(self._why_absent(source))
 
     def digest(self) -> str:
@@ -234,7 +234,7 @@ class Market:
         return digest.hexdigest()
 
     def _sources(self) -> frozenset[Source]:
-        return frozenset(self.series).union(self.shelf.sources if self.shelf else ())
+        return frozenset(self.series).union(self.lazy.sources if self.lazy else ())
 
     def _why_absent(self, source: Source) -> str:
         table, name = source

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..exchange.codes import normal_code
 from ..tables import DATE_COLUMNS, PRICE_COLUMNS, TEXT_COLUMNS, Table
-from ..text import folded
+from ..text import normalize_text
 from .dates_numbers import Hints, decimal_mark, month_end, parse_dates, parse_numbers
 from .sheets import open_sheets
 from .table_finder import Framed, NoTable, frame
@@ -50,7 +50,10 @@ def parse_column(
             why = "As a Unix time or a time in UTC, it may be on either of two days there"
             refuse_any(path, cells, is_utc & values.isna(), f"{expected}. {why}")
     elif name == "type":
-        values, expected = _each(cells, lambda text: _TYPES.get(folded(text).rstrip("."))), "C or P"
+        values, expected = (
+            _each(cells, lambda text: _TYPES.get(normalize_text(text).rstrip("."))),
+            "C or P",
+        )
     elif name in TEXT_COLUMNS:
         values, expected = _each(cells, normal_code), "a code"
     else:

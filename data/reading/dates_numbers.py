@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..exchange.calendar import LAST_YEAR
-from ..text import folded, ungrouped
+from ..text import normalize_text, ungrouped
 from .vendor_headings import MULTIPLES
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -63,7 +63,7 @@ class Hints:
 @lru_cache(maxsize=2**15)
 def _readings(text: str) -> dict[str, dt.date]:
     """The date under each order that can read it; under `""` if the order is beyond doubt."""
-    text = _WEEKDAY.sub("", folded(text)).strip()
+    text = _WEEKDAY.sub("", normalize_text(text)).strip()
     if time := _TIME.search(text):
         text = text[: time.start()]
     if re.fullmatch(r"\d{5}(?:\.\d+)?", text) and int(text[:5]) in _SERIALS:
@@ -98,7 +98,7 @@ def date_of(text: str) -> dt.date | None:
 
 def utc_clock(text: str) -> int | None:
     """The seconds since midnight, of a time that is marked as UTC."""
-    if not (":" in text and (time := _TIME.search(folded(text))) and time["utc"]):
+    if not (":" in text and (time := _TIME.search(normalize_text(text))) and time["utc"]):
         return None
     hour = int(time["hour"])
     hour = hour % 12 + 12 * (time["half"] == "pm") if time["half"] else hour
@@ -114,7 +114,9 @@ def is_date(text: str) -> bool:
 @lru_cache(maxsize=2**12)
 def month_end(text: str) -> dt.date | None:
     """The last day of a month that is written with its year and no day."""
-    found = next(filter(None, (form.fullmatch(folded(text)) for form in _YEAR_AND_MONTH)), None)
+    found = next(
+        filter(None, (form.fullmatch(normalize_text(text)) for form in _YEAR_AND_MONTH)), None
+    )
     first = _date(found.groupdict() | {"d": "1"}) if found else None
     return first and first.replace(day=monthrange(first.year, first.month)[1])
 
@@ -153,7 +155,9 @@ def parse_dates(
 
 
 def number_of(text: str, mark: DecimalMark) -> float:
-    text = re.sub(rf"(?<=\d){_SPACES}(?=\d{{3}}(?!\d))", "", folded(text)).replace("\u2212", "-")
+    text = re.sub(rf"(?<=\d){_SPACES}(?=\d{{3}}(?!\d))", "", normalize_text(text)).replace(
+        "\u2212", "-"
+    )
     text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
     found = _NUMBER.fullmatch(text.translate(_SWAP_MARKS) if mark == "comma" else text)
     with suppress(ValueError):

@@ -7,7 +7,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from ..errors import InputError
-from ..text import folded
+from ..text import normalize_text
 from .dates_numbers import date_of, is_date, is_month, is_number, number_of, parse_dates
 from .sheets import Sheet
 from .vendor_headings import (
@@ -75,7 +75,7 @@ class Framed:
         """From the heading, or from a row of units near it."""
         at = self.columns[field][0]
         near = [row[at] for row in self.head if at in row and len(row[at]) <= 4]
-        return unit_of(self.headings.get(at, "")) or folded("".join(near))
+        return unit_of(self.headings.get(at, "")) or normalize_text("".join(near))
 
 
 def frame(sheet: Sheet) -> Framed:
@@ -118,7 +118,7 @@ def _words(row: Row) -> Row:
 
 def _score(row: Row) -> tuple[bool, int, int]:
     headings = ((code_and_heading(cell) or (cell,))[-1] for cell in row.values())
-    fields = {field_of(folded(text).rpartition(":")[2]) for text in headings} - {None}
+    fields = {field_of(normalize_text(text).rpartition(":")[2]) for text in headings} - {None}
     return not fields.isdisjoint(MEASURES), len(fields), len(row)
 
 
@@ -162,7 +162,7 @@ def _likely_headings(head: dict[int, Row]) -> str:
 
 def _refuse_valuation(name: str, head: dict[int, Row]) -> None:
     """A custodian's 估值表 lists one day's ledger accounts, under the date and the unit's value."""
-    cells = [folded(cell) for row in head.values() for cell in row.values()]
+    cells = [normalize_text(cell) for row in head.values() for cell in row.values()]
     if {"科目代码", "科目编码", "科目名称"}.isdisjoint(cells):
         return
     text = " ".join(cells)
@@ -205,7 +205,7 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
     first = sound.index[sound][0] if sound.any() else 0
 
     def is_other(line: int, row: Row) -> bool:
-        texts, own = [folded(cell).rstrip(":") for cell in row.values()], row.get(label, "")
+        texts, own = [normalize_text(cell).rstrip(":") for cell in row.values()], row.get(label, "")
         is_comment = texts[0].startswith("#") and texts[0].strip("#")
         if is_comment or any(text.replace(" ", "") in WORDS["totals"] for text in texts):
             return True

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..exchange.codes import is_familiar
-from ..text import folded
+from ..text import normalize_text
 
 _LAYOUTS = tomllib.loads(Path(__file__).with_name("vendor_headings.toml").read_text("utf-8"))
 _UNIT = re.compile(
@@ -33,7 +33,7 @@ class Vendor(NamedTuple):
 
 
 def _stem(heading: str) -> str:
-    return re.sub(r"[\W_]", "", _UNIT.sub("", folded(heading)))
+    return re.sub(r"[\W_]", "", _UNIT.sub("", normalize_text(heading)))
 
 
 _FIELDS = {
@@ -45,7 +45,7 @@ _FIELDS = {
 
 def spellings_of(heading: str) -> list[str]:
     """A heading and then, if it is in two languages as `收盘价(元)_Clpr` is, each of its halves."""
-    both = _BILINGUAL.fullmatch(folded(heading))
+    both = _BILINGUAL.fullmatch(normalize_text(heading))
     return [heading, *(both.groups() if both else ())]
 
 
@@ -56,7 +56,7 @@ def _ranked(heading: str) -> tuple[str, int] | None:
     if not (found := whole or next(iter(halves), None)):
         return None
     field, rank = found
-    if field == "close" and SAYS_ADJUSTED.search(folded(heading)):
+    if field == "close" and SAYS_ADJUSTED.search(normalize_text(heading)):
         return "adjusted_close", len(_FIELDS)
     return field, rank + (0 if whole else len(_FIELDS) * (1 + halves.count(None)))
 
@@ -87,7 +87,7 @@ def unit_of(heading: str) -> str:
     """`(万手)` for `成交量(万手)`, and `%` for `rate_pct`."""
     if _stem(heading).endswith("pct"):
         return "%"
-    return "".join(_UNIT.findall(folded(heading))).replace("_", " ")
+    return "".join(_UNIT.findall(normalize_text(heading))).replace("_", " ")
 
 
 def best_columns(headings: Mapping[int, str]) -> dict[str, list[int]]:
@@ -108,6 +108,6 @@ def best_columns(headings: Mapping[int, str]) -> dict[str, list[int]]:
 
 def vendor_of(text: str) -> Vendor | None:
     """The vendor whose signs are all in this text."""
-    text = folded(text)
+    text = normalize_text(text)
     vendors = (Vendor(**entry) for entry in _LAYOUTS["vendors"])
     return next((v for v in vendors if all(re.search(sign, text) for sign in v.signs)), None)

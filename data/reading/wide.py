@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..exchange.codes import is_familiar, normal_code
-from ..text import folded
+from ..text import normalize_text
 from .table_finder import MEASURES, Framed, Row
 from .vendor_headings import best_columns, code_and_heading, field_of
 
@@ -82,7 +82,7 @@ def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
         return {}, {}
     joined = {at: code_and_heading(text) for at, text in table.headings.items()}
     for at, text in table.headings.items():
-        name, *measure = joined[at] or folded(text).split(":", maxsplit=1)
+        name, *measure = joined[at] or normalize_text(text).split(":", maxsplit=1)
         is_remarks = not (is_familiar(name) or table.body[at].str.contains(r"\d").any())
         if at != dates and not is_remarks and (code := normal_code(name)):
             names[at], headings[at] = code, measure[0] if measure else unnamed
@@ -90,7 +90,7 @@ def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
         names = {
             at: name
             for at, name in names.items()
-            if joined[at] or ":" in folded(table.headings[at])
+            if joined[at] or ":" in normalize_text(table.headings[at])
         }
     is_coded = any(joined.values()) or any(map(is_familiar, names.values()))
     return (names, headings) if is_coded else ({}, {})

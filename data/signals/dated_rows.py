@@ -12,7 +12,7 @@ from ..reading.dates_numbers import decimal_mark, parse_dates, parse_numbers
 from ..reading.table_finder import Framed
 from ..reading.timestamps import refuse_shifted, utc_times
 from ..tables import TABLES
-from ..text import folded
+from ..text import normalize_text
 
 CLOSE = np.timedelta64(15, "h")
 
@@ -24,7 +24,10 @@ _MIDNIGHT_IN_UTC = np.timedelta64(16, "h")
 
 def headed(table: Framed, names: Collection[str]) -> int | None:
     """The column under one of `names`, whatever its letter case, or else with a unit added."""
-    wanted, headings = {*map(folded, names)}, {k: folded(v) for k, v in table.headings.items()}
+    wanted, headings = (
+        {*map(normalize_text, names)},
+        {k: normalize_text(v) for k, v in table.headings.items()},
+    )
     found = [at for at, heading in headings.items() if heading in wanted]
     found = found or [at for at, heading in headings.items() if _UNIT.sub("", heading) in wanted]
     if len(found) > 1:
@@ -80,7 +83,7 @@ def without_repeats(table: Framed, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _seconds(text: str) -> int:
-    if not (clock := _CLOCK.search(folded(text))):
+    if not (clock := _CLOCK.search(normalize_text(text))):
         return 0
     hours, minutes, seconds, half, zone, zone_minutes = clock.groups()
     hour = int(hours) % 12 + 12 * (half == "pm") if half else int(hours)

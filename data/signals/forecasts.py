@@ -14,7 +14,7 @@ from ..market.market import Market, Source
 from ..market.series import Series, rows_of
 from ..reading.columns import read_frame, refuse_any, refuse_months
 from ..reading.table_finder import Framed
-from ..text import folded, some
+from ..text import normalize_text, some
 from ..wording.messages import Message
 from .dated_rows import date_column, has_percent_signs, headed, moments, numbers, without_repeats
 
@@ -162,7 +162,7 @@ class ForecastReader:
         )
 
     def _unit(self, table: Framed, at: int, rows: pd.DataFrame) -> ReturnUnit:
-        heading = folded(table.headings[at])
+        heading = normalize_text(table.headings[at])
         is_marked = has_percent_signs(table, at) or _IN_PERCENT.search(heading)
         if is_marked and self.unit == "fraction":
             raise InputError(f'{table.name} is marked as in percent. Remove unit = "fraction".')

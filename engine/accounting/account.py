@@ -14,14 +14,14 @@ from .adverse_move import AdverseMoves
 from .instruments import Future, Instrument, Instruments
 from .ledger import Ledger
 from .records import Event, EventKind, Fill, Records
-from .terms import Terms
+from .terms import AccountConfig
 
 Marked = tuple[Future, float, float]
 """A contract, its signed lots times its multiplier, and its settlement price."""
 
 
 @dataclass
-class Statement:
+class AccountSnapshot:
     """One night's cash figure, and the cash that its futures have `taken` at each settlement."""
 
     needed: float
@@ -35,7 +35,11 @@ class Account:
     """Only the functions of this room change its `ledger`, or read it."""
 
     def __init__(
-        self, instruments: Instruments, terms: Terms, first_day: dt.date, moves: AdverseMoves
+        self,
+        instruments: Instruments,
+        terms: AccountConfig,
+        first_day: dt.date,
+        moves: AdverseMoves,
     ) -> None:
         self.instruments, self.terms = instruments, terms
         self.ledger, self.records = Ledger(terms.cash), Records()
@@ -44,13 +48,13 @@ class Account:
         # Today's lots by contract. `opened` also counts by product.
         self.traded, self.opened, self.still_open = (Counter[str]() for _ in range(3))
         self.opened_under_call = False
-        self.moves, self.statements = moves, deque[Statement]()
+        self.moves, self.statements = moves, deque[AccountSnapshot]()
         self._rates: dict[tuple[str, bool, int, int], float] = {}
         tables = [product.margin_pct.items() for product in instruments.rules.products.values()]
         # The days on which any rate of margin changes, or a change is announced.
         self._changes = sorted({d for one in tables for k, m in one for d in (k, m.announced or k)})
 
-    def take_terms(self, terms: Terms) -> None:
+    def take_terms(self, terms: AccountConfig) -> None:
         """From now on. The starting cash and the risk-free rate stay."""
         if terms is not self.terms:
             self.terms, self._rates = terms, {}

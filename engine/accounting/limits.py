@@ -17,7 +17,7 @@ from .records import Fill
 _ORDER = Message.of("events.order")
 
 
-class Obstacle(NamedTuple):
+class RejectReason(NamedTuple):
     """Why a trade cannot be made in full. Only one in the `market` may clear by tomorrow."""
 
     reason: Message
@@ -31,39 +31,39 @@ def position_limit(account: Account, rules: Product, day: dt.date) -> float:
 
 def tradable(
     account: Account, instrument: Instrument, quantity: int, price: Quote
-) -> tuple[int, Obstacle | None]:
+) -> tuple[int, RejectReason | None]:
     """The signed part of `quantity` that the market and the rules allow, cash aside."""
     day, code, side = account.today, instrument.code, 1 if quantity > 0 else -1
     bar, held = instrument.bars[day], account.ledger.quantity(code)
-    limits: list[tuple[float, Obstacle]] = []
+    limits: list[tuple[float, RejectReason]] = []
     if bar.volume == 0:
-        limits.append((0, Obstacle(Message.of("events.untraded"))))
+        limits.append((0, RejectReason(Message.of("events.untraded"))))
     if price.is_locked:
-        limits.append((0, Obstacle(Message.of("events.locked"))))
+        limits.append((0, RejectReason(Message.of("events.locked"))))
     if isinstance(instrument, Future) and account.terms.kind == "speculative":
         room = abs(closing_part(held, quantity)) + min(
             in_force(instrument.rules.product_opening_lots, day) - account.opened[instrument.feed],
             in_force(instrument.rules.contract_opening_lots, day) - account.opened[code],
         )
-        limits.append((room, Obstacle(Message.of("events.opening_limit"))))
+        limits.append((room, RejectReason(Message.of("events.opening_limit"))))
         room = max(position_limit(account, instrument.rules, day) - side * held, 0)
-        limits.append((room, Obstacle(Message.of("events.position_limit"), "rule")))
+        limits.append((room, RejectReason(Message.of("events.position_limit"), "rule")))
     if isinstance(instrument, Spot) and side < 0:
-        limits.append((held, Obstacle(Message.of("events.no_short_sale"), "rule")))
+        limits.append((held, RejectReason(Message.of("events.no_short_sale"), "rule")))
         if instrument.rules.t_plus_one:
             older = held - account.still_open[code]
-            limits.append((older, Obstacle(Message.of("events.t_plus_one"))))
+            limits.append((older, RejectReason(Message.of("events.t_plus_one"))))
     if bar.volume > 0:
         room, lot = account.terms.max_volume_share * bar.volume, instrument.lot
         room = (room - account.traded[code]) // lot * lot
-        limits.append((room, Obstacle(Message.of("events.volume_cap"))))
+        limits.append((room, RejectReason(Message.of("events.volume_cap"))))
     size, obstacle = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
     return (quantity, None) if size >= abs(quantity) else (side * int(max(size, 0)), obstacle)
 
 
 def affordable(
     account: Account, instrument: Instrument, quantity: int, price: Quote, trim: bool
-) -> tuple[int, Obstacle | None]:
+) -> tuple[int, RejectReason | None]:
     """All of `quantity` if cash covers it; otherwise the part that lowers a position."""
     closing = closing_part(account.ledger.quantity(instrument.code), quantity)
     if closing == quantity:
@@ -90,12 +90,12 @@ def affordable(
         lot = instrument.lot
         closing = max(quantity - math.ceil(lacking / price.paid / lot) * lot, 0)
     cause = wait if lacking > in_all else "events.short_of_cash"
-    return closing, Obstacle(Message.of(cause, amount=round(lacking, 2)), "cash")
+    return closing, RejectReason(Message.of(cause, amount=round(lacking, 2)), "cash")
 
 
 def freeze_cash(
     trial: Account, instrument: Instrument, quantity: int, limit: float, trim: bool
-) -> tuple[int, Obstacle | None]:
+) -> tuple[int, RejectReason | None]:
     """As `affordable`, at an order's `limit`. The `trial` account pays for what that opens."""
     funded, lacking = affordable(trial, instrument, quantity, Quote(limit, limit), trim)
     if opening := funded - closing_part(trial.ledger.quantity(instrument.code), funded):
@@ -106,7 +106,7 @@ def freeze_cash(
 
 def first_obstacle(
     account: Account, trades: Iterable[tuple[Instrument, int, Quote]]
-) -> tuple[Instrument, Obstacle] | None:
+) -> tuple[Instrument, RejectReason] | None:
     """What would keep `trades` from all being made in full, one after another. None is made."""
     trial = account.trial()
     for instrument, quantity, price in trades:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from .account import Account, Marked, Statement
+from .account import Account, AccountSnapshot, Marked
 from .adverse_move import SESSIONS_TO_TOP_UP
 from .instruments import Future, limit_pct
 
@@ -69,7 +69,7 @@ def state_cash(account: Account) -> tuple[float, float]:
     held = _marked(account, {p.instrument.code: p.quantity for p in account.ledger.futures()})
     needed = _needed(account, held)
     if held:
-        statements.append(Statement(needed, held, [mark for _, _, mark in held]))
+        statements.append(AccountSnapshot(needed, held, [mark for _, _, mark in held]))
     return needed, overrun
 
 

@@ -11,7 +11,7 @@ from ...data.settings import A_PERCENTAGE, A_SHARE, sensible
 _INTEREST_YEAR = np.timedelta64(360, "D")
 
 
-class Terms(Settings):
+class AccountConfig(Settings):
     """The `[account]` table of a config."""
 
     cash: Annotated[float, sensible(100, 10**13, "It is in yuan")] = Field(

@@ -9,16 +9,16 @@ import pandas as pd
 
 from ...data import Market, to_day
 from ...data.market.series import is_daily
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ..cache import pack
 from ..code.versions import is_keepable
-from ..forecasting.walk_forward import Progress, Walked, no_progress
+from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.signals import forecast_files, inputs_read, unauditable
 from ..runner import timeline_of
 from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment, build_experiment
-from .other_futures import Tables, World, open_world
+from .other_futures import Scenario, Tables, open_world
 from .plausibility import accuracy_fault, profit_fault
 from .reruns import Rerun, first_move, rerun
 from .skill import skill_fault
@@ -75,7 +75,7 @@ def audit(
     for name, model in experiment.models.items():
         if model.features() or shows_inputs(model):
             checks.append(("training rows", name, training_fault(experiment, name, world, base)))
-        if name == YARDSTICK:
+        if name == BASELINE:
             continue
         if (fault := accuracy_fault(experiment, name, base)) is None:
             limits.append(f"'{name}' has too few outcomes in this span to judge its accuracy.")
@@ -148,20 +148,24 @@ def _probe_days(experiment: Experiment, market: Market, each: int) -> dict[np.da
     return dict(sorted(probes.items()))
 
 
-def _before_refit(experiment: Experiment, base: Rerun, day: np.datetime64) -> dict[str, Walked]:
+def _before_refit(
+    experiment: Experiment, base: Rerun, day: np.datetime64
+) -> dict[str, WalkForwardState]:
     """What a short audit keeps: the results from before its span, or before the fit in force."""
     config = experiment.config
     refit = timeline_of(config).refit_dates(base.market.calendar, day)[-1]
     kept = base.market.days.searchsorted(max(refit, to_day(config.start or config.forecast_from)))
-    return {k: Walked([rows[:kept] for rows in w.outputs]) for k, w in base.walked.items()}
+    return {
+        k: WalkForwardState([rows[:kept] for rows in w.outputs]) for k, w in base.walked.items()
+    }
 
 
 def _future_faults(
     experiment: Experiment,
-    world: World,
+    world: Scenario,
     base: Rerun,
     day: np.datetime64,
-    done: Mapping[str, Walked],
+    done: Mapping[str, WalkForwardState],
     jobs: int | None,
 ) -> dict[str, str]:
     end = min(base.market.calendar.shift(day, _SCRAMBLED_DAYS), base.market.today)
@@ -186,7 +190,7 @@ def _future_faults(
 
 
 def _own_strategies(experiment: Experiment) -> list[str]:
-    return [name for name, trader in experiment.traders.items() if not is_keepable(trader.plan)]
+    return [name for name, trader in experiment.strategies.items() if not is_keepable(trader.plan)]
 
 
 def _limits(experiment: Experiment, base: Rerun) -> list[str]:
@@ -198,7 +202,7 @@ def _limits(experiment: Experiment, base: Rerun) -> list[str]:
     ]
     limits += [
         f"The strategy '{name}' gave no order in this span."
-        for name in experiment.traders
+        for name in experiment.strategies
         if name not in set(base.tables["order"]["strategy"])
     ]
     limits += [

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...data import TABLES, Market, Store, build_market, synthetic_tables
 from ...data.tables import PRICE_COLUMNS
-from ..inputs.gate import market_to_run
+from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment
 from .other_signals import Signals
 
@@ -19,7 +19,7 @@ _PRICE_NOISE, _OTHER_NOISE = 0.003, 1.0
 
 
 @dataclass(frozen=True)
-class World:
+class Scenario:
     tables: Tables
     market: Market
     """Of the unchanged tables, without the config's own files."""
@@ -34,10 +34,10 @@ class World:
         """Every figure after `day` is changed. Prices also move the opposite way from there."""
         rng, days, tables = np.random.default_rng(0), self.market.days, {}
         closes = pd.Series(self._closes()).ffill().to_numpy()
-        mirror = np.nan_to_num((closes[days.searchsorted(day)] / closes) ** 2, nan=1)
+        order_adapter = np.nan_to_num((closes[days.searchsorted(day)] / closes) ** 2, nan=1)
         for name, rows in self.tables.items():
             dates = rows["date"].to_numpy("datetime64[D]")
-            turn = mirror[np.minimum(days.searchsorted(dates), len(days) - 1)]
+            turn = order_adapter[np.minimum(days.searchsorted(dates), len(days) - 1)]
             turn *= rng.lognormal(0, _PRICE_NOISE, len(rows))
             changed = {}
             for column in rows.select_dtypes("number").columns.difference(["strike", "split"]):
@@ -58,7 +58,7 @@ class World:
         return replace(build_market(tables, self.market.calendar), synthetic=self.market.synthetic)
 
 
-def open_world(experiment: Experiment, data: str | Path | Tables | None) -> World:
+def open_world(experiment: Experiment, data: str | Path | Tables | None) -> Scenario:
     config = experiment.config
     if isinstance(data, Mapping):
         tables = {name: TABLES[name].typed(rows) for name, rows in data.items()}
@@ -69,4 +69,4 @@ def open_world(experiment: Experiment, data: str | Path | Tables | None) -> Worl
         symbols = None if experiment.has_own_strategy else {name for _, name in opened.series}
         tables = made or {name: Store(data or "store").table(name, symbols) for name in TABLES}
     market = replace(build_market(tables, opened.calendar), synthetic=opened.synthetic)
-    return World(tables, market.as_of(opened.today), config.spot, Signals.of(experiment, opened))
+    return Scenario(tables, market.as_of(opened.today), config.spot, Signals.of(experiment, opened))

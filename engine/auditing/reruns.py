@@ -13,7 +13,7 @@ from ..accounting.instruments import Instruments
 from ..accounting.records import frame_of, tables_of
 from ..cache import empty_cache
 from ..execution.order_sheet import Order
-from ..forecasting.walk_forward import Progress, Walked, no_progress, stages_of
+from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress, stages_of
 from ..inputs.opening import open_market
 from ..runner import backtests, forecast_tables, walk_models
 from ..setup.experiment import Experiment
@@ -32,7 +32,7 @@ _KEYS = ("date", "model", "subject", "horizon", "strategy", "instrument")
 @dataclass(frozen=True)
 class Rerun:
     market: Market
-    walked: Mapping[str, Walked]
+    walked: Mapping[str, WalkForwardState]
     tables: Mapping[str, pd.DataFrame]
     """By kind of row, each with the `date` on which it was known."""
     outcomes: pd.Series
@@ -44,13 +44,13 @@ def rerun(
     data: Market,
     jobs: int | None,
     progress: Progress = no_progress,
-    done: Mapping[str, Walked] | None = None,
+    done: Mapping[str, WalkForwardState] | None = None,
 ) -> Rerun:
     market = open_market(experiment, data)
     with empty_cache() as cache:
         walked = walk_models(experiment, market, cache, jobs, progress, done)
     forecasts = forecast_tables(experiment, market, walked).forecasts
-    unrecorded = {name: {} for name in experiment.traders}
+    unrecorded = {name: {} for name in experiment.strategies}
     tests = backtests(experiment, market, forecasts, progress, unrecorded)
     records = tables_of({name: test.records for name, test in tests.items()})
     tables = {

@@ -11,7 +11,7 @@ from ..forecasting.tasks import FeatureTask, unpack_row
 from ..inputs.opening import with_own_files
 from ..runner import timeline_of
 from ..setup.experiment import Experiment
-from .other_futures import World
+from .other_futures import Scenario
 from .reruns import Rerun, same
 
 # Where in the training window the market is built anew.
@@ -30,7 +30,7 @@ def shows_inputs(model: object) -> TypeGuard[ShowsInputs]:
     return callable(getattr(model, "inputs", None))
 
 
-def training_fault(experiment: Experiment, name: str, world: World, base: Rerun) -> str:
+def training_fault(experiment: Experiment, name: str, world: Scenario, base: Rerun) -> str:
     """Computes rows of the last fit's window again, as they were on their own days."""
     timeline = timeline_of(experiment.config)
     refit = timeline.refit_dates(base.market.calendar, base.market.today)[-1]

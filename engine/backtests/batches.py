@@ -16,7 +16,7 @@ from ..cache import Cache, hash_of, pack_frame
 from ..code.versions import is_keepable, version_of
 from ..compute.parallel import Shared, executor, in_parallel, workers_are_ready
 from ..forecasting.walk_forward import Progress
-from ..setup.experiment import Trader
+from ..setup.experiment import StrategySpec
 from ..trading.backtest import backtest
 from ..trading.forecast_book import ForecastBook
 
@@ -27,22 +27,22 @@ _FEWEST_A_TASK, _MOST_A_TASK = 5, 25
 _NOT_WORTH_A_WORKER = 5
 
 
-class Wanted(NamedTuple):
+class BacktestSpec(NamedTuple):
     """`keep(backtest, *about)` is what is kept of the trader's backtest."""
 
-    trader: Trader
+    trader: StrategySpec
     keep: Callable[..., bytes]
     about: tuple[str, ...] = ()
 
 
-def is_ours(trader: Trader) -> bool:
+def is_ours(trader: StrategySpec) -> bool:
     """Whether it runs no code of the user's, so that its result can be kept."""
     return is_keepable(trader.plan) and not trader.analyzers
 
 
 @dataclass(frozen=True)
 class BacktestTask:
-    accounts: Mapping[str, Wanted]
+    accounts: Mapping[str, BacktestSpec]
     """By the cache keys of their results."""
     rules: Rules
     first: int
@@ -64,7 +64,9 @@ class Backtests:
     cache: Cache
     progress: Progress
 
-    def run(self, step: str, wanted: Mapping[Name, Wanted], jobs: int | None) -> dict[Name, bytes]:
+    def run(
+        self, step: str, wanted: Mapping[Name, BacktestSpec], jobs: int | None
+    ) -> dict[Name, bytes]:
         """With no `jobs`, they run in this process even where there is a cluster."""
         if not wanted:
             return {}
@@ -84,7 +86,7 @@ class Backtests:
         if jobs:
             # Sent to a worker, a shelf weighs as much as the store. Only a user's code reads it.
             all_ours = keepable == {*distinct}
-            market = replace(self.market, shelf=None) if all_ours else self.market
+            market = replace(self.market, lazy=None) if all_ours else self.market
             data = Shared(market), Shared(self.forecasts)
             done = in_parallel([partial(task.run, *data) for task in tasks], jobs, all_ours)
         else:
@@ -96,7 +98,7 @@ class Backtests:
             self.progress(step, len(results), len(distinct))
         return {name: results[key] for name, key in keys.items()}
 
-    def _keys(self, wanted: Mapping[Name, Wanted]) -> dict[Name, str]:
+    def _keys(self, wanted: Mapping[Name, BacktestSpec]) -> dict[Name, str]:
         forecasts = hashlib.sha256(pack_frame(self.forecasts)).hexdigest()
         shared = hash_of(self.market.digest(), self.first, self.rules, forecasts)
         versions, keys = {}, {}

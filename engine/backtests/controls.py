@@ -11,13 +11,13 @@ import pandas as pd
 from ...data import Market, Message
 from ...data.exchange.codes import is_index
 from ...data.market.dividends import total_return_symbol
-from ...strategies import Hold, Plan
-from ...strategies.plan import RUN_OFF
+from ...strategies import Hold, StrategyConfig
+from ...strategies.config import RUN_OFF
 from ..accounting.records import frame_of
 from ..cache import pack_frame, unpack_frame
 from ..inputs.needs import first_trading_day, plans_in
 from ..inputs.products import replaced_index, served
-from ..setup.experiment import Experiment, Trader
+from ..setup.experiment import Experiment, StrategySpec
 from ..trading.backtest import Backtest
 
 INDEX = "index"
@@ -35,10 +35,10 @@ class ControlDay(NamedTuple):
     """What the basis, fees and slippage took of that."""
 
 
-def control_traders(experiment: Experiment, market: Market) -> dict[tuple[str, str], Trader]:
+def control_traders(experiment: Experiment, market: Market) -> dict[tuple[str, str], StrategySpec]:
     """By strategy and control. One whose strategy reads no forecast in this run is left out."""
     return {
-        (name, kind): replace(experiment.traders[name], plan=control, analyzers=())
+        (name, kind): replace(experiment.strategies[name], plan=control, analyzers=())
         for name, plan in plans_in(experiment, market).items()
         for kind, control in plan.controls().items()
         if kind != RUN_OFF or served(experiment, plan)
@@ -57,12 +57,12 @@ def control_days(test: Backtest, kind: str) -> list[ControlDay]:
     return rows
 
 
-def held_index(plan: Plan) -> str | None:
+def held_index(plan: StrategyConfig) -> str | None:
     """The index that a plan does nothing but hold."""
     return plan.holding if type(plan) is Hold and is_index(plan.holding) else None
 
 
-def total_return_levels(plan: Plan, market: Market, first: int) -> np.ndarray | None:
+def total_return_levels(plan: StrategyConfig, market: Market, first: int) -> np.ndarray | None:
     """Each day's level of `held_index` with dividends, if the market has all from `first` on."""
     if not (index := held_index(plan)):
         return None
@@ -85,7 +85,7 @@ def without_price_warnings(
 def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes]) -> pd.DataFrame:
     """The days of the controls that were `tested`, and of the indices."""
     first, rows = first_trading_day(experiment, market), {}
-    for name, trader in experiment.traders.items():
+    for name, trader in experiment.strategies.items():
         levels = replaced_index(experiment, trader.plan, market)
         levels = total_return_levels(trader.plan, market, first) if levels is None else levels
         if levels is not None:

@@ -11,7 +11,7 @@ import backtrader as bt
 import cloudpickle
 
 from ...data import InputError, suggest
-from .blame import blamed
+from .user_errors import locate_user_error
 from .user_modules import FILE_MODULE, user_modules
 
 Base = TypeVar("Base")
@@ -44,7 +44,7 @@ def load_module(name: str) -> ModuleType:
     """A user's own is read from disk again, once in each run."""
     try:
         if all(part.isidentifier() for part in name.split(".")):
-            with blamed():
+            with locate_user_error():
                 return user_modules.load(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
@@ -70,7 +70,7 @@ def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise InputError(f"There is no file '{path}'. A path in a config starts from its folder.")
     path = path.resolve()
-    with blamed():
+    with locate_user_error():
         module = user_modules.load(FILE_MODULE + hashlib.sha256(bytes(path)).hexdigest()[:16], path)
     # What the file read as it was run travels with its classes, to workers that lack the data.
     cloudpickle.register_pickle_by_value(module)

@@ -11,7 +11,7 @@ from backtrader.lineseries import Lines
 from backtrader.metabase import AutoInfoClass
 
 from ...data import InputError
-from ..code.blame import blamed, users_fault
+from ..code.user_errors import locate_user_error, user_error_message
 from ..code.user_modules import UserCode, user_modules
 
 
@@ -35,12 +35,12 @@ class _Sent:
 
     def __call__(self, *arguments: Any) -> Any:
         try:
-            with blamed():
+            with locate_user_error():
                 user_modules.receive(self.code)
                 return pickle.loads(self.function)(*arguments)
         except Exception as error:
             # A user's or a library's exception may not survive the journey back.
-            if not (fault := users_fault(error)):
+            if not (fault := user_error_message(error)):
                 raise
         raise InputError(fault)
 

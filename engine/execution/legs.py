@@ -10,20 +10,20 @@ from typing import NamedTuple
 from ...data import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument
-from ..accounting.limits import Obstacle, first_obstacle
+from ..accounting.limits import RejectReason, first_obstacle
 from ..accounting.matching import Quote
 from .order_book import Link, Ticket
 from .planner import Planner
 
 
-class Trade(NamedTuple):
+class LinkedTrade(NamedTuple):
     ticket: Ticket
     instrument: Instrument
     quantity: int
     price: Quote
 
 
-Blame = tuple[Instrument, Obstacle]
+Blame = tuple[Instrument, RejectReason]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Legs:
     prices: Mapping[tuple[Ticket, str], Quote]
     """For each leg, by the instruments that it goes to."""
 
-    def trades(self) -> tuple[list[Trade], Blame | None]:
+    def trades(self) -> tuple[list[LinkedTrade], Blame | None]:
         """Those to make, and what keeps them from being the whole of each leg."""
         if not self._blame(share := Fraction(1)):
             return self._trades(share, _nearest), None
@@ -57,20 +57,22 @@ class Legs:
         """A leg must have room for its share rounded up, or one that is shut would round to 0."""
         for leg in self.link.legs:
             if self._wanted(leg, share, math.ceil) > abs(leg.left):
-                return self.planner.route(leg)[0], Obstacle(Message.of("events.call_unmet"))
+                return self.planner.route(leg)[0], RejectReason(Message.of("events.call_unmet"))
         for rounded in (math.ceil, _nearest):
-            if blame := first_obstacle(self.account, (t[1:] for t in self._trades(share, rounded))):
-                return blame
+            if user_errors := first_obstacle(
+                self.account, (t[1:] for t in self._trades(share, rounded))
+            ):
+                return user_errors
         return None
 
-    def _trades(self, share: Fraction, rounded: Callable[[Fraction], int]) -> list[Trade]:
+    def _trades(self, share: Fraction, rounded: Callable[[Fraction], int]) -> list[LinkedTrade]:
         trades = []
         for leg in self.planner.legs(self.link):
             wanted = self._wanted(leg, share, rounded)
             for instrument, most in self.planner.routes(leg):
                 if (size := min(wanted, abs(most))) > 0:
                     price = self.prices[leg, instrument.code]
-                    trades.append(Trade(leg, instrument, size if most > 0 else -size, price))
+                    trades.append(LinkedTrade(leg, instrument, size if most > 0 else -size, price))
                     wanted -= size
         return trades
 

@@ -14,7 +14,7 @@ from ..accounting.instruments import Future, Instruments
 from ..accounting.records import Fill
 from ..accounting.settlement import write_day
 from ..accounting.stress import cash_needed, margin_needed
-from ..accounting.terms import Terms
+from ..accounting.terms import AccountConfig
 from .assumed_fills import Fills, SentOrder, assumed_fills
 from .decisions import are_alike, decision_of, is_same_reason, restore
 from .order_book import Ticket
@@ -51,7 +51,7 @@ class RecordedDay:
     """The broker's futures, if they are to be taken as true."""
     opening: Opening | None = None
     """What was already held at the first close."""
-    terms: Terms | None = None
+    terms: AccountConfig | None = None
     """The day's terms with the broker, if they have been changed since."""
     leaving: tuple[str, ...] = ()
     """The feeds that a change of settings took from the strategy. What they hold is closed."""

@@ -10,14 +10,14 @@ from ..accounting.account import Account
 from ..accounting.booking import Booking, book_split, execute
 from ..accounting.instruments import Future, Instrument, Spot, feed_scales
 from ..accounting.ledger import closing_part
-from ..accounting.limits import Obstacle, affordable, freeze_cash, tradable
+from ..accounting.limits import RejectReason, affordable, freeze_cash, tradable
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import MOMENTS, NO_PRICES, Moment, Prices, Quote, Style, quote, sets_off
 from .legs import Legs
 from .order_book import MARGIN_CALL, ROLL_STYLES, Ending, Link, OrderBook, Roll, Ticket
 from .planner import Planner
 
-_NO_PRICE = Obstacle(Message.of("events.no_price"))
+_NO_PRICE = RejectReason(Message.of("events.no_price"))
 
 
 class Listener(Protocol):
@@ -199,14 +199,14 @@ class Sessions:
         if unpriced:
             return self._block(dict.fromkeys(legs, False), unpriced[0], _NO_PRICE)
         priced = {key: price for key, price in prices.items() if price}
-        trades, blame = Legs(link, self.account, self.planner, priced).trades()
+        trades, user_errors = Legs(link, self.account, self.planner, priced).trades()
         for trade in trades:
             if trade.ticket in self.book.live:
                 self._execute(*trade)
-        if blame:
+        if user_errors:
             traded = {trade.ticket for trade in trades}
             left = {leg: leg in traded for leg in self.planner.legs(link)}
-            self._block(left, blame[0].code, blame[1])
+            self._block(left, user_errors[0].code, user_errors[1])
 
     def _execute(self, ticket: Ticket, instrument: Instrument, quantity: int, price: Quote) -> None:
         account = self.account
@@ -219,7 +219,7 @@ class Sessions:
         account, (old, new, wanted, moment) = self.account, roll
         out = self._quote(old, -wanted, moment, ROLL_STYLES[moment])
         into = self._quote(new, wanted, moment, ROLL_STYLES[moment])
-        lots, obstacle = 0, Obstacle(Message.of("events.no_leg_price"))
+        lots, obstacle = 0, RejectReason(Message.of("events.no_leg_price"))
         if out and into:
             legs = tradable(account, old, -wanted, out), tradable(account, new, wanted, into)
             allowed, obstacle = min(legs, key=lambda leg: abs(leg[0]))
@@ -248,7 +248,7 @@ class Sessions:
         self._listener.filled(ticket, booking, self.planner.scale(booking.instrument))
         self.book.fill(ticket, booking.quantity)
 
-    def _block(self, tickets: Mapping[Ticket, bool], code: str, obstacle: Obstacle) -> None:
+    def _block(self, tickets: Mapping[Ticket, bool], code: str, obstacle: RejectReason) -> None:
         """An order, or linked ones, each with whether it traded in part. `code` met `obstacle`."""
         account = self.account
         lasts = all(t.last_day > account.today and t.style != "auction" for t in tickets)

@@ -27,14 +27,14 @@ def last_or_made(
         return make(market)
     spots = [model.target.spot for model in models.values()]
     # With no shelf, `make` can read nothing that the digest leaves out.
-    market = replace(market, shelf=None)
+    market = replace(market, lazy=None)
     versions = [model_version(model) for model in models.values()]
     place = hash_of("tables", [*models], spots)
-    grounds = hash_of(terms, versions, sorted(market.series), market.digest()).encode()
-    if (kept := cache.get([place]).get(place, b"")).startswith(grounds):
-        return _unpacked(kept.removeprefix(grounds))
+    cache_key = hash_of(terms, versions, sorted(market.series), market.digest()).encode()
+    if (kept := cache.get([place]).get(place, b"")).startswith(cache_key):
+        return _unpacked(kept.removeprefix(cache_key))
     tables = make(market)
-    cache.put({place: grounds + _packed(tables)})
+    cache.put({place: cache_key + _packed(tables)})
     return tables
 
 

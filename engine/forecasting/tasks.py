@@ -10,7 +10,7 @@ import numpy as np
 from ...data import InputError, Market
 from ...models import Feature, Learner, ShortHistoryError, Stacker, State
 from ..cache import pack, unpack
-from ..code.blame import blamed
+from ..code.user_errors import locate_user_error
 from ..compute.threads import one_thread
 from .states import pack_state, state_copier
 
@@ -43,7 +43,7 @@ class FeatureTask:
 
     def run(self, market: Market) -> Results:
         feature, days = self.feature, [*self.days.values()]
-        with one_thread(), blamed(type(feature)):
+        with one_thread(), locate_user_error(type(feature)):
             if isinstance(feature, _Block):
                 places = market.days.searchsorted(days) - market.days.searchsorted(min(days))
                 rows = feature.compute_last(self.needs(market), int(places.max()) + 1)[places]
@@ -81,7 +81,7 @@ class RefitTask:
         return span(market, [self.fit.day, *self.days.values()], longest)
 
     def run(self, market: Market) -> Results:
-        with one_thread(), blamed(type(self.learner)):
+        with one_thread(), locate_user_error(type(self.learner)):
             results = {} if self.state else {self.fit.key: self._fitted(market)}
             # Always from the stored bytes, so that a cached fit predicts as a fresh one does.
             state = state_copier(self.state or results[self.fit.key])
@@ -111,7 +111,11 @@ class StackTask:
 
     def run(self, market: Market) -> Results:
         histories = [fit.history(market) for fit in self.fits]
-        with one_thread(), blamed(type(self.learner)), _explained(self.model, histories[0]):
+        with (
+            one_thread(),
+            locate_user_error(type(self.learner)),
+            _explained(self.model, histories[0]),
+        ):
             states = self.learner.fit_many(histories, [fit.seed for fit in self.fits])
             pairs = zip(self.fits, states, strict=True)
             return {fit.key: pack_state(self.model, state) for fit, state in pairs}

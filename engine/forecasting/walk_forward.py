@@ -50,7 +50,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Walked:
+class WalkForwardState:
     """How far a model has got. Stages go by their position in `stages_of`."""
 
     outputs: Sequence[np.ndarray] = ()
@@ -71,7 +71,9 @@ class WalkForward:
     jobs: int
     progress: Progress = no_progress
 
-    def resume(self, name: str, model: Forecaster, market: Market, done: Walked) -> Walked:
+    def resume(
+        self, name: str, model: Forecaster, market: Market, done: WalkForwardState
+    ) -> WalkForwardState:
         """Walks on through the days that follow `done`, at a cost that its length does not set."""
         refits = self.timeline.refit_dates(market.calendar, market.today)
         if refits[0] < market.days[0]:
@@ -96,7 +98,7 @@ class WalkForward:
             earlier = list(done.outputs[position]) if done.days else []
             outputs.append(_aligned(name, earlier + rows, len(market.days)))
             market = market.with_output(stage.name, outputs[-1])
-        return Walked(outputs, weights)
+        return WalkForwardState(outputs, weights)
 
     def _feature_starts(self, model: Stage, features: Sequence[Stage], refit: int) -> list[int]:
         """For each feature, the first day that a later stage can see."""

@@ -6,7 +6,7 @@ from ...data import InputError, Market, Source, suggest, to_day
 from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
 from ...models.forecaster import Pooled
-from ...strategies import Plan
+from ...strategies import StrategyConfig
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
 
@@ -15,10 +15,12 @@ def start_of(experiment: Experiment) -> np.datetime64:
     return to_day(experiment.config.start or experiment.config.forecast_from)
 
 
-def plans_in(experiment: Experiment, market: Market) -> dict[str, Plan]:
+def plans_in(experiment: Experiment, market: Market) -> dict[str, StrategyConfig]:
     """Each strategy's, less the products that it can do without and `market` does not price."""
     start = start_of(experiment)
-    return {name: trader.plan.within(market, start) for name, trader in experiment.traders.items()}
+    return {
+        name: trader.plan.within(market, start) for name, trader in experiment.strategies.items()
+    }
 
 
 def required_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
@@ -35,7 +37,7 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
     rules = experiment.rules
     for name, plan in plans_in(experiment, market).items():
         sources = [*plan.requires(rules)]
-        for code in (*plan.instruments(), *experiment.traders[name].holds):
+        for code in (*plan.instruments(), *experiment.strategies[name].holds):
             if code in rules.products or market.has(Source("main", code)):
                 sources += [Source("main", code), Source("spot", rules.product(code).index)]
             elif is_continuous(code):
@@ -47,7 +49,7 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
             else:
                 _refuse_nameless(experiment, market, name, code)
                 sources.append(Source("spot", code))
-        sources += [Source("rates")] if experiment.traders[name].terms.rate_pct is None else []
+        sources += [Source("rates")] if experiment.strategies[name].terms.rate_pct is None else []
         needs |= dict.fromkeys(sources, f"The strategy '{name}'")
     return needs
 
@@ -85,7 +87,7 @@ def _named(experiment: Experiment, market: Market) -> list[Source]:
     required, others = [*required_sources(experiment, market)], []
     for model in experiment.models.values():
         others += [source for stage in stages_of(model) for source in stage.reads]
-    for trader in experiment.traders.values():
+    for trader in experiment.strategies.values():
         rules, needs = experiment.rules, trader.plan.requires(experiment.rules)
         for code in filter(rules.products.__contains__, trader.plan.instruments()):
             others += [Source("main", code), Source("spot", rules.product(code).index)]

@@ -27,7 +27,7 @@ def open_market(experiment: Experiment, data: Data) -> Market:
     market = with_own_files(experiment, market)
     market = market.opening([Source("spot", config.spot), *sources_named(experiment, market)])
     # A shelf of its own, so that what this work takes from it is known.
-    market = replace(market, shelf=market.shelf and market.shelf.on(market.days))
+    market = replace(market, lazy=market.lazy and market.lazy.on(market.days))
     for source, user in required_sources(experiment, market).items():
         try:
             market.rows(source)

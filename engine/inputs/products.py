@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data import Market, Message, to_day
-from ...strategies import ForecastFeed, Plan
+from ...strategies import ForecastFeed, StrategyConfig
 from ..setup.experiment import Experiment, contract_horizons
 from .needs import plans_in, start_of
 
 
-def served(experiment: Experiment, plan: Plan) -> list[ForecastFeed]:
+def served(experiment: Experiment, plan: StrategyConfig) -> list[ForecastFeed]:
     """Those of a plan's carry forecasts that the run makes."""
     models = experiment.models
     known = (feed for feed in plan.carry_forecasts() if feed.model in models)
@@ -28,7 +28,9 @@ def late_products(experiment: Experiment, market: Market) -> dict[str, np.dateti
     return late
 
 
-def replaced_index(experiment: Experiment, plan: Plan, market: Market) -> np.ndarray | None:
+def replaced_index(
+    experiment: Experiment, plan: StrategyConfig, market: Market
+) -> np.ndarray | None:
     """The daily level of the index that a plan is held in place of, if the run has all of it."""
     symbol = plan.replaces(experiment.rules)
     if symbol is None or not market.has(market.source_of(symbol)):
@@ -70,6 +72,6 @@ def _unused_products(experiment: Experiment, market: Market) -> dict[str, bool]:
     return {
         code: bool(to_day(min(experiment.rules.product(code).margin_pct)) < market.today)
         for name, plan in plans_in(experiment, market).items()
-        for code in experiment.traders[name].plan.instruments()
+        for code in experiment.strategies[name].plan.instruments()
         if code not in plan.instruments()
     }

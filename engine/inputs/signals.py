@@ -54,7 +54,7 @@ def refuse_unserved_strategies(experiment: Experiment, market: Market) -> None:
     for name, model in forecast_files(experiment).items():
         given = set(market.rows(model.source)[["subject", "horizon"]].tolist())
         given |= {(None, horizon) for subject, horizon in given if subject not in model.subjects}
-        for strategy, trader in experiment.traders.items():
+        for strategy, trader in experiment.strategies.items():
             wanted = [(feed.subject, feed) for feed in trader.plan.forecasts()]
             wanted += [(None, feed) for feed in trader.plan.contract_forecasts()]
             for subject, feed in wanted:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...data import Day, InputError, Market, Source, suggest, to_day
-from ..inputs.gate import known_days
 from ..inputs.needs import first_trading_day
 from ..inputs.opening import Data, open_market
 from ..inputs.signals import refuse_unserved_strategies
+from ..inputs.validation import known_days
 from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment, build_experiment, resolve
 from .journal.database import Journal, create_journal, open_journal
@@ -62,9 +62,9 @@ class PaperAccount:
 
     def strategy(self, name: str | None) -> str:
         """`name`, or else the strategy that the config leads with."""
-        traders = self.experiment.traders
-        if name is not None and name not in traders:
-            raise InputError(f"The account has no strategy '{name}'. {suggest(name, traders)}")
+        strategies = self.experiment.strategies
+        if name is not None and name not in strategies:
+            raise InputError(f"The account has no strategy '{name}'. {suggest(name, strategies)}")
         return name or str(self.experiment.config.report.strategy)
 
     def command(self, name: str, *arguments: object, strategy: str | None = None) -> str:

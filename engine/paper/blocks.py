@@ -10,7 +10,7 @@ from ...data import InputError
 from ...data.exchange.codes import normal_code
 from ...data.reading.dates_numbers import date_of, number_of
 from ...data.reading.sheets import Sheet
-from ...data.text import folded
+from ...data.text import normalize_text
 
 _SIDES = {
     **dict.fromkeys(("买", "买入", "买方", "多", "多头", "多仓", "b", "buy", "long"), 1),
@@ -90,7 +90,7 @@ class Row:
 
 def bare(text: str) -> str:
     """Without spaces, slashes, or a unit in brackets."""
-    return re.sub(r"\(.*?\)|[\s/_]", "", folded(text))
+    return re.sub(r"\(.*?\)|[\s/_]", "", normalize_text(text))
 
 
 def lines_of(sheets: Iterable[Sheet]) -> Iterator[Line]:

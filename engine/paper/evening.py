@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...data import Calendar, Message, to_day
-from ..trading.idleness import ONGOING
+from ..trading.diagnostics import ONGOING
 from .account import PaperAccount
+from .briefs.order_text import lack_text
+from .briefs.sheet import StandingOrders, standing_orders
 from .estimates import estimate_warnings
-from .handout.order_text import lack_text
-from .handout.sheet import StandingOrders, standing_orders
 from .journal.notices import last_notes
 from .journal.real_book import waiting_entries
 from .journal.settings import waiting_changes
@@ -56,7 +56,7 @@ def reconcilers_of(paper: PaperAccount) -> dict[str, Reconciler]:
     """For each strategy that follows a real book, once a day is booked."""
     if not (paper.seen and paper.journal.count("statements")):
         return {}
-    found = {name: Reconciler(paper, name, paper.seen) for name in paper.experiment.traders}
+    found = {name: Reconciler(paper, name, paper.seen) for name in paper.experiment.strategies}
     return {name: one for name, one in found.items() if one.days}
 
 

@@ -5,7 +5,7 @@ import datetime as dt
 from ...data import Calendar, to_day
 from . import clock
 from .account import PaperAccount
-from .handout.sheet import is_given
+from .briefs.sheet import is_given
 from .journal.database import Journal
 from .statements.stated_days import recorded_statements
 
@@ -16,7 +16,9 @@ def latest_session(paper: PaperAccount) -> dt.date:
     assert market is not None
     days = [paper.booked_through, min(paper.due, market.tomorrow.astype(dt.date))]
     days += [fill.date for fill in journal.rows("real_fills", "date > :day", day=days[0])]
-    days += [one.last for k in paper.experiment.traders for one in recorded_statements(journal, k)]
+    days += [
+        one.last for k in paper.experiment.strategies for one in recorded_statements(journal, k)
+    ]
     days += [clock.last_opened_day()] * _is_live(journal, market.calendar)
     return market.calendar.between(market.today, to_day(max(days)))[-1].item()
 

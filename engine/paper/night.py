@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...data import expiry_of, month_of
 from ..accounting.plausibility import is_contract
 from .account import PaperAccount
-from .handout.sheet import StandingOrders
+from .briefs.sheet import StandingOrders
 
 
 class HeldFuture(NamedTuple):
@@ -54,7 +54,7 @@ class Night(NamedTuple):
 def nights_of(paper: PaperAccount, sheet: StandingOrders | None) -> Iterator[Night]:
     """In the config's order. `sheet` is the one that stands."""
     journal, orders = paper.journal, sheet.rows() if sheet else []
-    for name in paper.experiment.traders if paper.seen else ():
+    for name in paper.experiment.strategies if paper.seen else ():
         where = {"strategy": name, "date": paper.booked_through}
         (balance,), (exposure,), (decision,) = (
             journal.rows(table, **where) for table in ("equity", "exposure", "decisions")
@@ -85,7 +85,10 @@ def nights_of(paper: PaperAccount, sheet: StandingOrders | None) -> Iterator[Nig
 def _futures(paper: PaperAccount, strategy: str) -> Iterator[HeldFuture]:
     market, experiment = paper.seen, paper.experiment
     assert market is not None
-    days_before, calendar = experiment.traders[strategy].plan.rolls_before_expiry(), market.calendar
+    days_before, calendar = (
+        experiment.strategies[strategy].plan.rolls_before_expiry(),
+        market.calendar,
+    )
     for held in paper.journal.rows("positions", strategy=strategy, date=paper.booked_through):
         if is_contract(held.instrument, experiment.rules):
             expiry = expiry_of(month_of(held.instrument), calendar)

@@ -94,7 +94,7 @@ def _worths(rows: pd.DataFrame, experiment: Experiment, day: dt.date) -> dict[st
                 sides[value < 0] += cash_taken(
                     rules, code, abs(value) / multiplier_of(code, rules), day
                 )
-        worth = experiment.traders[str(name)].terms.cash if cash is None else cash + holdings
+        worth = experiment.strategies[str(name)].terms.cash if cash is None else cash + holdings
         if holdings + max(sides) > worth:
             raise InputError(
                 f"The holdings are worth {holdings:,.0f} yuan and the futures take "
@@ -113,9 +113,9 @@ def _holdings(
     config = experiment.config
     for row in _rows(path):
         name, text = row.text("strategy") or str(config.report.strategy), row.text("instrument")
-        if name not in experiment.traders:
+        if name not in experiment.strategies:
             raise row.fault(
-                "strategy", f"one of the config's. {suggest(name, experiment.traders)[:-1]}"
+                "strategy", f"one of the config's. {suggest(name, experiment.strategies)[:-1]}"
             )
         if text not in config.portfolios and bare(text) in _CASH_WORDS:
             cash = row.number("amount" if row.text("amount") else "quantity")

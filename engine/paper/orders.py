@@ -7,12 +7,12 @@ from ...data import LANGUAGES, Calendar, InputError, Message
 from ...data.table_formats import as_csv
 from . import last_step
 from .account import PaperAccount, open_account
+from .briefs.brief import brief_pages
+from .briefs.files import file_warnings, in_place, remove_stale, staged
+from .briefs.sheet import StandingOrders, is_given, record_list
+from .briefs.terminal import Terminal
 from .evening import Evening, doubts_of, evening_of
 from .finality import is_final, is_missed
-from .handout.brief import brief_pages
-from .handout.files import file_warnings, in_place, remove_stale, staged
-from .handout.sheet import StandingOrders, is_given, record_list
-from .handout.terminal import Terminal
 
 __all__ = ["StandingOrders", "commit_evening", "paper_evening", "standing_evening"]
 

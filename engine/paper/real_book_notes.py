@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...data import Message, to_day
 from ..accounting.plausibility import is_contract
 from .account import PaperAccount
-from .handout.sheet import sent_sheets
+from .briefs.sheet import sent_sheets
 from .journal.real_book import standing_fills
 from .night import Night
 

@@ -37,8 +37,10 @@ class RealBook:
     def latest(self) -> Market:
         """The store's, which may have days that are not booked; or else the journal's."""
         paper = self.paper
-        traders = {name: replace(one, holds=()) for name, one in paper.experiment.traders.items()}
-        experiment = replace(paper.experiment, traders=traders)
+        strategies = {
+            name: replace(one, holds=()) for name, one in paper.experiment.strategies.items()
+        }
+        experiment = replace(paper.experiment, strategies=strategies)
         if paper.seen is None:
             return latest_market(experiment, paper.store)
         with suppress(InputError):
@@ -82,8 +84,10 @@ class RealBook:
         paper, first = self.paper, min(changed, default=dt.date.max)
         is_decided = first <= self.booked_through and not is_final(paper)
         if first <= self.booked_through:
-            traders = {self.strategy: paper.experiment.traders[self.strategy]}
-            book_again(replace(paper, experiment=replace(paper.experiment, traders=traders)), first)
+            strategies = {self.strategy: paper.experiment.strategies[self.strategy]}
+            book_again(
+                replace(paper, experiment=replace(paper.experiment, strategies=strategies)), first
+            )
         evening = commit_evening(paper)
         return evening.sheet if evening and is_decided else None
 
@@ -94,7 +98,9 @@ class RealBook:
         night = next(iter(self.journal.rows("equity", last, **where)), None)
         since = night.date if night else dt.date.min
         paid = (row.amount for row in self.rows("deposits") if since < row.date <= date)
-        worth = night.equity if night else self.paper.experiment.traders[self.strategy].terms.cash
+        worth = (
+            night.equity if night else self.paper.experiment.strategies[self.strategy].terms.cash
+        )
         held = self.journal.rows("positions", strategy=self.strategy, date=since)
         return worth + sum(max(one, 0) for one in paid), {k.instrument: k.quantity for k in held}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Message
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ..setup.config import Config
 from .journal.database import Journal
 from .journal.forecasts import journal_forecasts
@@ -26,7 +26,7 @@ def forecast_scores(forecasts: pd.DataFrame, config: Config) -> pd.DataFrame:
     80% interval, both of the `recent` latest. `_low` and `_high` are the backtest's range, or NaN
     while there are too few forecasts on either side.
     """
-    models = [name for name in config.models if name != YARDSTICK]
+    models = [name for name in config.models if name != BASELINE]
     rows = forecasts[forecasts["model"].isin(models) & (forecasts["subject"] == config.spot)]
     scores = []
     for (model, horizon), own in rows.dropna(subset="actual").groupby(["model", "horizon"]):
@@ -58,7 +58,7 @@ def drift_warnings(forecasts: pd.DataFrame, config: Config) -> list[Message]:
 
 
 def journal_drift(journal: Journal, config: Config) -> list[Message]:
-    if {*config.models} <= {YARDSTICK}:
+    if {*config.models} <= {BASELINE}:
         return []
     return drift_warnings(journal_forecasts(journal, subject=config.spot), config)
 

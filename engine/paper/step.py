@@ -10,17 +10,17 @@ import numpy as np
 
 from ...data import Calendar, Day, InputError, Market, Message, Store, to_day
 from ..forecasting.walk_forward import Progress, no_progress
-from ..inputs.gate import check_market
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
+from ..inputs.validation import check_market
 from . import clock
 from .account import PaperAccount, latest_market, open_account
 from .booking.days import book
+from .briefs.sheet import is_given
 from .completeness import Completeness
 from .downloads import fetch_for
 from .estimates import arrival_notes, with_estimates
 from .evening import Evening, reconcilers_of
-from .handout.sheet import is_given
 from .journal.corrections import corrections, late_values, told_of, with_late
 from .journal.notices import record_notices
 from .last_step import LastStep
@@ -64,7 +64,7 @@ def paper_step(
     store: Data = None,
     *,
     fetch: bool = False,
-    mirror: str | None = None,
+    order_adapter: str | None = None,
     cffex_url: str | None = None,
     accept_gaps: bool = False,
     webhook: str | None = None,
@@ -108,7 +108,7 @@ def paper_step(
     --------
     >>> paper_step("my-hedge", fetch=True).sheet.orders  # doctest: +SKIP
     """
-    if (mirror or cffex_url) and not fetch:
+    if (order_adapter or cffex_url) and not fetch:
         raise InputError("A mirror is given, and nothing is downloaded. Add --fetch.")
     hook = Webhook.parse(webhook, webhook_kind, webhook_secret, webhook_keyword)
     messenger = Messenger(hook, str(account))
@@ -117,7 +117,7 @@ def paper_step(
         source, warnings = paper.store if store is None else store, []
         with _briefing_on_failure(paper, source, until, messenger):
             if fetch:
-                mirrors = {"mirror": mirror, "cffex_url": cffex_url}
+                mirrors = {"mirror": order_adapter, "cffex_url": cffex_url}
                 coming = replace(paper, experiment=paper.coming)
                 warnings = fetch_for(coming, source, until, accept_gaps, progress, mirrors)
             fresh = latest_market(paper.coming, source)
@@ -221,7 +221,7 @@ def _bookable(
     before = paper.seen or fresh.as_of(max(first - 1, fresh.days[0]))
     completeness = Completeness(paper.experiment, fresh, before)
     if not accept_gaps:
-        books = [Reconciler(paper, name, fresh) for name in paper.experiment.traders]
+        books = [Reconciler(paper, name, fresh) for name in paper.experiment.strategies]
         while len(days) and (
             any(len(one.unstated(days[-1].item())) for one in books)
             or completeness.missing(days[-1])

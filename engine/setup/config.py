@@ -17,7 +17,7 @@ from ...data import InputError, Language, Period, Settings, Synthetic, merge, su
 from ...data.files import decoded
 from ...data.settings import DISTINCT, sensible
 from ...data.signals.inputs import InputFile
-from ..accounting.terms import Terms
+from ..accounting.terms import AccountConfig
 from ..code.plugins import anchored, name_of
 
 Table = dict[str, Any]
@@ -29,7 +29,7 @@ _BACKSLASH = (
 )
 
 
-class Focus(Settings):
+class ReportConfig(Settings):
     """The `[report]` table. By default the first strategy is judged against the last."""
 
     strategy: str | None = None
@@ -62,10 +62,10 @@ class Config(Settings):
     announced_dividends: str | None = None
     """A file of the dividends that the spot is to pay, with the day each became known."""
     models: dict[str, Table] = Field(default_factory=dict)
-    account: Terms = Terms()
+    account: AccountConfig = AccountConfig()
     rules: Table = Field(default_factory=dict)
     strategies: dict[str, Table] = Field(default_factory=dict)
-    report: Focus = Focus()
+    report: ReportConfig = ReportConfig()
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     """The values that a sweep tries, by dotted key."""
 

@@ -10,20 +10,20 @@ from pydantic import Field
 
 from ...data import InputError, Rules, Settings, load_rules, merge, suggest
 from ...data.settings import DISTINCT
-from ...models import MODELS, YARDSTICK, Forecaster, ForecastFile, Target
+from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Target
 from ...models.sf.transformer import SFTransformer
-from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, Plan
-from ..accounting.terms import Terms
-from ..code.blame import blamed
+from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
+from ..accounting.terms import AccountConfig
 from ..code.libraries import is_ours
 from ..code.plugins import analyzer_named, load_class, load_module
+from ..code.user_errors import locate_user_error
 from ..code.user_modules import user_modules
 from ..code.versions import NAME_A_REGRESSOR
 from ..forecasting.walk_forward import stages_of
-from .config import Config, Focus, Table
-from .own_strategy import OwnStrategy
+from .config import Config, ReportConfig, Table
+from .user_strategy import UserStrategy
 
-STRATEGIES: dict[str, type[Plan]] = {
+STRATEGIES: dict[str, type[StrategyConfig]] = {
     "hold": Hold,
     "hedge": Hedge,
     "enhance": Enhance,
@@ -33,11 +33,11 @@ STRATEGIES: dict[str, type[Plan]] = {
 
 
 @dataclass(frozen=True)
-class Trader:
+class StrategySpec:
     """A strategy with its own account."""
 
-    plan: Plan
-    terms: Terms
+    plan: StrategyConfig
+    terms: AccountConfig
     analyzers: tuple[str, ...]
     holds: tuple[str, ...] = ()
     """The products and symbols that its paper account holds, whether or not it trades them."""
@@ -49,7 +49,7 @@ class Experiment:
     """With every default filled in."""
     rules: Rules
     models: dict[str, Forecaster]
-    traders: dict[str, Trader]
+    strategies: dict[str, StrategySpec]
 
     @property
     def has_own_strategy(self) -> bool:
@@ -76,26 +76,28 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
         raise InputError(f'{config.product} is a future on {index}. Set spot = "{index}".')
     known = tuple((code, product.index) for code, product in rules.products.items())
     target = Target(config.spot, config.product, config.horizons, known)
-    tables = {**config.models, YARDSTICK: config.models.get(YARDSTICK, {})}
-    if tables[YARDSTICK].get("kind", YARDSTICK) != YARDSTICK:
-        raise InputError(f"The name '{YARDSTICK}' is kept for the yardstick. Choose another.")
+    tables = {**config.models, BASELINE: config.models.get(BASELINE, {})}
+    if tables[BASELINE].get("kind", BASELINE) != BASELINE:
+        raise InputError(f"The name '{BASELINE}' is kept for the yardstick. Choose another.")
     models = {name: _model(name, table, target, stored) for name, table in tables.items()}
     for name, model in models.items():
         _check_inputs(name, model, config)
-    traders = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
+    strategies = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
     if not stored:
-        models = {name: _serving(name, model, traders.values()) for name, model in models.items()}
-    for name, trader in traders.items():
+        models = {
+            name: _serving(name, model, strategies.values()) for name, model in models.items()
+        }
+    for name, trader in strategies.items():
         _check_forecasts(name, trader.plan, models, stored)
     resolved = {
         "models": {k: tables[k] | _dump(model) for k, model in models.items()},
-        "strategies": {k: config.strategies[k] | _dump(t.plan) for k, t in traders.items()},
+        "strategies": {k: config.strategies[k] | _dump(t.plan) for k, t in strategies.items()},
         "report": _focus(config),
     }
-    return Experiment(config.model_copy(update=resolved), rules, models, traders)
+    return Experiment(config.model_copy(update=resolved), rules, models, strategies)
 
 
-def builtin_plans(config: Config) -> dict[str, Plan]:
+def builtin_plans(config: Config) -> dict[str, StrategyConfig]:
     """The settings of a finished run's strategies, less those that need the user's code."""
     return {
         name: _plan(name, table, config, stored=True)
@@ -109,7 +111,7 @@ def refuse_unread(experiments: Iterable[Experiment]) -> None:
     faults, read = {}, set()
     for experiment in experiments:
         parts = {f"models.{name}": model for name, model in experiment.models.items()}
-        parts |= {f"strategies.{name}": t.plan for name, t in experiment.traders.items()}
+        parts |= {f"strategies.{name}": t.plan for name, t in experiment.strategies.items()}
         for section, settings in parts.items():
             fields, unread = type(settings).model_fields, settings.unread_settings()
             read |= {f"{section}.{name}" for name in fields.keys() - unread.keys()}
@@ -123,7 +125,7 @@ def refuse_unread(experiments: Iterable[Experiment]) -> None:
         raise InputError("\n".join(told))
 
 
-def _dump(settings: Forecaster | Plan) -> Table:
+def _dump(settings: Forecaster | StrategyConfig) -> Table:
     unused = {"inputs"} if vars(settings).get("inputs") == () else None
     table = settings.model_dump(exclude_none=True, exclude=unused)
     # Lists, as they are when a saved config is read back.
@@ -143,15 +145,17 @@ def _model(name: str, table: Table, target: Target, stored: bool) -> Forecaster:
         load_module(regressor.partition(":")[0])
     if ForecastFile in cls.__mro__:
         settings["listed_as"] = name
-    with blamed():
+    with locate_user_error():
         return cls.parse({**settings, "target": target}, section, stored)
 
 
-def _serving(name: str, model: Forecaster, traders: Iterable[Trader]) -> Forecaster:
+def _serving(name: str, model: Forecaster, strategies: Iterable[StrategySpec]) -> Forecaster:
     """Unless its `products` are given, they are those whose carry a strategy asks it for."""
     if not isinstance(model, SFTransformer) or "products" in model.model_fields_set:
         return model
-    feeds = [feed for one in traders for feed in one.plan.carry_forecasts() if feed.model == name]
+    feeds = [
+        feed for one in strategies for feed in one.plan.carry_forecasts() if feed.model == name
+    ]
     return model.also_for([feed.subject for feed in feeds if feed.horizon in model.horizons])
 
 
@@ -183,21 +187,21 @@ class _Extras(Settings):
     analyzers: Annotated[tuple[str, ...], DISTINCT] = ()
 
 
-def _trader(name: str, table: Table, config: Config, stored: bool) -> Trader:
+def _trader(name: str, table: Table, config: Config, stored: bool) -> StrategySpec:
     section, given = f"strategies.{name}", {k: table[k] for k in _Extras.model_fields if k in table}
     extras = _Extras.parse(given, section, stored)
     for analyzer in extras.analyzers:
         analyzer_named(analyzer)
     account = merge(config.account.model_dump(), extras.account)
-    terms = Terms.parse(account, f"{section}.account", stored)
-    return Trader(_plan(name, table, config, stored), terms, extras.analyzers)
+    terms = AccountConfig.parse(account, f"{section}.account", stored)
+    return StrategySpec(_plan(name, table, config, stored), terms, extras.analyzers)
 
 
-def _plan(name: str, table: Table, config: Config, stored: bool) -> Plan:
+def _plan(name: str, table: Table, config: Config, stored: bool) -> StrategyConfig:
     settings = {key: value for key, value in table.items() if key not in _Extras.model_fields}
     kind, section = settings.pop("kind", name), f"strategies.{name}"
     if _is_own(kind):
-        cls, settings["strategy_class"] = OwnStrategy, load_class(kind, bt.Strategy)
+        cls, settings["strategy_class"] = UserStrategy, load_class(kind, bt.Strategy)
     else:
         cls = _builtin(kind, STRATEGIES, section)
     inherited = {"subject": config.spot, "product": not table.get("products") and config.product}
@@ -219,7 +223,7 @@ def _builtin(kind: Any, known: dict[str, Any], section: str) -> Any:
 
 
 def _check_forecasts(
-    strategy: str, plan: Plan, models: dict[str, Forecaster], stored: bool
+    strategy: str, plan: StrategyConfig, models: dict[str, Forecaster], stored: bool
 ) -> None:
     of_contracts = () if stored else plan.contract_forecasts()
     for feed in (*plan.forecasts(), *of_contracts):
@@ -252,7 +256,7 @@ def contract_horizons(model: Forecaster, product: str) -> set[int]:
     return {c.horizon for c in model.columns if c.subject == product and c.month is not None}
 
 
-def _focus(config: Config) -> Focus:
+def _focus(config: Config) -> ReportConfig:
     names, focus = list(config.strategies), config.report
     for key, name in (("strategy", focus.strategy), ("benchmark", focus.benchmark)):
         if name is not None and name not in names:

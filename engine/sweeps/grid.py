@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any
 
 from ...data import InputError
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ..code.user_modules import user_modules
 from ..inputs.signals import inputs_read
-from ..setup.config import Config, Focus, with_changes
+from ..setup.config import Config, ReportConfig, with_changes
 from ..setup.experiment import Experiment, refuse_unread, resolve
 
 MAX_TRIALS = 10_000
@@ -51,7 +51,7 @@ def trials_of(config: Config) -> list[Experiment]:
     return trials
 
 
-def _focus_of(config: Config) -> Focus:
+def _focus_of(config: Config) -> ReportConfig:
     """The report's; or, if the grid varies one other strategy, that one against the last."""
     varied = {key.split(".")[1] for key in config.sweep if key.startswith("strategies.")}
     names, focus = [*config.strategies], config.report
@@ -63,7 +63,7 @@ def _focus_of(config: Config) -> Focus:
 def model_of(config: Config) -> str:
     """The model that a sweep with no strategies ranks: the one that it varies, or the first."""
     varied = [key.split(".")[1] for key in config.sweep if key.startswith("models.")]
-    if not (names := [name for name in (*varied, *config.models) if name != YARDSTICK]):
+    if not (names := [name for name in (*varied, *config.models) if name != BASELINE]):
         raise InputError(
             "A sweep needs a strategy or a model to judge. Add one under [strategies] or [models]."
         )
@@ -101,7 +101,7 @@ def _refuse_idle_models(keys: Iterable[str], experiments: list[Experiment]) -> N
         name
         for experiment in experiments
         for name in experiment.models
-        if any(trader.plan.may_read(name) for trader in experiment.traders.values())
+        if any(trader.plan.may_read(name) for trader in experiment.strategies.values())
     }
     for key in keys:
         table, *rest = key.split(".")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...data import Market, Message
-from ..inputs.gate import market_to_run
 from ..inputs.needs import sources_read
 from ..inputs.notes import data_warnings
 from ..inputs.opening import Data
 from ..inputs.signals import forecast_files, inputs_read, refuse_unserved_strategies
+from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment
 
 

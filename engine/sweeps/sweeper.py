@@ -10,8 +10,8 @@ import pandas as pd
 from ...data import Market
 from ...data.market.dividends import total_return_symbol
 from ...models import State
-from ...strategies import Hedge, Plan
-from ..backtests.batches import Backtests, Wanted
+from ...strategies import Hedge, StrategyConfig
+from ..backtests.batches import Backtests, BacktestSpec
 from ..backtests.controls import (
     ControlDay,
     control_days,
@@ -111,21 +111,25 @@ def sweep(
         step = "backtests" if len(alike) == 1 else f"backtests, set {part} of {len(alike)}"
         experiment, market = trials[min(group) - 1], markets[min(group) - 1]
         tables = make_forecasts(experiment, market, jobs, cache, progress)
-        traders = {(n, name): t for n, one in group.items() for name, t in one.traders.items()}
-        wanted = {k: Wanted(replace(t, analyzers=()), _pack_account) for k, t in traders.items()}
+        strategies = {
+            (n, name): t for n, one in group.items() for name, t in one.strategies.items()
+        }
+        wanted = {
+            k: BacktestSpec(replace(t, analyzers=()), _pack_account) for k, t in strategies.items()
+        }
         start = first_trading_day(experiment, market)
         with open_cache(cache) as kept:
             tests = Backtests(market, tables.forecasts, experiment.rules, start, kept, progress)
             for key, packed in tests.run(step, wanted, jobs or all_cores()).items():
-                rates = np.nan_to_num(traders[key].terms.risk_free(market)[start + 1 :])
+                rates = np.nan_to_num(strategies[key].terms.risk_free(market)[start + 1 :])
                 results[key] = {**unpack(packed), "risk_free": rates}
         notes += [*data_notes(experiment, market), *tables.notes]
 
     market, numbers = markets[0], pd.RangeIndex(1, len(trials) + 1, name="trial")
-    start, (lead, *others) = first_trading_day(first, market), first.traders
+    start, (lead, *others) = first_trading_day(first, market), first.strategies
     days = pd.DatetimeIndex(market.days[start:], name="date")
-    plans, index = [trial.traders[lead].plan for trial in trials], _price_index(trials)
-    levels = total_return_levels(first.traders[others[0]].plan, market, start) if index else None
+    plans, index = [trial.strategies[lead].plan for trial in trials], _price_index(trials)
+    levels = total_return_levels(first.strategies[others[0]].plan, market, start) if index else None
     warnings = warnings_of(trials, markets)
     if index and levels is not None:
         price, total = market.spot(index)["last"][start:], levels[start:]
@@ -134,7 +138,7 @@ def sweep(
         warnings = without_price_warnings(warnings, {index})
     own, *passive = (
         _accounts([results[number, name] for number in numbers], numbers, days)
-        for name in first.traders
+        for name in first.strategies
     )
     return Sweep(
         config.model_copy(update={"report": focus}),
@@ -145,7 +149,7 @@ def sweep(
         list(dict.fromkeys(notes)),
         warnings,
         market.calendar.sessions_a_year,
-        _valued(trials, [*first.traders], market, days),
+        _valued(trials, [*first.strategies], market, days),
         _valued(trials, [lead], market, days),
         _hedge_books(plans, [results[number, lead] for number in numbers], numbers, days),
         bool(index) and levels is None,
@@ -154,7 +158,7 @@ def sweep(
 
 def _price_index(trials: list[Experiment]) -> str | None:
     """The one that the benchmark holds, unless the strategy does too and so is comparable."""
-    own, *passive = (trader.plan for trader in trials[0].traders.values())
+    own, *passive = (trader.plan for trader in trials[0].strategies.values())
     index = held_index(passive[0]) if passive else None
     is_price = index and total_return_symbol(index) != index and index not in own.instruments()
     return index if is_price else None
@@ -167,7 +171,10 @@ def _with_dividends(result: State, price: np.ndarray, total: np.ndarray) -> Stat
 
 
 def _hedge_books(
-    plans: Sequence[Plan], results: Sequence[State], numbers: pd.Index, days: pd.DatetimeIndex
+    plans: Sequence[StrategyConfig],
+    results: Sequence[State],
+    numbers: pd.Index,
+    days: pd.DatetimeIndex,
 ) -> HedgeBooks | None:
     hedges = [plan for plan in plans if isinstance(plan, Hedge)]
     if len(hedges) < len(plans):
@@ -182,8 +189,8 @@ def _hedge_books(
 def _valued(
     trials: list[Experiment], names: list[str], market: Market, days: pd.DatetimeIndex
 ) -> pd.DatetimeIndex:
-    traders = [trial.traders[name] for trial in trials for name in names]
-    traded = {code for trader in traders for code in trader.plan.instruments()}
+    strategies = [trial.strategies[name] for trial in trials for name in names]
+    traded = {code for trader in strategies for code in trader.plan.instruments()}
     has_value = np.ones(len(days), bool)
     for name in traded & trials[0].config.portfolios.keys():
         has_value[1:] &= np.isfinite(market.spot(name)["close"][1 - len(days) :])

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...data import InputError
-from ...strategies import Plan
+from ...strategies import StrategyConfig
 from ..accounting.account import Account
 from ..accounting.instruments import Instruments
 from ..accounting.records import Records
-from ..accounting.terms import Terms
-from ..code.blame import blamed
+from ..accounting.terms import AccountConfig
 from ..code.plugins import analyzer_named
+from ..code.user_errors import locate_user_error
 from ..execution.replay import Log, Record
-from ..setup.own_strategy import OwnStrategy, PriceBars
+from ..setup.user_strategy import PriceBars, UserStrategy
 from .broker import Broker
 from .day_loop import DayLoop
+from .diagnostics import Activity
 from .feeds import first_priced, forecast_feed, price_feeds
 from .forecast_book import ForecastBook
-from .idleness import Activity
 from .quiet import muted_on
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -37,8 +37,8 @@ class Backtest:
 
 
 def backtest(
-    plan: Plan,
-    terms: Terms,
+    plan: StrategyConfig,
+    terms: AccountConfig,
     instruments: Instruments,
     forecasts: ForecastBook,
     first: int,
@@ -49,7 +49,7 @@ def backtest(
 
     With a `record`, even an empty one, it is a replay: it keeps to that, and logs its orders.
     """
-    market, own = instruments.market, plan if isinstance(plan, OwnStrategy) else None
+    market, own = instruments.market, plan if isinstance(plan, UserStrategy) else None
     plan = plan.within(market, market.days[first])
     warms_up = bool(own and own.warm_up)
     begins = {k: first_priced(market, k) if warms_up else first for k in plan.instruments()}
@@ -66,7 +66,7 @@ def backtest(
         broker.replay.roll_opening(traded)
     booked = {day for day, known in (record or {}).items() if known.cash is not None}
     strategy, arguments = plan.strategy()
-    with muted_on(booked) as on_day, blamed(strategy), _collecting_seldom():
+    with muted_on(booked) as on_day, locate_user_error(strategy), _collecting_seldom():
         loop = DayLoop(feeds, broker, earlier, on_day)
         loop.addstrategy(strategy, **arguments)
         _attach(loop, own, analyzers)
@@ -90,7 +90,7 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def _attach(loop: Any, own: OwnStrategy | None, analyzers: Sequence[str]) -> None:
+def _attach(loop: Any, own: UserStrategy | None, analyzers: Sequence[str]) -> None:
     """An analyzer may read the standard observers, and a built-in strategy never does."""
     loop.p.stdstats = bool(own or analyzers)
     for name in analyzers:

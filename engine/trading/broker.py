@@ -19,7 +19,7 @@ from ..execution.order_book import Roll
 from ..execution.replay import Log, Record, Replay, feeds_held
 from ..execution.session import Sessions
 from .forecast_book import ForecastBook
-from .mirror import Mirror, ticket_for
+from .order_adapter import OrderAdapter, ticket_for
 from .sizing import Sizing
 
 _FIRST_FUND_VALUE = 100.0
@@ -41,7 +41,7 @@ class Broker(bt.BrokerBase):
     ) -> None:
         super().__init__()
         self._account, self._forecasts = account, forecasts
-        self._mirror, self.log = Mirror(feeds), Log()
+        self._mirror, self.log = OrderAdapter(feeds), Log()
         held = feeds_held(record or {}, account.instruments)
         self._sessions = Sessions(account, dict.fromkeys([*feeds, *held]), first, self._mirror)
         self._mirror.sizings = {k: Sizing(feed, k, self._sessions) for k, feed in feeds.items()}

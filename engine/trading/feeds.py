@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...data import InputError, Market
 from ..accounting.instruments import Instruments, feed_scales
-from ..setup.own_strategy import PriceBars
+from ..setup.user_strategy import PriceBars
 from .line_ends import bound
 
 FORECAST_LINES = ("forecast", "last", "error", "lo80", "hi80", "lo95", "hi95")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market, Source
-from ...models import YARDSTICK, volatility_forecast
+from ...models import BASELINE, volatility_forecast
 from ...models.volatility import closure_scale
 from ..accounting.adverse_move import AdverseMoves
 from ..accounting.instruments import Instruments
@@ -27,7 +27,7 @@ def adverse_moves(
     def reach(index: str) -> np.ndarray:
         days, sizes = pd.DatetimeIndex(market.days), _from_prices(market, index)
         closures = closure_scale(market, np.array([1]))[:, 0]
-        for name in (YARDSTICK, model):
+        for name in (BASELINE, model):
             stated = stated_by(name, index).reindex(days).to_numpy(float)
             sizes = np.where(np.isfinite(stated) & (stated > 0), stated / closures, sizes)
         return sizes

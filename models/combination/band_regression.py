@@ -17,7 +17,7 @@ from ..forecaster import State
 from ..networks.problem import Problem
 from ..networks.schedule import Schedule, Steps
 from ..scaling import OWN_SCALE, fit_scaler, scaled
-from ..validation import Referee, earned_trust, linear_start, purged_split
+from ..validation import EarlyStopping, linear_start, purged_split, shrinkage
 from .band_estimators import estimate, estimator_named
 
 _INPUT_LIMIT = 5
@@ -143,7 +143,7 @@ class BandRegression(BandSettings):
         for own, (days, rows, labels) in enumerate(samples, start=seed):
             (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
             judged = labels[held_out, None, None], weights[held_out, None, None], days[held_out]
-            judge, seeds = partial(Referee, *judged, self.patience), range(own, own + 1)
+            judge, seeds = partial(EarlyStopping, *judged, self.patience), range(own, own + 1)
             problems.append(Problem((rows,), labels, weights, training, held_out, judge, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
         networks, referees = zip(*Trainer(build, self, stacked=True).train(problems), strict=True)
@@ -157,7 +157,7 @@ class BandRegression(BandSettings):
             learnt = rows[training, -1], labels[training]
             state |= {f"rows.{place}": learnt[0], f"labels.{place}": learnt[1]}
             claims = estimate(self.regressor, self.regressor_settings, *learnt, rows[held_out, -1])
-            trust.append(earned_trust(claims * labels[held_out], claims**2))
+            trust.append(shrinkage(claims * labels[held_out], claims**2))
         return {**state, "trust": np.array(trust)}
 
     def _run(self, state: State, rows: np.ndarray) -> np.ndarray:

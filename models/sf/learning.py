@@ -12,8 +12,8 @@ from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
 from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
 from ..scaling import OWN_SCALE, fit_scaler, scaled
-from ..validation import Referee, purged_split
-from .readings import BY_MONTH
+from ..validation import EarlyStopping, purged_split
+from .features import BY_MONTH
 from .regressions import clipped, fit_slopes, fitted_by
 from .samples import BASIS, KINDS, MOVE, READING_COUNT, SIZE, Samples, columns_of
 from .shape import Shape
@@ -49,7 +49,7 @@ class Learning:
 
         starts, states = [], []
 
-        def problems() -> Iterator[Problem[Referee]]:
+        def problems() -> Iterator[Problem[EarlyStopping]]:
             for own, seed in zip(labelled, seeds, strict=True):
                 start = self._untrained(*own)
                 sizes, problem = self._pose(start, *own, seed)
@@ -126,7 +126,7 @@ class Learning:
 
     def _pose(
         self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, Problem[Referee]]:
+    ) -> tuple[np.ndarray, Problem[EarlyStopping]]:
         """The usual size of each label that is left, and the problem in those units."""
         spans, past, places = self.spans, self.shape.past_steps, np.arange(len(labels))
         known = np.flatnonzero(weights.any(axis=(1, 2, 3)))
@@ -152,7 +152,7 @@ class Learning:
         windows = sliding_window_view(np.pad(inputs, ((past - 1, 0), (0, 0), (0, 0))), past, axis=0)
         steps = self._steps(windows[days, products].mT, samples.closures[days])
         judged = rest[validation], weights[validation], days[validation]
-        judge = partial(Referee, *judged, self.schedule.patience, tuple(spans.lengths), KINDS)
+        judge = partial(EarlyStopping, *judged, self.schedule.patience, tuple(spans.lengths), KINDS)
         seeds = range(seed, seed + self.seeds)
         return sizes, Problem(steps, rest, weights, ~validation, validation, judge, seeds)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..forecaster import UNTRAINED, State
 from ..scaling import scaled
+from .features import GROUPS
 from .learning import Learning, size_factor
 from .prices import Prices
-from .readings import GROUPS
 from .records import blank, numbers_of
 from .regressions import terms_of
 from .samples import BASIS, MOVE, READING_COUNT, SIZE, Samples, columns_of

@@ -8,7 +8,7 @@ import numpy as np
 from ...data import Market, years_between
 from ..forecaster import LISTED_MONTHS, inputs_of
 from ..volatility import mixed_volatility
-from .readings import DAY, READINGS
+from .features import DAY, READINGS
 from .records import numbers_of, records_of
 from .spans import Spans
 

@@ -13,11 +13,11 @@ from ...data import Market, Message, Source, suggest
 from ...data.settings import DISTINCT
 from ..forecaster import OWN_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
+from .features import GROUPS, Features
 from .learning import Learning
 from .outlook import outlooks
 from .prices import Prices
 from .quotes import Quotes
-from .readings import GROUPS, Readings
 from .samples import KINDS, READING_COUNT, Samples
 from .shape import Architecture, Shape
 from .spans import Spans
@@ -127,7 +127,7 @@ class SFTransformer(Forecaster, Schedule):
     def features(self) -> Sequence[Feature]:
         others = [self.target.of(code) for code, _ in self.target.known if self.pool]
         pooled = [target for target in others if target not in self._forecast]
-        return Quotes(self._forecast, tuple(pooled)), Readings()
+        return Quotes(self._forecast, tuple(pooled)), Features()
 
     def corrections(self) -> Sequence[Feature]:
         return (self._prices,)

@@ -9,7 +9,7 @@ import pandas as pd
 from ...data import InputError
 from ...engine import Run
 from ...engine.run_folder import Messages
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ..rendering import charts
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
@@ -63,11 +63,11 @@ def compare(
     ]
     tracks = {name: track_of(one.run) for name, one in found.items() if len(one.strategies)}
     rows = _rows(tracks, say)
-    judged = {
+    performance_stats = {
         name: found[name].strategies.assign(against=track.benchmark or say("cash"))
         for name, track in tracks.items()
     }
-    figures = _gathered(judged, rows)
+    figures = _gathered(performance_stats, rows)
     hedges = _gathered({name: hedges_with_calls(one) for name, one in found.items()}, rows)
     table = say.block("compared", say.table(figures, *_COMPARED))
     hedges = say.block("hedges", say.table(hedges, *HEDGE_BRIEF))
@@ -192,7 +192,7 @@ def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: 
     shared = set.intersection(*({*rows["horizon"]} for rows in errors.values()))
     least = {}
     for name, rows in errors.items():
-        rows = rows[rows["horizon"].isin(shared) & (rows["model"] != YARDSTICK)]
+        rows = rows[rows["horizon"].isin(shared) & (rows["model"] != BASELINE)]
         if len(means := rows.groupby("model")["mse_ratio"].mean().dropna()):
             least[name], spot = means.min(), found[name].run.config.spot
             values = {"model": means.idxmin(), "ratio": say.figure("mse_ratio", means.min())}

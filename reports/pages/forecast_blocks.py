@@ -4,7 +4,7 @@ import pandas as pd
 
 from ...data.table_formats import TextTable
 from ...engine import Run
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
@@ -35,7 +35,7 @@ def forecast_section(found: Findings, say: Words) -> Block:
     rows = run.forecasts[
         (run.forecasts["subject"] == config.spot) & run.forecasts["model"].isin([*config.models])
     ]
-    palette, spot = charts.colours(config.models, YARDSTICK), config.spot
+    palette, spot = charts.colours(config.models, BASELINE), config.spot
     fans, details = _fans(rows, run, say), _details(run, palette, say)
     refits = say.listed(run.manifest.refit_dates)
     is_long = len(errors) > _UNFOLDED_ROWS
@@ -140,7 +140,7 @@ def _by_horizon(errors: pd.DataFrame, palette: dict[str, str], say: Words) -> li
 
 def _gains(rows: pd.DataFrame, run: Run, palette: dict[str, str], say: Words) -> Block:
     horizon = min(run.config.horizons)
-    rows = rows[(rows["horizon"] == horizon) & (rows["model"] != YARDSTICK)]
+    rows = rows[(rows["horizon"] == horizon) & (rows["model"] != BASELINE)]
     gains = (rows["last"] - rows["actual"]) ** 2 - (rows["forecast"] - rows["actual"]) ** 2
     gains = rows.assign(gain=gains).pivot(index="origin", columns="model", values="gain").dropna()
     refits = pd.DatetimeIndex(run.manifest.refit_dates).intersection(pd.DatetimeIndex(gains.index))
@@ -154,7 +154,7 @@ def _fans(rows: pd.DataFrame, run: Run, say: Words) -> list[Block]:
     read = [*lead.forecasts(), *lead.contract_forecasts()] if lead else []
     shortest = rows.groupby("model", sort=False)["horizon"].min().to_dict()
     if len(shortest) > 1:
-        shortest.pop(YARDSTICK, None)
+        shortest.pop(BASELINE, None)
     wanted = [*((feed.model, feed.horizon) for feed in read), *shortest.items()]
     names, blocks = {column: say.heading(column) for column in _FAN}, []
     for model, horizon in dict.fromkeys(wanted):

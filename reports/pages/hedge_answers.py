@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...strategies.plan import RUN_OFF
+from ...strategies.config import RUN_OFF
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.hedging import product_ratios

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ...strategies.plan import RUN_OFF
+from ...strategies.config import RUN_OFF
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words

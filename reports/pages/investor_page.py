@@ -17,7 +17,7 @@ from ..rendering.words import Words
 from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.inference import MIN_OBSERVATIONS
-from ..statistics.returns import Track, growth_figures, judged
+from ..statistics.returns import Track, growth_figures, performance_stats
 from .return_blocks import beside_benchmark, drawdowns_block, months_block, shared_dates_note
 
 _FIGURES = ("net_value", "total_return", "cagr", "volatility", "max_drawdown")
@@ -77,7 +77,9 @@ def investor_report(
     is_run, fees = rate_pct is None, _fees(investor)
     track = after_fees(gross, fees["management"] / 100, fees["performance"] / 100)
     values, lead = net_values(track), track.lead
-    figures = judged(track, *track.pair).assign(net_value=lambda rows: 1 + rows["total_return"])
+    figures = performance_stats(track, *track.pair).assign(
+        net_value=lambda rows: 1 + rows["total_return"]
+    )
     own, most = net_values(track.whole)[lead], track.missing_yield
     months, worst = by_month(track.whole.returns[lead]), worst_drawdowns(own)
     is_simulated, charged = is_run or investor.simulated, any(fees.values())

@@ -15,7 +15,7 @@ from ..rendering.words import Words
 from ..statistics.benchmark_files import benchmark_of
 from ..statistics.benchmarks import MAX_DIVIDEND_YIELD
 from ..statistics.return_files import Returns, named_returns, read_returns
-from ..statistics.returns import Track, judged
+from ..statistics.returns import Track, performance_stats
 from ..statistics.spacing import (
     YEAR,
     day_before,
@@ -88,7 +88,7 @@ def returns_tearsheet(
         return investor_report(
             track, investor, title, warnings, notes + advice, say, rate_pct
         ).save(out)
-    figures, lead, periods = judged(track), track.lead, round(track.whole.periods)
+    figures, lead, periods = performance_stats(track), track.lead, round(track.whole.periods)
     sections, extra = return_sections(track, figures, say)
     first, last = track.whole.returns.index[[0, -1]]
     all_notes = [*shared_dates_note(track, say), *notes, *advice]

@@ -1,7 +1,7 @@
 """A line on what each strategy does, and with how much money."""
 
 from ...data.market.dividends import total_return_symbol
-from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, Plan
+from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
 from ..rendering.words import Words
 from ..statistics.benchmarks import index_treatment
 from ..statistics.summary import Findings
@@ -22,7 +22,7 @@ def roster(found: Findings, say: Words) -> list[str]:
     return lines
 
 
-def _what(plan: Plan, say: Words) -> str:
+def _what(plan: StrategyConfig, say: Words) -> str:
     settings = plan.model_dump()
     if isinstance(plan, Hedge | Enhance):
         months = "carry" if plan.goes_by_carry else plan.contract

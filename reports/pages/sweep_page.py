@@ -165,7 +165,7 @@ def _metrics(found: SweepFindings, board: pd.DataFrame) -> dict[str, Any]:
     sweep, walk = found.sweep, found.walk
     headline = {
         "luck_p_value": found.luck,
-        "luck_hurdle": found.luck_hurdle,
+        "luck_hurdle": found.expected_max_sharpe,
         "deflated_sharpe": board["deflated_sharpe"].iloc[0],
         "overfitting_probability": found.overfitting,
     }

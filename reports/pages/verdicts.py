@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine import Run
-from ...models import YARDSTICK
+from ...models import BASELINE
 from ...strategies import Hedge
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
@@ -142,7 +142,7 @@ def luck_answer(doubts: list[Doubt], say: Words) -> Answer:
 def _forecast_answer(found: Findings, say: Words) -> tuple[list[Answer], list[Doubt]]:
     """The basis comes first, where a model forecasts it. The doubt is about the spot alone."""
     config = found.run.config
-    models = [_model_verdict(name, found, say) for name in config.models if name != YARDSTICK]
+    models = [_model_verdict(name, found, say) for name in config.models if name != BASELINE]
     if not models:
         return [], []
     outcome, headline, lines = _of_models(models, say)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
-from ...models import YARDSTICK
+from ...models import BASELINE
 from .inference import loss_saved, mean_test, ratio_interval
 from .multiple_testing import Sample, confidence_set, family_p_values
 
@@ -60,7 +60,7 @@ def basis_squares(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     A product that `rules` do not know is taken to be on `spot`.
     """
     keys, products = ["model", "origin", "horizon"], (rules or load_rules()).products
-    rows = by_tenor(forecasts[forecasts["model"] != YARDSTICK]).dropna(subset="expiry")
+    rows = by_tenor(forecasts[forecasts["model"] != BASELINE]).dropna(subset="expiry")
     codes = {tenor: tenor.split()[0] for tenor in rows["subject"].unique()}
     homes = {t: products[code].index if code in products else spot for t, code in codes.items()}
     indices = forecasts[forecasts["subject"].isin([*homes.values()])]
@@ -177,7 +177,7 @@ def _figures(rows: Rows, horizon: int, model: str) -> dict[str, float]:
     agreement = np.sign(rows["forecast"] - last) * np.sign(actual - last)
     figures["hit_rate"] = _mean(agreement[agreement != 0] > 0)
     figures["hit_count"] = int(np.count_nonzero(agreement))
-    figures["p_value"] = np.nan if model == YARDSTICK else mean_test(naive**2 - own**2, horizon)
+    figures["p_value"] = np.nan if model == BASELINE else mean_test(naive**2 - own**2, horizon)
     for level in LEVELS:
         low, high = rows[f"lo{level}"], rows[f"hi{level}"]
         figures[f"coverage{level}"] = _mean(((low <= actual) & (actual <= high))[np.isfinite(low)])

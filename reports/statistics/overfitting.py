@@ -23,7 +23,7 @@ def without_market(excess: np.ndarray, passive: np.ndarray) -> np.ndarray:
     return excess - _beta(_moments(excess, passive).sum(axis=1)) * passive
 
 
-def luck_hurdle(edges: np.ndarray) -> float:
+def expected_max_sharpe(edges: np.ndarray) -> float:
     """The best edge to expect from this many trials, this spread out, if none has any skill.
 
     The deflated Sharpe ratio of Bailey and López de Prado is the confidence of being above it.

@@ -167,7 +167,7 @@ def growth_figures(
     }
 
 
-def judged(track: Track, *names: str) -> pd.DataFrame:
+def performance_stats(track: Track, *names: str) -> pd.DataFrame:
     """One row for each of `names`, or for all. Alpha and beta are on excess returns.
 
     The lead's own figures are on all of its dates, and `shared_cagr` on the benchmark's. Where

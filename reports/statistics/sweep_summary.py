@@ -13,7 +13,7 @@ from .inference import loss_saved
 from .multiple_testing import spa_p_values
 from .overfitting import (
     best_before,
-    luck_hurdle,
+    expected_max_sharpe,
     overfitting_of_means,
     overfitting_probability,
     without_market,
@@ -23,7 +23,7 @@ from .returns import (
     coefficient_series,
     compounded,
     growth_figures,
-    judged,
+    performance_stats,
     periods_of,
     probabilistic_sharpe,
     returns_of,
@@ -54,7 +54,7 @@ class SweepFindings:
     sweep: Sweep
     leaderboard: pd.DataFrame
     """By trial, from the best edge or the lowest cost. `edge` and `sharpe` are yearly."""
-    luck_hurdle: float
+    expected_max_sharpe: float
     """The yearly edge that the best trial would be expected to show by luck alone."""
     overfitting: float
     walk: Walk | CostWalk | None
@@ -75,7 +75,7 @@ def sweep_findings(sweep: Sweep) -> SweepFindings:
     spans = _spans(sweep, sweep.valued)
     active = without_market(excess.to_numpy(), passive.to_numpy()).T
     edges = np.array([sharpe(own, 1) for own in active])
-    hurdle, year = luck_hurdle(edges), periods_of(spans)
+    hurdle, year = expected_max_sharpe(edges), periods_of(spans)
     board = sweep.settings.join(_own_figures(sweep)).assign(
         alpha=active.mean(axis=1) * year,
         edge=edges * year**0.5,
@@ -175,4 +175,4 @@ def _walk(sweep: Sweep, own: _Pair, theirs: _Pair, spans: pd.Series, best: int) 
         spans,
         missing_yield=_missing_yield(sweep),
     )
-    return Walk(pd.Series(picks + 1, days[starts], name="trial"), track, judged(track))
+    return Walk(pd.Series(picks + 1, days[starts], name="trial"), track, performance_stats(track))

@@ -9,7 +9,7 @@ from ...data import load_rules, product_of
 from ...engine import Run
 from ...engine.run_folder import ROLL
 from .benchmarks import with_index_returns
-from .returns import Track, by_strategy, daily_returns, judged, regression, tracks_of
+from .returns import Track, by_strategy, daily_returns, performance_stats, regression, tracks_of
 from .valuations import summed
 
 _BP = 1e4
@@ -21,7 +21,7 @@ def performance(run: Run) -> pd.DataFrame:
         return pd.DataFrame()
     run, names = with_index_returns(run), run.equity["strategy"].unique()
     tracks = dict(zip(names, tracks_of(run, *names), strict=True))
-    figures = pd.concat(judged(track, name) for name, track in tracks.items())
+    figures = pd.concat(performance_stats(track, name) for name, track in tracks.items())
     return figures.join([_costs(run, tracks, figures["alpha"]), solvency(run)])
 
 

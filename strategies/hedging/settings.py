@@ -8,9 +8,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from ...data import Market, Source
 from ...data.settings import DISTINCT, sensible
+from ..config import NO_CHANGE, Band, Deviations, ForecastFeed, Multiple, Percentage, StrategyConfig
 from ..hold import Hold
 from ..months.settings import RolledFutures
-from ..plan import NO_CHANGE, Band, Deviations, ForecastFeed, Multiple, Percentage, Plan
 from .strategy import HedgeStrategy
 
 Ratio = Literal["fixed", "min-variance", "cheapest", "target-beta", "target-volatility", "forecast"]
@@ -111,7 +111,7 @@ class Hedge(Hold, RolledFutures):
         for_ratio = [self.view] if self.ratio == "forecast" else []
         return (*dict.fromkeys([*for_ratio, *super().forecasts()]),)
 
-    def controls(self) -> Mapping[str, Plan]:
+    def controls(self) -> Mapping[str, StrategyConfig]:
         has_view = self.ratio == "forecast" and self.model != NO_CHANGE
         plain = {NO_CHANGE: self.model_copy(update={"model": NO_CHANGE})} if has_view else {}
         return {**super().controls(), **plain}

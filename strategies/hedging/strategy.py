@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from ...data import Market, Message
 from ...data.funds.portfolio import is_portfolio, value_age
+from ..config import conviction
 from ..hold import HoldStrategy
 from ..legs import link_offsetting, trade_to
 from ..months.choice import ContractChooser
-from ..plan import conviction
-from ..reserve import Ceiling
+from ..reserve import SizeCap
 from ..shared_work import shared
 from .lots import Lots, is_off, whole_lots
 from .mix import Mixer
@@ -98,12 +98,12 @@ class HedgeStrategy(HoldStrategy):
         self._ratios = ratios
         return True
 
-    def _ceiling(self, book: float, values: Lots) -> Ceiling:
+    def _ceiling(self, book: float, values: Lots) -> SizeCap:
         lots = {
             code: -self._mix[code] * book / values[code] for code in values if code in self._mix
         }
         if book <= 0 or math.isnan(sum(lots.values())):
-            return Ceiling()
+            return SizeCap()
         present = self.desk.getvalue(self.datas[:1]) / book
         return self.settings.ceiling(self.desk, book, lots, present)
 

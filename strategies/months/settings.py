@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 
 from ...data import Rules, Source
 from ...data.settings import A_SHARE, sensible
-from ..plan import RUN_OFF, ForecastFeed, Percentage, Plan
+from ..config import RUN_OFF, ForecastFeed, Percentage, StrategyConfig
 from ..reserve import Reserve
 
 _USUAL_MODEL, _USUAL_HORIZON = "sf-transformer", 21
@@ -17,7 +17,7 @@ _READ_BY_CARRY = ("switch_threshold_pct", "carry_model", "carry_horizon")
 Contract = Literal["front", "main", "farthest", "carry"]
 
 
-class RolledFutures(Plan, Reserve):
+class RolledFutures(StrategyConfig, Reserve):
     contract: Contract = "front"
     roll: Literal["expiry", "open-interest"] = "expiry"
     """By open interest, it also leaves a month as soon as a later one becomes the main contract."""
@@ -60,7 +60,7 @@ class RolledFutures(Plan, Reserve):
         is_usual = (self.carry_model, self.carry_horizon) == (_USUAL_MODEL, _USUAL_HORIZON)
         return () if is_usual else self.carry_forecasts()
 
-    def controls(self) -> Mapping[str, Plan]:
+    def controls(self) -> Mapping[str, StrategyConfig]:
         plain = self.model_copy(update={"carry_model": ""})
         return {RUN_OFF: plain} if self.carry_forecasts() else {}
 

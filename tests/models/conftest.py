@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from basisline.models.validation import Referee
+from basisline.models.validation import EarlyStopping
 
 
 @pytest.fixture
 def always_trusted(monkeypatch):
     """Every network is kept at its last step, and trusted in full."""
-    trust = Referee.trust.fget
-    monkeypatch.setattr(Referee, "prefers", lambda *_: True)
-    monkeypatch.setattr(Referee, "trust", property(lambda own: np.ones_like(trust(own))))
+    trust = EarlyStopping.trust.fget
+    monkeypatch.setattr(EarlyStopping, "prefers", lambda *_: True)
+    monkeypatch.setattr(EarlyStopping, "trust", property(lambda own: np.ones_like(trust(own))))

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from basisline.models.validation import Referee, earned_trust, purged_split
+from basisline.models.validation import EarlyStopping, purged_split, shrinkage
 
 
 def trust(predicted, actual):
-    return earned_trust(predicted * actual, predicted**2)
+    return shrinkage(predicted * actual, predicted**2)
 
 
 def referee_of(labels, patience):
     labels = labels[:, None, None]
-    return Referee(labels, np.ones_like(labels), np.arange(len(labels)), patience)
+    return EarlyStopping(labels, np.ones_like(labels), np.arange(len(labels)), patience)
 
 
 def test_no_training_label_reaches_into_validation():

@@ -125,4 +125,4 @@ def test_a_named_cash_model_must_be_in_the_run_and_is_the_one_that_is_read():
     with pytest.raises(InputError, match="reads the model 'parity'"):
         build_experiment(plain_config(strategies={"hedge": hedge}))
     config = plain_config(strategies={"hedge": hedge}, models={"parity": {}})
-    assert build_experiment(config).traders["hedge"].plan.sizes_moves_by() == "parity"
+    assert build_experiment(config).strategies["hedge"].plan.sizes_moves_by() == "parity"

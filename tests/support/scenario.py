@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from basisline.data import build_market, load_rules, shanghai_calendar
-from basisline.engine import Terms
+from basisline.engine import AccountConfig
 from basisline.engine.accounting.instruments import Instruments
-from basisline.engine.setup.own_strategy import OwnStrategy
+from basisline.engine.setup.user_strategy import UserStrategy
 from basisline.engine.trading.backtest import backtest
 from basisline.engine.trading.forecast_book import ForecastBook
 
@@ -117,7 +117,9 @@ def play(bars, steps, start="2021-03-01", index=None, distributions=None, rules=
     market = tiny_market(bars, start, index, distributions)
     outcome = Outcome([], [])
     feeds = [*dict.fromkeys(code[:2] if code[0] == "I" else code for code in bars)]
-    plan = OwnStrategy(strategy_class=Script, feeds=feeds, params={"steps": steps, "seen": outcome})
+    plan = UserStrategy(
+        strategy_class=Script, feeds=feeds, params={"steps": steps, "seen": outcome}
+    )
     outcome.records = trade(plan, market, rules=rules, **terms)
     return outcome
 
@@ -127,4 +129,4 @@ def trade(plan, market, forecasts=None, first=1, rules=None, **terms):
     empty = pd.DataFrame(columns=columns).astype({"origin": "datetime64[s]"})
     instruments = Instruments(market, load_rules(rules))
     book = ForecastBook(empty if forecasts is None else forecasts)
-    return backtest(plan, Terms(**PLAIN_TERMS | terms), instruments, book, first).records
+    return backtest(plan, AccountConfig(**PLAIN_TERMS | terms), instruments, book, first).records

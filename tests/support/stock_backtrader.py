@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from basisline.data import build_market, load_rules, shanghai_calendar
-from basisline.engine import Terms
+from basisline.engine import AccountConfig
 from basisline.engine.accounting.instruments import Instruments
-from basisline.engine.setup.own_strategy import OwnStrategy
+from basisline.engine.setup.user_strategy import UserStrategy
 from basisline.engine.trading.backtest import backtest
 from basisline.engine.trading.forecast_book import ForecastBook
 
@@ -47,10 +47,10 @@ def with_ours(strategy, bars, first=0, analyzers=(), fee_bp=10, **settings):
             super().stop()
             ran.append(self)
 
-    plan = OwnStrategy(strategy_class=Kept, **{"feeds": [*bars]} | settings)
+    plan = UserStrategy(strategy_class=Kept, **{"feeds": [*bars]} | settings)
     instruments, terms = (
         Instruments(market_of(bars), load_rules(rules)),
-        Terms(cash=CASH, rate_pct=0),
+        AccountConfig(cash=CASH, rate_pct=0),
     )
     outcome = backtest(plan, terms, instruments, ForecastBook(pd.DataFrame()), first, analyzers)
     ran[0].outcome = outcome

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ....data import to_day
-from ..handout.sheet import COLUMNS, changes_of, lists_of, order_table
+from ..briefs.sheet import COLUMNS, changes_of, lists_of, order_table
 from ..journal.database import Journal, open_journal
 from ..journal.market import journal_calendar
 from ..journal.schema import BOOKED_WITH

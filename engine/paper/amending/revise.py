@@ -8,9 +8,9 @@ import pandas as pd
 
 from ....data import InputError, Message, Source
 from ...forecasting.walk_forward import Progress, no_progress
-from ...inputs.gate import check_market
 from ...inputs.needs import sources_read
 from ...inputs.opening import Data
+from ...inputs.validation import check_market
 from ..account import latest_market, open_account
 from ..booking.days import book
 from ..journal.corrections import changed_figures, corrections

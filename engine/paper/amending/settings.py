@@ -11,12 +11,12 @@ from typing import Any
 import pandas as pd
 
 from ....data import InputError, Message, merge, suggest, to_day
-from ...accounting.terms import Terms
+from ...accounting.terms import AccountConfig
 from ...inputs.needs import first_trading_day, required_sources
 from ...inputs.signals import refuse_unserved_strategies
 from ...setup.config import Config, Table, dotted, with_typed_changes
 from ...setup.experiment import STRATEGIES, Experiment, build_experiment, builtin_plans
-from ...setup.own_strategy import OwnStrategy, PriceBars
+from ...setup.user_strategy import PriceBars, UserStrategy
 from ..account import PaperAccount, account_of, latest_market
 from ..booking.strategies import book_again
 from ..finality import is_final
@@ -122,7 +122,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
 
 def _kept(tables: Table, strategy: str, kind: str) -> Table:
     """Of a strategy's settings, those that a new kind has too."""
-    known = {*STRATEGIES.get(kind, OwnStrategy).model_fields, "account", "analyzers"}
+    known = {*STRATEGIES.get(kind, UserStrategy).model_fields, "account", "analyzers"}
     return {k: value for k, value in tables["strategies"].get(strategy, {}).items() if k in known}
 
 
@@ -178,12 +178,12 @@ def _record_past(
     """What replaying the days through `booked` needs, once the settings are others from `day`."""
     journal.add("amendments", through=booked)
     plans = builtin_plans(Config.parse(with_value(old, "store", None), stored=True))
-    for name, trader in new.traders.items():
+    for name, trader in new.strategies.items():
         table = old["strategies"][name]
         feeds = [PriceBars.named(feed).code for feed in table.get("feeds", ())]
         for feed in dict.fromkeys(plans[name].instruments() if name in plans else feeds):
             if feed not in trader.plan.instruments():
                 journal.add("dropped", strategy=name, date=day, feed=feed)
-        terms = Terms.parse(merge(old["account"], table.get("account", {})), stored=True)
+        terms = AccountConfig.parse(merge(old["account"], table.get("account", {})), stored=True)
         if terms != trader.terms:
             journal.add("terms", strategy=name, through=booked, terms=terms.model_dump_json())

@@ -50,7 +50,7 @@ def book(
         record_market(journal, fresh, seen)
     market = first_seen(journal)
     assert market is not None
-    market = replace(market, shelf=fresh.shelf and fresh.shelf.on(market.days))
+    market = replace(market, lazy=fresh.lazy and fresh.lazy.on(market.days))
     since = {source: part.dates[0] for source, part in corrected.items()}
     with open_cache(cache) as results:
         walked = walk_on(journal, experiment, market, results, jobs, progress, since)
@@ -61,7 +61,7 @@ def book(
     departures, idle = book_days(paper, market, forecasts, first)
     notices += departures
     # What a user's strategy read without naming it is on record from now on.
-    record_series(journal, market.shelf.taken if market.shelf else {})
+    record_series(journal, market.lazy.taken if market.lazy else {})
 
     # A model's paths and a strategy's kind are part of the version.
     code, last = _code_version(experiment), journal.last("steps")
@@ -78,6 +78,6 @@ def book(
 
 def _code_version(experiment: Experiment) -> str:
     return hash_of(
-        version_of(tabulate, backtest, [trader.plan for trader in experiment.traders.values()]),
+        version_of(tabulate, backtest, [trader.plan for trader in experiment.strategies.values()]),
         [model_version(model) for model in experiment.models.values()],
     )

@@ -6,7 +6,13 @@ import numpy as np
 
 from ....data import Market, Source, to_day
 from ...cache import Cache, pack, unpack
-from ...forecasting.walk_forward import Progress, Walked, Weights, model_version, stages_of
+from ...forecasting.walk_forward import (
+    Progress,
+    WalkForwardState,
+    Weights,
+    model_version,
+    stages_of,
+)
 from ...runner import walk_models
 from ...setup.experiment import Experiment
 from ..journal.database import Journal
@@ -23,7 +29,7 @@ def walk_on(
     jobs: int | None,
     progress: Progress,
     corrected: Mapping[Source, np.datetime64],
-) -> dict[str, Walked]:
+) -> dict[str, WalkForwardState]:
     """Takes each model through the new days, and again through those that saw a wrong figure.
 
     `corrected` has each series' first such day. A model whose code has changed starts over.
@@ -48,7 +54,7 @@ def walk_on(
     return walked
 
 
-def _kept(journal: Journal, model: str, version: str) -> Walked:
+def _kept(journal: Journal, model: str, version: str) -> WalkForwardState:
     parts = [unpack(a) for a in journal.read("outputs", model=model, version=version)["arrays"]]
     # A part that was walked again takes the place of the earlier ones, from its first day on.
     lengths, firsts = [len(part["0"]) for part in parts], []
@@ -59,7 +65,7 @@ def _kept(journal: Journal, model: str, version: str) -> Walked:
     kept = [*zip(parts, np.maximum(ends[: len(parts)] - firsts, 0), strict=True)]
     stages = map(str, range(len(parts[0].keys() - {_FIRST}) if parts else 0))
     fits = journal.read("weights", model=model, version=version)
-    return Walked(
+    return WalkForwardState(
         [np.concatenate([part[stage][:days] for part, days in kept]) for stage in stages],
         {
             stage: Weights(to_day(refit.date()), state)
@@ -68,8 +74,8 @@ def _kept(journal: Journal, model: str, version: str) -> Walked:
     )
 
 
-def _before(day: np.datetime64, done: Walked, market: Market) -> Walked:
+def _before(day: np.datetime64, done: WalkForwardState, market: Market) -> WalkForwardState:
     """What a model had done before `day`. The last day is always left to do."""
     days = market.days.searchsorted(min(day, market.today))
     weights = {stage: fit for stage, fit in done.weights.items() if fit.refit < day}
-    return Walked([rows[:days] for rows in done.outputs], weights)
+    return WalkForwardState([rows[:days] for rows in done.outputs], weights)

@@ -16,8 +16,8 @@ from ...inputs.needs import first_trading_day
 from ...trading.backtest import Backtest, backtest
 from ...trading.forecast_book import ForecastBook
 from ..account import PaperAccount
+from ..briefs.sheet import sent_sheets
 from ..finality import is_final
-from ..handout.sheet import sent_sheets
 from ..journal.database import Journal
 from ..journal.forecasts import traded_forecasts
 from ..journal.notices import days_named, record_notices
@@ -40,7 +40,7 @@ def book_days(
     start, notices, idle = first_trading_day(experiment, market), [], []
     days = market.days[start:].tolist()
     is_held = paper.booked_through < days[-1] or is_final(paper)
-    for name, trader in experiment.traders.items():
+    for name, trader in experiment.strategies.items():
         record = _record(journal, name, days, first)
         record[days[0]].opening = opening_of(journal, name)
         if not is_held:
@@ -70,7 +70,7 @@ def book_again(paper: PaperAccount, first: dt.date) -> list[Message]:
 
 def _check_waiting(paper: PaperAccount, instruments: Instruments) -> None:
     """A fill that was recorded before its day's prices were in is set against them now."""
-    for name in paper.experiment.traders:
+    for name in paper.experiment.strategies:
         for row in standing_fills(paper.journal, name):
             is_due = paper.booked_through < row.date <= instruments.market.days[-1].item()
             try:

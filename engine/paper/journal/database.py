@@ -20,10 +20,10 @@ from safetensors import SafetensorError
 from ....data import InputError, Message
 from ...accounting.records import typed_rows
 from ...cache import unpack
-from ...code.blame import users_fault
+from ...code.user_errors import user_error_message
 from .. import clock
+from .checksum import verify_checksum, write_checksum
 from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, MIGRATIONS, migrate
-from .seal import break_seal, seal
 
 _FILE, _LOCK = "journal.sqlite", "account.lock"
 
@@ -200,7 +200,7 @@ def create_journal(folder: Path, config: str, store: str, opening: pd.DataFrame)
             raise InputError(f"No account was made in '{folder}': {error}. {_NO_ROOM}") from None
         finally:
             draft.unlink(missing_ok=True)
-        seal(folder / _FILE)
+        write_checksum(folder / _FILE)
 
 
 @contextmanager
@@ -210,7 +210,7 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
     if not path.is_file():
         raise InputError(f"'{folder}' is not a paper account. Make one with basisline paper init.")
     with FileLock(folder / _LOCK):
-        is_whole = break_seal(path)
+        is_whole = verify_checksum(path)
         try:
             with closing(sqlite3.connect(path)) as database:
                 journal = Journal(database, command)
@@ -218,14 +218,14 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
                 is_whole = True
                 yield journal
         except sqlite3.DatabaseError as error:
-            if users_fault(error):
+            if user_error_message(error):
                 raise
             is_disk = getattr(error, "sqlite_errorname", "").startswith(_DISK_ERRORS)
             remedy = _NO_ROOM if is_disk else "If it is damaged, restore it from a backup."
             raise InputError(f"'{path}' cannot be used: {error}. {remedy}") from None
         finally:
             if is_whole:
-                seal(path)
+                write_checksum(path)
 
 
 def language_of(folder: Path) -> str:

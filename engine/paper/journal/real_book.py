@@ -53,7 +53,7 @@ def record_fills(
 
 def waiting_entries(journal: Journal, experiment: Experiment, booked: dt.date) -> list[Message]:
     """The real fills and the deposits of days that are not booked."""
-    tables = [("real_fills", standing_fills(journal, name)) for name in experiment.traders]
+    tables = [("real_fills", standing_fills(journal, name)) for name in experiment.strategies]
     return [
         Message.of(f"paper.waiting_{table}", **{k: v for k, v in vars(row).items() if k in _TOLD})
         for table, rows in (*tables, ("deposits", journal.rows("deposits")))
@@ -64,18 +64,18 @@ def waiting_entries(journal: Journal, experiment: Experiment, booked: dt.date) -
 
 def holding(experiment: Experiment, strategy: str, codes: Iterable[str]) -> Experiment:
     """The experiment, whose strategy now also needs the prices of these instruments."""
-    trader, rules = experiment.traders[strategy], experiment.rules
+    trader, rules = experiment.strategies[strategy], experiment.rules
     feeds = {product_of(code) if is_contract(code, rules) else code for code in codes}
     holds = tuple(sorted({*trader.holds, *feeds}))
     return replace(
-        experiment, traders=experiment.traders | {strategy: replace(trader, holds=holds)}
+        experiment, strategies=experiment.strategies | {strategy: replace(trader, holds=holds)}
     )
 
 
 def with_holdings(experiment: Experiment, journal: Journal) -> Experiment:
     """So that what is held, or waits to be booked, is fetched, checked and waited for."""
     today = journal.last("days").get("date", "")
-    for name in experiment.traders:
+    for name in experiment.strategies:
         held = journal.rows("positions", strategy=name, date=today)
         held = held if today else journal.rows("opening", strategy=name)
         waiting = (row for row in standing_fills(journal, name) if str(row.date) > today)

@@ -14,7 +14,7 @@ import pandas as pd
 import tomli_w
 
 from ....data import Message
-from ...accounting.terms import Terms
+from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
 from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
@@ -54,8 +54,8 @@ def record_place(journal: Journal, settings: Stored) -> bool:
 
 def runs_user_code(experiment: Experiment) -> bool:
     """Whether any strategy or analyzer is a user's, which may read any series and any forecast."""
-    traders = experiment.traders.values()
-    return any(one.analyzers or type(one.plan) not in STRATEGIES.values() for one in traders)
+    strategies = experiment.strategies.values()
+    return any(one.analyzers or type(one.plan) not in STRATEGIES.values() for one in strategies)
 
 
 def frozen(config: Config) -> str:
@@ -100,10 +100,10 @@ def dropped_feeds(journal: Journal, strategy: str) -> dict[str, dt.date]:
     return {row.feed: row.date for row in journal.rows("dropped", strategy=strategy)}
 
 
-def earlier_terms(journal: Journal, strategy: str) -> list[tuple[dt.date, Terms]]:
+def earlier_terms(journal: Journal, strategy: str) -> list[tuple[dt.date, AccountConfig]]:
     """The terms that were since changed, newest first, each with the last day that had them."""
     rows = reversed(journal.rows("terms", strategy=strategy))
-    return [(row.through, Terms.parse(json.loads(row.terms), stored=True)) for row in rows]
+    return [(row.through, AccountConfig.parse(json.loads(row.terms), stored=True)) for row in rows]
 
 
 def with_value(tables: Table, key: str, value: Any) -> Table:

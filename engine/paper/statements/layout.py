@@ -14,7 +14,7 @@ from ....data import InputError
 from ....data.files import decoded
 from ....data.reading.dates_numbers import number_of
 from ....data.reading.sheets import sheets_in
-from ....data.text import folded
+from ....data.text import normalize_text
 from ..blocks import Line, Row, bare, lines_of
 
 MAX_BYTES = 32 * 2**20
@@ -135,7 +135,7 @@ def _parts(lines: Iterator[Line]) -> Iterator[Layout]:
         if table and not kind and _is_row_of(table, line):
             _add(table, line)
             continue
-        table, text = None, _SPACE_IN_A_WORD.sub("", folded("|".join(filled)))
+        table, text = None, _SPACE_IN_A_WORD.sub("", normalize_text("|".join(filled)))
         if kind:
             part.tables.append(table := Table(kind, title, line, columns))
         elif _TITLE.search(text.replace(" ", "").partition("|")[0]) and not _is_footnote(text):

@@ -12,7 +12,7 @@ from itertools import product
 from ....data import InputError
 from ..blocks import Row
 from .layout import Layout
-from .statement import Movement, Trade
+from .statement import BrokerTrade, Movement
 
 OPENING = ("期初结存", "上日结存", "上月结存", "期初权益")
 PLEDGE = ("质押金", "非货币充抵金额")
@@ -28,7 +28,7 @@ _HALF_A_CENT = 0.005
 
 
 def read_movements(
-    layout: Layout, trades: Sequence[Trade], last: dt.date, is_by_trade: bool
+    layout: Layout, trades: Sequence[BrokerTrade], last: dt.date, is_by_trade: bool
 ) -> tuple[Movement, ...]:
     """The likeliest reading that adds up. Raises if none does.
 

@@ -11,7 +11,7 @@ from ....data.reading.dates_numbers import date_of, month_end
 from ..blocks import Row
 from .layout import Layout, Table, layouts_in
 from .movements import OPENING, PLEDGE, read_movements
-from .statement import Statement, Trade
+from .statement import BrokerTrade, Statement
 
 _EXPECTED = "Give a CTP 交易结算单 as text, or a CFMMC 客户交易结算日报 or 月报."
 _AGAIN = "Save or download it again."
@@ -109,7 +109,7 @@ def _check_whole(table: Table) -> None:
         )
 
 
-def _trades(tables: Sequence[Table], first: dt.date, last: dt.date) -> Iterator[Trade]:
+def _trades(tables: Sequence[Table], first: dt.date, last: dt.date) -> Iterator[BrokerTrade]:
     for row in (row for table in tables for row in table.rows):
         if first < last and "date" not in row.columns:
             raise InputError(
@@ -122,7 +122,7 @@ def _trades(tables: Sequence[Table], first: dt.date, last: dt.date) -> Iterator[
         if (lots := row.whole("lots")) <= 0:
             raise row.fault("lots", "above 0")
         price, fee = row.number("price"), row.number("fee", 0 if "fee" in row.columns else None)
-        yield Trade(date, row.code("contract"), row.side() * lots, price, fee)
+        yield BrokerTrade(date, row.code("contract"), row.side() * lots, price, fee)
 
 
 def _positions(tables: Sequence[Table], last: dt.date) -> tuple[dict[str, int], dict[str, float]]:

@@ -10,14 +10,14 @@ from ....data import Calendar, Rules, to_day
 from ...accounting.broker_cash import StatedCash
 from ...accounting.plausibility import is_contract
 from ..journal.database import Journal
-from .statement import Statement, Trade
+from .statement import BrokerTrade, Statement
 
 _KINDS = ("transfer", "interest", "fee")
 
 
 @dataclass
 class StatedDay:
-    trades: list[Trade] = field(default_factory=list)
+    trades: list[BrokerTrade] = field(default_factory=list)
     """In the futures whose rules are known."""
     moved: dict[str, float] = field(default_factory=lambda: dict.fromkeys(_KINDS, 0.0))
     """The cash that came in besides, by kind."""

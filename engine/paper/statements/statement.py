@@ -12,7 +12,7 @@ from ....data import Message
 _SHORTEST_NUMBER = 6
 
 
-class Trade(NamedTuple):
+class BrokerTrade(NamedTuple):
     date: dt.date
     contract: str
     lots: int
@@ -42,7 +42,7 @@ class Statement(BaseModel):
     """The equity at the start. One that is marked by trade does not give it."""
     equity: float
     margin: float | None
-    trades: tuple[Trade, ...]
+    trades: tuple[BrokerTrade, ...]
     movements: tuple[Movement, ...]
     positions: dict[str, int]
     """Long less short, by contract."""

@@ -10,9 +10,9 @@ from typing import Any
 
 from ....data import Language, Message
 from ....data.table_formats import PRICE_DECIMALS, as_json
+from ..briefs.order_text import DATA_LACKS, order_text
+from ..briefs.sheet import StandingOrders
 from ..evening import Evening
-from ..handout.order_text import DATA_LACKS, order_text
-from ..handout.sheet import StandingOrders
 from ..journal.database import Journal
 from ..journal.notices import notices_since
 from .address import Webhook

@@ -9,7 +9,7 @@ from scipy import stats
 
 from basisline.data import InputError, build_market
 from basisline.engine import run
-from basisline.engine.setup.own_strategy import OwnStrategy
+from basisline.engine.setup.user_strategy import UserStrategy
 from basisline.reports import cash_figures
 from basisline.reports.statistics.cash import kupiec
 
@@ -32,7 +32,7 @@ def night(lots, evening="2021-03-09", bars=None, models=("no-change",), rules=No
 
     params = {"steps": {0: send}, "seen": Outcome([], [])}
     feeds = [*dict.fromkeys(code[:2] for code in lots)]
-    plan = OwnStrategy(strategy_class=Script, feeds=feeds, params=params)
+    plan = UserStrategy(strategy_class=Script, feeds=feeds, params=params)
     return trade(plan, market, forecasts, DAYS - 1, rules, cash=1e8).exposure[1:]
 
 

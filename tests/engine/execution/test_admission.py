@@ -11,7 +11,7 @@ from experiments import quick_tables
 from scenario import bar, tiny_market
 
 from basisline.data import Message, build_market, load_rules
-from basisline.engine import Terms
+from basisline.engine import AccountConfig
 from basisline.engine.accounting.account import Account
 from basisline.engine.accounting.instruments import Instruments
 from basisline.engine.execution.order_book import Roll, Ticket
@@ -31,7 +31,7 @@ class Nobody:
 def first_evening(market, feeds, kind="speculative", **futures):
     tight = {"position_lots": POSITION}
     rules = load_rules({"futures": futures, "products": {"IF": tight}})
-    terms = Terms(cash=1e10, max_volume_share=1, kind=kind, rate_pct=0)
+    terms = AccountConfig(cash=1e10, max_volume_share=1, kind=kind, rate_pct=0)
     instruments = Instruments(market, rules)
     moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
     account = Account(instruments, terms, market.days[1].item(), moves)

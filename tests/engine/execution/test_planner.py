@@ -11,7 +11,7 @@ import pytest
 from experiments import quick_tables
 
 from basisline.data import Message, build_market, load_rules
-from basisline.engine import Terms, execution
+from basisline.engine import AccountConfig, execution
 from basisline.engine.accounting.account import Account
 from basisline.engine.accounting.amendments import deposit
 from basisline.engine.accounting.instruments import Instruments
@@ -81,7 +81,7 @@ def as_listed(order):
 def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed, names_contracts):
     market, rng = build_market(quick_tables(seed=seed)), np.random.default_rng(seed)
     policy = ["sell-holding", "cut-futures"][seed % 2]
-    terms = Terms(cash=1e7, max_volume_share=1, margin_call=policy)
+    terms = AccountConfig(cash=1e7, max_volume_share=1, margin_call=policy)
     instruments = Instruments(market, load_rules({"futures": {"order_lots": np.inf}}))
     moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
     account = Account(instruments, terms, market.days[1].item(), moves)

@@ -104,7 +104,7 @@ def test_settings_that_a_regressor_refuses_only_when_fitted_are_bad_input():
 
 def test_a_carry_horizon_that_is_forecast_is_taken():
     config = load_config("if-hedge", {f"{CARRY}.carry_horizon": 5})
-    assert build_experiment(config).traders["carry"].plan.carry_horizon == 5
+    assert build_experiment(config).strategies["carry"].plan.carry_horizon == 5
 
 
 @pytest.mark.parametrize("name", bundled_configs())

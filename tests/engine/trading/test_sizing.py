@@ -4,7 +4,7 @@ import backtrader as bt
 import pytest
 from scenario import play
 
-from basisline.engine.trading.idleness import Activity
+from basisline.engine.trading.diagnostics import Activity
 
 ETF, IF = {"510300": [4.01] * 3}, {"IF2103": [4090] * 3}
 

@@ -7,7 +7,7 @@ from experiments import quick_tables, with_features
 from basisline.data import build_market
 from basisline.engine.forecasting.tasks import FeatureTask, Fit, RefitTask, unpack_row
 from basisline.models import Target
-from basisline.models.sf.readings import Readings
+from basisline.models.sf.features import Features
 from basisline.models.sf.regressions import _ridge
 from basisline.models.sf.transformer import SFTransformer
 
@@ -22,7 +22,7 @@ def history():
 
 @pytest.mark.parametrize("places", [range(70), range(470, 540), [1], [580, 3, 501]])
 def test_readings_in_a_block_are_those_of_each_day(history, places):
-    task = FeatureTask(Readings(), {str(place): history.days[place] for place in places})
+    task = FeatureTask(Features(), {str(place): history.days[place] for place in places})
     rows = [*map(unpack_row, task.run(history).values())]
     np.testing.assert_array_equal(rows, history.output("readings")[list(places)])
 

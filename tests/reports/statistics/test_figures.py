@@ -14,7 +14,7 @@ from basisline.reports.statistics.inference import mean_test
 from basisline.reports.statistics.returns import (
     Track,
     by_year,
-    judged,
+    performance_stats,
     probabilistic_sharpe,
     track_of,
 )
@@ -77,7 +77,9 @@ def test_alphas_t_is_the_sandwich_of_the_slowest_cosines_by_hand():
     cosines = 2**0.5 * np.cos(np.pi * np.outer(range(1, 13), np.arange(183) + 0.5) / 183)
     error = np.mean((cosines @ scores) ** 2) ** 0.5
     returns = pd.DataFrame({"own": own, "market": market})
-    figures = judged(Track(returns, returns, "own", "market", pd.Series([1 / 243] * 183))).iloc[0]
+    figures = performance_stats(
+        Track(returns, returns, "own", "market", pd.Series([1 / 243] * 183))
+    ).iloc[0]
     assert figures.alpha_t == pytest.approx(line[0] / error)
     assert figures.alpha_high == pytest.approx(243 * (line[0] + stats.t.isf(0.025, 12) * error))
 

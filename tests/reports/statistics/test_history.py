@@ -5,7 +5,7 @@ from statsmodels.api import OLS, add_constant
 
 from basisline.reports.statistics.fees import after_fees
 from basisline.reports.statistics.history import by_month, net_values, worst_drawdowns
-from basisline.reports.statistics.returns import Track, judged
+from basisline.reports.statistics.returns import Track, performance_stats
 
 HALVES = pd.date_range("2020-12-31", periods=7, freq="6ME")
 
@@ -67,6 +67,8 @@ def test_months_compound_and_those_before_the_first_and_after_the_last_are_blank
 def test_betas_interval_is_near_the_textbooks_when_returns_are_independent():
     index, noise = np.random.default_rng(0).normal(0, 0.01, (2, 2000))
     returns = pd.DataFrame({"fund": 0.5 * index + noise, "index": index})
-    figures = judged(Track(returns, returns, "fund", "index", pd.Series([1 / 250] * 2000)), "fund")
+    figures = performance_stats(
+        Track(returns, returns, "fund", "index", pd.Series([1 / 250] * 2000)), "fund"
+    )
     textbook = OLS(returns["fund"], add_constant(index)).fit().conf_int().iloc[1].tolist()
     assert figures[["beta_low", "beta_high"]].iloc[0].tolist() == pytest.approx(textbook, abs=0.005)

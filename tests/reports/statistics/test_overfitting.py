@@ -6,7 +6,7 @@ from scipy import stats
 
 from basisline.reports.statistics.overfitting import (
     best_before,
-    luck_hurdle,
+    expected_max_sharpe,
     overfitting_probability,
     without_market,
 )
@@ -28,12 +28,12 @@ def edge(own, market):
 def deflated(excess, market):
     active = without_market(excess, market).T
     edges = np.array([sharpe(own, 1) for own in active])
-    return probabilistic_sharpe(active[edges.argmax()], luck_hurdle(edges))
+    return probabilistic_sharpe(active[edges.argmax()], expected_max_sharpe(edges))
 
 
 def test_the_hurdle_is_the_mean_of_the_largest_of_as_many_normal_draws():
     draws = np.random.default_rng(0).normal(0, 0.03, (4000, 200))
-    hurdles = [luck_hurdle(row) for row in draws[:200]]
+    hurdles = [expected_max_sharpe(row) for row in draws[:200]]
     assert np.mean(hurdles) == pytest.approx(draws.max(axis=1).mean(), rel=0.02)
 
 

@@ -20,7 +20,7 @@ from ..real_fills import RealBook
 from .reading import read_statements
 from .reconciling import Difference, Reconciler
 from .stated_days import StatedDay, futures_of, record_statement, recorded_statements, standing
-from .statement import Statement, Trade
+from .statement import BrokerTrade, Statement
 
 _SUMMARY = (
     *("file", "first", "last", "outcome", "trades", "fees", "transfers", "margin", "equity"),
@@ -167,14 +167,16 @@ def _adopt(book: RealBook, statement: Statement) -> None:
 
 def _record_trades(book: RealBook, days: dict[dt.date, StatedDay]) -> None:
     """They take the place of all the futures fills that those days had."""
-    had, fills = defaultdict[dt.date, list[Trade]](list), list[Fill]()
+    had, fills = defaultdict[dt.date, list[BrokerTrade]](list), list[Fill]()
     for row in book.fills():
         if row.quantity and is_contract(row.instrument, book.rules):
-            had[row.date].append(Trade(row.date, row.instrument, row.quantity, row.price, row.fee))
+            had[row.date].append(
+                BrokerTrade(row.date, row.instrument, row.quantity, row.price, row.fee)
+            )
     for date, day in days.items():
         if sorted(had[date]) != sorted(day.trades):
             gone = sorted({t.contract for t in had[date]} - {t.contract for t in day.trades})
-            trades = [*day.trades, *(Trade(date, code, 0, 0, 0) for code in gone)]
+            trades = [*day.trades, *(BrokerTrade(date, code, 0, 0, 0) for code in gone)]
             fills += [
                 Fill(date, t.contract, "close", t.lots, t.price, t.fee, REAL_FILL) for t in trades
             ]

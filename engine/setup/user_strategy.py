@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ...data import InputError, suggest
 from ...data.settings import DISTINCT, is_stored
-from ...strategies import ForecastFeed, Plan
+from ...strategies import ForecastFeed, StrategyConfig
 from ..code.plugins import backtrader_class
 
 _BEFORE_THE_OPEN = ("next_open", "prenext_open", "nextstart_open")
@@ -41,7 +41,7 @@ class Attachments(NamedTuple):
     observers: list[type]
 
 
-class OwnStrategy(Plan):
+class UserStrategy(StrategyConfig):
     strategy_class: Any = Field(exclude=True)
     feeds: tuple[str, ...] = Field(min_length=1)
     forecast_feeds: Annotated[tuple[ForecastFeed, ...], DISTINCT] = ()

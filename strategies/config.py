@@ -31,7 +31,7 @@ class ForecastFeed(Settings):
     horizon: PositiveInt = 1
 
 
-class Plan(Settings):
+class StrategyConfig(Settings):
     """The strategy's feeds are its `instruments`, then its `forecasts`."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Plan(Settings):
         """Those of them that the user asked it to read. The run must have at least one."""
         return ()
 
-    def controls(self) -> Mapping[str, "Plan"]:
+    def controls(self) -> Mapping[str, "StrategyConfig"]:
         """The same rule without a kind of forecast that it reads, by what stands in for that."""
         return {}
 

@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 
 from ....data import InputError, Settings, suggest
 from ....data.files import decoded
-from ....data.table_formats import inert
+from ....data.table_formats import escape_formula
 from ...execution.order_sheet import waits
 from .sheet import Row
 
@@ -95,8 +95,8 @@ class Terminal(Settings):
         values = {name: "" if value is None else value for name, value in order.items()}
         values |= {name: dt.date.fromisoformat(order[name]) for name in ("date", "session")}
         values["action"] = f"{order['side']}-{order['effect']}"
-        values["reason"] = inert(order["reason"].text(language))
-        values["strategy"] = inert(order["strategy"])
+        values["reason"] = escape_formula(order["reason"].text(language))
+        values["strategy"] = escape_formula(order["strategy"])
         for name, codes in self.codes.items():
             if values[name] and values[name] not in codes:
                 raise InputError(f"[codes.{name}] has no code for '{values[name]}'.")

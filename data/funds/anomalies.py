@@ -15,17 +15,17 @@ from .moves import Moves
 _COVERED = 0.8
 
 
-class Doubt(NamedTuple):
+class NavAnomaly(NamedTuple):
     day: Any
     fault: Message
     remedy: str
 
 
-def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> Iterator[Doubt]:
+def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> Iterator[NavAnomaly]:
     """A growth rate that has `shown` a sharp move clears it, unless it is impossible."""
     spikes = moves.spikes() if shown is None else moves.spikes() & ~shown[moves.whole.index]
     for day, size in moves.whole[moves.impossible()].items():
-        yield Doubt(
+        yield NavAnomaly(
             day,
             Message.of("funds.impossible_move", column=heading, move=np.expm1(size)),
             "Correct it. If the units were split, list that under 分红送配, and if money was paid "
@@ -33,7 +33,7 @@ def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> I
         )
     for day, size in moves.whole[spikes].items():
         code = "funds.last_spike" if day == moves.whole.index[-1] else "funds.spike"
-        yield Doubt(
+        yield NavAnomaly(
             day,
             Message.of(code, column=heading, move=np.expm1(size)),
             "Correct it. If a holder did earn that, add a column of 日增长率 that shows it, or for "
@@ -41,10 +41,10 @@ def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> I
         )
 
 
-def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[Doubt]:
+def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[NavAnomaly]:
     for day, role in evidence.clashes.items():
         other = Message.joined("names.and", map(Message.given, file.headings_of(role)))
-        yield Doubt(
+        yield NavAnomaly(
             day,
             Message.of("funds.clash", column=heading, other=other),
             "Correct the wrong one, or leave it blank. If there was a payout or a split, give it "
@@ -54,7 +54,7 @@ def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[Doubt]:
 
 def hidden_payouts(
     moves: Moves, heading: str, evidence: Evidence, indices: pd.DataFrame | None
-) -> Iterator[Doubt]:
+) -> Iterator[NavAnomaly]:
     """Falls in a unit's value that no column explains. A cumulative value can miss a split."""
     days = moves.whole.index
     is_open = ~evidence.known_from("adjusted", "events", "growth")[days]
@@ -64,7 +64,7 @@ def hidden_payouts(
         worst = levels.pct_change().min(axis="columns")[days]
         hidden &= ~(worst < np.expm1(moves.whole) / 2)
     for day, size in moves.whole[hidden & is_open].items():
-        yield Doubt(
+        yield NavAnomaly(
             day,
             Message.of("funds.hidden_payout", column=heading, fall=-np.expm1(size)),
             "Add a column of 复权净值, 累计净值, 日增长率 or 分红送配. If the fund did lose that, "

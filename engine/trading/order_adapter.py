@@ -83,7 +83,7 @@ def _notice(order: Any) -> Any:
     return notice
 
 
-class Mirror:
+class OrderAdapter:
     """The sessions' `Listener`. It keeps backtrader's orders and positions in step with them."""
 
     def __init__(self, feeds: Mapping[str, Any]) -> None:

@@ -12,25 +12,25 @@ _COMMITS = slice(24, 28)
 _BYTES_AT_ONCE = 2**18
 
 
-def break_seal(journal: Path) -> bool:
+def verify_checksum(journal: Path) -> bool:
     """Whether the journal is known to be whole. Raises if it is known not to be.
 
     Nothing is known after a kill, or if another program or a backup has changed it.
     """
-    seal = journal.with_suffix(_SUFFIX)
-    if not seal.is_file():
+    checksum = journal.with_suffix(_SUFFIX)
+    if not checksum.is_file():
         return False
-    was, now = seal.read_bytes(), _sum(journal)
+    was, now = checksum.read_bytes(), _sum(journal)
     if was != now and was.split()[:1] == now.split()[:1]:
         raise InputError(
             f"'{journal}' is damaged: its bytes have changed since it was last used. Restore it "
-            f"from a backup. If you have just done so, delete '{seal}'."
+            f"from a backup. If you have just done so, delete '{checksum}'."
         )
-    seal.unlink()
+    checksum.unlink()
     return was == now
 
 
-def seal(journal: Path) -> None:
+def write_checksum(journal: Path) -> None:
     """A full disk may prevent it, which costs only the next check."""
     with suppress(OSError):
         write_atomically(journal.with_suffix(_SUFFIX), _sum(journal))

@@ -18,7 +18,7 @@ from .table_files import TableFile
 
 
 @dataclass(frozen=True, eq=False)
-class FileShelf:
+class LazyFileSeries:
     """`files` are the tables that have a column of symbols."""
 
     files: Mapping[str, TableFile]

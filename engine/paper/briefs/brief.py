@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from ....data import LANGUAGES, InputError, Market, Message, Source, product_of
 from ....data.wording.labels import label
-from ....models import YARDSTICK
+from ....models import BASELINE
 from ...carry_sheet import listed_carries
 from ..account import PaperAccount
 from ..evening import Evening
@@ -134,7 +134,7 @@ def _forecast(paper: PaperAccount) -> Any:
     """The first model's, at its nearest horizon."""
     config = paper.experiment.config
     rows = paper.journal.rows("forecasts", origin=paper.booked_through, subject=config.spot)
-    for model in (*(name for name in config.models if name != YARDSTICK), YARDSTICK):
+    for model in (*(name for name in config.models if name != BASELINE), BASELINE):
         if own := [row for row in reversed(rows) if row.model == model]:
             return min(own, key=lambda row: row.horizon)
     return None
@@ -143,7 +143,7 @@ def _forecast(paper: PaperAccount) -> Any:
 def _contracts(paper: PaperAccount, market: Market, books: list[Book]) -> Iterator[Contract]:
     """Those listed in each product that is traded. Carry is NaN without the dividends."""
     experiment = paper.experiment
-    names = [name for one in experiment.traders.values() for name in one.plan.instruments()]
+    names = [name for one in experiment.strategies.values() for name in one.plan.instruments()]
     names += [product_of(held.instrument) for book in books for held in book.night.futures]
     for product in dict.fromkeys(name for name in names if market.has(Source("futures", name))):
         listed, index = market.listed(product), experiment.rules.product(product).index

@@ -61,7 +61,7 @@ DAY = np.dtype(
 
 
 @dataclass(frozen=True)
-class Readings:
+class Features:
     """A `DAY` for each product."""
 
     name: str = "readings"

@@ -12,7 +12,7 @@ _NOTE = "In your code: "
 
 
 @contextmanager
-def blamed(cls: type | None = None) -> Iterator[None]:
+def locate_user_error(cls: type | None = None) -> Iterator[None]:
     """Adds the place to an exception as a note, which unlike a traceback survives a worker.
 
     `cls` is what runs inside. If it is not ours, it answers for whatever fails there.
@@ -29,7 +29,7 @@ def blamed(cls: type | None = None) -> Iterator[None]:
         raise
 
 
-def users_fault(error: BaseException) -> str | None:
+def user_error_message(error: BaseException) -> str | None:
     """A message with the file and the line; None if no user's code is to blame."""
     if not (place := _noted(error) or _place(error, None)):
         return None
