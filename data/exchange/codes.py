@@ -26,11 +26,7 @@ _OPTION = re.compile(rf"({'|'.join(CODES['options'])})(\d\d(?:0[1-9]|1[0-2]))-?(
 @lru_cache(maxsize=2**14)
 def normal_code(text: str) -> str | None:
     """`000300` for `sh.000300`, `399300.SZ`, `300` or `沪深300`. None if it cannot be a code."""
-    code, exchange = re.sub(r"^=\"(.*)\"$|^'", r"\1", normalize_text(text)).upper(), ""
-    if marked := next(filter(None, (form.fullmatch(code) for form in _MARKED)), None):
-        code, exchange = marked["code"], marked["exchange"]
-    if number := re.fullmatch(r"(\d+)(?:\.0+)?", ungrouped(code)):
-        code = number[1].zfill(6)
+    code, exchange = _code_and_exchange(text)
     if option := _OPTION.fullmatch(code):
         return "{}{}-{}-{}".format(*option.groups())
     if code in CODES["index_futures"]:
@@ -40,6 +36,26 @@ def normal_code(text: str) -> str | None:
         return f"{code}.SZ"
     code = CODES["aliases"].get(code.removesuffix("指数"), re.sub(r"\s+", "", code))
     return code if re.fullmatch(r"[\w^][\w.^=&/()-]{0,31}", code) else None
+
+
+def share_code(text: str) -> str | None:
+    """As `normal_code`, for what is known to be a share: a bare `000001` is `000001.SZ`."""
+    return f"{normal_code(text)}.SZ" if is_ambiguous(text) else normal_code(text)
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether it is a bare `000xxx`, which names both a Shanghai index and a Shenzhen share."""
+    code, exchange = _code_and_exchange(text)
+    return not exchange and bool(re.fullmatch(r"000\d{3}", code))
+
+
+def _code_and_exchange(text: str) -> tuple[str, str]:
+    code, exchange = re.sub(r"^=\"(.*)\"$|^'", r"\1", normalize_text(text)).upper(), ""
+    if marked := next(filter(None, (form.fullmatch(code) for form in _MARKED)), None):
+        code, exchange = marked["code"], marked["exchange"]
+    if number := re.fullmatch(r"(\d+)(?:\.0+)?", ungrouped(code)):
+        code = number[1].zfill(6)
+    return code, exchange
 
 
 def is_continuous(code: str) -> bool:
