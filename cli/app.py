@@ -32,7 +32,6 @@ from .options import (
     Start,
     settings_from,
 )
-from .report_writer import report_writer
 from .terminal import print_report, progress_bars, say
 
 BAD_INPUT = 2
@@ -87,17 +86,16 @@ def run(
     address: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    from .. import engine
+    from .. import engine, reports
 
-    with report_writer(jobs) as write:
-        settings = settings_from(config, changes, start, end)
-        name = Path(config).stem
-        if context.info_name == "forecast":
-            settings, name = engine.without_strategies(settings), f"{name}-forecast"
-        folder = out or Path("runs", name)
-        with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
-            result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
-        print_report(write("tearsheet", result, folder, lang), folder, as_json)
+    settings = settings_from(config, changes, start, end)
+    name = Path(config).stem
+    if context.info_name == "forecast":
+        settings, name = engine.without_strategies(settings), f"{name}-forecast"
+    folder = out or Path("runs", name)
+    with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
+        result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
+    print_report(reports.tearsheet(result, folder, lang), folder, as_json)
 
 
 @app.command()

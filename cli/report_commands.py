@@ -18,7 +18,6 @@ from .options import (
     Start,
     settings_from,
 )
-from .report_writer import report_writer
 from .terminal import print_report, progress_bars
 
 app = Typer()
@@ -152,10 +151,9 @@ def sweep(
     """Try a grid of settings, and say whether the best of them is luck."""
     from .. import engine, reports
 
-    with report_writer(jobs) as write:
-        settings = settings_from(config, changes, start, end)
-        folder = out or Path("runs", f"{Path(config).stem}-sweep")
-        reports.check_report_folder(folder, is_sweep=True)
-        with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
-            result = engine.sweep(settings, store, jobs=jobs, cache=cache, progress=progress)
-        print_report(write("sweep_report", result, folder, lang), folder, as_json)
+    settings = settings_from(config, changes, start, end)
+    folder = out or Path("runs", f"{Path(config).stem}-sweep")
+    reports.check_report_folder(folder, is_sweep=True)
+    with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
+        result = engine.sweep(settings, store, jobs=jobs, cache=cache, progress=progress)
+    print_report(reports.sweep_report(result, folder, lang), folder, as_json)

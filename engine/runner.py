@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,9 @@ from .backtests.batches import Backtests, BacktestSpec, is_ours
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
-from .code.versions import version_of
 from .compute.workers import all_cores
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
-from .forecasting.last_tables import last_or_made
 from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
 from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
@@ -57,10 +54,7 @@ def run(
         check_run_folder(Path(out))
     market = market_to_run(experiment, store)
     first_trading_day(experiment, market)
-    terms = version_of(_forecasts), timeline_of(experiment.config), experiment.config.seed
-    with open_cache(cache) as results:
-        make = partial(_forecasts, experiment, cache=results, jobs=jobs, progress=progress)
-        forecasts = last_or_made(experiment.models, market, terms, results, make)
+    forecasts = make_forecasts(experiment, market, jobs, cache, progress)
     result = trade(experiment, market, forecasts, jobs, cache, progress)
     if out is not None:
         result.save(out)
@@ -76,13 +70,7 @@ def make_forecasts(
 ) -> ModelTables:
     """Walks every model forward."""
     with open_cache(cache) as results:
-        return _forecasts(experiment, market, results, jobs, progress)
-
-
-def _forecasts(
-    experiment: Experiment, market: Market, cache: Cache, jobs: int | None, progress: Progress
-) -> ModelTables:
-    walked = walk_models(experiment, market, cache, jobs, progress)
+        walked = walk_models(experiment, market, results, jobs, progress)
     return forecast_tables(experiment, market, walked)
 
 
