@@ -1,5 +1,6 @@
 """Contracts, exchange rules, the calendar, the store and the synthetic market."""
 
+from ..wording import LANGUAGES, Language, Message
 from .checks.admission import vouch
 from .checks.checker import check_store
 from .checks.impossible import refuse_impossible
@@ -39,7 +40,6 @@ from .market.volatility import VOLATILITY_DAYS, trailing_volatility
 from .settings import Settings, merge
 from .store import Store
 from .tables import TABLES
-from .wording.messages import LANGUAGES, Language, Message
 
 __all__ = [
     "LANGUAGES",

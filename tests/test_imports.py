@@ -12,6 +12,7 @@ from basisline import engine, reports
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
+    "wording": set(),
     "data": set(),
     "models": {"data"},
     "strategies": {"data"},
@@ -40,7 +41,7 @@ def ours(folder):
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_a_folder_imports_only_those_below_it(folder):
-    assert {other[0] for _, other in ours(folder)} - {folder} <= MAY_IMPORT[folder]
+    assert {other[0] for _, other in ours(folder)} - {folder, "wording"} <= MAY_IMPORT[folder]
 
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)

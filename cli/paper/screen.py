@@ -22,7 +22,7 @@ _ORDERS = {
 
 @dataclass(frozen=True)
 class Screen:
-    """Its sentences, captions and headings are the `topic`'s in `data/wording`."""
+    """Its sentences, captions and headings are in the catalogue's section `topic`."""
 
     language: str
     topic: str = "status"

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from pydantic import field_validator
 
+from ...wording import Message
 from ..errors import InputError, suggest
 from ..settings import Settings
-from ..wording.messages import Message
 
 Day = np.datetime64 | dt.date | str
 Period = Literal["month", "quarter", "year"]

@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..importing.importer import ImportResult, add_readings
 from ..importing.merging import OnConflict
 from ..importing.reading import Reading
 from ..store import Store
 from ..tables import TABLES
 from ..text import some
-from ..wording.messages import Message
 from .downloads import Blocked, Downloader, DownloadError
 from .gaps import Gaps
 from .supplier import Outcome, Supplier, Tables

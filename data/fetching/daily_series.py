@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..exchange.codes import CODES, is_index
 from ..importing.reading import Reading
 from ..importing.row_routing import read_sheet
@@ -14,7 +15,6 @@ from ..market.market import Source
 from ..reading.dates_numbers import Hints
 from ..reading.sheets import sheet_of
 from ..tables import TABLES
-from ..wording.messages import Message
 from . import quote_sites as sites
 from .downloads import Blocked, Downloader, DownloadError
 from .supplier import Outcome, Tables

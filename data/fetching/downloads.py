@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
+from ...wording import Message
 from ..errors import InputError
-from ..wording.messages import Message
 
 # tenacity and httpx are slow to load, and are imported only by a command that downloads.
 if TYPE_CHECKING:

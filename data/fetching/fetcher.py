@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..errors import InputError
 from ..exchange.calendar import SHANGHAI, Day, to_day
 from ..importing.importer import ImportResult
 from ..market.market import Source
 from ..store import Store
-from ..wording.messages import Message
 from .cffex_files import CFFEX, LISTINGS, ExchangeFiles
 from .collection import Collection, Progress
 from .daily_series import DailySeries, quotes_of

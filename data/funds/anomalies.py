@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..wording.messages import Message
+from ...wording import Message
 from .columns import Columns
 from .evidence import Evidence
 from .moves import Moves

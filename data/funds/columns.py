@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..errors import InputError
 from ..exchange.codes import is_familiar, normal_code
 from ..reading.columns import parse_column, read_frame, refuse_any
@@ -16,7 +17,6 @@ from ..reading.table_finder import Framed
 from ..reading.timestamps import exchange_dates, refuse_intraday, refuse_shifted
 from ..tables import TABLES
 from ..text import normalize_text
-from ..wording.messages import Message
 from .payout_text import parse_payouts
 from .roles import EVENTS, role_of
 from .selection import is_named, lone_role, roles_in, series_in

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..errors import ImpossibleDataError, InputError
 from ..exchange.calendar import shanghai_calendar
-from ..wording.messages import Message
 from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
 from .columns import Columns, Unit, columns_of, read_columns

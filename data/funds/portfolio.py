@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..errors import InputError
 from ..exchange.codes import is_index
 from ..market.gaps import fill_forward
 from ..market.market import Market, Source
 from ..market.series import Series, blank_rows, fields_of
-from ..wording.messages import Message
 from .net_values import NetValues, read_net_values
 
 MAX_VALUE_AGE = 30

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...wording import Message
 from ..exchange.contracts import years_between
-from ..wording.messages import Message
 from .market import Market, Source
 
 _SEASONS = 3

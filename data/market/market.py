@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar, Day, to_day
 from ..settings import Settings
-from ..wording.messages import Message
 from .series import Series
 
 # The sessions after today that a result may depend on: the longest horizon and the last expiry.

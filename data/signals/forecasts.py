@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ...wording import Message
 from ..errors import InputError
 from ..exchange.codes import normal_code
 from ..market.market import Market, Source
@@ -15,7 +16,6 @@ from ..market.series import Series, rows_of
 from ..reading.columns import read_frame, refuse_any, refuse_months
 from ..reading.table_finder import Framed
 from ..text import normalize_text, some
-from ..wording.messages import Message
 from .dated_rows import date_column, has_percent_signs, headed, moments, numbers, without_repeats
 
 ReturnUnit = Literal["fraction", "percent"]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeInt, model_validator
 
+from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar
 from ..market.gaps import MAX_PRICE_AGE, MAX_RATE_AGE
@@ -17,7 +18,6 @@ from ..reading.columns import read_frame
 from ..reading.dates_numbers import is_number
 from ..reading.table_finder import Framed
 from ..settings import Settings, sensible
-from ..wording.messages import Message
 from .dated_rows import CLOSE, date_column, headed, moments, numbers, without_repeats
 
 _RECENT_GAPS, _A_MONTH = 12, 20

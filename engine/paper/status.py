@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import InputError, Market, Message
-from ...data.wording.labels import label
+from ...wording import label
 from ..accounting.cash_record import breach_counts
 from ..accounting.instruments import Instruments
 from ..accounting.plausibility import is_contract

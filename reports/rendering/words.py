@@ -1,30 +1,27 @@
-"""All the text of a page, from `text/`. A topic there has a file a language, and its formats."""
+"""The text of a page: sentences and labels from the catalogue, and formatted figures."""
 
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from ...data import LANGUAGES, InputError, Message, merge
+from ...data import InputError
 from ...data.table_formats import TextTable, as_text, formatted
-from ...data.wording.labels import labels
+from ...wording import LANGUAGES, Message, catalogue, fill
+from ...wording.templates import NAME_FIELDS
 from .page import Block, Content
-
-# The fields of a sentence or a message, and the columns of a table, that hold a name.
-_NAMED = ("lead", "benchmark", "strategy", "against", "model", "subject", "run", "holding")
-_NAME_BETWEEN_SPACES = re.compile(rf" ?\{{({'|'.join(_NAMED)})\}} ?")
 
 
 @cache
-def topics(kind: str) -> list[dict[str, Any]]:
-    """Each topic's text in a language, or its "formats"."""
-    paths = sorted(Path(__file__).with_name("text").glob(f"*.{kind}.toml"))
-    return [tomllib.loads(path.read_text("utf-8")) for path in paths]
+def _formats() -> dict[str, str]:
+    """Each column's format. With `z`, a figure that rounds to zero has no sign."""
+    columns = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
+    return {column: f"z{style}" for style in columns for column in columns[style]}
 
 
 class Words:
@@ -37,10 +34,8 @@ class Words:
     def __init__(self, language: str = "en") -> None:
         if language not in LANGUAGES:
             raise InputError(f"There is no language '{language}'. Choose {' or '.join(LANGUAGES)}.")
-        self.language, self._text = language, reduce(merge, topics(language))
-        self._labels: dict[str, str] = {**labels(language)}
-        # With `z`, a figure that rounds to zero has no sign.
-        self._styles = {k: f"z{s}" for own in topics("formats") for s in own for k in own[s]}
+        self.language, self._text = language, catalogue(language)
+        self._labels, self._styles = self._text["labels"], _formats()
 
     def renaming(self, names: Mapping[str, str] | None, known: Iterable[str]) -> Self:
         """Takes the user's labels for some of the `known` names, which are those on the page."""
@@ -59,7 +54,7 @@ class Words:
 
     def __call__(self, key: str, /, **values: object) -> str:
         """A sentence or a label, filled in."""
-        return self._filled(self._text["say"][key], values)
+        return self._filled(f"say.{key}", values)
 
     def name(self, name: str) -> str:
         """The label of a strategy, a model, a model's variant, a series or a title."""
@@ -148,8 +143,8 @@ class Words:
         **values: object,
     ) -> Block:
         """`content` under the title, and over the note, that are filed under `key`."""
-        title, note = self._text["titles"][key], self._text["notes"].get(key, "")
-        return Block(self._filled(title, values), content, self._filled(note, values), folded, half)
+        note = self._filled(f"notes.{key}", values) if key in self._text["notes"] else ""
+        return Block(self._filled(f"titles.{key}", values), content, note, folded, half)
 
     def _label(self, field: str, value: Any) -> Any:
         if isinstance(value, Message):
@@ -158,7 +153,7 @@ class Words:
             return value
         return (
             self.name(value)
-            if field in _NAMED
+            if field in NAME_FIELDS
             else self.term(value)
             if field == "source"
             else value
@@ -167,14 +162,5 @@ class Words:
     def _labelled(self, message: Message) -> Message:
         return replace(message, values={k: self._label(k, v) for k, v in message.values.items()})
 
-    def _filled(self, sentence: str, values: Mapping[str, object]) -> str:
-        """Chinese sets a Latin name off with spaces, and a Chinese one with quotation marks."""
-        values = {field: self._label(field, value) for field, value in values.items()}
-
-        def set_off(field: re.Match[str]) -> str:
-            is_quoted = " " in field[0] and not str(values[field[1]]).isascii()
-            return f"“{field[0].strip()}”" if is_quoted else field[0]
-
-        if self.language == "zh":
-            sentence = _NAME_BETWEEN_SPACES.sub(set_off, sentence)
-        return sentence.format(**values)
+    def _filled(self, code: str, values: Mapping[str, object]) -> str:
+        return fill(code, self.language, {k: self._label(k, v) for k, v in values.items()})

@@ -11,8 +11,8 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from ....data import LANGUAGES, InputError, Market, Message, Source, product_of
-from ....data.wording.labels import label
 from ....models import BASELINE
+from ....wording import label
 from ...carry_sheet import listed_carries
 from ..account import PaperAccount
 from ..evening import Evening

@@ -4,7 +4,7 @@ import re
 
 from ....data import Message
 from ....data.exchange.contracts import CONTRACT_PATTERN
-from ....data.wording.messages import catalogue
+from ....wording import catalogue
 from .sheet import Row
 
 DATA_LACKS = ("paper.lacks", "paper.data_ends")
@@ -39,7 +39,7 @@ def price_text(order: Row) -> Message:
 def venue_text(order: Row) -> Message:
     """The exchange and the flag, where it has them."""
     exchange, flag = order["exchange"] or "", order["flag"]
-    is_known = exchange in catalogue("chat")
+    is_known = exchange in catalogue("en")["chat"]
     named = Message(f"chat.{exchange}") if is_known else Message.given(exchange)
     return _listed(named, Message(f"chat.{flag}") if flag else _BLANK)
 

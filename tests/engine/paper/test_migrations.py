@@ -9,10 +9,10 @@ import pytest
 from accounts import journal_rows, step
 
 from basisline.data import InputError, Message
-from basisline.data.wording.messages import catalogue
 from basisline.engine import paper_fill, paper_status
 from basisline.engine.paper.journal import schema
 from basisline.reports.statistics.trading import rolls
+from basisline.wording import catalogue
 
 ADDED = {
     **{table: ["message"] for table in ("fills", "events", "simulated")},
@@ -128,5 +128,5 @@ def test_a_damaged_journal_is_left_in_its_format(old):
 
 
 def test_a_reason_that_is_reworded_is_no_departure(account, monkeypatch):
-    monkeypatch.setitem(catalogue("events")["hedge_ratio"], "en", "other words")
+    monkeypatch.setitem(catalogue("en")["events"], "hedge_ratio", "other words")
     assert step(account, "2022-04-08").notices == []

@@ -12,10 +12,10 @@ from sample_pages import hedges, weekly
 
 from basisline import configs
 from basisline.data import InputError, Message
-from basisline.data.wording.labels import labels
 from basisline.models.catalogue import MODELS
 from basisline.reports import Investor, compare, performance, returns_tearsheet, tearsheet
 from basisline.reports.rendering.words import Words
+from basisline.wording import catalogue
 
 SIMULATED = "Simulated performance."
 
@@ -124,7 +124,7 @@ def test_all_that_is_bundled_has_a_chinese_label():
         config = tomllib.loads(path.read_text("utf-8"))
         names |= {config["title"], *config.get("strategies", ()), *config.get("models", ())}
     assert len(names) > len(MODELS)
-    assert names - labels("zh").keys() == set()
+    assert names - catalogue("zh")["labels"].keys() == set()
 
 
 def test_names_are_labelled_in_variants_and_messages_and_a_users_own_are_left():

@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-import string
 from dataclasses import replace
 from html import unescape
 from pathlib import Path
@@ -13,10 +12,10 @@ from browser import CHROMIUM, chromium
 from experiments import plain_config, quick_tables
 
 from basisline.data import InputError, Message, build_market
-from basisline.engine import Run, dotted, run
+from basisline.engine import Run, run
 from basisline.reports import compare, performance, returns_tearsheet, tearsheet
 from basisline.reports.pages.verdicts import Doubt, luck_answer, strategy_answer
-from basisline.reports.rendering.words import Words, topics
+from basisline.reports.rendering.words import Words
 
 HOSTILE = "=<img src=x onerror=alert(1)></script>{{ 7*7 }} {lead} $x$ 对冲"
 IDLE = {"kind": "buy-signal", "instrument": "510300", "model": "no-change", "errors": 50}
@@ -155,22 +154,6 @@ def test_the_first_fan_is_of_what_the_strategy_reads(market):
 
     assert "horizon 5" in first_fan(ratio="forecast", model="parity", horizon=5)
     assert "horizon 1" in first_fan()
-
-
-def test_both_languages_have_the_same_keys_and_fields():
-    def fields(language):
-        return {
-            key: {field for _, field, *_ in string.Formatter().parse(sentence) if field}
-            for topic in topics(language)
-            for key, sentence in dotted(topic).items()
-        }
-
-    english, chinese = fields("en"), fields("zh")
-    del english["money.1000000"]
-    optional = ("terms.", "money.")
-    assert english == {
-        k: v for k, v in chinese.items() if k in english or not k.startswith(optional)
-    }
 
 
 @pytest.mark.parametrize(
