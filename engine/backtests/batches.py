@@ -88,7 +88,7 @@ class Backtests:
             all_ours = keepable == {*distinct}
             market = replace(self.market, lazy=None) if all_ours else self.market
             data = Shared(market), Shared(self.forecasts)
-            done = in_parallel([partial(task.run, *data) for task in tasks], jobs, all_ours)
+            done = in_parallel([partial(task.run, *data) for task in tasks], jobs)
         else:
             done = (task.run(self.market, self.forecasts) for task in tasks)
         self.progress(step, len(results), len(distinct))

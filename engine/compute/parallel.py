@@ -1,5 +1,6 @@
 """Spreads independent calls over the machine's cores, or over a cluster's."""
 
+import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,9 +10,8 @@ from typing import Any, TypeVar
 import joblib
 
 from ..code.user_modules import user_modules
-from .cores import Dealer
 from .pickling import portable
-from .workers import workers
+from .workers import on_workers
 
 Result = TypeVar("Result")
 Executor = Callable[[Sequence[partial[Any]]], Iterator[Any]]
@@ -34,28 +34,19 @@ class Shared:
 
 def workers_are_ready() -> bool:
     """Whether a few short calls are worth sending, as no worker has to start for them."""
-    return bool(executor.get() or workers.are_ready())
+    return bool(executor.get() or multiprocessing.active_children())
 
 
-def in_parallel(
-    calls: Sequence[partial[Result]], jobs: int, all_ours: bool = False
-) -> Iterator[Result]:
-    """Each call's result, as it finishes. A user's code belongs in its function, not its data.
-
-    This process takes a share of calls that are `all_ours`. A user's could crash it.
-    """
-    elsewhere = executor.get()
-    here = [partial(call.func, *map(_local, call.args)) for call in calls]
-    if not elsewhere and (min(jobs, len(calls)) <= 1 or joblib.effective_n_jobs(jobs) == 1):
-        return (call() for call in here)
+def in_parallel(calls: Sequence[partial[Result]], jobs: int, *_: object) -> Iterator[Result]:
+    """Each call's result, as it finishes. A user's code belongs in its function, not its data."""
+    remote = executor.get()
+    if not remote:
+        calls = [partial(call.func, *map(_local, call.args)) for call in calls]
+        if min(jobs, len(calls)) <= 1 or joblib.effective_n_jobs(jobs) == 1:
+            return (call() for call in calls)
     code = user_modules.code()
-
-    def sent(call: partial[Result]) -> partial[Result]:
-        return partial(portable(call.func, code), *call.args)
-
-    if elsewhere:
-        return elsewhere([*map(sent, calls)])
-    return Dealer(here, sent, jobs, all_ours).results()
+    sent = [partial(portable(call.func, code), *call.args) for call in calls]
+    return remote(sent) if remote else on_workers(sent, jobs)
 
 
 def _local(argument: Any) -> Any:

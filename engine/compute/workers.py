@@ -1,4 +1,4 @@
-"""This machine's worker processes. They start when first needed, and last between jobs."""
+"""This machine's worker processes, which joblib starts when first needed and then reuses."""
 
 import atexit
 import gc
@@ -8,86 +8,71 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from functools import cache
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
+from multiprocessing import resource_tracker
 from typing import Any
 
-from joblib import cpu_count
-from joblib.externals.loky import ProcessPoolExecutor, process_executor
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import process_executor
 
-_IDLE_SECONDS = 300
-_OBJECTS_A_COLLECTION = 100_000
-_ONE_THREAD = {
-    f"{library}_THREADS": "1"
-    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
-}
+from ...data import InputError
 
-
-class _Workers:
-    """Each has a queue of its own, so no call waits behind a worker that is still starting."""
-
-    def __init__(self) -> None:
-        self._pools: dict[int, ProcessPoolExecutor] = {}
-        self._lock, self._loading = threading.Lock(), list[Future[Any]]()
-
-    def greet(self, number: int) -> tuple[ProcessPoolExecutor, Future[Any]]:
-        """That worker, and its answer to a first call. One that died while idle is replaced."""
-        with self._lock:
-            if pool := self._pools.get(number):
-                with suppress(process_executor.BrokenProcessPool):
-                    return pool, pool.submit(int)
-            self._pools[number] = pool = ProcessPoolExecutor(
-                1,
-                timeout=_IDLE_SECONDS,
-                initializer=_start_worker,
-                initargs=_lifeline()[:1],
-                env=_ONE_THREAD,
-            )
-            with _interrupts_held():
-                return pool, pool.submit(int)
-
-    @contextmanager
-    def loading(self, load: Callable[[], object]) -> Iterator[None]:
-        """The first worker runs `load` meanwhile. The end does not wait for that."""
-        self._loading.append(self.greet(0)[0].submit(load))
-        try:
-            yield
-        finally:
-            if not self._loading.pop().done():
-                self.kill()
-
-    def are_ready(self) -> bool:
-        return bool(multiprocessing.active_children()) and all(f.done() for f in self._loading)
-
-    def has_started(self, number: int) -> bool:
-        return number in self._pools
-
-    def kill(self) -> None:
-        with self._lock:
-            while self._pools:
-                self._pools.popitem()[1].shutdown(kill_workers=True)
-
-
-workers = _Workers()
+_GC_THRESHOLD = 100_000
 
 
 def all_cores() -> int:
     return cpu_count()
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A worker that is started inside never sees Ctrl-C, even while it loads."""
-    if sys.platform == "win32":
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+def on_workers(calls: Sequence[partial[Any]], jobs: int) -> Iterator[Any]:
+    """Each call's result, as it finishes. An error or Ctrl-C kills the calls that remain."""
+    with parallel_config("loky", inner_max_num_threads=1):
+        parallel = Parallel(
+            # Not one for each call, or the pool would be resized at every step.
+            min(jobs, max(len(calls), all_cores())),
+            return_as="generator_unordered",
+            batch_size=1,  # pyright: ignore[reportArgumentType]
+            max_nbytes=None,
+            initializer=_start_worker,
+            initargs=_lifeline()[:1],
+        )
+    results: Any = None
     try:
-        yield
+        with _sigint_deferred():
+            results = parallel(delayed(call)() for call in calls)
+        for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
+            yield result
+    except BrokenProcessPool:
+        raise InputError(
+            "A worker died, perhaps for want of memory, or in a crash of a class of your own. "
+            "Try fewer --jobs."
+        ) from None
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        if results is not None:
+            with warnings.catch_warnings(action="ignore"):
+                results.close()
+
+
+@contextmanager
+def _sigint_deferred() -> Iterator[None]:
+    """Workers started inside never see Ctrl-C, and this process sees it once they have started."""
+    received: list[int] = []
+    with ExitStack() as restore:
+        restore.callback(lambda: received and signal.raise_signal(signal.SIGINT))
+        # A mask is not enough: another thread may take the signal, and Python raises it here.
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+            restore.callback(signal.signal, signal.SIGINT, handler)
+        if sys.platform != "win32":
+            # Starting the tracker unblocks SIGINT, so it must not be left to the first worker.
+            resource_tracker.ensure_running()
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
 @cache
@@ -97,13 +82,11 @@ def _lifeline() -> tuple[Any, Any]:
 
 
 def _start_worker(lifeline: Any) -> None:
-    """Also stops joblib's watch for leaks, for which it has no setting.
-
-    It takes the late import of torch for one and replaces the worker, which costs seconds.
-    """
+    # loky takes the late import of torch for a leak and replaces the worker, which makes a run
+    # a third slower. It has no setting for that.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(_GC_THRESHOLD)
     # The parent waits for a worker's exit, most of which would be a search for cycles.
     atexit.register(gc.freeze)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -16,6 +17,13 @@ horizons = [1]
 forecast_from = 2022-01-04
 synthetic = { start = 2020-01-01, end = 2022-06-30 }
 strategies.hedge.holding = "H00300"
+"""
+# A shell's background job inherits SIGINT as ignored.
+MAIN = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from basisline.cli import main
+main()
 """
 SLEEPER = """
 import time
@@ -29,11 +37,11 @@ class Sleeper(Forecaster):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no process groups")
-@pytest.mark.parametrize("moment", ["starting", "fitting"])
-def test_ctrl_c_ends_the_workers_with_no_traceback(tmp_path, moment):
+@pytest.mark.parametrize(("moment", "delay"), [("starting", 0), ("starting", 0.1), ("fitting", 0)])
+def test_ctrl_c_ends_the_workers_with_no_traceback(tmp_path, moment, delay):
     (tmp_path / "sleeper.py").write_text(SLEEPER)
     (tmp_path / "c.toml").write_text(CONFIG + 'models.mine.kind = "sleeper.py:Sleeper"')
-    words = [sys.executable, "-m", "basisline.cli", "run", "c.toml", "--jobs=2"]
+    words = [sys.executable, "-c", MAIN, "run", "c.toml", "--jobs=2"]
     with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, process_group=0) as command:
 
         def has_come():
@@ -42,12 +50,18 @@ def test_ctrl_c_ends_the_workers_with_no_traceback(tmp_path, moment):
             children = psutil.Process(command.pid).children()
             return any("LokyProcess" in " ".join(child.cmdline()) for child in children)
 
-        while command.poll() is None and not has_come():
-            time.sleep(0.02)
-        time.sleep(0.1)
-        os.killpg(command.pid, signal.SIGINT)
-        errors = command.communicate(timeout=60)[1]
-    assert (command.returncode, b"Traceback" in errors) == (130, False)
+        try:
+            deadline = time.monotonic() + 120
+            while not has_come():
+                assert command.poll() is None and time.monotonic() < deadline
+                time.sleep(0.005)
+            time.sleep(delay)
+            os.killpg(command.pid, signal.SIGINT)
+            errors = command.communicate(timeout=60)[1].decode()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(command.pid, signal.SIGKILL)
+    assert (command.returncode, "Traceback" in errors) == (130, False), errors
 
 
 def test_a_run_that_names_no_lightgbm_never_loads_it(tmp_path):

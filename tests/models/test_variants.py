@@ -193,7 +193,7 @@ def test_a_stacked_run_has_its_own_cache_and_nearly_the_same_forecasts(market, a
 def test_fits_on_a_gpu_take_turns(monkeypatch, market, stack):
     fitted, in_parallel = [], walk_forward.in_parallel
 
-    def noted(calls, jobs, all_ours):
+    def noted(calls, jobs):
         tasks = [call.func.__self__ for call in calls]
         fitted.extend((len(task.fits), len(calls)) for task in tasks if isinstance(task, StackTask))
         return in_parallel(calls, 1)
