@@ -34,10 +34,10 @@ class Scenario:
         """Every figure after `day` is changed. Prices also move the opposite way from there."""
         rng, days, tables = np.random.default_rng(0), self.market.days, {}
         closes = pd.Series(self._closes()).ffill().to_numpy()
-        order_adapter = np.nan_to_num((closes[days.searchsorted(day)] / closes) ** 2, nan=1)
+        mirror = np.nan_to_num((closes[days.searchsorted(day)] / closes) ** 2, nan=1)
         for name, rows in self.tables.items():
             dates = rows["date"].to_numpy("datetime64[D]")
-            turn = order_adapter[np.minimum(days.searchsorted(dates), len(days) - 1)]
+            turn = mirror[np.minimum(days.searchsorted(dates), len(days) - 1)]
             turn *= rng.lognormal(0, _PRICE_NOISE, len(rows))
             changed = {}
             for column in rows.select_dtypes("number").columns.difference(["strike", "split"]):

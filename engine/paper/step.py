@@ -64,7 +64,7 @@ def paper_step(
     store: Data = None,
     *,
     fetch: bool = False,
-    order_adapter: str | None = None,
+    mirror: str | None = None,
     cffex_url: str | None = None,
     accept_gaps: bool = False,
     webhook: str | None = None,
@@ -108,7 +108,7 @@ def paper_step(
     --------
     >>> paper_step("my-hedge", fetch=True).sheet.orders  # doctest: +SKIP
     """
-    if (order_adapter or cffex_url) and not fetch:
+    if (mirror or cffex_url) and not fetch:
         raise InputError("A mirror is given, and nothing is downloaded. Add --fetch.")
     hook = Webhook.parse(webhook, webhook_kind, webhook_secret, webhook_keyword)
     messenger = Messenger(hook, str(account))
@@ -117,7 +117,7 @@ def paper_step(
         source, warnings = paper.store if store is None else store, []
         with _briefing_on_failure(paper, source, until, messenger):
             if fetch:
-                mirrors = {"mirror": order_adapter, "cffex_url": cffex_url}
+                mirrors = {"mirror": mirror, "cffex_url": cffex_url}
                 coming = replace(paper, experiment=paper.coming)
                 warnings = fetch_for(coming, source, until, accept_gaps, progress, mirrors)
             fresh = latest_market(paper.coming, source)
