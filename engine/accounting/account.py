@@ -11,13 +11,15 @@ from typing import Literal, Self
 
 from ...data import Message
 from .adverse_move import AdverseMoves
-from .instruments import Future, Instrument, Instruments
+from .instruments import Instrument, Instruments, MarginRate
 from .ledger import Ledger
 from .records import Event, EventKind, Fill, Records
 from .terms import AccountConfig
 
-Marked = tuple[Future, float, float]
+Marked = tuple[Instrument, float, float]
 """A contract, its signed lots times its multiplier, and its settlement price."""
+Sized = tuple[Instrument, float, float]
+"""An instrument, with a signed quantity and its signed value."""
 
 
 @dataclass
@@ -32,7 +34,7 @@ class AccountSnapshot:
 
 
 class Account:
-    """Only the functions of this room change its `ledger`, or read it."""
+    """Only the functions of this package change its `ledger`, or read it."""
 
     def __init__(
         self,
@@ -49,7 +51,7 @@ class Account:
         self.traded, self.opened, self.still_open = (Counter[str]() for _ in range(3))
         self.opened_under_call = False
         self.moves, self.statements = moves, deque[AccountSnapshot]()
-        self._rates: dict[tuple[str, bool, int, int], float] = {}
+        self._rates: dict[tuple[str, bool, int, int], MarginRate] = {}
         tables = [product.margin_pct.items() for product in instruments.rules.products.values()]
         # The days on which any rate of margin changes, or a change is announced.
         self._changes = sorted({d for one in tables for k, m in one for d in (k, m.announced or k)})
@@ -83,38 +85,36 @@ class Account:
         """In both accounts together. All of it can be in either one by the next open."""
         return self.ledger.cash - self.margin()
 
-    def margin(self, *changes: tuple[Instrument, float]) -> float:
-        """On the larger side over all products, at the latest marks, with any changes of value."""
-        held = {code: (p.instrument, p.value) for code, p in self.ledger.positions.items()}
-        for instrument, value in changes:
-            held[instrument.code] = (instrument, held.get(instrument.code, (None, 0))[1] + value)
-        return self.margin_on(held.values(), self.last_settlement)
+    def margin(self, *changes: Sized) -> float:
+        """On the larger side over all products, at the latest marks, with any `changes`."""
+        held = {p.instrument: (float(p.quantity), p.value) for p in self.ledger.futures()}
+        for instrument, added, added_value in changes:
+            quantity, value = held.get(instrument, (0, 0))
+            held[instrument] = quantity + added, value + added_value
+        return self.margin_on([(one, *size) for one, size in held.items()], self.last_settlement)
 
-    def margin_on(self, values: Iterable[tuple[Instrument, float]], day: dt.date) -> float:
-        """On any signed values, at the rates of that day's settlement."""
+    def margin_on(self, positions: Iterable[Sized], day: dt.date) -> float:
+        """At the rates of that day's settlement."""
         long = short = 0.0
-        for instrument, value in values:
-            if not isinstance(instrument, Future):
-                continue
+        for instrument, quantity, value in positions:
             if value < 0:
-                short -= value * self.margin_rate(instrument, True, day)
+                short += self.margin_rate(instrument, True, day).on(quantity, value)
             else:
-                long += value * self.margin_rate(instrument, False, day)
+                long += self.margin_rate(instrument, False, day).on(quantity, value)
         return short if short > long else long
 
-    def margin_rate(self, future: Future, short: bool, day: dt.date) -> float:
-        """The exchange's plus the add-on, as a share of value. A coming day's is as announced."""
-        changes, terms = self._changes, self.terms
-        key = (
-            future.feed,
-            short,
-            bisect_right(changes, day),
-            bisect_right(changes, self.last_settlement),
-        )
+    def margin_rate(self, instrument: Instrument, short: bool, day: dt.date) -> MarginRate:
+        """A coming day's is as announced."""
+        changes, known_on = self._changes, self.last_settlement
+        key = instrument.feed, short, bisect_right(changes, day), bisect_right(changes, known_on)
         if key not in self._rates:
-            exchange = future.rules.margin_on(day, self.last_settlement)
-            self._rates[key] = (exchange.percent(terms.kind, short) + terms.margin_add_on_pct) / 100
+            self._rates[key] = instrument.margin_rate(short, day, known_on, self.terms)
         return self._rates[key]
+
+    def fee(self, instrument: Instrument, quantity: int, price: float) -> float:
+        """For a trade that is not yet booked."""
+        held, fresh = self.ledger.quantity(instrument.code), self.still_open[instrument.code]
+        return instrument.fee(quantity, price, held, fresh, self.today, self.terms)
 
     def price(self, instrument: Instrument) -> float:
         """Today's open or close, whichever the account is marked at. NaN if there is none."""
@@ -122,9 +122,7 @@ class Account:
 
     def index(self, instrument: Instrument) -> float:
         """The `price` of a future's index."""
-        if not isinstance(instrument, Future):
-            return math.nan
-        return self.price(self.instruments.spot(instrument.rules.index))
+        return self.price(self.instruments.spot(instrument.index)) if instrument.index else math.nan
 
     def record(self, instrument: str, kind: EventKind, quantity: int, reason: Message) -> None:
         self.records.events.append(Event(self.today, instrument, kind, quantity, reason))

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ...models.volatility import session_variances
-from .instruments import Future, Instruments, limit_pct
+from .instruments import Instrument, Instruments
 
 SESSIONS_TO_TOP_UP = 2
 Reach = Callable[[str], np.ndarray]
@@ -71,17 +71,17 @@ class AdverseMoves:
         first = self._numbers[day] + 1
         return self._days[first : first + SESSIONS_TO_TOP_UP]
 
-    def within(self, future: Future, day: dt.date) -> tuple[float, float]:
+    def within(self, future: Instrument, day: dt.date) -> tuple[float, float]:
         """The least and the most that the price limits allow by then, as multiples of its mark."""
         if (key := (future.code, day)) not in self._limits:
             lowest = highest = 1
             for session in self.sessions_after(day):
-                limit = min(limit_pct(future.rules, session, future.expiry) / 100, 1)
+                limit = min(future.limit_pct(session) / 100, 1)
                 lowest, highest = lowest * (1 - limit), highest * (1 + limit)
             self._limits[key] = lowest, highest
         return self._limits[key]
 
-    def against(self, values: Sequence[tuple[Future, float]], day: dt.date) -> list[float]:
+    def against(self, values: Sequence[tuple[Instrument, float]], day: dt.date) -> list[float]:
         """The return of each contract from its close, when the signed `values` lose that much.
 
         With too little history for that, each moves against its holder by one day's limit.
@@ -96,7 +96,7 @@ class AdverseMoves:
             weights.append((tenor, scales[-1] * value))
         if not math.isfinite(sum(scales)):
             day = self._days[number + 1]
-            return [math.copysign(limit_pct(f.rules, day, f.expiry) / 100, -v) for f, v in values]
+            return [math.copysign(f.limit_pct(day) / 100, -v) for f, v in values]
         with_all, variance = [], 0.0
         for tenor, weight in weights:
             shared = 0.0

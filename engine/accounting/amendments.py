@@ -7,15 +7,14 @@ from typing import NamedTuple
 from ...data import InputError, Message
 from .account import Account
 from .booking import Booking, book
-from .charges import delivery_fee
-from .instruments import Future, Instrument, Spot
+from .instruments import Instrument
 from .records import Fill
 
 ADOPTED = Message.of("events.adopted")
 
 
 class Holding(NamedTuple):
-    """Signed lots or units; or, if those are NaN, as many units as are worth `amount` yuan."""
+    """Signed lots or units; or, if those are NaN, as many units as are worth `amount`."""
 
     quantity: float
     amount: float = math.nan
@@ -59,7 +58,7 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
     account.records.fills[start:] = [fill for fill in today if fill.instrument != code]
     account.still_open[code] = 0
     bookings += [book(account, instrument, fill, close) for fill in fills]
-    if isinstance(instrument, Spot) and ledger.quantity(code) < 0:
+    if not instrument.is_margined and ledger.quantity(code) < 0:
         raise InputError(
             f"The fills of {account.today} sell {-ledger.quantity(code):,} more of {code} than "
             "was held. Record them again, with --replace."
@@ -85,10 +84,10 @@ def adopt(account: Account, lots: Mapping[str, int]) -> list[Booking]:
 def charge(account: Account, fees: float) -> None:
     """A broker's fees besides those of trades. They stand in for tonight's delivery fees too."""
     for position in account.ledger.futures():
-        if isinstance(future := position.instrument, Future) and future.expiry <= account.today:
+        if (future := position.instrument).expiry <= account.today:
             price = _mark(account, future)
             price = price if price > 0 else position.mark
-            fees -= delivery_fee(account, future, position.quantity, price)
+            fees -= future.delivery_fee(position.quantity, price, account.today, account.terms)
     account.ledger.cash -= fees
     account.ledger.futures_flow -= fees
     account.ledger.profit["fees"] -= fees
@@ -109,6 +108,6 @@ def _mark(account: Account, instrument: Instrument) -> float:
     """Tonight's settlement, or else a spot's last close; NaN if there is none."""
     if bar := instrument.bars.get(account.today):
         return bar.settle if bar.settle > 0 else bar.close
-    if isinstance(instrument, Future):
+    if instrument.is_margined:
         return math.nan
     return float(account.instruments.history(account.today).spot(instrument.code)["last"][-1])

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from ...data import Message
 from .account import Account
-from .charges import trading_fee
-from .instruments import Future, Instrument, Spot
-from .ledger import closing_part
+from .instruments import Instrument, closing_part
 from .matching import Quote
 from .records import Fill
 
@@ -26,7 +24,7 @@ def execute(
 ) -> Booking:
     """A trade in the market, at this point of the day."""
     code, day, bar = instrument.code, account.today, instrument.bars[account.today]
-    if isinstance(instrument, Future) and math.isnan(bar.volume):
+    if instrument.is_margined and math.isnan(bar.volume):
         account.record(code, "data", quantity, Message.of("events.no_volume"))
     if price.market >= bar.upper if quantity > 0 else price.market <= bar.lower:
         account.record(code, "fallback", quantity, Message.of("events.left_limit"))
@@ -38,7 +36,7 @@ def book(account: Account, instrument: Instrument, fill: Fill, market: float) ->
     """A fee of NaN is the usual one. `market` is the price before slippage."""
     code, quantity = instrument.code, fill.quantity
     if math.isnan(fill.fee):
-        fill = fill._replace(fee=trading_fee(account, instrument, quantity, fill.price))
+        fill = fill._replace(fee=account.fee(instrument, quantity, fill.price))
     closing = abs(closing_part(account.ledger.quantity(code), quantity))
     opening = abs(quantity) - closing
     account.traded[code] += abs(quantity)
@@ -49,7 +47,7 @@ def book(account: Account, instrument: Instrument, fill: Fill, market: float) ->
     return Booking(instrument, quantity, fill.price, fill.fee, realised)
 
 
-def book_split(account: Account, spot: Spot, ratio: float) -> tuple[int, int]:
+def book_split(account: Account, spot: Instrument, ratio: float) -> tuple[int, int]:
     """Returns the units held before and after."""
     if old := account.ledger.quantity(spot.code):
         account.ledger.split(spot.code, ratio)

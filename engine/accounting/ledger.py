@@ -1,4 +1,4 @@
-"""Cash and positions, and where each yuan of profit came from."""
+"""Cash and positions, and where the profit came from."""
 
 import math
 from collections import defaultdict
@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
-from .instruments import Future, Instrument
+from .instruments import Instrument, closing_part
 from .records import Fill
 
 
@@ -24,7 +24,7 @@ class Position:
     @property
     def value(self) -> float:
         """Signed: for a future, its notional."""
-        return self.quantity * self.mark * self.instrument.multiplier
+        return self.instrument.value(self.quantity, self.mark)
 
 
 class Ledger:
@@ -66,17 +66,17 @@ class Ledger:
         return self.positions[code].quantity if code in self.positions else 0
 
     def holdings(self) -> list[Position]:
-        return [p for p in self.positions.values() if not isinstance(p.instrument, Future)]
+        return [p for p in self.positions.values() if not p.instrument.is_margined]
 
     def futures(self) -> list[Position]:
-        return [p for p in self.positions.values() if isinstance(p.instrument, Future)]
+        return [p for p in self.positions.values() if p.instrument.is_margined]
 
     def mark(self, position: Position, price: float, index: float) -> None:
         """Revalue a position. `index` may be NaN, which leaves the whole move to the basis."""
         size = position.quantity * position.instrument.multiplier
         gain = size * (price - position.mark)
         position.mark = price
-        if not isinstance(position.instrument, Future):
+        if not position.instrument.is_margined:
             self.profit["holding"] += gain
             return
         moved = 0 if math.isnan(index - position.index) else size * (index - position.index)
@@ -92,9 +92,9 @@ class Ledger:
         position = self.positions.setdefault(instrument.code, Position(instrument, 0, market, paid))
         self.mark(position, market, index)
         slippage = quantity * instrument.multiplier * (paid - market)
-        outlay = fill.fee + (slippage if isinstance(instrument, Future) else quantity * paid)
+        outlay = fill.fee + (slippage if instrument.is_margined else quantity * paid)
         self.cash -= outlay
-        if isinstance(instrument, Future):
+        if instrument.is_margined:
             self.futures_flow -= outlay
         else:
             self.share_flow -= outlay
@@ -119,8 +119,3 @@ class Ledger:
         self.cash += (exact - position.quantity) * position.mark
         if not position.quantity:
             del self.positions[code]
-
-
-def closing_part(held: int, quantity: int) -> int:
-    """The signed part of a trade that reduces a position."""
-    return max(quantity, min(-held, 0)) if quantity < 0 else min(quantity, max(-held, 0))

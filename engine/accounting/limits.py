@@ -1,32 +1,19 @@
 """How much of a trade the market, the rules and the cash allow."""
 
-import datetime as dt
 import math
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
-from ...data import Message, Product, in_force
+from ...data import Message
 from .account import Account
 from .booking import book, execute
-from .charges import trading_fee
-from .instruments import Future, Instrument, Spot
-from .ledger import closing_part
+from .instruments import Instrument, RejectReason, closing_part
 from .matching import Quote
 from .records import Fill
 
 _ORDER = Message.of("events.order")
-
-
-class RejectReason(NamedTuple):
-    """Why a trade cannot be made in full. Only one in the `market` may clear by tomorrow."""
-
-    reason: Message
-    kind: Literal["market", "cash", "rule"] = "market"
-
-
-def position_limit(account: Account, rules: Product, day: dt.date) -> float:
-    """Lots on one side of one contract. A hedger's approved quota is taken to be enough."""
-    return in_force(rules.position_lots, day) if account.terms.kind == "speculative" else math.inf
+_UNTRADED = RejectReason(Message.of("events.untraded"))
+_LOCKED = RejectReason(Message.of("events.locked"))
+_VOLUME_CAP = RejectReason(Message.of("events.volume_cap"))
 
 
 def tradable(
@@ -37,26 +24,13 @@ def tradable(
     bar, held = instrument.bars[day], account.ledger.quantity(code)
     limits: list[tuple[float, RejectReason]] = []
     if bar.volume == 0:
-        limits.append((0, RejectReason(Message.of("events.untraded"))))
+        limits.append((0, _UNTRADED))
     if price.is_locked:
-        limits.append((0, RejectReason(Message.of("events.locked"))))
-    if isinstance(instrument, Future) and account.terms.kind == "speculative":
-        room = abs(closing_part(held, quantity)) + min(
-            in_force(instrument.rules.product_opening_lots, day) - account.opened[instrument.feed],
-            in_force(instrument.rules.contract_opening_lots, day) - account.opened[code],
-        )
-        limits.append((room, RejectReason(Message.of("events.opening_limit"))))
-        room = max(position_limit(account, instrument.rules, day) - side * held, 0)
-        limits.append((room, RejectReason(Message.of("events.position_limit"), "rule")))
-    if isinstance(instrument, Spot) and side < 0:
-        limits.append((held, RejectReason(Message.of("events.no_short_sale"), "rule")))
-        if instrument.rules.t_plus_one:
-            older = held - account.still_open[code]
-            limits.append((older, RejectReason(Message.of("events.t_plus_one"))))
+        limits.append((0, _LOCKED))
+    limits += instrument.size_limits(side, held, account.opened, day, account.terms)
     if bar.volume > 0:
-        room, lot = account.terms.max_volume_share * bar.volume, instrument.lot
-        room = (room - account.traded[code]) // lot * lot
-        limits.append((room, RejectReason(Message.of("events.volume_cap"))))
+        room = account.terms.max_volume_share * bar.volume - account.traded[code]
+        limits.append((instrument.whole_lots(room), _VOLUME_CAP))
     size, obstacle = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
     return (quantity, None) if size >= abs(quantity) else (side * int(max(size, 0)), obstacle)
 
@@ -69,16 +43,16 @@ def affordable(
     if closing == quantity:
         return quantity, None
     size = quantity * instrument.multiplier
-    outlay = trading_fee(account, instrument, quantity, price.paid) + size * price.paid
-    margin = account.margin((instrument, size * price.market))
-    if isinstance(instrument, Future):
+    outlay = account.fee(instrument, quantity, price.paid) + size * price.paid
+    margin = account.margin((instrument, quantity, size * price.market))
+    if instrument.is_margined:
         outlay -= size * price.market
         # The smaller side of a two-way position offsets the larger, and takes no margin.
         if not closing and margin <= account.margin():
             return quantity, None
     ledger = account.ledger
     in_all = float(outlay + margin - ledger.cash)
-    if isinstance(instrument, Future):
+    if instrument.is_margined:
         lacking, wait = in_all + ledger.proceeds, "cash.proceeds_wait"
     else:
         # Only what today's proceeds do not pay for comes out of the futures account.
@@ -86,7 +60,7 @@ def affordable(
         lacking, wait = max(in_all, drawn), "cash.gains_wait"
     if lacking <= 0:
         return quantity, None
-    if trim and isinstance(instrument, Spot):
+    if trim and not instrument.is_margined:
         lot = instrument.lot
         closing = max(quantity - math.ceil(lacking / price.paid / lot) * lot, 0)
     cause = wait if lacking > in_all else "events.short_of_cash"

@@ -3,7 +3,7 @@
 import math
 
 from .account import Account
-from .instruments import Future, Instrument
+from .instruments import Instrument
 
 # It frees this share of the margin beyond the call, or the next day would bring another.
 _CUSHION = 0.1
@@ -28,9 +28,9 @@ def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
         if lacking <= 0:
             break
         instrument, lot, short = position.instrument, position.instrument.lot, position.quantity < 0
-        frees = position.mark * instrument.multiplier
-        if isinstance(instrument, Future):
-            frees *= account.margin_rate(instrument, short, account.last_settlement)
+        frees = instrument.value(1, position.mark)
+        if instrument.is_margined:
+            frees = account.margin_rate(instrument, short, account.last_settlement).on(1, frees)
         if frees > 0:
             size = min(math.ceil(lacking / frees / lot) * lot, abs(position.quantity))
             trades.append((instrument, size if short else -size))

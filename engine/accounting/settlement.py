@@ -7,8 +7,6 @@ from typing import Literal
 from ...data import Message
 from .account import Account
 from .booking import Booking, book
-from .charges import delivery_fee
-from .instruments import Future, Spot
 from .ledger import Position
 from .records import Balance, Exposure, Fill, Held, ProfitSplit
 from .stress import cash_at_limit, state_cash
@@ -27,7 +25,6 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
     paid = sum(
         position.quantity * position.instrument.distributions.get(day, 0)
         for position in ledger.positions.values()
-        if isinstance(position.instrument, Spot)
     )
     # A real broker's interest is in its statements.
     earning = (
@@ -51,9 +48,9 @@ def settle(account: Account) -> list[Booking]:
     for position in list(account.ledger.positions.values()):
         instrument, price = position.instrument, _settlement_price(account, position)
         account.ledger.mark(position, price, account.index(instrument))
-        if isinstance(instrument, Future) and instrument.expiry <= today:
+        if instrument.expiry <= today:
             lots, reason = -position.quantity, Message.of("events.expiry")
-            fee = delivery_fee(account, instrument, lots, price)
+            fee = instrument.delivery_fee(lots, price, today, account.terms)
             fill = Fill(today, instrument.code, "delivery", lots, price, fee, reason)
             deliveries.append(book(account, instrument, fill, price))
     account.last_settlement = today

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Mapping
 
-from .account import Account, AccountSnapshot, Marked
+from .account import Account, AccountSnapshot, Marked, Sized
 from .adverse_move import SESSIONS_TO_TOP_UP
-from .instruments import Future, limit_pct
+from .instruments import Instrument
 
 
 def cash_at_limit(account: Account) -> float:
     """The loss and the margin if all futures went to tomorrow's limit, in the worse direction."""
     gains = [
-        (future, p.value * (limit_pct(future.rules, account.tomorrow, future.expiry) / 100))
-        for p in account.ledger.positions.values()
-        if isinstance(future := p.instrument, Future)
+        (p.instrument, 0, p.value * (p.instrument.limit_pct(account.tomorrow) / 100))
+        for p in account.ledger.futures()
     ]
-    gain, losses = sum(gain for _, gain in gains), [(future, -gain) for future, gain in gains]
+    gain, losses = sum(one for _, _, one in gains), [(future, 0, -one) for future, _, one in gains]
     return max(account.margin(*gains) - gain, account.margin(*losses) + gain) if gains else 0.0
 
 
@@ -29,16 +28,15 @@ def cash_needed(account: Account, lots: Mapping[str, float]) -> float:
 
 def margin_needed(account: Account, lots: Mapping[str, float]) -> float:
     """On signed `lots` by contract, at tonight's settlement prices and tomorrow's rates."""
-    values = [(future, size * mark) for future, size, mark in _marked(account, lots)]
-    return account.margin_on(values, account.tomorrow)
+    return account.margin_on(_sized(_marked(account, lots)), account.tomorrow)
 
 
 def _needed(account: Account, held: list[Marked]) -> float:
     if not held:
         return 0.0
     today, prices = account.today, []
-    values = [(future, size * mark) for future, size, mark in held]
-    moves = account.moves.against(values, today)
+    values = _sized(held)
+    moves = account.moves.against([(future, value) for future, _, value in values], today)
     for (future, _, mark), move in zip(held, moves, strict=True):
         lowest, highest = account.moves.within(future, today)
         bar = future.bars.get(today)
@@ -84,17 +82,21 @@ def _marked(account: Account, lots: Mapping[str, float]) -> list[Marked]:
     return held
 
 
-def _mark(account: Account, future: Future) -> float | None:
+def _mark(account: Account, future: Instrument) -> float | None:
     if position := account.ledger.positions.get(future.code):
         return position.mark
     bar = future.bars.get(account.today)
     return bar and (bar.settle if bar.settle > 0 else bar.close)
 
 
-def _at_prices(held: list[Marked], prices: list[float]) -> tuple[float, list[tuple[Future, float]]]:
+def _sized(held: list[Marked]) -> list[Sized]:
+    return [(future, size / future.multiplier, size * mark) for future, size, mark in held]
+
+
+def _at_prices(held: list[Marked], prices: list[float]) -> tuple[float, list[Sized]]:
     """The loss from their marks to `prices`, and their signed values there."""
     loss, values = 0.0, []
     for (future, size, mark), price in zip(held, prices, strict=True):
         loss -= size * (price - mark)
-        values.append((future, size * price))
+        values.append((future, size / future.multiplier, size * price))
     return loss, values

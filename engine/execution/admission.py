@@ -7,11 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from ...data import Message, in_force, to_day
+from ...data import Message, to_day
 from ..accounting.account import Account
-from ..accounting.instruments import Future, Instrument, limit_pct, on_tick
-from ..accounting.ledger import closing_part
-from ..accounting.limits import position_limit
+from ..accounting.instruments import Instrument, closing_part, on_tick
 from ..accounting.matching import Prices, Style
 
 # A protective price stops a wild fill, and must seldom stop an ordinary one.
@@ -37,35 +35,25 @@ class Admission:
 
     def allowed(self, instrument: Instrument, quantity: int) -> tuple[int, Message | None]:
         """The signed part of `quantity` that the rules leave room for, and which one cuts it."""
-        side = 1 if quantity > 0 else -1
-        rooms = self._rooms(instrument, side)
-        code = min(rooms, key=rooms.__getitem__, default="")
-        if not code or rooms[code] >= abs(quantity):
+        account, side, held = self._account, 1 if quantity > 0 else -1, self.held[instrument.code]
+        if instrument.expiry < account.tomorrow:
+            return 0, Message("sheet.expired") if quantity else None
+        limits = instrument.size_limits(side, held, self._opened, account.tomorrow, account.terms)
+        room, cause = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
+        if not cause or room >= abs(quantity):
             return quantity, None
-        return side * int(max(rooms[code], 0)), Message(code)
-
-    def most_lots(self, instrument: Instrument) -> float:
-        """That one order may hold."""
-        if isinstance(instrument, Future):
-            return in_force(instrument.rules.order_lots, self._account.tomorrow)
-        return (instrument.rules.order_units or math.inf) / instrument.lot
+        return side * int(max(room, 0)), cause.reason
 
     def last_prices(self, instrument: Instrument) -> tuple[float, float]:
         """Its latest close, and the price that its limits are set from. NaN if it has none."""
-        today, bars = self._account.today, instrument.bars
-        day = today if today in bars else max((day for day in bars if day < today), default=None)
-        if day is None:
+        if (bar := instrument.bars.latest(self._account.today)) is None:
             return math.nan, math.nan
-        close, settle = bars[day].close, bars[day].settle
+        close, settle = bar.close, bar.settle
         return close if close > 0 else settle, settle if settle > 0 else close
 
     def limits(self, instrument: Instrument) -> tuple[float, float]:
         """The session's lowest and highest price."""
-        day, tick = self._account.tomorrow, instrument.rules.tick
-        if isinstance(instrument, Future):
-            percent = limit_pct(instrument.rules, day, instrument.expiry)
-        else:
-            percent = in_force(instrument.rules.limits_of(instrument.code), day)
+        percent, tick = instrument.limit_pct(self._account.tomorrow), instrument.tick
         reference = self.last_prices(instrument)[1]
         if math.isnan(percent * reference):
             return tick, math.inf
@@ -83,7 +71,7 @@ class Admission:
 
     def price(self, instrument: Instrument, side: int, style: Style, own: Prices) -> float:
         """The limit to send: its own, or else a protective one. NaN for a basket at market."""
-        price, tick = own.limit, instrument.rules.tick
+        price, tick = own.limit, instrument.tick
         if math.isnan(price) and tick:
             start = own.stop if style == "stop" else self.last_prices(instrument)[0]
             # A stop that the price has already passed is set off where the price stands.
@@ -93,30 +81,9 @@ class Admission:
 
     def _reach(self, instrument: Instrument) -> float:
         market = self._account.instruments.market
-        symbol = instrument.rules.index if isinstance(instrument, Future) else instrument.code
+        symbol = instrument.index or instrument.code
         end = market.days.searchsorted(to_day(self._account.today), "right")
         rows = market.spot(symbol)[:end][-_DAYS - 1 :]
         moves = np.diff(np.log(rows["last"] * np.cumprod(rows["split"])))
         moves = moves[np.isfinite(moves)]
         return max(_DEVIATIONS * math.sqrt(moves @ moves / max(len(moves), 1)), _LEAST)
-
-    def _rooms(self, instrument: Instrument, side: int) -> dict[str, float]:
-        account, day, opened = self._account, self._account.tomorrow, self._opened
-        held = side * self.held[instrument.code]
-        if not isinstance(instrument, Future):
-            bought = opened[instrument.code] * instrument.rules.t_plus_one
-            sales = {"events.no_short_sale": -held, "events.t_plus_one": -held - bought}
-            return {} if side > 0 else {code: max(room, 0) for code, room in sales.items()}
-        if instrument.expiry < day:
-            return {"sheet.expired": 0}
-        if account.terms.kind != "speculative":
-            return {}
-        rules = instrument.rules
-        opening = min(
-            in_force(rules.product_opening_lots, day) - opened[instrument.feed],
-            in_force(rules.contract_opening_lots, day) - opened[instrument.code],
-        )
-        return {
-            "events.opening_limit": max(-held, 0) + opening,
-            "events.position_limit": position_limit(account, rules, day) - held,
-        }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...data import Message
 from ..accounting.account import Account
-from ..accounting.instruments import Future, Instrument, Spot
+from ..accounting.instruments import Instrument
 from ..accounting.matching import Style
 from ..accounting.records import Fill
 
@@ -45,7 +45,7 @@ def assumed_fills(
         fills[fill.instrument] += [fill if cut.quantity == fill.quantity else cut] * bool(size)
     share = _share_traded(account, sheet, fills | known)
     for code in dict.fromkeys(order.instrument for order in sheet):
-        if code in linked and isinstance(spot := named(code), Spot) and not math.isnan(share):
+        if code in linked and not (spot := named(code)).is_margined and not math.isnan(share):
             orders = [order for order in sheet if order.instrument == code]
             fills[code] = _in_step(account, spot, orders, share)
     return {code: own for code, own in fills.items() if code not in known}
@@ -55,7 +55,7 @@ def _share_traded(account: Account, sheet: Sequence[SentOrder], fills: Mapping) 
     """Of the sheet's net change in each product, which leaves rolls out. NaN if it has none."""
     ordered, traded, lot_values = Counter[str](), Counter[str](), dict[str, float]()
     for code, quantity, _ in sheet:
-        if isinstance(future := account.instruments.named(code), Future):
+        if (future := account.instruments.named(code)).is_margined:
             ordered[future.feed] += quantity
             level = account.index(future)
             lot_values[future.feed] = future.multiplier * (level if level > 0 else 1)
@@ -67,7 +67,9 @@ def _share_traded(account: Account, sheet: Sequence[SentOrder], fills: Mapping) 
     return done / sum(values.values()) if values else math.nan
 
 
-def _in_step(account: Account, spot: Spot, orders: list[SentOrder], share: float) -> list[Fill]:
+def _in_step(
+    account: Account, spot: Instrument, orders: list[SentOrder], share: float
+) -> list[Fill]:
     simulated = [fill for fill in account.fills_today() if fill.instrument == spot.code]
     traded, bar = sum(fill.quantity for fill in simulated), spot.bars.get(account.today)
     quantity = _in_todays_units(account, spot, sum(order.quantity for order in orders))
@@ -86,5 +88,4 @@ def _in_step(account: Account, spot: Spot, orders: list[SentOrder], share: float
 
 
 def _in_todays_units(account: Account, instrument: Instrument, quantity: int) -> int:
-    ratio = instrument.splits.get(account.today, 1) if isinstance(instrument, Spot) else 1
-    return round(quantity * ratio)
+    return round(quantity * instrument.splits.get(account.today, 1))

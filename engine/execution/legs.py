@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ...data import Message
 from ..accounting.account import Account
-from ..accounting.instruments import Instrument
-from ..accounting.limits import RejectReason, first_obstacle
+from ..accounting.instruments import Instrument, RejectReason
+from ..accounting.limits import first_obstacle
 from ..accounting.matching import Quote
 from .order_book import Link, Ticket
 from .planner import Planner

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ...data import InputError, Message
-from ..accounting.instruments import Future, Instrument
-from ..accounting.ledger import closing_part
+from ..accounting.instruments import Instrument, closing_part
 from ..accounting.matching import Style
 
 ORDER, MARGIN_CALL = Message.of("events.order"), Message.of("events.margin_call")
@@ -76,8 +75,8 @@ class Link:
 
 
 class Roll(NamedTuple):
-    old: Future
-    new: Future
+    old: Instrument
+    new: Instrument
     lots: int
     """Signed as the position is."""
     moment: Literal["open", "close"]
@@ -137,8 +136,7 @@ class OrderBook:
 
     def force(self, instrument: Instrument, quantity: int) -> None:
         """A margin call's trade goes first. The strategy's orders like it shrink by as much."""
-        contract = instrument.code if isinstance(instrument, Future) else None
-        terms = {"contract": contract, "reason": MARGIN_CALL, "last_day": self.today}
+        terms = {"contract": instrument.contract, "reason": MARGIN_CALL, "last_day": self.today}
         forced = Ticket(instrument.feed, quantity, **terms)
         for ticket in self.due():
             is_alike = ticket.feed == instrument.feed and ticket.contract in (None, instrument.code)

@@ -12,8 +12,7 @@ from typing import Literal, NamedTuple
 
 from ...data import Message
 from ..accounting.account import Account
-from ..accounting.instruments import Future, Instrument
-from ..accounting.ledger import closing_part
+from ..accounting.instruments import Instrument, closing_part
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import NO_PRICES, Prices, Style
 from .admission import Admission
@@ -43,7 +42,7 @@ class Order(NamedTuple):
     price: float
     """The limit to send it with."""
     amount: float
-    """Its worth in yuan at the last close."""
+    """Its value at the last close."""
     linked: str = ""
     """The places in the list, from 0, of the orders that it goes with."""
 
@@ -96,7 +95,7 @@ class _Sheet:
         leaving = Message.of("events.roll_to", contract=roll.new.code)
         entering = Message.of("events.roll_from", contract=roll.old.code)
         lots, obstacle = self._rules.allowed(roll.new, roll.lots)
-        for size in _slices(abs(lots), self._rules.most_lots(roll.new), 1):
+        for size in _slices(abs(lots), roll.new.max_order_lots(self._account.tomorrow), 1):
             self._pairs.append(pair := (object(), object()))
             self._add(pair[0], roll.old, -side * size, style, leaving)
             self._add(pair[1], roll.new, side * size, style, entering)
@@ -202,7 +201,9 @@ class _Sheet:
         )
         worth = rules.last_prices(instrument)[0] * instrument.multiplier
         for effect, size in (("close", closing), ("open", abs(quantity) - closing)):
-            for lots in _slices(size, rules.most_lots(instrument), instrument.lot):
+            for lots in _slices(
+                size, instrument.max_order_lots(self._account.tomorrow), instrument.lot
+            ):
                 self._places[key].append(len(self._orders))
                 self._orders.append(
                     row._replace(effect=effect, lots=lots, amount=round(lots * worth, 2))
@@ -223,7 +224,7 @@ class _Sheet:
         self._orders.append(self._row(instrument, quantity, style, told))
 
     def _row(self, instrument: Instrument, side: int, style: Style, reason: Message) -> Order:
-        account, is_future = self._account, isinstance(instrument, Future)
+        account = self._account
         return Order(
             date=account.today,
             session=account.tomorrow,
@@ -235,8 +236,8 @@ class _Sheet:
             limit=math.nan,
             reason=reason,
             stop_price=math.nan,
-            exchange=instrument.rules.exchange_of(instrument.code),
-            flag=_FLAGS[account.terms.kind] if is_future else "",
+            exchange=instrument.exchange,
+            flag=_FLAGS[account.terms.kind] if instrument.is_margined else "",
             price=math.nan,
             amount=math.nan,
         )

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ..accounting.instruments import Instrument, Instruments
-from ..accounting.ledger import closing_part
+from ..accounting.instruments import Instrument, Instruments, closing_part
 from ..accounting.matching import NO_PRICES, Moment, Prices, prices_on_tick
 from .order_book import Link, OrderBook, Roll, Ticket
 
@@ -79,7 +78,7 @@ class Planner:
         """Its stop, and its limit `less` a real amount, as they are sent in that instrument."""
         if ticket.style in ("market", "close"):
             return NO_PRICES
-        scale, tick = self.scale(instrument), instrument.rules.tick
+        scale, tick = self.scale(instrument), instrument.tick
         is_stop = ticket.style in ("stop", "stop-limit")
         stop, limit = (ticket.level, ticket.limit) if is_stop else (math.nan, ticket.level)
         return prices_on_tick(stop / scale, limit / scale - less, tick, ticket.left > 0)

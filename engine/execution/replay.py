@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...data import Message, product_of
 from ..accounting.amendments import Opening, adopt, amend, charge, deposit, restate_cash, take_over
 from ..accounting.broker_cash import BrokerDay, StatedCash, reconcile, take_first_balance
-from ..accounting.instruments import Future, Instruments
+from ..accounting.instruments import Instruments
 from ..accounting.records import Fill
 from ..accounting.settlement import write_day
 from ..accounting.stress import cash_needed, margin_needed
@@ -163,7 +163,7 @@ class Replay:
         fills: Fills = {
             fill.instrument: []
             for fill in simulated
-            if is_closed or (known.statement and isinstance(named(fill.instrument), Future))
+            if is_closed or (known.statement and named(fill.instrument).is_margined)
         }
         fills |= known.fills
         if known.sheet and not is_closed:
@@ -184,7 +184,7 @@ class Replay:
         if not futures:
             return math.nan, math.nan
         held, named = account.held().items(), account.instruments.named
-        lots = Counter({code: n for code, n in held if isinstance(named(code), Future)})
+        lots = Counter({code: n for code, n in held if named(code).is_margined})
         for order in futures:
             lots[order.instrument] += order.lots if order.side == "buy" else -order.lots
         return margin_needed(account, lots), cash_needed(account, lots)

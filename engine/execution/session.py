@@ -8,9 +8,8 @@ from ...data import InputError, Message
 from ..accounting import settlement
 from ..accounting.account import Account
 from ..accounting.booking import Booking, book_split, execute
-from ..accounting.instruments import Future, Instrument, Spot, feed_scales
-from ..accounting.ledger import closing_part
-from ..accounting.limits import RejectReason, affordable, freeze_cash, tradable
+from ..accounting.instruments import Instrument, RejectReason, closing_part, feed_scales
+from ..accounting.limits import affordable, freeze_cash, tradable
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import MOMENTS, NO_PRICES, Moment, Prices, Quote, Style, quote, sets_off
 from .legs import Legs
@@ -33,7 +32,7 @@ class Listener(Protocol):
 
     def carried(self, booking: Booking) -> None: ...
 
-    def split(self, spot: Spot, added_units: int, scale: float) -> None: ...
+    def split(self, spot: Instrument, added_units: int, scale: float) -> None: ...
 
 
 class Sessions:
@@ -57,6 +56,14 @@ class Sessions:
         """What these hold rolls with the main contract, unless their first order names one."""
         self._presumed = self._mains.keys() & feeds
         self.book.follows_main |= dict.fromkeys(sorted(self._presumed), True)
+
+    def instrument_of(self, feed: str) -> Instrument | None:
+        """A spot symbol's, or a product's main contract. None for a product that has none yet."""
+        instruments = self.account.instruments
+        if feed not in self._mains:
+            return instruments.spot(feed)
+        contract = self._mains[feed][max(self.done - 1, 0)]
+        return instruments.future(contract) if contract else None
 
     def check_contract(self, feed: str, contract: str | None) -> None:
         """Raises unless an order on `feed` may name `contract`, or name none."""
@@ -235,12 +242,12 @@ class Sessions:
         self, instrument: Instrument, size: int, at: Moment, style: Style, own: Prices = NO_PRICES
     ) -> Quote | None:
         bar, slippage = instrument.bars.get(self.account.today), self.account.terms.slippage_ticks
-        return bar and quote(bar, at, style, size > 0, own, instrument.rules.tick, slippage)
+        return bar and quote(bar, at, style, size > 0, own, instrument.tick, slippage)
 
     def _prices(self, ticket: Ticket, instrument: Instrument) -> Prices:
         """A distribution lowers the exchange's reference price, and so an auction's limit."""
         gap, day = 0.0, self.account.today
-        if ticket.style == "auction" and isinstance(instrument, Spot):
+        if ticket.style == "auction":
             gap = instrument.distributions.get(day, 0) / instrument.splits.get(day, 1)
         return self.planner.prices(ticket, instrument, gap)
 
@@ -274,7 +281,7 @@ class Sessions:
         instrument, today = self.planner.route(ticket)[0], self.account.today
         if ticket.style in ("market", "close") and ticket.blocked_on != today:
             self._block({ticket: False}, instrument.code, _NO_PRICE)
-        expired = isinstance(instrument, Future) and ticket.contract and instrument.expiry <= today
+        expired = ticket.contract and instrument.expiry <= today
         if expired or ticket.style == "auction" or ticket.last_day <= today:
             self._lapse(ticket)
         elif ticket.style in ("stop", "stop-limit") and (bar := instrument.bars.get(today)):

@@ -9,10 +9,9 @@ from typing import Any, Literal, NoReturn
 
 import backtrader as bt
 
-from ...data import InputError, Market, Message, in_force, product_of
+from ...data import InputError, Market, Message, product_of
 from ..accounting.account import Account
-from ..accounting.instruments import Future
-from ..accounting.limits import position_limit
+from ..accounting.instruments.future import position_limit
 from ..accounting.margin_call import called_share, forced_trades
 from ..accounting.stress import cash_needed
 from ..execution.order_book import Roll
@@ -162,8 +161,9 @@ class Broker(bt.BrokerBase):
     def trading_cost(self, contract: str) -> float:
         account = self._account
         future, terms = account.instruments.future(contract), account.terms
-        slippage = terms.slippage_ticks * future.rules.tick / future.bars[account.today].close
-        return in_force(future.rules.fee_bp, account.today) * terms.fee_multiple / 1e4 + slippage
+        close = future.bars[account.today].close
+        slippage = terms.slippage_ticks * future.tick / close
+        return future.fee_rate(close, account.today, terms) + slippage
 
     def roll(self, feed: Any, old: str, new: str, lots: int, at: Literal["open", "close"]) -> None:
         for contract in (old, new):
@@ -178,7 +178,8 @@ class Broker(bt.BrokerBase):
         self._sessions.book.link(order._ticket for order in given)
 
     def position_limit(self, product: str) -> float:
-        return position_limit(self._account, self.rules.product(product), self._account.tomorrow)
+        account = self._account
+        return position_limit(self.rules.product(product), account.tomorrow, account.terms)
 
     def total_cash(self) -> float:
         return self._account.ledger.cash
@@ -194,7 +195,7 @@ class Broker(bt.BrokerBase):
         return cash_needed(self._account, by_contract)
 
     def called_lots(self) -> Mapping[str, int]:
-        return {one.code: n for one, n in forced_trades(self._account) if isinstance(one, Future)}
+        return {one.code: n for one, n in forced_trades(self._account) if one.is_margined}
 
     def called_share(self) -> float:
         return called_share(self._account)

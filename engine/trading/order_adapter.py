@@ -10,7 +10,7 @@ import backtrader as bt
 
 from ...data import InputError, Message
 from ..accounting.booking import Booking
-from ..accounting.instruments import Spot
+from ..accounting.instruments import Instrument
 from ..accounting.matching import Style
 from ..execution.order_book import ORDER, Ending, Ticket, Trail
 from .sizing import Sizing
@@ -162,7 +162,7 @@ class OrderAdapter:
         self._carried[booking.instrument.feed][0] += booking.realised
         self._carried[booking.instrument.feed][1] += booking.fee
 
-    def split(self, spot: Spot, added_units: int, scale: float) -> None:
+    def split(self, spot: Instrument, added_units: int, scale: float) -> None:
         """The units come as a trade at the average price, which leaves the profit as it was."""
         for ticket, order in self.orders.items():
             if ticket.feed == spot.code:

@@ -8,10 +8,8 @@ from typing import Any, Self
 
 import backtrader as bt
 
-from ...data import InputError, Message, in_force
-from ..accounting.charges import trading_fee
-from ..accounting.instruments import Future
-from ..execution.order_book import Ticket
+from ...data import InputError, Message
+from ..accounting.instruments import Instrument
 from ..execution.session import Sessions
 
 
@@ -22,17 +20,14 @@ class Sizing(bt.CommInfoBase):
         super().__init__()
         self.code, self._feed, self._sessions = code, feed, sessions
         self.lot, self.p.mult, self._realised = feed.lot, feed.multiplier, math.nan
-        instruments = sessions.account.instruments
-        self._is_future, rules = instruments.is_product(code), instruments.rules
-        self._rules: Any = rules.product(code) if self._is_future else rules.spot(code)
 
     def as_of_today(self) -> Self:
         """Rates change with the date, and margin with the price."""
-        account, fee_bp = self._sessions.account, self._rules.fee_bp
-        if self._is_future:
-            fee_bp = in_force(fee_bp, account.today) * account.terms.fee_multiple
-            self.p.margin = self.get_margin(self._feed.close[0]) if len(self._feed) else None
-        self.p.commission = fee_bp / 1e4
+        account, price = self._sessions.account, self._feed.close[0] if len(self._feed) else None
+        if instrument := self._sessions.instrument_of(self.code):
+            real = (price or math.nan) / self._factor()
+            self.p.commission = instrument.fee_rate(real, account.today, account.terms)
+            self.p.margin = price and self.get_margin(price)
         return self
 
     def realising(self, profit: float) -> Self:
@@ -55,11 +50,9 @@ class Sizing(bt.CommInfoBase):
 
     def get_margin(self, price: float) -> float | None:
         """On one long lot. None for a holding."""
-        if not self._is_future:
-            return None
-        account, future = self._sessions.account, self._instrument()
-        assert isinstance(future, Future)
-        return self.getvaluesize(1, price) * account.margin_rate(future, False, account.today)
+        account, instrument = self._sessions.account, self._instrument()
+        rate = account.margin_rate(instrument, False, account.today)
+        return rate.on(1, self.getvaluesize(1, price)) if instrument.is_margined else None
 
     def profitandloss(self, size: float, price: float, newprice: float) -> float:
         if math.isnan(self._realised):
@@ -68,15 +61,15 @@ class Sizing(bt.CommInfoBase):
 
     def _getcommission(self, size: float, price: float, pseudoexec: bool) -> float:
         account, real = self._sessions.account, price / self._factor()
-        return trading_fee(account, self._instrument(), int(size), real) if size else 0.0
+        return account.fee(self._instrument(), int(size), real) if size else 0.0
 
     def _factor(self) -> float:
         return self._sessions.planner.scales.get(self.code, 1)
 
-    def _instrument(self) -> Any:
-        if not self._sessions.done:
+    def _instrument(self) -> Instrument:
+        if not (self._sessions.done and (instrument := self._sessions.instrument_of(self.code))):
             raise InputError("Fees and margin depend on the day. Ask for them in next().")
-        return self._sessions.planner.route(Ticket(self.code, 0))[0]
+        return instrument
 
 
 def size_in_lots(strategy: Any, note: Callable[[str, Message], None]) -> None:

@@ -1,0 +1,63 @@
+"""Finds a market's instruments by code."""
+
+import datetime as dt
+from functools import cache
+
+import numpy as np
+
+from ....data import Market, Rules, Source, product_of, to_day
+from ....data.market.main_contract import main_series
+from .base import Instrument
+from .future import Future
+from .spot import Spot
+
+
+def feed_scales(market: Market, feed: str, first: int) -> np.ndarray:
+    """What keeps its prices from jumping at a roll or a split, from 1 on day number `first`."""
+    rows = market.bars(feed)[first:]
+    factor = rows["factor"] if market.source_of(feed).table == "main" else np.cumprod(rows["split"])
+    # A product that has yet to list has no factor, and will begin at 1.
+    factor = np.nan_to_num(factor, nan=1)
+    return factor / factor[0]
+
+
+class Instruments:
+    """Looks instruments up by code. The strategies of a run share one."""
+
+    def __init__(self, market: Market, rules: Rules) -> None:
+        self.market, self.rules = market, rules
+        self.row_of = {day: row for row, day in enumerate(market.days.tolist())}
+        self.spot, self.future = cache(self._spot), cache(self._future)
+        self.history, self._last_main = cache(market.as_of), cache(self._main_tomorrow)
+        self.is_product, self._contracts = cache(self._is_product), cache(self._rows_by_contract)
+
+    def _is_product(self, name: str) -> bool:
+        return self.market.has(Source("futures", name))
+
+    def named(self, code: str) -> Instrument:
+        """A contract, or else a spot symbol."""
+        return self.future(code) if self.is_product(product_of(code)) else self.spot(code)
+
+    def main_after(self, product: str, day: dt.date) -> tuple[str, float]:
+        """The main contract of the session after `day`, and the ratio by which `factor` moves."""
+        main, position = self.market.main(product), self.market.days.searchsorted(to_day(day))
+        after = main[position + 1] if position + 1 < len(main) else self._last_main(product)
+        return str(after["contract"]), float(after["factor"] / main["factor"][position])
+
+    def _main_tomorrow(self, product: str) -> np.void:
+        days = np.append(self.market.days, self.market.tomorrow)
+        return main_series(days, self.market.futures(product))[-1]
+
+    def _spot(self, symbol: str) -> Instrument:
+        return Spot.load(symbol, self.market, self.rules.spot(symbol), self.row_of)
+
+    def _rows_by_contract(self, product: str) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, contract in enumerate(self.market.futures(product)["contract"].tolist()):
+            rows.setdefault(contract, []).append(row)
+        return rows
+
+    def _future(self, contract: str) -> Instrument:
+        product = product_of(contract)
+        rows = self.market.futures(product)[self._contracts(product).get(contract, [])]
+        return Future.load(contract, rows, self.rules.product(product), self.market.calendar)

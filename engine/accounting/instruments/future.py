@@ -1,0 +1,106 @@
+"""One contract of a cash-settled index future."""
+
+import datetime as dt
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ....data import Calendar, Message, Product, in_force, product_of
+from ..terms import AccountConfig
+from .bars import Bars
+from .base import Instrument, MarginRate, RejectReason, SizeLimit, closing_part
+
+_OPENING_LIMIT = RejectReason(Message.of("events.opening_limit"))
+_POSITION_LIMIT = RejectReason(Message.of("events.position_limit"), "rule")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Future(Instrument):
+    is_margined = True
+
+    rules: Product
+
+    @classmethod
+    def load(cls, contract: str, rows: np.ndarray, rules: Product, calendar: Calendar) -> Self:
+        """From the contract's `rows` of `Market.futures`."""
+        days, expiry = rows["date"], rows["expiry"][0].item()
+        marks = np.where(np.isnan(rows["settle"]), rows["close"], rows["settle"])
+        follows = calendar.shift(days[:-1], 1) == days[1:]
+        references = np.append(np.nan, np.where(follows, marks[:-1], np.nan))
+        row_of = {day: row for row, day in enumerate(days.tolist())}
+        limits = np.array([_limit_pct(rules, day, expiry) for day in days.tolist()])
+        return cls(
+            code=contract,
+            feed=product_of(contract),
+            exchange=rules.exchange_of(contract),
+            tick=rules.tick,
+            bars=Bars(row_of, rows, rows["settle"], references, limits, rules.tick),
+            multiplier=rules.multiplier,
+            index=rules.index,
+            expiry=expiry,
+            rules=rules,
+        )
+
+    def fee(
+        self, quantity: int, price: float, held: int, fresh: int, day: dt.date, terms: AccountConfig
+    ) -> float:
+        """Lots opened today count as closed first, at the close-today rate."""
+        rules, size, closing = self.rules, abs(quantity), abs(closing_part(held, quantity))
+        same_day = min(closing, fresh)
+        ordinary = (size - same_day) * in_force(rules.fee_bp, day)
+        close_today = same_day * in_force(rules.close_today_bp, day)
+        # An order either opens or closes, and holds only so many lots.
+        most = min(self.max_order_lots(day), size or 1)
+        orders = math.ceil(closing / most) + math.ceil((size - closing) / most)
+        fee = self._on_value(ordinary + close_today, price, terms)
+        return round(fee + orders * in_force(rules.order_fee, day), 2)
+
+    def fee_rate(self, price: float, day: dt.date, terms: AccountConfig) -> float:
+        return in_force(self.rules.fee_bp, day) * terms.fee_multiple / 1e4
+
+    def delivery_fee(
+        self, quantity: int, price: float, day: dt.date, terms: AccountConfig
+    ) -> float:
+        return self._on_value(abs(quantity) * in_force(self.rules.delivery_bp, day), price, terms)
+
+    def margin_rate(
+        self, short: bool, day: dt.date, known_on: dt.date, terms: AccountConfig
+    ) -> MarginRate:
+        """The exchange's, plus the broker's add-on."""
+        percent = self.rules.margin_on(day, known_on).percent(terms.kind, short)
+        return MarginRate((percent + terms.margin_add_on_pct) / 100)
+
+    def limit_pct(self, day: dt.date) -> float:
+        return _limit_pct(self.rules, day, self.expiry)
+
+    def max_order_lots(self, day: dt.date) -> float:
+        return in_force(self.rules.order_lots, day)
+
+    def size_limits(
+        self, side: int, held: int, opened: Mapping[str, int], day: dt.date, terms: AccountConfig
+    ) -> list[SizeLimit]:
+        if terms.kind != "speculative":
+            return []
+        opening = min(
+            in_force(self.rules.product_opening_lots, day) - opened[self.feed],
+            in_force(self.rules.contract_opening_lots, day) - opened[self.code],
+        )
+        return [
+            (max(-side * held, 0) + opening, _OPENING_LIMIT),
+            (max(position_limit(self.rules, day, terms) - side * held, 0), _POSITION_LIMIT),
+        ]
+
+    def _on_value(self, lots_times_bp: float, price: float, terms: AccountConfig) -> float:
+        return round(lots_times_bp / 1e4 * price * self.multiplier * terms.fee_multiple, 2)
+
+
+def position_limit(rules: Product, day: dt.date, terms: AccountConfig) -> float:
+    """Lots on one side of one contract. A hedger's approved quota is taken to be enough."""
+    return in_force(rules.position_lots, day) if terms.kind == "speculative" else math.inf
+
+
+def _limit_pct(rules: Product, day: dt.date, expiry: dt.date) -> float:
+    return rules.last_day_limit_pct if day == expiry else in_force(rules.limit_pct, day)
