@@ -63,5 +63,5 @@ def test_star_funds_have_a_limit_of_20_percent_and_chinext_funds_from_august_202
     days = pd.to_datetime(["2020-08-20", "2020-08-21", "2020-08-24"])
     market = build_market({"spot": pd.DataFrame({"date": days, "symbol": code, "close": 2.0})})
     spot = Instruments(market, load_rules({"spots": {"fund": {"fee_bp": 3}}})).spot(code)
-    assert [bar.upper for bar in spot.bars.values()][1:] == uppers
+    assert [spot.bars[day].upper for day in days.date[1:]] == uppers
     assert spot.rules.fee_bp == 3
