@@ -16,8 +16,9 @@ from functools import cache, partial
 from multiprocessing import resource_tracker
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import process_executor
+from joblib.parallel import LokyBackend
 
 from ...data import InputError
 
@@ -30,16 +31,16 @@ def all_cores() -> int:
 
 def on_workers(calls: Sequence[partial[Any]], jobs: int) -> Iterator[Any]:
     """Each call's result, as it finishes. An error or Ctrl-C kills the calls that remain."""
-    with parallel_config("loky", inner_max_num_threads=1):
-        parallel = Parallel(
-            # Not one for each call, or the pool would be resized at every step.
-            min(jobs, max(len(calls), all_cores())),
-            return_as="generator_unordered",
-            batch_size=1,  # pyright: ignore[reportArgumentType]
-            max_nbytes=None,
-            initializer=_start_worker,
-            initargs=_lifeline()[:1],
-        )
+    parallel = Parallel(
+        # Not one for each call, or the pool would be resized at every step.
+        min(jobs, max(len(calls), all_cores())),
+        backend=_Backend(inner_max_num_threads=1),
+        return_as="generator_unordered",
+        batch_size=1,  # pyright: ignore[reportArgumentType]
+        max_nbytes=None,
+        initializer=_start_worker,
+        initargs=_lifeline()[:1],
+    )
     results: Any = None
     try:
         with _sigint_deferred():
@@ -55,6 +56,16 @@ def on_workers(calls: Sequence[partial[Any]], jobs: int) -> Iterator[Any]:
         if results is not None:
             with warnings.catch_warnings(action="ignore"):
                 results.close()
+
+
+class _Backend(LokyBackend):
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        """After killing the workers, loky's thread dies of a KeyError if a call was just sent."""
+        hook, threading.excepthook = threading.excepthook, lambda _: None
+        try:
+            super().abort_everything(ensure_ready)
+        finally:
+            threading.excepthook = hook
 
 
 @contextmanager
