@@ -1,14 +1,22 @@
 """Long or short the main contract as the forecast says, sized to a volatility target."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from ..data import VOLATILITY_DAYS, Message, trailing_volatility
 from ..data.settings import sensible
-from .config import Band, Deviations, ForecastFeed, Percentage, StrategyConfig, conviction
+from .config import (
+    NO_CHANGE,
+    Band,
+    Deviations,
+    ForecastFeed,
+    Percentage,
+    StrategyConfig,
+    conviction,
+)
 from .desk import DeskStrategy
 
 
@@ -33,6 +41,10 @@ class LongShort(StrategyConfig):
 
     def forecasts(self) -> Sequence[ForecastFeed]:
         return (ForecastFeed(model=self.model, subject=self.subject, horizon=self.horizon),)
+
+    def controls(self) -> Mapping[str, StrategyConfig]:
+        plain = self.model_copy(update={"model": NO_CHANGE})
+        return {} if self.model == NO_CHANGE else {NO_CHANGE: plain}
 
     def strategy(self) -> tuple[type, dict[str, Any]]:
         return LongShortStrategy, {"settings": self}

@@ -1,4 +1,4 @@
-"""Each strategy's own yardsticks: its rule without forecasts, and the index that it stands for."""
+"""Baselines: each strategy without its forecasts, the index that it replaces, and the market."""
 
 import datetime as dt
 from collections.abc import Container, Iterable, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market, Message
+from ...data.checks.impossible import impossible_rows
 from ...data.exchange.codes import is_index
 from ...data.market.dividends import total_return_symbol
 from ...strategies import Hold, StrategyConfig
@@ -20,7 +21,7 @@ from ..inputs.products import replaced_index, served
 from ..setup.experiment import Experiment, StrategySpec
 from ..trading.backtest import Backtest
 
-INDEX = "index"
+INDEX, MARKET = "index", "market"
 
 
 class ControlDay(NamedTuple):
@@ -83,13 +84,33 @@ def without_price_warnings(
 
 
 def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes]) -> pd.DataFrame:
-    """The days of the controls that were `tested`, and of the indices."""
-    first, rows = first_trading_day(experiment, market), {}
+    """The days of the controls that were `tested`, and of the indices.
+
+    The `MARKET` rows have the index's symbol in place of a strategy.
+    """
+    first, indices = first_trading_day(experiment, market), {}
     for name, trader in experiment.strategies.items():
         levels = replaced_index(experiment, trader.plan, market)
         levels = total_return_levels(trader.plan, market, first) if levels is None else levels
         if levels is not None:
-            own = levels[first:]
-            days = zip(market.days[first:].tolist(), own, np.diff(own, prepend=own[0]), strict=True)
-            rows[name] = [ControlDay(INDEX, day, at, at, gain, 0) for day, at, gain in days]
-    return pd.concat([*map(unpack_frame, tested), frame_of(ControlDay, rows)], ignore_index=True)
+            indices[name] = _index_days(INDEX, market.days[first:], levels[first:])
+    frames = [frame_of(ControlDay, rows) for rows in (indices, _market(experiment, market, first))]
+    return pd.concat([*map(unpack_frame, tested), *frames], ignore_index=True)
+
+
+def _market(experiment: Experiment, market: Market, first: int) -> dict[str, list[ControlDay]]:
+    """The spot's total-return index, or else its price index, if the data is whole and sound."""
+    spot = experiment.config.spot
+    for symbol in (total_return_symbol(spot), spot) if is_index(spot) else ():
+        source = market.source_of(symbol)
+        if experiment.strategies and market.has(source):
+            levels = market.spot(symbol)["last"][first:]
+            is_sound = market.synthetic or not impossible_rows(market, [source], experiment.rules)
+            if is_sound and np.isfinite(levels).all():
+                return {symbol: _index_days(MARKET, market.days[first:], levels)}
+    return {}
+
+
+def _index_days(control: str, days: np.ndarray, levels: np.ndarray) -> list[ControlDay]:
+    rows = zip(days.tolist(), levels, np.diff(levels, prepend=levels[0]), strict=True)
+    return [ControlDay(control, day, level, level, gain, 0) for day, level, gain in rows]

@@ -4,10 +4,10 @@ import pandas as pd
 
 from ...data import Day, to_day
 from ...engine import Run
-from ...engine.backtests.controls import INDEX
+from ...engine.backtests.controls import INDEX, MARKET
 from ...strategies import Enhance, Hedge
 from .hedging import book_days, daily_rows
-from .inference import mean_estimate
+from .inference import Estimate, mean_estimate
 
 # Hedges that agree in these differ only in where they hold the same exposure.
 _SIZING = {
@@ -25,7 +25,7 @@ def saving(
     """How much more a year one hedged book earned than another, with a 95% interval."""
     gap = book_days(run, strategy)["book_return"] - book_days(run, against)["book_return"]
     span = slice(*(day and pd.Timestamp(to_day(day)) for day in (first, last)))
-    return yearly_mean(run, gap.loc[span], "saving")
+    return yearly_mean(run, gap.loc[span]).named("saving")
 
 
 def forecast_gains(run: Run) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def choice_gaps(run: Run) -> Gaps:
     ]
     front = {like[name]: name for name in reversed(nearest)}
     return {
-        (name, against): _gaps(daily_rows(run, name), daily_rows(run, against))
+        (name, against): _gaps(run, name, daily_rows(run, against))
         for name in plans
         if (against := front.get(like[name], name)) != name
     }
@@ -58,21 +58,21 @@ def mixes_differ(run: Run, strategy: str, against: str) -> bool:
 
 
 def control_gaps(run: Run) -> Gaps:
-    rules = run.controls[run.controls["control"] != INDEX].set_index("date")
+    rules = run.controls[~run.controls["control"].isin([INDEX, MARKET])].set_index("date")
     return {
-        (str(name), str(control)): _gaps(daily_rows(run, str(name)), days)
+        (str(name), str(control)): _gaps(run, str(name), days)
         for (name, control), days in rules.groupby(["strategy", "control"], sort=False)
     }
 
 
 def gap_figures(run: Run, gaps: Gaps, other: str) -> pd.DataFrame:
-    """Their yearly means. The column `other` names what each strategy is set against."""
-    rows = [
-        {"strategy": name, other: against}
-        | yearly_mean(run, days["cost_saved"], "cost_saved")
-        | yearly_mean(run, days["saving"], "saving")
-        for (name, against), days in gaps.items()
-    ]
+    """Their annual means, with intervals and p-values. `other` is the column for the baseline."""
+    rows = []
+    for (name, against), days in gaps.items():
+        rows.append({"strategy": name, other: against})
+        for figure in ("cost_saved", "saving"):
+            mean = yearly_mean(run, days[figure])
+            rows[-1] |= mean.named(figure) | {f"{figure}_p": mean.p_value}
     return pd.DataFrame(rows, columns=None if rows else ["strategy", other])
 
 
@@ -92,18 +92,16 @@ def yearly_means(run: Run, days: pd.DataFrame) -> pd.DataFrame:
     return years.mean()[years.size() > 1] * run.manifest.sessions_a_year
 
 
-def yearly_mean(run: Run, daily: pd.Series, name: str) -> dict[str, float]:
-    """Under `name`, and the ends of its 95% interval under that with `_low` and `_high`."""
-    yearly = daily.dropna() * run.manifest.sessions_a_year
-    return mean_estimate(yearly.to_numpy()).named(name)
+def yearly_mean(run: Run, daily: pd.Series) -> Estimate:
+    return mean_estimate((daily.dropna() * run.manifest.sessions_a_year).to_numpy())
 
 
-def _gaps(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    """The cost saved and the profit added, over the holding, or over equity if there is none."""
-    base = "holding_value" if own["holding_value"].any() else "equity"
+def _gaps(run: Run, strategy: str, other: pd.DataFrame) -> pd.DataFrame:
+    """The cost saved and the profit added: over the holding for a hedge, else over equity."""
+    base = "holding_value" if isinstance(run.plans.get(strategy), Hedge) else "equity"
     ours, theirs = (
         days[["profit", "cost"]].div(days[base].where(days[base] > 0).shift(), axis="index")
-        for days in (own, other)
+        for days in (daily_rows(run, strategy), other)
     )
     saved, added = theirs["cost"] - ours["cost"], ours["profit"] - theirs["profit"]
     return pd.DataFrame({"cost_saved": saved, "saving": added})
