@@ -1,0 +1,1 @@
+"""How well scores rank a universe's members, and where a portfolio of them earned its return."""
