@@ -1,0 +1,1 @@
+"""Models that score every member of a universe each day."""

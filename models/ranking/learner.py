@@ -1,0 +1,87 @@
+"""What the built-in rankers share: the same features, labels and scaling of their scores."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ...data import Market, Source
+from ..forecaster import ShortHistoryError, State
+from .features import LOOKBACK
+from .market_state import index_state
+from .ranker import Ranker
+from .samples import Samples
+from .windows import rolling
+
+Scorer = Callable[[Samples, np.ndarray], np.ndarray]
+"""Gives a score for each of one day's rows."""
+
+# The week's return favours signals that last, which are those that pay for their trading.
+_LABEL_WEIGHTS = {1: 2 / 3, 5: 1 / 3}
+_WARM_UP_DAYS = 20
+_MIN_SAMPLES = 500
+
+
+class FeatureRanker(Ranker):
+    """Learns the standardised return of a member from its features, over all members and days."""
+
+    @abstractmethod
+    def learn(self, samples: Samples, rows: np.ndarray, labels: np.ndarray, seed: int) -> State:
+        """`rows` are the samples whose labels are known, and `labels` has one for every sample."""
+
+    @abstractmethod
+    def scorer(self, state: State) -> Scorer: ...
+
+    @property
+    def reads(self) -> Sequence[Source]:
+        outputs = (Source("output", feature.name) for feature in self.features())
+        return *self.requires, *self.input_sources, *outputs
+
+    @property
+    def lookback(self) -> int:
+        return LOOKBACK
+
+    def market_state(self, history: Market) -> list[np.ndarray]:
+        shared = [one for one in map(history.input, self.input_names) if one.ndim == 1]
+        return [*index_state(history, self.target), *map(_against_its_past, shared)]
+
+    def characteristics(self, history: Market) -> Iterator[np.ndarray]:
+        """Day by symbol, besides those of the bars."""
+        return (one for one in map(history.input, self.input_names) if one.ndim == 2)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def fit(self, history: Market, seed: int) -> State:
+        if len(history.days) <= 2 * _WARM_UP_DAYS:
+            raise ShortHistoryError(0, _MIN_SAMPLES)
+        samples = self._samples(history, _WARM_UP_DAYS)
+        labels, unit = samples.labels(history, _LABEL_WEIGHTS)
+        if len(rows := np.flatnonzero(np.isfinite(labels))) < _MIN_SAMPLES:
+            raise ShortHistoryError(len(rows), _MIN_SAMPLES)
+        return {**self.learn(samples, rows, labels, seed), "unit": np.array(unit)}
+
+    def predict(self, state: State, history: Market) -> np.ndarray:
+        return self.predict_last(state, history, 1)[0]
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def predict_last(self, state: State, history: Market, count: int) -> np.ndarray:
+        """Day by symbol. Each day is scored by itself, so its digits do not depend on `count`."""
+        first, score = len(history.days) - count, self.scorer(state)
+        samples = self._samples(history, first)
+        scores = np.full((count, len(history.symbols)), np.nan)
+        starts = samples.day.searchsorted(np.arange(first, len(history.days) + 1))
+        for today, (start, end) in zip(scores, pairwise(starts), strict=True):
+            if end > start:
+                values = score(samples, np.arange(start, end)).astype(float)
+                today[samples.symbol[start:end]] = (values - values.mean()) * state["unit"]
+        return scores
+
+    def _samples(self, history: Market, first: int) -> Samples:
+        state, extra = self.market_state(history), self.characteristics(history)
+        return Samples.of(history, self.target.spot, state, extra, first)
+
+
+def _against_its_past(values: np.ndarray) -> np.ndarray:
+    """An input of any scale, as its place in the range of its last 240 days."""
+    high, low = (rolling(extreme, values, (240,))[240] for extreme in (np.fmax, np.fmin))
+    return 4 * ((values - low) / (high - low) - 0.5)
