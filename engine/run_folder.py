@@ -6,7 +6,7 @@ import json
 import math
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -17,6 +17,7 @@ from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_togethe
 from ..strategies import StrategyConfig
 from .accounting.records import frame_of
 from .backtests.controls import ControlDay
+from .forecasting.score_table import no_scores
 from .setup.config import Config
 from .setup.experiment import builtin_plans
 
@@ -86,6 +87,7 @@ class Run:
     exposure: pd.DataFrame
     positions: pd.DataFrame
     controls: pd.DataFrame
+    scores: pd.DataFrame = field(default_factory=no_scores)
 
     @property
     def plans(self) -> dict[str, StrategyConfig]:
@@ -120,7 +122,9 @@ class Run:
                 f"'{folder}' has format {manifest['format_version']}, and this Basisline reads "
                 f"formats up to {FORMAT_VERSION}. Upgrade Basisline."
             )
-        hashes, tables = manifest.pop("files"), {"controls": frame_of(ControlDay, {})}
+        hashes = manifest.pop("files")
+        # An older folder lacks these.
+        tables = {"controls": frame_of(ControlDay, {}), "scores": no_scores()}
         for name in RUN_TABLES:
             path = folder / f"{name}.parquet"
             if name in tables and path.name not in hashes:
@@ -141,7 +145,7 @@ class Run:
         return cls(config, Manifest.parse(manifest), **tables)
 
 
-RUN_TABLES = [field.name for field in fields(Run) if field.type is pd.DataFrame]
+RUN_TABLES = [one.name for one in fields(Run) if one.type is pd.DataFrame]
 
 
 def check_run_folder(folder: Path) -> None:

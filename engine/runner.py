@@ -103,6 +103,7 @@ def forecast_tables(
         pd.concat([table.forecasts for table in tables], ignore_index=True),
         pd.concat([table.details for table in tables], ignore_index=True),
         [note for table in tables for note in table.notes],
+        pd.concat([table.scores for table in tables], ignore_index=True),
     )
 
 
@@ -185,6 +186,7 @@ def assemble(
         tables.details,
         risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
         controls=control_table(experiment, market, controls),
+        scores=tables.scores,
         **records,
     )
 

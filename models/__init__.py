@@ -18,6 +18,7 @@ from .forecaster import (
 from .outside.chronos import Chronos
 from .outside.file import ForecastFile
 from .outside.regressor import Regressor
+from .ranking.ranker import Ranker, forward_returns
 from .volatility import volatility_forecast
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "ForecastFile",
     "Forecaster",
     "Learner",
+    "Ranker",
     "Regressor",
     "ShortHistoryError",
     "Stacker",
@@ -38,5 +40,6 @@ __all__ = [
     "State",
     "Target",
     "ceemdan",
+    "forward_returns",
     "volatility_forecast",
 ]

@@ -17,6 +17,7 @@ from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
 from .market import Market, Source
 from .series import Series, rows_of
+from .universe import panels
 
 _LONGEST_CLOSURE = np.timedelta64(11, "D")
 
@@ -75,7 +76,7 @@ def market_of(calendar: Calendar, days: np.ndarray, quoted: Mapping[Source, Seri
         else:
             rows["expiry"] = calendar.shift(rows["expiry"], 0)
         series[source] = Series(one.dates, rows)
-    return Market(calendar, days, series)
+    return Market(calendar, days, {**series, **panels(days, series)})
 
 
 def priced_span(priced: np.ndarray, calendar: Calendar) -> np.ndarray:

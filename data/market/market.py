@@ -12,7 +12,7 @@ from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar, Day, to_day
 from ..settings import Settings
-from .series import Series
+from .series import Panel, Series
 
 # The sessions after today that a result may depend on: the longest horizon and the last expiry.
 CALENDAR_REACH = np.timedelta64(500, "D")
@@ -41,6 +41,10 @@ class Source(NamedTuple):
     def stored(self) -> "Source":
         """The series that the store has: for a main contract, all its product's."""
         return Source("futures", self.name) if self.table == "main" else self
+
+
+MEMBERS, UNIVERSE = Source("members"), Source("universe")
+"""The dates on which symbols join or leave; and the members' bars, which are derived."""
 
 
 class Vouch(Settings):
@@ -148,10 +152,10 @@ class Market:
             closed_day_rows={**read.closed_day_rows, **self.closed_day_rows},
         )
 
-    def with_output(self, name: str, rows: np.ndarray) -> Self:
+    def with_output(self, name: str, rows: np.ndarray, by_symbol: bool = False) -> Self:
         """The view with one more daily series, read back by `output(name)`."""
-        series = {**self.series, Source("output", name): Series(self.days, rows)}
-        return replace(self, series=series)
+        output = replace(self.series[UNIVERSE], rows=rows) if by_symbol else Series(self.days, rows)
+        return replace(self, series={**self.series, Source("output", name): output})
 
     def has(self, source: Source) -> bool:
         return source in self.series or bool(self.lazy and source in self.lazy.sources)
@@ -185,6 +189,21 @@ class Market:
         """Today's options: `expiry, call, strike, close, volume, open_interest`."""
         return self._today(Source("options", underlying))
 
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """The columns of `universe`: all that have been members with a price, as they joined."""
+        panel = self.series.get(UNIVERSE)
+        return panel.symbols if isinstance(panel, Panel) else ()
+
+    def universe(self) -> np.ndarray:
+        """Day by symbol: `member, open, high, low, close, last, volume, turnover`.
+
+        Prices are for one of the first day's shares, with dividends reinvested, and NaN in a
+        suspension. `last` is the close, carried over any gap. `volume` is adjusted for splits, and
+        `turnover` is the day's value traded, as volume times close.
+        """
+        return self.rows(UNIVERSE)
+
     def rate(self) -> np.ndarray:
         """The daily risk-free rate, as a fraction a year."""
         return self.rows(Source("rates"))["last"]
@@ -197,6 +216,7 @@ class Market:
         """One of the config's `[inputs]`, as it was known at each close. NaN where nothing was.
 
         Its lag is applied, and a value is carried for about twice the series' recent spacing.
+        One that has a value for each symbol is day by symbol, as `universe` is.
         """
         return self.rows(Source("inputs", name))["last"]
 
@@ -228,7 +248,7 @@ class Market:
         digest.update(self.calendar.between(self.today, self.today + CALENDAR_REACH).tobytes())
         for source, series in sorted(self.series.items()):
             if len(series.dates):
-                digest.update(repr((source, series.rows.shape)).encode())
+                digest.update(repr((source, len(series.dates), series.layout)).encode())
                 digest.update(series.dates.view(np.uint8).data)
                 digest.update(np.ascontiguousarray(series.rows).view(np.uint8).data)
         return digest.hexdigest()
@@ -251,6 +271,8 @@ class Market:
             )
         if table == "inputs":
             return f"There is no input '{name}' under [inputs]. {suggest(name, others)}"
+        if source == UNIVERSE:
+            return "The config has no universe. Set universe to a file of members, or to a list."
         if table == "output":
             return f"No earlier stage of the model is named '{name}'. {suggest(name, others)}"
         present = f" (only for {', '.join(others)})" if 0 < len(others) <= _MOST_NAMED else ""

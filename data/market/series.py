@@ -24,6 +24,27 @@ class Series:
         span = slice(self.dates.searchsorted(first), self.dates.searchsorted(last, "right"))
         return Series(self.dates[span], self.rows[span])
 
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """What tells its rows from another series' that have the same bytes."""
+        return self.rows.shape[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel(Series):
+    """Rows of day by symbol. The `symbols` are in the order of the dates on which they `joined`."""
+
+    symbols: tuple[str, ...]
+    joined: np.ndarray
+
+    def between(self, first: np.datetime64, last: np.datetime64) -> "Panel":
+        days, known = super().between(first, last), int(self.joined.searchsorted(last, "right"))
+        return Panel(days.dates, days.rows[:, :known], self.symbols[:known], self.joined[:known])
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        return *self.rows.shape[2:], *self.symbols
+
 
 def fields_of(rows: np.ndarray | np.void) -> tuple[str, ...]:
     return rows.dtype.names or ()
@@ -31,7 +52,7 @@ def fields_of(rows: np.ndarray | np.void) -> tuple[str, ...]:
 
 def is_daily(rows: np.ndarray) -> bool:
     """Whether a series has one row for each session, with NaN for a missing one."""
-    return "last" in fields_of(rows)
+    return rows.ndim == 1 and "last" in fields_of(rows)
 
 
 def rows_of(columns: Mapping[str, np.ndarray]) -> np.ndarray:

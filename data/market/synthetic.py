@@ -14,7 +14,9 @@ from ..exchange.rules import SESSIONS_A_YEAR
 from ..settings import Settings
 from .black_scholes import call_price
 from .builder import build_market
-from .market import Market
+from .market import MEMBERS, Market
+from .synthetic_universe import synthetic_shares, synthetic_spells
+from .universe import membership_changes, panels
 
 # The real codes, so that configs written for the CSI 300 run here unchanged.
 INDEX, TOTAL_RETURN, FUND, PRODUCT = "000300", "H00300", "510300", "IF"
@@ -38,6 +40,10 @@ class Synthetic(Settings):
     """Which prices show it: the futures' gap to parity, the options' implied spot, or both."""
     quarterly_discount_pct: float = Field(default=0, ge=-20, le=20)
     """Extra carry a year that a short pays in March, June, September and December contracts."""
+    members: int = Field(default=0, ge=0, le=5000)
+    """How many shares are in its universe at once; 0 for no universe."""
+    member_signal: float = Field(default=0.1, ge=0, le=0.5)
+    """The IC of a perfect ranking of those shares."""
 
     @model_validator(mode="after")
     def _long_enough(self) -> Self:
@@ -58,18 +64,25 @@ class _Paths:
 
 
 def synthetic_market(settings: Synthetic | None = None) -> Market:
-    return replace(build_market(synthetic_tables(settings)), synthetic=True)
+    market = replace(build_market(synthetic_tables(settings)), synthetic=True)
+    if not (settings and settings.members):
+        return market
+    changes = membership_changes(synthetic_spells(market.days, settings.members), market.days)
+    series = {**market.series, MEMBERS: changes}
+    return replace(market, series={**series, **panels(market.days, series)})
 
 
 def synthetic_tables(settings: Synthetic | None = None) -> dict[str, pd.DataFrame]:
-    """All six tables: an index, its total return, an ETF, four futures and an option chain."""
+    """An index, its total return, an ETF, four futures, an option chain and any members."""
     settings = settings or Synthetic()
     calendar = shanghai_calendar()
-    index_rng, spot_rng, futures_rng, options_rng = np.random.default_rng(settings.seed).spawn(4)
+    index_rng, spot_rng, futures_rng, options_rng, rng = np.random.default_rng(settings.seed).spawn(
+        5
+    )
     paths = _paths(calendar.between(settings.start, settings.end), settings, index_rng)
     months = np.stack([listed_months(day, calendar) for day in paths.days])
     spot, distributions = _spot(paths, spot_rng)
-    return {
+    tables = {
         "spot": spot,
         "distributions": distributions,
         "futures": _futures(paths, months, settings, futures_rng),
@@ -79,6 +92,13 @@ def synthetic_tables(settings: Synthetic | None = None) -> dict[str, pd.DataFram
             {"date": paths.days, "symbol": INDEX, "yield_pct": 100 * paths.payout}
         ),
     }
+    if settings.members:
+        shares = synthetic_shares(
+            paths.days, paths.close, settings.members, settings.member_signal, rng
+        )
+        for name, rows in shares.items():
+            tables[name] = pd.concat([tables.get(name), rows], ignore_index=True)
+    return tables
 
 
 def _autoregression(shocks: np.ndarray, persistence: float) -> np.ndarray:

@@ -37,13 +37,17 @@ def synthetic_shares(
     shape = (len(days), len(symbols))
     residual, activity, gap, above, below = rng.standard_normal((5, *shape))
     for day in range(1, len(days)):
-        activity[day] = _PERSISTENCE * activity[day - 1] + np.sqrt(1 - _PERSISTENCE**2) * activity[day]
+        activity[day] = (
+            _PERSISTENCE * activity[day - 1] + np.sqrt(1 - _PERSISTENCE**2) * activity[day]
+        )
         if (known := day - 2) >= _REVERSAL_DAYS:
             week = residual[known - _REVERSAL_DAYS + 1 : known + 1].sum(axis=0)
             signal = np.sign(week) * np.sign(activity[known])
             residual[day] = strength * signal + np.sqrt(1 - strength**2) * residual[day]
     market = np.append(0, index[1:] / index[:-1] - 1)[:, None]
-    returns = (rng.uniform(0.7, 1.3, len(symbols)) * market + _VOLATILITY * residual).clip(-_LIMIT, _LIMIT)
+    returns = (rng.uniform(0.7, 1.3, len(symbols)) * market + _VOLATILITY * residual).clip(
+        -_LIMIT, _LIMIT
+    )
 
     # Each is suspended once, and pays 1% each year. Every tenth splits in two, once.
     day, number = np.indices(shape)

@@ -71,7 +71,9 @@ def panels(days: np.ndarray, series: Mapping[Source, Series]) -> dict[Source, Pa
         _adjust(series[Source("spot", symbol)].rows, row)
         row["member"] = member[:, joined[symbol][1]]
     found = {UNIVERSE: Panel(days, np.ascontiguousarray(rows.T), symbols, dates)}
-    inputs = (source.name.rpartition(_BY_SYMBOL)[0] for source in series if source.table == "inputs")
+    inputs = (
+        source.name.rpartition(_BY_SYMBOL)[0] for source in series if source.table == "inputs"
+    )
     for name in sorted(set(inputs) - {""}):
         values = blank_rows(len(days) * len(symbols), [("close", "f8"), ("last", "f8")])
         values = values.reshape(len(days), len(symbols))

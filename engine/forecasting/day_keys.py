@@ -36,9 +36,9 @@ def _daily_hashes(market: Market) -> bytes:
     """A row that is dated between two sessions goes with the later one."""
     hashes = [hashlib.sha256(str(day).encode()) for day in market.days.astype(int).tolist()]
     for source, series in sorted(market.series.items()):
-        if not len(series.dates):
+        if not series.rows.size:
             continue
-        name = repr((source, series.rows.shape[1:])).encode()
+        name = repr((source, series.layout)).encode()
         parts = [np.ascontiguousarray(part) for part in (series.dates, series.rows)]
         rows = np.hstack([part.view(np.uint8).reshape(len(part), -1) for part in parts])
         content, start = rows.reshape(-1).data, 0

@@ -1,16 +1,17 @@
 """Lays a model's daily results out as rows of the forecast table, beside their outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ...data import InputError, Market, Message, without_splits
-from ...models import Column, Forecaster, volatility_forecast
+from ...models import Column, Forecaster, Ranker, volatility_forecast
 from ...models.forecaster import remarks_on
 from ...models.volatility import closure_scale, with_options
 from .intervals import LEVELS, calibrated_reach, normal_reach
+from .score_table import no_scores, score_table
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,18 @@ class ModelTables:
     details: pd.DataFrame
     """`model, origin, name, value`."""
     notes: list[Message]
+    scores: pd.DataFrame = field(default_factory=no_scores)
+    """`model, date, symbol, score`."""
 
 
 def tabulate(
     name: str, model: Forecaster, results: np.ndarray, market: Market, since: np.datetime64
 ) -> ModelTables:
     """`results` has a row for each of `market.days`; forecasts begin on `since`."""
+    if isinstance(model, Ranker):
+        return ModelTables(
+            pd.DataFrame(), pd.DataFrame(), [], score_table(name, results, market, since)
+        )
     columns, results = model.columns, results.reshape(len(results), -1)
     if results.shape[1] != len(columns) + len(model.details):
         raise InputError(

@@ -12,7 +12,9 @@ def no_scores() -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
 
 
-def score_table(name: str, results: np.ndarray, market: Market, since: np.datetime64) -> pd.DataFrame:
+def score_table(
+    name: str, results: np.ndarray, market: Market, since: np.datetime64
+) -> pd.DataFrame:
     """`results` is day by symbol. Only members with a close that day keep their score."""
     bars = market.universe()
     if results.shape != bars.shape:

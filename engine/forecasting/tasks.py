@@ -27,6 +27,13 @@ class _Batcher(Protocol):
 
 
 @runtime_checkable
+class _BlockLearner(Protocol):
+    """A learner that is faster on a run of days. Each row must be what `predict` gives."""
+
+    def predict_last(self, state: State, history: Market, count: int) -> np.ndarray: ...
+
+
+@runtime_checkable
 class _Block(Protocol):
     """A feature that is faster on a run of days. Each row must be what `compute` gives."""
 
@@ -45,7 +52,7 @@ class FeatureTask:
         feature, days = self.feature, [*self.days.values()]
         with one_thread(), locate_user_error(type(feature)):
             if isinstance(feature, _Block):
-                places = market.days.searchsorted(days) - market.days.searchsorted(min(days))
+                places = _places(market, days)
                 rows = feature.compute_last(self.needs(market), int(places.max()) + 1)[places]
             else:
                 rows = (feature.compute(market.as_of(day, feature.lookback)) for day in days)
@@ -85,11 +92,15 @@ class RefitTask:
             results = {} if self.state else {self.fit.key: self._fitted(market)}
             # Always from the stored bytes, so that a cached fit predicts as a fresh one does.
             state = state_copier(self.state or results[self.fit.key])
-            histories = [market.as_of(day, self.learner.lookback) for day in self.days.values()]
-            if isinstance(self.learner, _Batcher) and not _has_own_predict(self.learner):
-                rows = self.learner.predict_days(state(), histories)
+            learner, days = self.learner, [*self.days.values()]
+            histories = (market.as_of(day, learner.lookback) for day in days)
+            if isinstance(learner, _BlockLearner) and not _overrides_predict(learner):
+                places, history = _places(market, days), span(market, days, learner.lookback)
+                rows = learner.predict_last(state(), history, int(places.max()) + 1)[places]
+            elif isinstance(learner, _Batcher) and not _overrides_predict(learner):
+                rows = learner.predict_days(state(), [*histories])
             else:
-                rows = (self.learner.predict(state(), history) for history in histories)
+                rows = (learner.predict(state(), history) for history in histories)
             return results | dict(zip(self.days, map(_pack_row, rows), strict=True))
 
     def _fitted(self, market: Market) -> bytes:
@@ -127,9 +138,15 @@ def span(market: Market, days: Sequence[np.datetime64], lookback: int | None) ->
     return market.as_of(last, lookback and lookback + int(market.calendar.count(first, last)))
 
 
-def _has_own_predict(learner: object) -> bool:
-    """Whether a subclass has changed `predict`, and left `predict_days` as it was."""
-    defined = ({"predict", "predict_days"} & vars(kind).keys() for kind in type(learner).__mro__)
+def _places(market: Market, days: Sequence[np.datetime64]) -> np.ndarray:
+    """Sessions since the first of `days`."""
+    return market.days.searchsorted(days) - market.days.searchsorted(min(days))
+
+
+def _overrides_predict(learner: object) -> bool:
+    """Whether a subclass has changed `predict`, and left its form for many days as it was."""
+    names = {"predict", "predict_days", "predict_last"}
+    defined = (names & vars(kind).keys() for kind in type(learner).__mro__)
     return next(filter(None, defined), None) == {"predict"}
 
 

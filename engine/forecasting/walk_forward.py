@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ...data import Calendar, InputError, Market, Period
-from ...models import Chronos, Feature, Forecaster, Learner, Stacker, Stage
+from ...data.market.market import UNIVERSE
+from ...models import Chronos, Feature, Forecaster, Learner, Ranker, Stacker, Stage
 from ..cache import Cache, empty_cache, hash_of
 from ..code.versions import is_keepable, version_of
 from ..compute.parallel import Shared, in_parallel
@@ -96,8 +97,10 @@ class WalkForward:
                     kept = done.weights.get(position)
                     rows, weights[position] = walk._refit(name, stage, visible, days, refits, kept)
             earlier = list(done.outputs[position]) if done.days else []
-            outputs.append(_aligned(name, earlier + rows, len(market.days)))
-            market = market.with_output(stage.name, outputs[-1])
+            rows, by_symbol = earlier + rows, isinstance(model, Ranker)
+            rows = _for_all_symbols(name, rows, market) if by_symbol else rows
+            outputs.append(_aligned(name, rows, len(market.days)))
+            market = market.with_output(stage.name, outputs[-1], by_symbol)
         return WalkForwardState(outputs, weights)
 
     def _feature_starts(self, model: Stage, features: Sequence[Stage], refit: int) -> list[int]:
@@ -169,8 +172,8 @@ class WalkForward:
         self.progress(step, 0, len(tasks))
         markets: list[Any] = [Shared(market, task.needs(market)) for task in tasks]
         calls = [partial(task.run, own) for task, own in zip(tasks, markets, strict=True)]
-        rounds, ours = _batches(calls, 1 if in_turn else len(calls)), is_keepable(stage)
-        finishing = (one for together in rounds for one in in_parallel(together, self.jobs, ours))
+        rounds = _batches(calls, 1 if in_turn else len(calls))
+        finishing = (one for together in rounds for one in in_parallel(together, self.jobs))
         for done, finished in enumerate(finishing, start=1):
             self.cache.put(finished)
             results |= finished
@@ -194,6 +197,21 @@ def _identity(stage: Stage) -> str:
 
 def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _for_all_symbols(model: str, rows: list[np.ndarray], market: Market) -> list[np.ndarray]:
+    """`rows` for the last days, each with NaN for the symbols that joined after its day."""
+    widened = []
+    for day, row in zip(market.days[-len(rows) :], rows, strict=True):
+        known = len(market.series[UNIVERSE].between(day, day).layout)
+        if not row.ndim or len(row) < known or not np.isnan(row[known:]).all():
+            raise InputError(
+                f"'{model}' must give one value for each of history.symbols: {known} on {day}, "
+                f"and not an array of the shape {row.shape}."
+            )
+        widened.append(np.full((len(market.symbols), *row.shape[1:]), np.nan))
+        widened[-1][:known] = row[:known]
+    return widened
 
 
 def _aligned(model: str, rows: list[np.ndarray], days: int) -> np.ndarray:

@@ -5,6 +5,8 @@ import numpy as np
 from ...data import InputError, Market, Source, suggest, to_day
 from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
+from ...data.market.market import MEMBERS
+from ...data.market.universe import member_symbols
 from ...models.forecaster import Pooled
 from ...strategies import StrategyConfig
 from ..forecasting.walk_forward import stages_of
@@ -93,6 +95,8 @@ def _named(experiment: Experiment, market: Market) -> list[Source]:
             others += [Source("main", code), Source("spot", rules.product(code).index)]
         paying = [source.name for source in needs if source.table == "dividend_yields"]
         others += [source for index in paying for source in dividend_sources(index)]
+    if market.has(MEMBERS):
+        others += [MEMBERS, *(Source("spot", symbol) for symbol in member_symbols(market.series))]
     unused = borrowed_sources(market, experiment.config.spot)
     return required + [s for s in others if not (isinstance(s, Borrowed) and s in unused)]
 

@@ -12,6 +12,7 @@ from ..setup.experiment import Experiment
 from .needs import plans_in, required_sources, sources_named
 from .products import late_products, product_notes, product_warnings
 from .signals import signal_notes, signal_warnings
+from .universe import universe_warnings
 
 _BETWEEN_DISTRIBUTIONS = np.timedelta64(500, "D")
 # An adjustment factor books a dividend as a split of less than this.
@@ -62,6 +63,7 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
     config = experiment.config
     yield from market.file_warnings
     yield from signal_warnings(experiment, market)
+    yield from universe_warnings(experiment, market)
     if ended := dict.fromkeys(source.message for source in market.ended_early):
         sources = Message.joined("names.or", ended)
         yield Message.of("inputs.ends_early", day=market.today, sources=sources)

@@ -6,6 +6,8 @@ from pathlib import Path
 from ...data import InputError, Market, Source, Store, synthetic_market
 from ...data.funds.portfolio import with_portfolio
 from ...data.importing.announcements import with_announced_dividends
+from ...data.market.market import MEMBERS
+from ...data.signals.members import read_members, with_universe
 from ..setup.experiment import Experiment
 from .needs import required_sources, sources_named
 from .signals import with_signals
@@ -38,10 +40,12 @@ def open_market(experiment: Experiment, data: Data) -> Market:
 
 
 def with_own_files(experiment: Experiment, market: Market) -> Market:
-    """`market` with the portfolios and announced dividends that the config names."""
+    """`market` with the portfolios, universe and announced dividends that the config names."""
     config = experiment.config
     for name, path in config.portfolios.items():
         market = with_portfolio(market, name, Path(path))
+    if config.universe is not None and not market.has(MEMBERS):
+        market = with_universe(market, read_members(config.universe))
     if config.announced_dividends:
         market = with_announced_dividends(market, config.spot, Path(config.announced_dividends))
     return market

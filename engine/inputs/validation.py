@@ -56,7 +56,8 @@ def known_days(market: Market, source: Source) -> np.ndarray:
         return market.days[:0]
     series = market.series_of(source)
     field = "last" if source.table in _PERCENTAGES else "close"
-    return np.unique(series.dates[np.isfinite(series.rows[field])])
+    known = np.isfinite(series.rows[field])
+    return np.unique(series.dates[known.any(axis=1) if known.ndim > 1 else known])
 
 
 def _refuse_holes(experiment: Experiment, market: Market, start: np.datetime64) -> None:

@@ -48,6 +48,8 @@ class Config(Settings):
     title: str = "Basisline run"
     spot: str
     product: str | None = None
+    universe: str | tuple[str, ...] | None = None
+    """The symbols that models rank: a file of `symbol, from, to`, or a list."""
     horizons: Annotated[tuple[Horizon, ...], DISTINCT] = Field(default=(1,), min_length=1)
     forecast_from: dt.date
     refit: Period = "quarter"
@@ -89,6 +91,10 @@ class Config(Settings):
         if self.end and self.end <= (self.start or self.forecast_from):
             raise ValueError(f"end ({self.end}) must be after {self.start or self.forecast_from}")
         return self
+
+    @property
+    def has_universe(self) -> bool:
+        return self.universe is not None or bool(self.synthetic and self.synthetic.members)
 
     def to_toml(self) -> str:
         """A class is written as its name, and any other Python object as its `repr`."""
@@ -208,6 +214,10 @@ def _anchor(tables: Table, folder: Path, kinds: Table) -> Table:
         match value, key:
             case dict(), _:
                 return {name: anchor(item, (*key, name)) for name, item in value.items()}
+            case list(), ("universe",):
+                return value
+            case str(), ("universe",):
+                return absolute(value)
             case list(), _:
                 return [anchor(item, key) for item in value]
             case str(), ("sweep", first, *rest):

@@ -11,6 +11,9 @@ from pydantic import Field
 from ...data import InputError, Rules, Settings, load_rules, merge, suggest
 from ...data.settings import DISTINCT
 from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Target
+from ...models.ranking.catalogue import NETWORKS, RANKERS
+from ...models.ranking.ranker import SCORES
+from ...models.ranking.transformer import SFRanker
 from ...models.sf.transformer import SFTransformer
 from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
 from ..accounting.terms import AccountConfig
@@ -79,7 +82,9 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     tables = {**config.models, BASELINE: config.models.get(BASELINE, {})}
     if tables[BASELINE].get("kind", BASELINE) != BASELINE:
         raise InputError(f"The name '{BASELINE}' is kept for the yardstick. Choose another.")
-    models = {name: _model(name, table, target, stored) for name, table in tables.items()}
+    models: dict[str, Forecaster] = {}
+    for name, table in tables.items():
+        models |= _models(name, table, target, config.has_universe, stored)
     for name, model in models.items():
         _check_inputs(name, model, config)
     strategies = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
@@ -90,7 +95,7 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     for name, trader in strategies.items():
         _check_forecasts(name, trader.plan, models, stored)
     resolved = {
-        "models": {k: tables[k] | _dump(model) for k, model in models.items()},
+        "models": {k: table | _dump_model(k, models) for k, table in tables.items()},
         "strategies": {k: config.strategies[k] | _dump(t.plan) for k, t in strategies.items()},
         "report": _focus(config),
     }
@@ -132,10 +137,33 @@ def _dump(settings: Forecaster | StrategyConfig) -> Table:
     return {key: [*value] if isinstance(value, tuple) else value for key, value in table.items()}
 
 
-def _model(name: str, table: Table, target: Target, stored: bool) -> Forecaster:
+def _dump_model(name: str, models: dict[str, Forecaster]) -> Table:
+    ranker = models.get(name + SCORES)
+    return _dump(models[name]) | ({"ranking": _dump(ranker)} if ranker else {})
+
+
+def _models(
+    name: str, table: Table, target: Target, has_universe: bool, stored: bool
+) -> dict[str, Forecaster]:
+    """One, or two if it ranks a universe as well as forecasting prices."""
+    kind, section = table.get("kind", name), f"models.{name}.ranking"
+    if not (has_universe and kind in NETWORKS):
+        model = _model(name, table, target, MODELS | (RANKERS if has_universe else {}), stored)
+        return {name: model}
+    settings = dict(table)
+    if not isinstance(ranking := settings.pop("ranking", {}), dict):
+        raise InputError(f"'{section}' must be a table of settings.")
+    shared = {key: table[key] for key in ("device", "inputs") if key in table}
+    ranker = SFRanker.parse(NETWORKS[kind] | shared | ranking | {"target": target}, section, stored)
+    return {name: _model(name, settings, target, MODELS, stored), name + SCORES: ranker}
+
+
+def _model(
+    name: str, table: Table, target: Target, kinds: dict[str, Any], stored: bool
+) -> Forecaster:
     settings = dict(table)
     kind, section = settings.pop("kind", name), f"models.{name}"
-    cls: Any = load_class(kind, Forecaster) if _is_own(kind) else _builtin(kind, MODELS, section)
+    cls: Any = load_class(kind, Forecaster) if _is_own(kind) else _builtin(kind, kinds, section)
     if missing := sorted(cls.__abstractmethods__):
         raise InputError(f"{cls.__name__} must define {' and '.join(missing)}.")
     if "target" in settings and not stored:

@@ -15,7 +15,11 @@ def index_state(history: Market, target: Target) -> list[np.ndarray]:
     trends = [(closes / lagged(closes, n) - 1) / (_DAILY_MOVE * np.sqrt(n)) for n in (1, 5, 20)]
     volatility = np.sqrt(means((_DAILY_MOVE * trends[0]) ** 2, (20,))[20])
     weekday = (history.days.astype(int) + 3) % 7
-    return [*trends, 2 * np.log(volatility / _DAILY_MOVE), *(1.0 * (weekday == n) for n in range(5))]
+    return [
+        *trends,
+        2 * np.log(volatility / _DAILY_MOVE),
+        *(1.0 * (weekday == n) for n in range(5)),
+    ]
 
 
 def parity_state(history: Market, target: Target) -> list[np.ndarray]:

@@ -74,7 +74,9 @@ def train(
         with torch.no_grad():
             for (name, value), gradient in zip(weights.items(), gradients, strict=True):
                 direction = _muon if name in _ORTHOGONALISED else _adam
-                value.mul_(1 - size * decay).sub_(direction(gradient, moments[name], step), alpha=size)
+                value.mul_(1 - size * decay).sub_(
+                    direction(gradient, moments[name], step), alpha=size
+                )
     return {name: value.detach().cpu() for name, value in weights.items()}
 
 

@@ -62,7 +62,9 @@ class Samples:
 
     def inputs(self, rows: np.ndarray) -> np.ndarray:
         """Row by feature: the ranks, the market's state and the last days' tokens."""
-        plain = self.recent(rows, PLAIN_DAYS).reshape(*rows.shape, PLAIN_DAYS * self.tokens.shape[2])
+        plain = self.recent(rows, PLAIN_DAYS).reshape(
+            *rows.shape, PLAIN_DAYS * self.tokens.shape[2]
+        )
         parts = self.ranks.take(rows, axis=0), self.state.take(self.day[rows], axis=0), plain
         return np.concatenate(parts, axis=-1)
 

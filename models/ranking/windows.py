@@ -18,7 +18,9 @@ def lagged(values: np.ndarray, days: int) -> np.ndarray:
     return earlier
 
 
-def rolling(combine: Callable[..., np.ndarray], values: np.ndarray, lengths: Sequence[int]) -> Windows:
+def rolling(
+    combine: Callable[..., np.ndarray], values: np.ndarray, lengths: Sequence[int]
+) -> Windows:
     """`combine` over each length of window, each of which is joined from two shorter ones."""
     known = {1: values}
 

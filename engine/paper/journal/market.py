@@ -11,7 +11,7 @@ import pandas as pd
 from ....data import Calendar, InputError, Market, Source, to_day
 from ....data.exchange.codes import is_index
 from ....data.market.builder import market_of
-from ....data.market.series import Series, blank_rows, fields_of, is_daily
+from ....data.market.series import Panel, Series, blank_rows, fields_of, is_daily
 from ...inputs.needs import sources_named
 from ...setup.experiment import Experiment
 from .database import Journal
@@ -51,7 +51,7 @@ def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
     bars = [
         (*source, json.dumps(one.rows.dtype.descr), one.dates.tobytes(), one.rows.tobytes())
         for source, one in series.items()
-        if source.table != "main"
+        if source.table != "main" and not isinstance(one, Panel)
     ]
     journal.append("bars", pd.DataFrame(bars, columns=["kind", "name", "layout", "dates", "rows"]))
 
