@@ -86,7 +86,7 @@ def band_networks(store: str, ours: bool) -> dict:
                 for n, x in enumerate(inputs)
             ]
             trained = Trainer(build, BandSettings(), stacked=True).train(problems)
-            state = as_state([network for network, _ in trained])
+            state = as_state([network.weights for network in trained])
             errors[:] = run_members(build(), state, [inputs[:, split:, None]]) - labels[split:]
     else:
         from sklearn.neural_network import MLPRegressor

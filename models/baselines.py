@@ -1,15 +1,23 @@
-"""The yardsticks that learn nothing."""
+"""The baselines that learn nothing."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import Field
 
 from ..data import Market, Source
 from .forecaster import Column, Forecaster, State, listed_today
-from .parity import last_closes, parity_path, prices_on
+from .parity import parity_path, prices_on
 
 
-class _Baseline(Forecaster):
+class Baseline(Forecaster):
+    """A simple model that others are judged against, on each of the run's subjects that it can."""
+
+    other_subjects: tuple[str, ...] = Field(default=(), exclude=True)
+    """Those that a user's model forecasts, besides the config's spot and product."""
+
+
+class _Stateless(Baseline):
     @property
     def reads(self) -> Sequence[Source]:
         return (*self.requires, *self.target.contracts)
@@ -22,8 +30,17 @@ class _Baseline(Forecaster):
         return {}
 
 
-class NoChange(_Baseline):
-    """The last close, at every horizon, for the spot and for every contract."""
+class NoChange(_Stateless):
+    """The random walk: the last close, at every horizon, for every subject and contract."""
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return *self.target.subjects, *self.other_subjects
+
+    @property
+    def reads(self) -> Sequence[Source]:
+        others = [source for name in self.other_subjects for source in self.target.prices_of(name)]
+        return *super().reads, *others
 
     @property
     def columns(self) -> Sequence[Column]:
@@ -31,13 +48,12 @@ class NoChange(_Baseline):
 
     def predict(self, state: State, history: Market) -> np.ndarray:
         product = self.target.product
-        closes = np.append(
-            last_closes(history, self.target), listed_today(history, product)[1] if product else []
-        )
+        closes = [history.bars(subject)["last"][-1] for subject in self.subjects]
+        closes = np.append(closes, listed_today(history, product)[1] if product else [])
         return closes[:, None].repeat(len(self.horizons), axis=1)
 
 
-class Parity(_Baseline):
+class Parity(_Stateless):
     """The last close, moved as the cost of carry implies."""
 
     @property

@@ -1,12 +1,14 @@
-"""The yardsticks that learn a little: drift, ridge regression and GARCH. They forecast the spot."""
+"""The baselines that learn a little: drift, ridge regression and GARCH. They forecast no future."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..data import Market, Source, trailing_volatility
-from .forecaster import Forecaster, ShortHistoryError, State
+from .baselines import Baseline
+from .forecaster import ShortHistoryError, State
 from .outside.features import past_moves
 from .validation import later_moves, purged_split
 
@@ -16,10 +18,13 @@ _PENALTIES = (1e2, 1e3, 1e4, 1e5, 1e6)
 _GARCH_DAYS = 500
 
 
-class _OnSpot(Forecaster):
+class _Univariate(Baseline):
+    """Fitted to each symbol's closes by themselves."""
+
     @property
     def subjects(self) -> tuple[str, ...]:
-        return (self.target.spot,)
+        products = dict(self.target.known)
+        return self.target.spot, *(name for name in self.other_subjects if name not in products)
 
     @property
     def requires(self) -> Sequence[Source]:
@@ -27,43 +32,59 @@ class _OnSpot(Forecaster):
 
     @property
     def reads(self) -> Sequence[Source]:
-        return self.requires
+        return [Source("spot", symbol) for symbol in self.subjects]
 
-    def _closes(self, history: Market) -> np.ndarray:
-        return history.spot(self.target.spot)["last"]
+    def fit(self, history: Market, seed: int) -> State:
+        """Only the config's spot must have enough history. Other symbols join at a later refit."""
+        state = {}
+        for symbol in self.subjects:
+            try:
+                state[symbol] = self._fit(history.spot(symbol)["last"])
+            except ShortHistoryError:
+                if symbol == self.target.spot:
+                    raise
+        return state
 
-    def _moves(self, history: Market, needed: int = 0) -> np.ndarray:
-        moves = np.diff(np.log(self._closes(history)))
-        if (found := int(np.isfinite(moves).sum())) < needed:
-            raise ShortHistoryError(found, needed)
-        return moves[np.isfinite(moves)]
+    def predict(self, state: State, history: Market) -> np.ndarray:
+        # The prices, and then any details, by symbol and horizon.
+        rows = np.full((2 if self.details else 1, len(self.subjects), len(self.horizons)), np.nan)
+        for at, symbol in enumerate(self.subjects):
+            if symbol in state:
+                rows[:, at] = self._forecast(state[symbol], history.spot(symbol)["last"])
+        return rows.ravel()
+
+    @abstractmethod
+    def _fit(self, closes: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _forecast(self, parameters: np.ndarray, closes: np.ndarray) -> np.ndarray: ...
 
 
-class Drift(_OnSpot):
+class Drift(_Univariate):
     """The last close, growing at the window's mean log return."""
 
     @property
     def lookback(self) -> int:
         return 1
 
-    def fit(self, history: Market, seed: int) -> State:
-        return {"drift": np.array(self._moves(history, _MIN_SAMPLES).mean())}
+    def _fit(self, closes: np.ndarray) -> np.ndarray:
+        return np.array(_log_returns(closes, _MIN_SAMPLES).mean())
 
-    def predict(self, state: State, history: Market) -> np.ndarray:
-        return self._closes(history)[-1] * np.exp(state["drift"] * np.array(self.horizons))
+    def _forecast(self, parameters: np.ndarray, closes: np.ndarray) -> np.ndarray:
+        return closes[-1] * np.exp(parameters * np.array(self.horizons))
 
 
-class Ridge(_OnSpot):
+class Ridge(_Univariate):
     """Each horizon's return, from those of the last day, week, month and quarter."""
 
     @property
     def lookback(self) -> int:
         return int(_LAGS.max()) + 1
 
-    def fit(self, history: Market, seed: int) -> State:
+    def _fit(self, closes: np.ndarray) -> np.ndarray:
         from sklearn.linear_model import RidgeCV
 
-        closes, steps = self._closes(history), max(self.horizons)
+        steps = max(self.horizons)
         origins = np.arange(self.lookback - 1, len(closes) - steps)
         inputs, volatility = _past_returns(closes, origins)
         labels = later_moves(closes, origins, steps).cumsum(axis=1) / volatility
@@ -73,22 +94,15 @@ class Ridge(_OnSpot):
         split = [tuple(map(np.flatnonzero, purged_split(origins[known], steps)))]
         search: Any = RidgeCV(_PENALTIES, fit_intercept=False, cv=split)  # pyright: ignore[reportArgumentType]
         slopes = [search.fit(inputs[known], labels[known, h - 1]).coef_ for h in self.horizons]
-        return {"slopes": np.array(slopes).T}
+        return np.array(slopes).T
 
-    def predict(self, state: State, history: Market) -> np.ndarray:
-        closes = self._closes(history)
+    def _forecast(self, parameters: np.ndarray, closes: np.ndarray) -> np.ndarray:
         inputs, volatility = _past_returns(closes, np.array([len(closes) - 1]))
-        return closes[-1] * np.exp(inputs @ state["slopes"] * volatility)
+        return closes[-1] * np.exp(inputs @ parameters * volatility)
 
 
-def _past_returns(closes: np.ndarray, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In deviations; and the daily volatility, as a column."""
-    volatility = trailing_volatility(closes)[origins]
-    return past_moves(closes, origins, volatility, _LAGS), volatility[:, None]
-
-
-class Garch(_OnSpot):
-    """No change, with the normal intervals of a GARCH(1,1): the yardstick for intervals."""
+class Garch(_Univariate):
+    """A random walk with the normal intervals of a GARCH(1,1): the baseline for intervals."""
 
     @property
     def lookback(self) -> int:
@@ -96,22 +110,36 @@ class Garch(_OnSpot):
 
     @property
     def details(self) -> tuple[str, ...]:
-        return tuple(f"deviation_{horizon}" for horizon in self.horizons)
+        suffixes = "", *(f"/{symbol}" for symbol in self.subjects[1:])
+        return tuple(f"deviation_{h}{suffix}" for suffix in suffixes for h in self.horizons)
 
-    def fit(self, history: Market, seed: int) -> State:
-        fitted = _garch(self._moves(history, _MIN_SAMPLES)).fit(disp="off", show_warning=False)
-        return {"parameters": fitted.params.to_numpy()}
+    def _fit(self, closes: np.ndarray) -> np.ndarray:
+        fitted = _garch(_log_returns(closes, _MIN_SAMPLES)).fit(disp="off", show_warning=False)
+        return fitted.params.to_numpy()
 
-    def predict(self, state: State, history: Market) -> np.ndarray:
+    def _forecast(self, parameters: np.ndarray, closes: np.ndarray) -> np.ndarray:
         horizons = np.array(self.horizons)
-        model = _garch(self._moves(history)).fix(state["parameters"])
+        model = _garch(_log_returns(closes)).fix(parameters)
         variances = model.forecast(horizon=max(self.horizons)).variance.to_numpy()[-1].cumsum()
-        last = np.full(len(horizons), self._closes(history)[-1])
-        return np.append(last, np.sqrt(variances[horizons - 1]) / 100)
+        last = np.full(len(horizons), closes[-1])
+        return np.array([last, np.sqrt(variances[horizons - 1]) / 100])
 
 
-def _garch(moves: np.ndarray) -> Any:
+def _log_returns(closes: np.ndarray, needed: int = 0) -> np.ndarray:
+    returns = np.diff(np.log(closes))
+    if (found := int(np.isfinite(returns).sum())) < needed:
+        raise ShortHistoryError(found, needed)
+    return returns[np.isfinite(returns)]
+
+
+def _past_returns(closes: np.ndarray, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In standard deviations; and the daily volatility, as a column."""
+    volatility = trailing_volatility(closes)[origins]
+    return past_moves(closes, origins, volatility, _LAGS), volatility[:, None]
+
+
+def _garch(returns: np.ndarray) -> Any:
     """In percent, which its optimiser needs."""
     from arch import arch_model
 
-    return arch_model(100 * moves, mean="zero", rescale=False)
+    return arch_model(100 * returns, mean="zero", rescale=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import backtrader as bt
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from ..data import InputError, Message, Rules, Source
@@ -19,7 +20,8 @@ _JUST_ABOVE = 1 + 1e-7
 class BuySignal(StrategyConfig):
     """Bids in the opening auction at the forecast less `errors` mean absolute errors.
 
-    An index cannot be bought, so the bid is carried over to `instrument` in proportion.
+    An index cannot be bought, so the bid is carried over to `instrument` in proportion. A series
+    of closes alone has no auction, so its orders are limits on the next close.
     """
 
     instrument: str
@@ -53,10 +55,13 @@ class BuySignal(StrategyConfig):
 class BuySignalStrategy(DeskStrategy):
     settings: BuySignal
     _sell_from = 0
+    _has_opens = False
 
     def notify_order(self, order: Any) -> None:
         reason = order.info.get("reason")
-        is_kept = reason == _EXIT and order.info.get("auction") and order.status == order.Expired
+        is_kept = (
+            reason == _EXIT and order.exectype == order.Limit and order.status == order.Expired
+        )
         if is_kept or (reason == _ENTRY and order.executed.size):
             self._sell_from = len(self.datas[0]) + self.settings.hold_days
 
@@ -68,7 +73,8 @@ class BuySignalStrategy(DeskStrategy):
         value, limit = settings.share * self.desk.getvalue(), self._bid()
         size = self.units(feed, value, limit) if limit > 0 else 0
         kept = min(held, size) if held > 0 and settings.hold_days else 0
-        auction: dict[str, Any] = {"exectype": bt.Order.Limit, "auction": True}
+        self._has_opens = self._has_opens or self._has_seen_an_open()
+        auction: dict[str, Any] = {"exectype": bt.Order.Limit, "auction": self._has_opens}
         if held != kept:
             self.trade(feed, kept - held, _EXIT)
         if kept:
@@ -81,6 +87,9 @@ class BuySignalStrategy(DeskStrategy):
             entry = self.trade(feed, added, _ENTRY, price=limit, **auction)
             if settings.hold_days == 0:
                 self.sell(feed, size=added, exectype=bt.Order.Close, parent=entry, reason=_EXIT)
+
+    def _has_seen_an_open(self) -> bool:
+        return bool(np.isfinite(self.desk.history.bars(self.settings.instrument)["open"]).any())
 
     def _bid(self) -> float:
         """On the feed's scale. NaN without a forecast and its past errors."""

@@ -60,6 +60,7 @@ def expected_dividends(history: Market, index: str, through: np.ndarray) -> np.n
     Chinese companies pay mostly from May to August, so this is the mean of the same calendar span
     in up to three earlier years, read from the total-return index. An index without one takes
     the CSI 300's season, scaled by their yields; failing that, its own yield, spread evenly.
+    With no yield either, it is 0.
     Dividends already announced are a floor, since others may be announced yet.
     """
     usual, source = _usual(history, index, through), Source("announced", index)
@@ -74,6 +75,8 @@ def _usual(history: Market, index: str, through: np.ndarray) -> np.ndarray:
     own = _seasonal(history, index, through)
     if own is not None:
         return own
+    if not history.has(Source("dividend_yields", index)):
+        return np.zeros(len(through))
     payout = history.dividend_yield(index)[-1]
     borrowed = _seasonal(history, _BORROWED_FROM, through)
     if borrowed is not None and history.has(Source("dividend_yields", _BORROWED_FROM)):

@@ -14,6 +14,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from ...data.settings import sensible
 from ..forecaster import State
+from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Schedule, Steps
 from ..scaling import OWN_SCALE, fit_scaler, scaled
@@ -146,8 +147,10 @@ class BandRegression(BandSettings):
             judge, seeds = partial(EarlyStopping, *judged, self.patience), range(own, own + 1)
             problems.append(Problem((rows,), labels, weights, training, held_out, judge, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
-        networks, referees = zip(*Trainer(build, self, stacked=True).train(problems), strict=True)
-        return {**as_state(networks), "trust": np.array([own.trust.item() for own in referees])}
+        trained = Trainer(build, self, stacked=True).train(problems)
+        networks, judges, curves = zip(*trained, strict=True)
+        trust = np.array([judge.trust.item() for judge in judges])
+        return {**as_state(networks), **loss_state(curves), "trust": trust}
 
     def _estimators(self, samples: list["_Samples"]) -> State:
         """Nothing is chosen on the validation days, so all of them measure the trust."""

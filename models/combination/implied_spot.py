@@ -37,7 +37,8 @@ class ImpliedSpot:
         # count that begins later, or its being there would tell of the future.
         source = Source("dividend_yields", self.spot)
         pays = history.has(source) and np.isfinite(history.dividend_yield(self.spot)).any()
-        rate, payout = history.rate()[-1], history.dividend_yield(self.spot)[-1] if pays else 0.0
+        payout = history.dividend_yield(self.spot)[-1] if pays else 0.0
+        rate = history.rate()[-1] if history.has(Source("rates")) else 0.0
         ratios = np.append(self._from_calls(history, rate, payout), np.nan)
         if self.product and "futures" in self.sources:
             main = history.main(self.product)[-1]

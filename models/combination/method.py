@@ -25,6 +25,7 @@ from ..forecaster import (
     inputs_of,
     remarks_on,
 )
+from ..sources import IfAvailable
 from .band_regression import BandRegression, BandSettings
 from .bands import BANDS, Banding
 from .error_adjustment import BANDED, EFFECTS, ErrorAdjustment, ErrorBands
@@ -86,7 +87,7 @@ class Combination(Forecaster, BandSettings):
     @property
     def requires(self) -> Sequence[Source]:
         prices = self.target.prices if "futures" in self.sources else self.target.prices[:1]
-        return *prices, Source("rates")
+        return *prices, IfAvailable("rates")
 
     @property
     def lookback(self) -> int:
@@ -156,6 +157,7 @@ class Combination(Forecaster, BandSettings):
         left_out = {
             Message.of("models.source_left_out", source=source): details[f"weight_{source}"] == 0
             for source in self.sources
+            if (details["weight_spot"] < 1).any()
         }
         others = {
             Message.of("models.spot_only"): details["weight_spot"] == 1,

@@ -39,6 +39,12 @@ class Problem(Generic[AnyJudge]):
     def arrays(self) -> tuple[np.ndarray, ...]:
         return *self.inputs, self.labels, self.weights
 
+    def validation_loss(self, outputs: np.ndarray) -> float:
+        """The MSE of these outputs for the validation rows, over that of an output of zero."""
+        labels, weights = self.labels[self.validation], self.weights[self.validation]
+        baseline = np.sum(weights * labels**2)
+        return float(np.sum(weights * (outputs - labels) ** 2) / baseline) if baseline else 1.0
+
 
 Member = tuple[Problem[AnyJudge], int]
 """One network: its problem, and its seed."""

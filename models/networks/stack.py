@@ -83,6 +83,7 @@ class Stack:
         self._moments = [torch.zeros_like(self._weights) for _ in range(2)]
         self._steps = self._weights.new_zeros(())
         self._leaves = self._bound(self._weights)
+        self._squares = self._weights.new_zeros(2, len(seeds))
 
     def named(self, rows: Tensor) -> Weights:
         parts = rows.split([shape.numel() for shape in self._shapes.values()], dim=-1)
@@ -95,11 +96,19 @@ class Stack:
         """A step of Adam on a batch. torch's own class for that would take a second to import."""
         slopes = torch.zeros_like(self._weights)
         for *inputs, labels, shares in passes:
-            slopes += self._slopes((shares * (self._call(inputs) - labels) ** 2).sum())
+            squares = shares * (self._call(inputs) - labels) ** 2
+            slopes += self._slopes(squares.sum())
+            self._squares += torch.stack([squares.detach(), shares * labels**2]).flatten(2).sum(2)
         self._weights.mul_(1 - rate * decay)
         first, second = self._moments
         adam([self._weights], [slopes], [first], [second], [], [self._steps], lr=rate, **_ADAM)
         self.averaged.lerp_(self._weights, newest_share)
+
+    def training_losses(self) -> list[float]:
+        """Each member's MSE on the batches since the last call, over that of an output of zero."""
+        errors, labels = self._squares
+        self._squares = torch.zeros_like(self._squares)
+        return (errors / labels).nan_to_num(1).tolist()
 
     def outputs(self, passes: Iterable[list[Tensor]]) -> np.ndarray:
         """Member by row, from the averaged weights."""
@@ -112,7 +121,7 @@ class Stack:
         """Drops the other members."""
         self._weights = self._weights[places]
         self._leaves = self._bound(self._weights)
-        self.averaged = self.averaged[places]
+        self.averaged, self._squares = self.averaged[places], self._squares[:, places]
         self._moments = [moment[places] for moment in self._moments]
 
     def _bound(self, weights: Tensor) -> Weights:

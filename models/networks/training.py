@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Generic, NamedTuple
 
 import torch
 
 from ...data import InputError
+from .losses import Curve
 from .members import Build, Weights, can_stack, one_thread, seeded
 from .memory import Footprint, room_on
 from .problem import AnyJudge, Member, Problem
@@ -14,6 +16,14 @@ from .schedule import Device, Schedule
 from .stack import Rows, Stack
 
 _DRAWN_STEPS = 100
+
+
+class Trained(NamedTuple, Generic[AnyJudge]):
+    """One network: the weights that its judge prefers, that judge, and its learning curve."""
+
+    weights: Weights
+    judge: AnyJudge
+    curve: Curve
 
 
 @dataclass(frozen=True)
@@ -31,8 +41,8 @@ class Trainer:
     """The weights that are judged and kept are a moving average over about this many steps."""
     decay: float = 0
 
-    def train(self, problems: Iterable[Problem[AnyJudge]]) -> Iterator[tuple[Weights, AnyJudge]]:
-        """For each seed of each problem, the weights that its judge prefers, and that judge.
+    def train(self, problems: Iterable[Problem[AnyJudge]]) -> Iterator[Trained[AnyJudge]]:
+        """A network for each seed of each problem.
 
         A problem is taken up only as there is room for it. If a GPU runs out of memory all the
         same, the stack begins again in half the room.
@@ -73,24 +83,25 @@ class Trainer:
             'uses it, make the network smaller, or set device = "cpu".'
         )
 
-    def _train(
-        self, members: Sequence[Member[AnyJudge]], limit: int
-    ) -> list[tuple[Weights, AnyJudge]]:
+    def _train(self, members: Sequence[Member[AnyJudge]], limit: int) -> list[Trained[AnyJudge]]:
         schedule, judges = self.schedule, [problem.judge() for problem, _ in members]
         rows = Rows(members, self.batch_size, limit, self.device)
         stack = Stack(self.build, [seed for _, seed in members], self.device)
         best, going, step = stack.averaged.clone(), list(range(len(members))), 0
+        curves: list[Curve] = [[] for _ in members]
         while True:
-            outputs = stack.outputs(rows.held_out(going))
-            better = [
-                place
-                for place, member in enumerate(going)
-                if judges[member].prefers(outputs[place, : members[member][0].validation.sum()])
-            ]
+            outputs, losses = stack.outputs(rows.held_out(going)), stack.training_losses()
+            better = []
+            for place, member in enumerate(going):
+                problem = members[member][0]
+                predicted = outputs[place, : problem.validation.sum()]
+                curves[member].append((step, losses[place], problem.validation_loss(predicted)))
+                if judges[member].prefers(predicted):
+                    better.append(place)
             best[[going[place] for place in better]] = stack.averaged[better]
             kept = [place for place, member in enumerate(going) if not judges[member].has_stopped]
             if not kept or step == schedule.steps:
-                return list(zip(map(stack.named, best.cpu()), judges, strict=True))
+                return list(map(Trained, map(stack.named, best.cpu()), judges, curves))
             if len(kept) < len(going):
                 stack.keep(kept)
                 going = [going[place] for place in kept]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
+from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
 from ..scaling import OWN_SCALE, fit_scaler, scaled
@@ -20,7 +21,8 @@ from .shape import Shape
 from .spans import Spans
 
 _FEWEST_DAYS = 150
-_PRICE_ALONE = ("future_move", "future_60")
+_FUTURES_PRICE, _SPOT_PRICE = ("future_move", "future_60"), ("move", "index_60")
+_FUTURES_CARRY = ("future_60", "parity_gap")
 _AVERAGED_STEPS, _DECAY = 20, 6
 _BLOCK_STEPS = 56
 _LOSS_SHARES = ((BASIS, 1), (MOVE, 0.3), (SIZE, 0.3))
@@ -35,6 +37,7 @@ class Learning:
     seeds: int
     linear_start: bool
     price_only: bool
+    has_futures: bool
     stacked: bool
     device: Device
 
@@ -66,11 +69,11 @@ class Learning:
             _DECAY,
         ).train(problems())
         for place in range(len(seeds)):
-            networks, referees = zip(*islice(trained, self.seeds), strict=True)
-            (state, sizes), trust = starts[place], np.array([own.trust for own in referees])
+            networks, judges, curves = zip(*islice(trained, self.seeds), strict=True)
+            (state, sizes), trust = starts[place], np.array([judge.trust for judge in judges])
             if trust.any():
                 state = {**state, **as_state(networks), "trust": trust, "sizes": sizes}
-            states.append(state)
+            states.append({**state, **loss_state(curves)})
         return states
 
     def learnt(
@@ -108,7 +111,8 @@ class Learning:
         months, scale = columns_of(*BY_MONTH).reshape(-1, LISTED_MONTHS), state["scale"]
         scale[months] = scale[months[:, 1:2]]
         if self.price_only:
-            scale[np.setdiff1d(np.arange(READING_COUNT), columns_of(*_PRICE_ALONE))] = 0
+            price = _FUTURES_PRICE if self.has_futures else _SPOT_PRICE
+            scale[np.setdiff1d(np.arange(READING_COUNT), columns_of(*price))] = 0
         slopes, fitted = self._regressed(state, samples, labels, weights)
         # A size is the deviation of a move, whatever the regression's loss made of it.
         squares = np.minimum((1 + labels[..., SIZE]) / size_factor(fitted[..., SIZE]), 4) ** 2
@@ -121,7 +125,8 @@ class Learning:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The linear start's slopes, and its outputs for every sample."""
         terms = scaled(state, samples.inputs), samples.closures
-        slopes = fit_slopes(*terms, labels, weights, self.spans) * self.linear_start
+        for_move = *(_FUTURES_CARRY if self.has_futures else _SPOT_PRICE), "rate", "payout"
+        slopes = fit_slopes(*terms, labels, weights, self.spans, for_move) * self.linear_start
         return slopes, fitted_by(slopes, *terms)
 
     def _pose(

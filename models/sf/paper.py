@@ -90,7 +90,7 @@ def level_forecasts(
 
     trainer = Trainer(partial(build, replace(shape, future_steps=steps)), schedule, _BATCH_SIZE)
     problem = Problem(inputs(origins, steps), labels, weights, *split, judge, range(seed, seed + 1))
-    state = as_state([network for network, _ in trainer.train([problem])])
+    state = as_state([network.weights for network in trainer.train([problem])])
 
     tested = [values[None] for values in inputs(scored_origins(market), STEPS)]
     levels = run_members(skeleton(build, shape), state, tested)[0, :, :, 0]

@@ -34,8 +34,9 @@ class Prices:
 
     @property
     def reads(self) -> Sequence[Source]:
-        dividends = [source for target in self.targets for source in dividend_sources(target.spot)]
-        return *dividends, Source("output", "forecast")
+        indices = [target.spot for target in self.targets if target.product]
+        dividends = [source for index in indices for source in dividend_sources(index)]
+        return *dividends, self.targets[0].prices[0], Source("output", "forecast")
 
     @property
     def lookback(self) -> int:
@@ -83,11 +84,12 @@ class Prices:
         sizes = [_size_name(self.targets[p], h, v) for p, v in self.views for h in horizons]
         effects = [
             f"{EFFECT}/{quantity}/{horizons[place]}/{group}"
-            for quantity in QUANTITIES
+            for quantity in QUANTITIES[self._quantities]
             for group in self.groups
             for place in self._explained
         ]
-        return *sizes, *effects, *(f"network_trust/{q}" for q in QUANTITIES), "blend_trust"
+        trusts = [f"network_trust/{quantity}" for quantity in QUANTITIES[self._quantities]]
+        return *sizes, *effects, *trusts, "blend_trust"
 
     def compute(self, history: Market) -> np.ndarray:
         rows, spans = records_of(history.output("forecast"), self.layout), self._spans
@@ -99,20 +101,27 @@ class Prices:
             moves = rows["views"]["moves"][:, own].transpose(1, 0, 2)
             trust = blend_weights(closes, moves, spans.ends) if self.blend else moves[:, -1] ** 0
             index = closes[-1] * np.exp(_at_horizons(trust * moves[:, -1], spans.shares))[:, None]
-            basis = _basis(history, target.spot, views[own], days, spans.shares)
-            prices.append(np.hstack([index, index * np.exp(basis)]).ravel())
+            if target.product:
+                basis = _basis(history, target.spot, views[own], days, spans.shares)
+                index = np.hstack([index, index * np.exp(basis)])
+            prices.append(index.ravel())
             trusts.append(trust[0])
         growth = np.exp(_at_horizons(views["moves"][0], spans.shares))
         shares = spans.variance_shares(history.calendar, history.today)
         sizes = np.sqrt(_at_horizons(views["variances"], shares))
         effects = self._effects(rows[-1], (days - history.today).astype(float), trusts[0], shares)
         unblended = _closes(history, self.targets[0])[-1] * growth
-        parts = *prices, unblended, sizes.ravel(), effects.ravel(), rows["trust"][-1], trusts[0][:1]
-        return np.concatenate(parts)
+        details = sizes, effects[self._quantities], rows["trust"][-1][self._quantities]
+        return np.concatenate([*prices, unblended, *map(np.ravel, details), trusts[0][:1]])
 
     @cached_property
     def _spans(self) -> Spans:
         return Spans(self.targets[0].horizons)
+
+    @property
+    def _quantities(self) -> slice:
+        """Of `QUANTITIES`. A series with no future has no basis."""
+        return slice(0 if self.targets[0].product else 1, None)
 
     @property
     def _explained(self) -> list[int]:

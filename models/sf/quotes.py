@@ -23,7 +23,8 @@ QUOTE = layout(
 
 
 def sources_of(target: Target) -> tuple[Source, ...]:
-    return *target.prices, *target.contracts, *target.carry, *dividend_sources(target.spot)
+    dividends = dividend_sources(target.spot) if target.product else ()
+    return *target.prices, *target.contracts, *target.carry, *dividends
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Quotes:
         for quote, target in zip(quotes, (*self.forecast, *self.pooled), strict=True):
             if history.has(target.prices[0]) and len(history.days) > 1:
                 _of_index(quote, history, target)
-                # A total-return index brings a yield with it, so without one dividends are unknown.
-                if history.has(target.contracts[0]) and history.has(target.carry[1]):
+                # Without a yield, dividends are unknown and stay in the remainder. That is good
+                # enough for the config's product, but no sample for the pooled fit.
+                is_usable = target == self.forecast[0] or history.has(target.carry[1])
+                if target.product and history.has(target.contracts[0]) and is_usable:
                     _of_futures(quote, history, target)
         return numbers_of(quotes)
 

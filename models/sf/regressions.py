@@ -1,5 +1,7 @@
 """The linear start: a regression for the basis, one for the index's move, and one for its size."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..forecaster import LISTED_MONTHS
@@ -16,7 +18,6 @@ _FOR_BASIS = (
     *("monday", "thursday", "friday", "holiday", "to_expiry"),
 )
 _FOR_MONTHS = ("remainder", "off_curve", "own_change", "own_settle")
-_FOR_MOVE = ("future_60", "parity_gap", "rate", "payout")
 _FOR_SIZE = (
     *("variance_1", "variance_3", "variance_10", "variance_120", "variance_500", "volatility"),
     *("move", "fall", "move_8", "trend_size", "pool_variance_1"),
@@ -41,17 +42,22 @@ def fitted_by(slopes: np.ndarray, inputs: np.ndarray, closures: np.ndarray) -> n
 
 
 def fit_slopes(
-    inputs: np.ndarray, closures: np.ndarray, labels: np.ndarray, weights: np.ndarray, spans: Spans
+    inputs: np.ndarray,
+    closures: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    spans: Spans,
+    move_features: Sequence[str],
 ) -> np.ndarray:
     """Product by span by term by output.
 
     All products share the ridge regressions of the basis and the size. Each index has its own
-    slopes for the move, which are 0 unless they are beyond doubt.
+    slopes of the move on `move_features`, which are 0 unless they are significant.
     """
     products, count = inputs.shape[1], inputs.shape[2] + 3
     own = np.arange(READING_COUNT, count - 3)
     for_basis, for_size, for_move = (
-        np.r_[columns_of(*names), own] for names in (_FOR_BASIS, _FOR_SIZE, _FOR_MOVE)
+        np.r_[columns_of(*names), own] for names in (_FOR_BASIS, _FOR_SIZE, move_features)
     )
     monthly = columns_of(*_FOR_MONTHS).reshape(-1, LISTED_MONTHS).T
     by_month = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), monthly])

@@ -13,6 +13,7 @@ from ...data import Market, Message, Source, suggest
 from ...data.settings import DISTINCT
 from ..forecaster import OWN_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
+from ..sources import if_available
 from .features import GROUPS, Features
 from .learning import Learning
 from .outlook import outlooks
@@ -73,16 +74,14 @@ class SFTransformer(Forecaster, Schedule):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        if not self.target.product:
-            raise ValueError('this model needs a future: set product, such as product = "IF"')
-        known = [self.target.product, *dict(self.target.known)]
+        known = [*dict(self.target.known), *filter(None, [self.target.product])]
         for code in self.products:
             if code not in known:
                 raise ValueError(
                     f"products has '{code}', which has no rules. {suggest(code, known)}"
                 )
         if len({target.spot for target in self._forecast}) < len(self._forecast):
-            raise ValueError("two of products are futures on one index. Give each its own model")
+            raise ValueError("products would forecast one index twice. Give each its own model")
         if self.width % self.heads or self.width % 2:
             raise ValueError("width must be even, and a multiple of heads")
         if self.known_steps > self.past_steps:
@@ -102,7 +101,7 @@ class SFTransformer(Forecaster, Schedule):
 
     @property
     def requires(self) -> Sequence[Source]:
-        return (*self.target.prices, *self.target.carry)
+        return (*self.target.prices, *if_available(self.target.carry))
 
     @property
     def reads(self) -> Sequence[Source]:
@@ -158,8 +157,7 @@ class SFTransformer(Forecaster, Schedule):
 
     @cached_property
     def _forecast(self) -> tuple[Target, ...]:
-        codes = dict.fromkeys([self.target.product or "", *self.products])
-        return tuple(map(self.target.of, codes))
+        return tuple(dict.fromkeys([self.target, *map(self.target.of, self.products)]))
 
     @cached_property
     def _prices(self) -> Prices:
@@ -178,6 +176,7 @@ class SFTransformer(Forecaster, Schedule):
             self.seeds,
             self.linear_start,
             self.price_only,
+            bool(self.target.product),
             self.stack > 1 or self.device == "cuda",
             self.device,
         )

@@ -61,7 +61,8 @@ def peak_of(work):
 
 
 def assert_alike(found, expected):
-    for (_, judge), (_, other) in zip(found, expected, strict=True):
+    for (_, judge, curve), (_, other, alone) in zip(found, expected, strict=True):
+        np.testing.assert_allclose(curve, alone, atol=1e-3)
         assert judge.left == other.left and np.abs(other.outputs).max() > 1e-4
         assert np.abs(judge.outputs - other.outputs).max() < 0.01 * np.abs(other.outputs).max()
 
@@ -105,7 +106,9 @@ def test_members_that_stop_are_dropped_and_the_rest_learn_as_they_would_alone(mo
     together = trained(shape, problems, steps=8)
     assert sizes == [3, 3, 2, 2, 1, 1]
     assert_alike(together, alone)
-    heads = [as_state([w for w, _ in own])["network.head.1.weight"] for own in (together, alone)]
+    heads = [
+        as_state([one.weights for one in own])["network.head.1.weight"] for own in (together, alone)
+    ]
     np.testing.assert_allclose(*heads, atol=1e-5)
 
 
