@@ -50,7 +50,7 @@ def theirs(members: pd.DataFrame, scores: pd.DataFrame) -> dict[int, pd.DataFram
 
 
 def main(folder: Path, model: str) -> None:
-    members = pd.read_parquet(folder / "members.parquet")
+    members = pd.read_parquet(folder / "members.parquet").astype({"price": float})
     scores = pd.read_parquet(folder / "scores.parquet", filters=[("model", "==", model)])
     results, seconds, rows = [], [], []
     for side in (ours, theirs):

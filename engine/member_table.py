@@ -13,7 +13,8 @@ _TYPES = {
     "date": "datetime64[ms]",
     "symbol": "str",
     **dict.fromkeys(("member", "traded"), "bool"),
-    **dict.fromkeys(("price", "index_return"), "float64"),
+    "price": "float32",
+    "index_return": "float64",
     **dict.fromkeys(EXPOSURES, "float32"),
 }
 
@@ -61,7 +62,7 @@ def member_table(
         "symbol": pd.array(symbols, "str").take(columns),
         "member": panel["member"][kept],
         "traded": np.isfinite(panel["close"][kept]),
-        "price": pd.DataFrame(panel["last"]).ffill().to_numpy()[kept],
+        "price": panel["last"][kept],
         "index_return": index_return[rows],
         **{name: values[kept] for name, values in found.items()},
     }
@@ -87,7 +88,7 @@ def exposures(panel: np.ndarray, index_return: np.ndarray, year: int) -> dict[st
         sessions. `volatility` is over 60, annualised. `momentum` is the return from 250 sessions
         ago to 21 ago. `liquidity` is the mean value traded a day, over 60 sessions.
     """
-    close, last = pd.DataFrame(panel["close"]), pd.DataFrame(panel["last"]).ffill()
+    close, last = (pd.DataFrame(panel[name], dtype=float) for name in ("close", "last"))
     # The return across a suspension is not one day's.
     returns = close / close.shift() - 1
     index = (returns * 0).add(index_return, axis="index")

@@ -102,6 +102,13 @@ def by_horizon(
     return Chart(chart.traces, merge(chart.layout, {"xaxis": axis, "shapes": [rule]}))
 
 
+def bars(table: pd.DataFrame, style: str, palette: Mapping[str, str]) -> Chart:
+    """A group of bars for each row, with a bar for each strategy or model."""
+    chart = lines(table, style, palette, type="bar")
+    traces = [trace | {"marker": {"color": trace["line"]["color"]}} for trace in chart.traces]
+    return Chart(traces, merge(chart.layout, {"xaxis": {"type": "category"}}))
+
+
 def points(table: pd.DataFrame, palette: Mapping[str, str]) -> Chart:
     """A point for each row, from its two columns of shares: across, and then up."""
     traces = [

@@ -111,7 +111,7 @@ def _means(days: pd.DataFrame, columns: Iterable[Any], horizon: int = 1) -> dict
 def _ic(days: pd.DataFrame, horizon: int = 1) -> dict[str, Any]:
     """`icir` is the daily IC's mean over its standard deviation, not annualised."""
     ratios = {f"{k}ir": days[k].mean() / (days[k].std() or np.nan) for k in _ICS}
-    return {"days": days["ic"].count(), **_means(days, _ICS, horizon), **ratios}
+    return {"scored_days": days["ic"].count(), **_means(days, _ICS, horizon), **ratios}
 
 
 def _family_p(daily: Frames) -> dict[str, float]:
@@ -127,7 +127,7 @@ def _ic_years(daily: Frames) -> Iterator[dict[str, Any]]:
 
 def _quintiles(days: pd.DataFrame, horizon: int, year: int) -> dict[str, Any]:
     """The break-even cost is on the value traded: each replacement is a sale and a purchase."""
-    returns = days[QUINTILE_COLUMNS].assign(spread=days["q5"] - days["q1"]) * year / horizon
+    returns = days[QUINTILE_COLUMNS].assign(long_short=days["q5"] - days["q1"]) * year / horizon
     top = days[["q5", "turnover"]].dropna().to_numpy()
     break_even = ratio_estimate(top[:, 0] * _BP, 2 * top[:, 1], horizon)
     return {
@@ -141,7 +141,7 @@ def _comparisons(daily: Frames, models: list[str]) -> Iterator[dict[str, Any]]:
     variants = [(one, name) for one in models for name in daily if name.startswith(f"{one}/")]
     for model, against in (*combinations(models, 2), *variants):
         gaps = (daily[model] - daily[against]).dropna().add_suffix("_gap")
-        yield {"model": model, "against": against, "days": len(gaps), **_means(gaps, gaps)}
+        yield {"model": model, "against": against, "scored_days": len(gaps), **_means(gaps, gaps)}
 
 
 def _attribution(split: Frames, year: int) -> Iterator[dict[str, Any]]:
