@@ -1,5 +1,6 @@
 """The commands that judge finished runs, files of returns and grids of settings."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -43,6 +44,17 @@ def _new_names(pairs: list[str]) -> dict[str, str]:
             raise BadParameter(f"Give --name as OLD=NEW, once for each OLD, not as '{pair}'.")
         names[old] = new
     return names
+
+
+def _read_benchmark(path: Path, column: str | None, unit: _Unit) -> Any:
+    """Advice about this file names the benchmark's options."""
+    from ..data import InputError
+    from ..reports import read_returns
+
+    try:
+        return read_returns(path, column, unit)
+    except InputError as error:
+        raise InputError(re.sub("`(column|unit)=", r"`benchmark_\1=", str(error))) from None
 
 
 @app.command()
@@ -110,7 +122,7 @@ def report(
     if returns:
         folder = out or Path("runs", f"{returns.stem}-{'report' if reader == 'desk' else audience}")
         own = reports.read_returns(returns, column, unit)
-        passive = benchmark and reports.read_returns(benchmark, benchmark_column, benchmark_unit)
+        passive = benchmark and _read_benchmark(benchmark, benchmark_column, benchmark_unit)
         result = reports.returns_tearsheet(
             own,
             passive,

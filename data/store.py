@@ -118,7 +118,7 @@ class Store:
         if not self.exists():
             raise InputError(
                 f"There is no store in '{self.folder}'. Make one with: "
-                f"basisline data import FILES --store {self.folder}"
+                f"`import_files(FILES, store={str(self.folder)!r})`"
             )
         try:
             fields = json.loads(self._manifest.read_bytes())
@@ -153,12 +153,12 @@ class Store:
 
     def _lost(self) -> InputError:
         by_age = sorted(self._table_files(), key=lambda path: path.stat().st_mtime_ns)
-        newest = {path.name.partition("-")[0]: f'"{path}"' for path in by_age}
+        newest = {path.name.partition("-")[0]: str(path) for path in by_age}
         return InputError(
             f"'{self._manifest.name}' in the store '{self.folder}' is missing or damaged, so the "
             "store is left as it is. Restore that file, or bring the newest of each table into a "
-            "new store, with its --calendar if it had one: "
-            f"basisline data import {' '.join(newest.values()) or 'FILES'} --store NEW"
+            "new store, with its `calendar=` if it had one: "
+            f"`import_files({[*newest.values()] or 'FILES'}, store=NEW)`"
         )
 
 

@@ -123,7 +123,7 @@ class Cache:
             if not (heal and is_damage and self._path):
                 raise InputError(
                     f"The cache '{self._path}' cannot be used: {error}. Check that its disk has "
-                    "room, or name another folder with --cache. Deleting it loses only time."
+                    "room, or name another folder with `cache=`. Deleting it loses only time."
                 ) from None
             self._path.unlink(missing_ok=True)
         return self._use(action, heal=False)
@@ -176,5 +176,5 @@ def prune_cache(cache: str | Path | None = None, keep_days: int = 0) -> Pruned:
 
 def _file_in(named: str | Path | None) -> Path:
     if (folder := Path(named or platformdirs.user_cache_path("basisline"))).is_file():
-        raise InputError(f"'{folder}' is a file. Name a folder with --cache.")
+        raise InputError(f"'{folder}' is a file. Name a folder with `cache=`.")
     return folder / "cache.sqlite"

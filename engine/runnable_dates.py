@@ -68,7 +68,8 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
         )
     refits = timeline_of(config).refit_dates(whole.calendar, whole.calendar.sessions[-1])
     if not (fitted <= refits[0] < known[ends][-1] and earliest <= whole.calendar.shift(start, 0)):
-        remark = f"That is with --set forecast_from={earliest}, in place of {config.forecast_from}."
+        change = f"`changes={{'forecast_from': '{earliest}'}}`"
+        remark = f"That is with {change}, in place of {config.forecast_from}."
         return Readiness(name, str(earliest), str(known[ends][-1]), remark)
     market = market_to_run(experiment, stored)
     first = market.days[first_trading_day(experiment, market)]

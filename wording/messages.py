@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .advice import for_shell
 from .templates import fill
 
 _VERBATIM = ""
@@ -46,12 +47,19 @@ class Message:
         return json.dumps(self, default=lambda m: {"_": m.code, **m.values}, ensure_ascii=False)
 
     def text(self, language: str = "en") -> str:
+        """As a terminal, a brief or a chat shows it: with any advice as commands and options."""
+        filled = self._filled(language)
+        return filled if self.code == _VERBATIM else for_shell(filled)
+
+    def __str__(self) -> str:
+        """In English, with any advice in Python's terms."""
+        return self._filled("en")
+
+    def _filled(self, language: str) -> str:
         if self.code == _VERBATIM:
             return self.values["text"]
         values = {name: _as_text(value, language) for name, value in self.values.items()}
         return fill(self.code, language, values)
-
-    __str__ = text
 
 
 def _storable(value: Any) -> Any:
@@ -66,4 +74,4 @@ def _as_text(value: Any, language: str) -> Any:
     if isinstance(value, tuple):
         comma = fill("say.comma", language, {})
         return comma.join(str(_as_text(item, language)) for item in value)
-    return value.text(language) if isinstance(value, Message) else value
+    return value._filled(language) if isinstance(value, Message) else value

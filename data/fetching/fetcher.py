@@ -120,7 +120,7 @@ def _incomplete(job: Collection, added: int, caveat: Message | None) -> Incomple
         "\n  ".join(["The fetch is incomplete:", *map(str, job.faults)])
         + f"\nThe {added:,} new rows that arrived are saved, and {rest}. "
         "If the exchange was closed on one of these days, say so with: "
-        "basisline data calendar --holidays FILE" + (f"\nNote that {caveat}" if caveat else "")
+        "`set_calendar(store, holidays=FILE)`" + (f"\nNote that {caveat}" if caveat else "")
     )
     error.faults = tuple(job.faults)
     return error

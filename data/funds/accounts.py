@@ -119,6 +119,6 @@ def _refuse_unlisted_flows(file: Columns) -> None:
                 f"{file.place(moved.idxmax())}: '{file.headings['total']}' and "
                 f"'{file.headings[role]}' disagree, as when money is paid in or out. "
                 f"{_ADD_A_UNIT}, or each date's net deposit (出入金)."
-                + f" For a report, --column can name '{file.headings[role]}'."
+                + f" For a report, `column=` can name '{file.headings[role]}'."
                 * ("growth" in role)
             )

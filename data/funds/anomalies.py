@@ -37,7 +37,7 @@ def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> I
             day,
             Message.of(code, column=heading, move=np.expm1(size)),
             "Correct it. If a holder did earn that, add a column of 日增长率 that shows it, or for "
-            "a report name what the column holds, with --unit (or --benchmark-unit).",
+            "a report name what the column holds, with `unit=`.",
         )
 
 
@@ -68,7 +68,7 @@ def hidden_payouts(
             day,
             Message.of("funds.hidden_payout", column=heading, fall=-np.expm1(size)),
             "Add a column of 复权净值, 累计净值, 日增长率 or 分红送配. If the fund did lose that, "
-            "head the column 'value', or for a report pass --unit value.",
+            "head the column 'value', or for a report pass `unit='value'`.",
         )
 
 

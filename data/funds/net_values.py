@@ -145,7 +145,7 @@ def _lead_role(file: Columns, unit: Unit | None) -> str:
         raise InputError(
             f"{file.source}: '{file.headings['cumulative']}' is a unit's value plus all past "
             "payouts, so its changes are not returns. Add 单位净值 or 复权净值. If nothing was "
-            "ever paid out or split, head it 'value', or for a report pass --unit value."
+            "ever paid out or split, head it 'value', or for a report pass `unit='value'`."
         )
     return "cumulative"
 

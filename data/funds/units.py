@@ -18,7 +18,6 @@ _TOTAL_RETURN_INDEX = re.compile(r"(?:全收益|\d收益|(?:收益|回报|return
 _YEARLY = re.compile(r"年化|万份|annuali[sz]ed")
 _PERCENT = re.compile(r"%|percent|_pct$|日增长率|jzzzl")
 _LOGARITHM = re.compile(r"(?<![a-z])(?:log|ln)[ _]?ret|对数")
-_FLAG = "--unit (or --benchmark-unit)"
 # Read as fractions, even a bond fund's percentages are more volatile than this in a year.
 _WILD = 0.6
 # Only a money fund's returns hardly change from one period to the next, and they add up to less.
@@ -54,12 +53,12 @@ def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
     if not unit and (_is_wild(series, years) or _PERCENT.search(heading)):
         largest = max(series.tolist(), key=abs)
         _refuse_money(file, role, series)
-        fraction = f", and if it means {largest:.1%}, --unit fraction" * bool(series.min() > -1)
+        fraction = f", and if it means {largest:.1%}, `unit='fraction'`" * bool(series.min() > -1)
         _refuse(
             file,
             role,
             f"may be in percent or in fractions. If {largest:g} means {largest:g}%, add percent "
-            f"signs. For a report, {_FLAG} percent says the same{fraction}.",
+            f"signs. For a report, `unit='percent'` says the same{fraction}.",
         )
     return unit or "fraction"
 
@@ -84,14 +83,14 @@ def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:
         return unit
     first, last = series.iloc[[0, -1]]
     if starts_at_one:
-        remedy = f"If {first:g} is the starting value, head it 'value', or pass {_FLAG} value."
+        remedy = f"If {first:g} is the starting value, head it 'value', or pass `unit='value'`."
     elif series.min() <= -1 or _is_wild(series.diff().dropna(), _years(series)):
         _refuse_money(file, role, series.diff())
-        remedy = f"If {last:g} means {last:g}%, add (%) to the heading, or pass {_FLAG} percent."
+        remedy = f"If {last:g} means {last:g}%, add (%) to the heading, or pass `unit='percent'`."
     else:
         remedy = (
-            f"If {last:g} means {last:.1%}, add 1 to each and head it 'value', or pass {_FLAG} "
-            "fraction."
+            f"If {last:g} means {last:.1%}, add 1 to each and head it 'value', or pass "
+            "`unit='fraction'`."
         )
     _refuse(file, role, f"holds cumulative returns, and nothing shows their unit. {remedy}")
 

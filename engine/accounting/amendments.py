@@ -61,7 +61,7 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
     if not instrument.is_margined and ledger.quantity(code) < 0:
         raise InputError(
             f"The fills of {account.today} sell {-ledger.quantity(code):,} more of {code} than "
-            "was held. Record them again, with --replace."
+            "was held. Record them again, with `replaces=True`."
         )
     fees, realised = sum(b.fee for b in bookings), sum(b.realised for b in bookings)
     return Booking(instrument, ledger.quantity(code) - held, close, fees, realised)

@@ -1,13 +1,13 @@
 """Opening a paper account, and reading back what it froze."""
 
 import datetime as dt
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...data import Day, InputError, Market, Source, suggest, to_day
+from ...wording import call
 from ..inputs.needs import first_trading_day
 from ..inputs.opening import Data, open_market
 from ..inputs.signals import refuse_unserved_strategies
@@ -67,11 +67,11 @@ class PaperAccount:
             raise InputError(f"The account has no strategy '{name}'. {suggest(name, strategies)}")
         return name or str(self.experiment.config.report.strategy)
 
-    def command(self, name: str, *arguments: object, strategy: str | None = None) -> str:
-        """A `paper` command on this account, as a user would type it."""
-        words = ["basisline", "paper", name, self.folder, *arguments]
-        words += ["--strategy", strategy] if strategy not in (None, self.strategy(None)) else []
-        return shlex.join(map(str, words))
+    def advice(self, function: str, *arguments: str, **keywords: object) -> str:
+        """A call of one of the `paper_` functions on this account, for a message."""
+        if keywords.get("strategy") == self.strategy(None):
+            del keywords["strategy"]
+        return call(function, str(self.folder), *arguments, **keywords)
 
 
 def paper_init(

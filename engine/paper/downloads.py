@@ -28,7 +28,7 @@ def fetch_for(
 ) -> list[Message]:
     """Returns what failed. That is only a warning, since it may not be needed tonight."""
     if store is None or isinstance(store, Market):
-        raise InputError("This account has no store to fetch into. Drop --fetch.")
+        raise InputError("This account has no store to fetch into. Drop `fetch=True`.")
     known, faults = paper.seen or Store(store).market(), []
     first = paper.seen.today + 1 if paper.seen else to_day(paper.start)
     series = {source: _since(source, paper, known, first) for source in _read(paper, known)}
@@ -90,7 +90,7 @@ def _refuse_long_holes(
             end = held[before.argmax()]
             raise InputError(
                 f"Nothing was booked, since {supplier.name} lacks {longest:,} sessions from "
-                f"{sessions[end - longest]} to {sessions[end - 1]}. Step again with --fetch, "
-                "import them, or book across them with --accept-gaps."
+                f"{sessions[end - longest]} to {sessions[end - 1]}. Step again with `fetch=True`, "
+                "import them, or book across them with `accept_gaps=True`."
                 + "".join(f"\n  {fault}" for fault in faults)
             )

@@ -116,7 +116,7 @@ def paper_cash(
 def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:
     """The booked market, and `day` or else the latest session to have opened."""
     if (market := paper.seen) is None:
-        raise InputError("The account has booked no day yet. Run basisline paper step first.")
+        raise InputError("The account has booked no day yet. Run `paper_step()` first.")
     date = latest_session(paper) if day is None else to_day(day).astype(dt.date)
     if not paper.start <= date <= clock.now().date():
         raise InputError(f"{date} is not between the account's start, {paper.start}, and today.")
@@ -133,7 +133,7 @@ def _scale_of(paper: PaperAccount, market: Market, name: str, day: dt.date, pric
     if scale != 1 and to_day(day) > market.today:
         raise InputError(
             f"The file of '{name}' no longer has the values that the account booked. Run "
-            f"basisline paper step through {day}, which joins the two, and then record the fill."
+            f"`paper_step()` through {day}, which joins the two, and then record the fill."
         )
     last = market.as_of(day).spot(name)["last"][-1]
     scales = (1.0, scale, scale / portfolio.units)
@@ -153,5 +153,5 @@ def _refuse_repeat(book: RealBook, what: str) -> NoReturn:
     """It may have been killed before it wrote its files, so those are written."""
     book.commit([])
     raise InputError(
-        f"{what} is already recorded, so nothing was changed. If there were two, add --again."
+        f"{what} is already recorded, so nothing was changed. If there were two, add `again=True`."
     )

@@ -76,7 +76,7 @@ def evening_of(paper: PaperAccount, calendar: Calendar, doubts: list[Message]) -
     given = sheet if sheet and not sheet.is_withdrawn else None
     missing = [*last_step.missing * is_current, *doubts, *ended * bool(end and end < due)]
     if not (given or missing):
-        missing = [Message.of("paper.step_again", command=paper.command("step"))]
+        missing = [Message.of("paper.step_again", command=paper.advice("paper_step"))]
     nights = [*nights_of(paper, given)]
     alerts = [
         *(note for one in reconcilers.values() for note in one.assumptions()),

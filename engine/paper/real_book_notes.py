@@ -56,7 +56,12 @@ def assumed_trades(paper: PaperAccount, strategy: str) -> Iterator[Message]:
         yield Message.of(
             "book.assumed_trade",
             **{"date": day, "instrument": code, "quantity": quantity, "ordered": ordered[code]},
-            command=paper.command(
-                "fill", code, quantity, f"{price:.10g}", "--date", day, strategy=strategy
+            command=paper.advice(
+                "paper_fill",
+                day=str(day),
+                instrument=code,
+                quantity=int(quantity),
+                price=float(f"{price:.10g}"),
+                strategy=strategy,
             ),
         )

@@ -70,7 +70,7 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
         if market is None or (evening := standing_evening(paper)) is None:
             raise InputError(
                 f"The account starts on {paper.start}, and has booked no day yet. "
-                "Run basisline paper step."
+                "Run `paper_step()`."
             )
         books = {table: journal.read(table).drop(columns="entry") for table in ROW_TYPES}
         forecasts, deposits = journal_forecasts(journal), journal.read("deposits")

@@ -109,7 +109,7 @@ def paper_step(
     >>> paper_step("my-hedge", fetch=True).sheet.orders  # doctest: +SKIP
     """
     if (mirror or cffex_url) and not fetch:
-        raise InputError("A mirror is given, and nothing is downloaded. Add --fetch.")
+        raise InputError("A mirror is given, and nothing is downloaded. Add `fetch=True`.")
     hook = Webhook.parse(webhook, webhook_kind, webhook_secret, webhook_keyword)
     messenger = Messenger(hook, str(account))
     with messenger.telling_of_failure(), open_account(account, "step") as paper:
@@ -206,7 +206,7 @@ def _due(paper: PaperAccount, calendar: Calendar, until: Day | None) -> dt.date:
     limits = (until, config.synthetic and config.synthetic.end, clock.last_closed_day())
     last = min(to_day(day) for day in limits if day is not None)
     if last < sessions[0]:
-        raise InputError(f"There is no session on or before {last}. Take a later --until.")
+        raise InputError(f"There is no session on or before {last}. Take a later `until=`.")
     return sessions[sessions <= last][-1].item()
 
 

@@ -70,7 +70,7 @@ def sweep_forecasts(
     if (shared := _shared(spots, numbers)).trials.empty:
         raise InputError(
             f"The trials of '{model}' share no forecast of {config.spot} whose outcome is known, "
-            "so they cannot be ranked. Take a longer span, or see each with: basisline forecast"
+            "so they cannot be ranked. Take a longer span, or run each by itself."
         )
     return ForecastSweep(
         config,

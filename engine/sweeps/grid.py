@@ -30,7 +30,7 @@ def trials_of(config: Config) -> list[Experiment]:
     if not grid:
         raise InputError(
             "The config has no [sweep] table. Add one, or give each setting's values as in "
-            f"--set 'sweep.{judged}.SETTING=[1, 2, 3]'."
+            f"`changes={{'sweep.{judged}.SETTING': [1, 2, 3]}}`."
         )
     for key, values in grid.items():
         _check(key, values, judged)

@@ -54,5 +54,5 @@ def refuse_left_out_days(name: str, days: pd.Index) -> None:
         raise InputError(
             f"The returns of {name} look daily, but lack {(sessions - 1).clip(0).sum():,} days. "
             "Add the dates that are left out, with 0 for a flat day, or give values instead, or "
-            "give the number of returns a year with --periods."
+            "give the number of returns a year with `periods=`."
         )

@@ -161,7 +161,7 @@ def test_a_store_without_its_manifest_is_left_whole_and_its_advice_works(tmp_pat
     manifest.unlink() if content is None else manifest.write_bytes(content)
     with pytest.raises(InputError, match="missing or damaged") as told:
         import_files(TWO_DAYS.assign(symbol="000905"), store)
-    assert f'import "{table}" --store NEW' in str(told.value)
+    assert f"import_files({[str(table)]}, store=NEW)" in str(told.value)
     import_files(table, tmp_path / "new")
     assert Store(tmp_path / "new").table("spot").close.tolist() == [4000, 4000]
 

@@ -63,7 +63,7 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
         paper = account_of(journal, new, folder)
         seen, experiment = paper.seen, paper.coming
         if tonight and seen is None:
-            raise InputError("The account has given no orders yet. Drop --tonight.")
+            raise InputError("The account has given no orders yet. Drop `tonight=True`.")
         _check_data(paper)
         tonight = tonight and not is_final(paper)
         day = (seen.today if tonight else seen.tomorrow).astype(dt.date) if seen else paper.start
@@ -90,7 +90,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
         if _FIXED_TERMS.fullmatch(key):
             raise InputError(
                 f"'{key}' cannot be changed, since booked days rest on it. To pay cash in or out, "
-                "use basisline paper cash."
+                "use `paper_cash()`."
             )
         if not _OPEN.fullmatch(key):
             own = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]

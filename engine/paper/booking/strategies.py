@@ -79,7 +79,7 @@ def _check_waiting(paper: PaperAccount, instruments: Instruments) -> None:
             except InputError as error:
                 raise InputError(
                     f"Nothing was booked, since a real fill of '{name}' cannot be. {error} Record "
-                    "it again with paper fill --replace, or import a corrected statement."
+                    "it again with `paper_fill(replaces=True)`, or import a corrected statement."
                 ) from None
 
 

@@ -208,7 +208,7 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
     """Waits for any other user of the account. What is not committed is dropped."""
     path = folder / _FILE
     if not path.is_file():
-        raise InputError(f"'{folder}' is not a paper account. Make one with basisline paper init.")
+        raise InputError(f"'{folder}' is not a paper account. Make one with `paper_init()`.")
     with FileLock(folder / _LOCK):
         is_whole = verify_checksum(path)
         try:

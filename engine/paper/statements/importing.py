@@ -142,7 +142,7 @@ def _check(book: RealBook, one: Statement, others: Sequence[Statement]) -> None:
     if named and not any(other.is_of_client(one.client) for other in named):
         raise InputError(
             f"{one.file} is of the broker account {one.client}, and '{book.strategy}' has "
-            f"statements of {named[-1].client}. If it has moved there, add --new-broker."
+            f"statements of {named[-1].client}. If it has moved there, add `new_broker=True`."
         )
     if not len(sessions := book.market.calendar.between(*one.period)):
         raise InputError(f"{one.file} is for {one.when}, when the exchange was closed.")

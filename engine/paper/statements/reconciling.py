@@ -97,7 +97,7 @@ class Reconciler:
             yield Message.of("book.assumed_filled", strategy=self._strategy, days=days_named(days))
 
     def gaps(self, due: dt.date) -> Iterator[Message]:
-        """The doubts that `--accept-gaps` lifts, as far as it has not."""
+        """The doubts that `accept_gaps` lifts, as far as it has not."""
         if due > self._accepted and len(days := self.unstated(due)):
             yield self._no_statement(days)
         adopted = [date for date, day in self.days.items() if day.adopted is not None]
@@ -129,7 +129,7 @@ class Reconciler:
             is_compared = date in self._nights or day.ends in self._latest
             lots = [*self._positions(day.ends)] if day.ends and is_compared else []
             if unlike := [one.message for one in lots if one.item == "position" and one.amount]:
-                command = self._command("statement", "FILE", "--adopt")
+                command = self._advice("paper_statement", "FILE", adopt=True)
                 yield from (*unlike, Message.of("book.positions_unlike", command=command))
                 break
         yield from (self._ask_about(night) for night, is_owed in self._unfunded() if not is_owed)
@@ -143,7 +143,7 @@ class Reconciler:
                 yield night, night.unfunded <= -sum(row.amount for row in paid_out)
 
     def _ask_about(self, night: Any) -> Message:
-        command = self._command("cash", "AMOUNT", "--date", night.date)
+        command = self._advice("paper_cash", "AMOUNT", day=str(night.date))
         return Message.of("book.unfunded", date=night.date, amount=night.unfunded, command=command)
 
     def _positions(self, statement: Statement) -> Iterator[Difference]:
@@ -195,8 +195,8 @@ class Reconciler:
     def _no_statement(self, days: np.ndarray) -> Message:
         return Message.of("book.statement_missing", strategy=self._strategy, days=days_named(days))
 
-    def _command(self, name: str, *arguments: object) -> str:
-        return self._paper.command(name, *arguments, strategy=self._strategy)
+    def _advice(self, function: str, *arguments: str, **keywords: object) -> str:
+        return self._paper.advice(function, *arguments, **keywords, strategy=self._strategy)
 
     def _rows(self, table: str, where: str = "", **values: object) -> list:
         where = where and f"strategy = :strategy AND ({where})"

@@ -32,7 +32,7 @@ class Webhook:
             if kind or secret or keyword:
                 raise InputError(
                     "A webhook's kind, secret or keyword is given without its address. "
-                    "Add --webhook, or set BASISLINE_WEBHOOK."
+                    "Add `webhook=`, or set BASISLINE_WEBHOOK."
                 )
             return None
         address = _address(url)
@@ -42,7 +42,7 @@ class Webhook:
         if secret and not (bot and bot.sign):
             raise InputError(
                 "Only dingtalk and feishu messages are signed, and this webhook is "
-                f"{bot.name if bot else 'plain JSON'}. Set --webhook-kind, or drop the secret."
+                f"{bot.name if bot else 'plain JSON'}. Set `webhook_kind=`, or drop the secret."
             )
         if len(keyword) > _LONGEST_KEYWORD:
             raise InputError(f"The webhook's keyword has over {_LONGEST_KEYWORD} characters.")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 # These bots have no way to escape a mention or a tag, so the sign becomes its full-width twin.
 _FULL_WIDTH = str.maketrans("@<>", "\uff20\uff1c\uff1e")
 _CHECK_ADDRESS = "Check the address, and that the bot is still in its group."
-_CHECK_KEYWORD = "Give one of the bot's keywords as --webhook-keyword."
+_CHECK_KEYWORD = "Give one of the bot's keywords as `webhook_keyword=`."
 _TEN_MINUTES = "It took over 20 messages in a minute, and now refuses all for ten minutes."
 
 
@@ -84,8 +84,8 @@ BOTS = {
         sign=_sign_dingtalk,
         busy="(-1|660026) ",
         advice={
-            310000: "By the bot's security setting, give --webhook-keyword, or give "
-            "--webhook-secret and check the clock, or allow this machine's IP address.",
+            310000: "By the bot's security setting, give `webhook_keyword=`, or give "
+            "`webhook_secret=` and check the clock, or allow this machine's IP address.",
             **dict.fromkeys((130101, 410100), _TEN_MINUTES),
             **dict.fromkeys((300001, 300005, 400013, 400101, 400102, 400106), _CHECK_ADDRESS),
         },
@@ -101,7 +101,7 @@ BOTS = {
         sign=_sign_feishu,
         busy="11232 |9499 too many request",  # 9499 is also any bad request.
         advice={
-            19021: "Check --webhook-secret, and this machine's clock.",
+            19021: "Check `webhook_secret=`, and this machine's clock.",
             19022: "Allow this machine's IP address in the bot's settings.",
             19024: _CHECK_KEYWORD,
         },

@@ -20,7 +20,7 @@ _TIMEOUT_S, _LONGEST_WAIT_S, _REPLY_SHOWN = 15, 120, 200
 # Only a message that surely was not taken is sent again. The bots count by the minute.
 _WAITS_TO_CONNECT_S, _WAITS_WHILE_BUSY_S = (1, 3), (2, 10, 50)
 _SAYS_TAKEN = re.compile(r"ok|success(?:ful)?|(?:操作|请求|发送)?成功", re.IGNORECASE)
-_MAY_BE_A_BOT = "If the address leads to a chat bot, name it with --webhook-kind."
+_MAY_BE_A_BOT = "If the address leads to a chat bot, name it with `webhook_kind=`."
 
 
 class WebhookError(InputError):
@@ -90,7 +90,7 @@ class Poster:
         if keys and not any(reply.get(key) == 0 for key in keys):
             raise WebhookError(
                 f"The answer is not {self._name}'s, so the message may not have arrived. "
-                "Check the address and --webhook-kind."
+                "Check the address and `webhook_kind=`."
             )
 
     def _quoted(self, said: str) -> str:

@@ -72,13 +72,13 @@ def test_a_flow_on_a_row_with_no_value_counts_in_the_next(read):
         ({"总资产": TOTAL, "本周银行转入合计": IN}, "shows money paid in or out"),
         ({"总资产": TOTAL, "申购": IN, "转入": IN}, "shows money paid in or out"),
         ({"总资产": TOTAL, "当日盈亏": TOTAL.diff() - IN + OUT}, "line 9 .* paid in or out"),
-        ({"equity": TOTAL, "return": NAV.pct_change()}, "line 9 .* --column can name 'return'"),
+        ({"equity": TOTAL, "return": NAV.pct_change()}, "line 9 .* `column=`.*'return'"),
         ({"总资产": TOTAL, "累计盈亏": TOTAL - (IN - OUT).cumsum()}, "line 9 .* paid in or out"),
-        ({"总资产": TOTAL, "累计收益率(%)": 100 * NAV - 100}, "line 9 .* --column can name"),
+        ({"总资产": TOTAL, "累计收益率(%)": 100 * NAV - 100}, "line 9 .* `column=`"),
         ({"pnl": TOTAL.diff()}, "amounts of money"),
         ({"累计收益": TOTAL - 500_000}, "amounts of money"),
         ({"市值": TOTAL / 2, "可用资金": TOTAL / 2}, "each purchase and sale"),
-        ({"equity": TOTAL, "close": 4000 * NAV}, "--column"),
+        ({"equity": TOTAL, "close": 4000 * NAV}, "`column=`"),
     ],
 )
 def test_flows_that_cannot_be_taken_out_are_refused(read, columns, message):

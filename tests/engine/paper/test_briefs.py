@@ -157,11 +157,11 @@ def test_a_terminal_takes_no_order_that_waits_and_runs_no_formula():
         ),
         (
             {"instrument": "510300", "type": "auction", "exchange": "SSE", "flag": None},
-            "Sell 1,200 units of 510300, about 4,200 yuan\nopening auction only, limit 3.5, SSE",
+            "Sell 1,200 units of 510300, about 4,200\nopening auction only, limit 3.5, SSE",
         ),
         (
             {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price"))},
-            "Sell 4,200 yuan of H00300\nat the open",
+            "Sell 4,200 worth of H00300\nat the open",
         ),
         (
             {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price", "amount"))},

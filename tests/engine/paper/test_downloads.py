@@ -100,5 +100,5 @@ def test_a_download_that_breaks_off_is_not_booked_across(fetching, site, tmp_pat
 
 
 def test_a_mirror_without_a_fetch_is_refused(account, site):
-    with pytest.raises(InputError, match="Add --fetch"):
+    with pytest.raises(InputError, match="fetch=True"):
         step(account, "2022-04-08", cffex_url=site.url)

@@ -156,7 +156,7 @@ def test_a_repeated_command_is_refused_unless_it_is_said_to_be_a_second_one(acco
         partial(paper_cash, account, 5000),
     ):
         enter()
-        with pytest.raises(InputError, match=r"already recorded.*--again"):
+        with pytest.raises(InputError, match=r"already recorded.*again=True"):
             enter()
         enter(again=True)
     assert (held(account)["IF2204"], paper_status(account).balances.deposits.item()) == (-6, 10_000)

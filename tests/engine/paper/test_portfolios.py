@@ -82,7 +82,7 @@ def test_an_account_that_holds_a_rescaled_portfolio_takes_on_the_users_scale(
     before = paper_status(tmp_path / "account").balances.equity[0]
     paper_fill(tmp_path / "account", BOOKED, "book", 1_000, values[BOOKED], fee=0)
     assert paper_status(tmp_path / "account").balances.equity[0] == pytest.approx(before, abs=0.01)
-    with pytest.raises(InputError, match="paper step through 2022-04-18"):
+    with pytest.raises(InputError, match=r"paper_step.*2022-04-18"):
         paper_fill(tmp_path / "account", "2022-04-18", "book", 100, values["2022-04-18"])
     assert export(values, LATER).notices == []
     assert_follows(tmp_path, values)

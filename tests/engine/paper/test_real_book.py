@@ -25,6 +25,7 @@ from basisline.engine import (
     paper_statement,
     paper_status,
 )
+from basisline.wording import for_shell
 
 START, FIRST, SECOND, THIRD, ROLL = (f"2022-04-{day:02}" for day in (6, 7, 8, 11, 12))
 LOTS, AT_BROKER, FUND = {"IF2204": -60}, 15_000_000, "H00300"
@@ -127,9 +128,9 @@ def test_a_linked_holding_trades_the_share_that_its_futures_did(desk, account, r
     done = desk.evening(SECOND, *[("IF2204", lots)] * bool(lots))
     assert units - held(account)[FUND] == round(redeemed * lots / 8)
     (assumed,) = (one for one in done.warnings if one.code == "book.assumed_trade")
-    assert assumed.values["command"] in brief(account, THIRD)
+    assert for_shell(assumed.values["command"]) in brief(account, THIRD)
 
-    *_, code, quantity, price, _, day = assumed.values["command"].split()
+    *_, code, quantity, price, _, day = for_shell(assumed.values["command"]).split()
     assert (code, int(quantity), day) == (FUND, -round(redeemed * lots / 8), SECOND)
     paper_fill(account, day, code, -100, float(price))
     assert held(account)[FUND] == units - 100
@@ -337,7 +338,10 @@ def test_each_warning_is_the_same_everywhere_until_its_cause_ends(
         "cash.margin_call",
         "book.settlement_differs",
     ]
-    told, lacking = [*map(str, first.warnings)], paper_status(account).cash.cash_lacking.item()
+    told, lacking = (
+        [one.text() for one in first.warnings],
+        paper_status(account).cash.cash_lacking.item(),
+    )
     assert first.warnings[0].values["amount"] == pytest.approx(lacking, abs=1)
     commands = ("step", account, f"--until={FIRST}"), ("status", account)
     assert [json.loads(run(*command, "--json").out)["warnings"] for command in commands] == [

@@ -304,7 +304,7 @@ def test_the_kind_follows_from_the_address_unless_it_is_given(url, kind):
         (("example.com/k", None, None, None), "begins with http"),
         (("http://example.com:port/k", None, None, None), "begins with http"),
         (("http://example.com/k", "wecon", None, None), "Did you mean 'wecom'"),
-        (("http://example.com/k", None, "s", None), "Set --webhook-kind, or drop the secret"),
+        (("http://example.com/k", None, "s", None), "dingtalk.*`webhook_kind=`"),
         (("", "wecom", None, None), "without its address"),
     ],
 )

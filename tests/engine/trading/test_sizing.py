@@ -39,7 +39,7 @@ def test_a_size_is_whole_lots_of_their_real_worth(bars, steps, cash, size):
 @pytest.mark.parametrize(
     ("bars", "steps", "why"),
     [
-        (IF, sized(bt.sizers.PercentSizer), "less than one lot of 1, worth 1,227,000 yuan"),
+        (IF, sized(bt.sizers.PercentSizer), "less than one lot of 1, worth 1,227,000"),
         (IF, {0: lambda s: s.order_target_percent(target=0.9)}, "the target is less than one lot"),
         (ETF, {0: lambda s: s.buy(size=150)}, "lots of 100. Round the size"),
         (ETF, {0: lambda s: s.buy(size=300_000)}, "Order less"),

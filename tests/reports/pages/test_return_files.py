@@ -123,7 +123,7 @@ def test_one_of_a_sheets_indices_is_named_by_any_spelling_of_its_code(tmp_path, 
         found = read_returns(path, name)
         np.testing.assert_allclose(found.values[1:], OWN[1:])
         assert found.symbol == "000905"
-    with pytest.raises(InputError, match="--benchmark-column"):
+    with pytest.raises(InputError, match="column="):
         read_returns(path)
     with pytest.raises(InputError, match="no column 'H00905'"):
         read_returns(path, "H00905")
