@@ -126,9 +126,7 @@ def main() -> None:
     except Exception as error:
         if (message := _explained(error)) is None:
             raise
-        from ..wording import for_shell
-
-        say(f"Error: {for_shell(message)}", "red", stderr=True)
+        say(f"Error: {message}", "red", stderr=True)
         sys.exit(BAD_INPUT)
 
 

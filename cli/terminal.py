@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..reports import Report
 
 _ANY_WIDTH, _HEADING_WIDTH = 10_000, 11
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _json_output: ContextVar[TextIO | None] = ContextVar("json_output", default=None)
 
 
@@ -30,7 +31,9 @@ def console(stderr: bool = False) -> Console:
 
 
 def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
-    console(stderr).print(text, style=style, soft_wrap=True)
+    from ..wording import for_shell
+
+    console(stderr).print(for_shell(text), style=style, soft_wrap=True)
 
 
 @contextmanager
@@ -55,12 +58,17 @@ def print_json(result: Any) -> None:
     from pandas import DataFrame
 
     from ..data.table_formats import PRICE_DECIMALS, as_json
+    from ..wording import for_shell
 
     def simple(value: object) -> Any:
         is_table = isinstance(value, DataFrame)
         return as_json(value, decimals=PRICE_DECIMALS) if is_table else str(value)
 
-    print(json.dumps(result, indent=2, default=simple), file=_json_output.get(), flush=True)
+    def advice(string: re.Match[str]) -> str:
+        return json.dumps(for_shell(json.loads(string[0]))) if "`" in string[0] else string[0]
+
+    text = _JSON_STRING.sub(advice, json.dumps(result, indent=2, default=simple))
+    print(text, file=_json_output.get(), flush=True)
 
 
 @contextmanager

@@ -85,7 +85,7 @@ def priced_span(priced: np.ndarray, calendar: Calendar) -> np.ndarray:
     if not len(days):
         raise InputError(
             "The data has no 'spot' or 'futures' rows on a trading day. "
-            "Add them with: basisline data import FILES --store DIR"
+            "Add them with: `import_files(FILES, store=DIR)`"
         )
     return days
 

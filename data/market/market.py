@@ -276,10 +276,7 @@ class Market:
         if table == "output":
             return f"No earlier stage of the model is named '{name}'. {suggest(name, others)}"
         present = f" (only for {', '.join(others)})" if 0 < len(others) <= _MOST_NAMED else ""
-        return (
-            f"The data has no {source}{present}. "
-            "Add them with: basisline data import FILES --store DIR"
-        )
+        return f"The data has no {source}{present}. Add them with: `import_files(FILES, store=DIR)`"
 
     def _today(self, source: Source) -> np.ndarray:
         return self.rows(source)[self.series[source].dates.searchsorted(self.today) :]

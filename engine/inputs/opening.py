@@ -22,7 +22,9 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = data
     elif config.synthetic:
         if data is not None:
-            raise InputError("This config makes a [synthetic] market. Drop that table, or --store.")
+            raise InputError(
+                "This config makes a [synthetic] market. Drop that table, or `store=`."
+            )
         market = synthetic_market(config.synthetic)
     else:
         market = Store(data or "store").market()

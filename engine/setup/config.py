@@ -157,7 +157,7 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
-            raise InputError(f"--set takes dotted.key=value, not '{assignment}'.")
+            raise InputError(f"Write each change as dotted.key=value, not '{assignment}'.")
         try:
             changes[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

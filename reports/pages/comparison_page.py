@@ -54,7 +54,7 @@ def compare(
     first, last = max(a for a, _ in spans.values()), min(b for _, b in spans.values())
     if not first < last:
         each = "; ".join(f"{k} is from {a.date()} to {b.date()}" for k, (a, b) in spans.items())
-        raise InputError(f"These runs share no days: {each}. Run them with the same --start.")
+        raise InputError(f"These runs share no days: {each}. Run them with the same `start=`.")
     found = {name: findings(between(run, first, last)) for name, run in runs.items()}
     notes = [
         say("cut_short", run=name, first=span[0], last=span[1])

@@ -42,11 +42,12 @@ class Investor:
     def __post_init__(self) -> None:
         if not (0 <= self.management_fee_pct <= 10 and 0 <= self.performance_fee_pct <= 80):
             raise InputError(
-                "--management-fee-pct must be from 0 to 10, and --performance-fee-pct from 0 to 80."
+                "`management_fee_pct=` must be from 0 to 10, "
+                "and `performance_fee_pct=` from 0 to 80."
             )
         if 0 < self.performance_fee_pct < 1:
             raise InputError(
-                "--performance-fee-pct is in percent. For a fifth of the gains, give 20."
+                "`performance_fee_pct=` is in percent. For a fifth of the gains, give 20."
             )
 
 

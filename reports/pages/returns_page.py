@@ -56,9 +56,9 @@ def returns_tearsheet(
     that. Or `benchmark_yield_pct` is added to it a year, with 0 for one that includes dividends.
     """
     if not -10 <= rate_pct <= 100 or not (periods is None or 1 <= periods <= 366):
-        raise InputError("--rate-pct must be from -10 to 100, and --periods from 1 to 366.")
+        raise InputError("`rate_pct=` must be from -10 to 100, and `periods=` from 1 to 366.")
     if not 0 <= (benchmark_yield_pct or 0) <= 20:
-        raise InputError("--benchmark-yield-pct must be from 0 to 20.")
+        raise InputError("`benchmark_yield_pct=` must be from 0 to 20.")
     say, series, index = Words(language), [_opened(returns, "strategy")], None
     if benchmark is not None:
         index = benchmark_of(_opened(benchmark, "benchmark"), series[0], store, benchmark_yield_pct)
