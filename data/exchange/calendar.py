@@ -1,31 +1,30 @@
 """Trading sessions, which are known ahead of time."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import tomli_w
+from numpy.typing import ArrayLike
 from pydantic import field_validator
 
-from ...wording import Message
-from ..errors import InputError, suggest
+from ..errors import InputError
 from ..settings import Settings
+from ...wording import Message
+from .sessions import LAST_YEAR, Day, sessions_of, to_day
+from .spec import DEFAULT_MARKET, MarketSpec, bundled_specs, load_spec, spec_of_symbols
 
-Day = np.datetime64 | dt.date | str
-Period = Literal["month", "quarter", "year"]
+__all__ = ["LAST_YEAR", "Calendar", "CalendarSettings", "Day", "Period", "to_day"]
 
 SHANGHAI = "XSHG"
-LAST_YEAR = 2046
-"""The last year that data may be dated in. Calendars reach three years further."""
+Period = Literal["month", "quarter", "year"]
 
 _MONTHS_IN: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
-_START, _END = np.datetime64("1970-01-01"), np.datetime64(f"{LAST_YEAR + 3}-12-31")
-
-
-def to_day(day: Day) -> np.datetime64:
-    """Any spelling of a date as a numpy day."""
-    return np.datetime64(day).astype("datetime64[D]")
+# A file may have a stray row on a holiday, and a share may be suspended now and then.
+_STRAY_DATES, _MISSING_SESSIONS = 0.002, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +33,23 @@ class Calendar:
 
     sessions: np.ndarray
     published_through: np.datetime64
-    name: str = SHANGHAI
+    market: str = DEFAULT_MARKET
+    """A `MarketSpec.reference`."""
+
+    @cached_property
+    def spec(self) -> MarketSpec:
+        return load_spec(self.market)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
 
     def is_provisional(self, days: np.ndarray | np.datetime64) -> np.ndarray:
         return np.asarray(days > self.published_through)
 
-    @cached_property
+    @property
     def sessions_a_year(self) -> int:
-        """The mean of a fixed decade, so that no figure moves as more years are published."""
-        return round(len(self.between("2012-01-01", "2021-12-31")) / 10)
+        return self.spec.sessions_a_year
 
     @property
     def caveat(self) -> Message:
@@ -76,9 +83,10 @@ class Calendar:
 
 
 class CalendarSettings(Settings):
-    """An exchange, as the exchange_calendars package names it, with a user's corrections."""
+    """A store's market, with a user's corrections to its sessions."""
 
-    name: str = SHANGHAI
+    name: str = DEFAULT_MARKET
+    """A `MarketSpec.reference`."""
     closed: tuple[dt.date, ...] = ()
     open: tuple[dt.date, ...] = ()
     through: dt.date | None = None
@@ -86,64 +94,76 @@ class CalendarSettings(Settings):
 
     @field_validator("name")
     @classmethod
-    def _known(cls, name: str) -> str:
-        import exchange_calendars
+    def _as_reference(cls, name: str) -> str:
+        return load_spec(name).reference
 
-        if (name := name.upper()) not in (known := exchange_calendars.get_calendar_names()):
-            raise ValueError(f"there is no calendar '{name}'. {suggest(name, known)}")
-        return exchange_calendars.resolve_alias(name)
+    @property
+    def spec(self) -> MarketSpec:
+        return load_spec(self.name)
 
     def build(self) -> Calendar:
-        return _calendar(self.name, self.closed, self.open, self.through)
+        spec = self.spec
+        closed = tuple(day for day in (*spec.holidays, *self.closed) if day not in self.open)
+        return Calendar(*sessions_of(spec.calendar, closed, self.open, self.through), self.name)
+
+
+def load_calendar(market: str = DEFAULT_MARKET) -> Calendar:
+    """A market's sessions, with no corrections.
+
+    Parameters
+    ----------
+    market : str
+        Anything that `load_spec` takes.
+
+    Examples
+    --------
+    >>> len(load_calendar("XNYS").between("2020-01-01", "2020-12-31"))
+    253
+    """
+    return CalendarSettings(name=market).build()
 
 
 def shanghai_calendar() -> Calendar:
     """The sessions of the Shanghai exchange, which CFFEX shares."""
-    return CalendarSettings().build()
+    return load_calendar(SHANGHAI)
 
 
-@cache
-def _calendar(
-    name: str, closed: tuple[dt.date, ...], opened: tuple[dt.date, ...], through: dt.date | None
-) -> Calendar:
-    published, last = _published(name)
-    known = max(last, to_day(through)) if through else last
-    beyond = np.arange(last + 1, _END + 1)
-    beyond = beyond[np.is_busday(beyond)]
-    if name == SHANGHAI:
-        beyond = beyond[(beyond <= known) | ~np.isin(beyond, _statutory_holidays())]
-    sessions = np.concatenate([published, beyond, np.array(opened, "datetime64[D]")])
-    sessions = np.setdiff1d(sessions, np.array(closed, "datetime64[D]"))
-    sessions.flags.writeable = False
-    return Calendar(sessions, known, name)
+def calendar_from_dates(dates: ArrayLike, symbols: Iterable[str] = ()) -> Calendar:
+    """The calendar of prices whose market is not named.
+
+    Parameters
+    ----------
+    dates : array-like of dates
+        The days that have prices.
+    symbols : iterable of str
+        Their codes. One that a bundled market knows, such as `SPX`, settles the matter.
+
+    Returns
+    -------
+    Calendar
+        A bundled market's, if it knows the symbols or it alone has those sessions. Otherwise the
+        sessions are the dates themselves and then every weekday, in a market with no currency,
+        taxes or limits.
+    """
+    if spec := spec_of_symbols(symbols):
+        return load_calendar(spec.reference)
+    days = np.unique(np.asarray(dates).astype("datetime64[D]"))
+    fits = [one for name in bundled_specs() if _fits(days, one := load_calendar(name))]
+    if len(fits) == 1:
+        return fits[0]
+    week = "24/5" if np.is_busday(days).mean() > 0.8 else "24/7"
+    keys: dict[str, object] = {"name": "file", "calendar": week}
+    if (years := (days[-1] - days[0]) / np.timedelta64(1, "D") / 365.25) >= 1:
+        keys["sessions_a_year"] = max(round((len(days) - 1) / years), 1)
+    usual = load_calendar(tomli_w.dumps(keys))
+    sessions = np.concatenate([days, usual.sessions[usual.sessions > days[-1]]])
+    return Calendar(sessions, usual.published_through, usual.market)
 
 
-@cache
-def _published(name: str) -> tuple[np.ndarray, np.datetime64]:
-    """The sessions that the package knows, and the last day that it speaks for."""
-    import exchange_calendars
-
-    kind = type(exchange_calendars.get_calendar(name, start="2024-01-01", end="2024-01-31"))
-    first = max(to_day(kind.bound_min() or _START), _START)
-    last = min(to_day(kind.bound_max() or _END), _END)
-    return kind(start=str(first), end=str(last)).sessions.to_numpy("datetime64[D]"), last
-
-
-def _statutory_holidays() -> np.ndarray:
-    """The days that China's law closes. Each year's notice adds days around them."""
-    from exchange_calendars import lunisolar_holidays as lunar
-
-    years = np.arange(np.datetime64("2025"), _END.astype("datetime64[Y]") + 1)
-    months = years.astype("datetime64[M]")
-    holidays = (
-        (months, [0]),
-        (months + 4, [0, 1]),
-        (months + 9, [0, 1, 2]),
-        (lunar.chinese_lunar_new_year_dates, [-1, 0, 1, 2]),
-        (lunar.qingming_festival_dates, [0]),
-        (lunar.dragon_boat_festival_dates, [0]),
-        (lunar.mid_autumn_festival_dates, [0]),
-    )
-    return np.concatenate(
-        [np.asarray(days).astype("datetime64[D]") + at for days, span in holidays for at in span]
+def _fits(days: np.ndarray, calendar: Calendar) -> bool:
+    sessions = calendar.between(days[0], days[-1])
+    return bool(
+        len(sessions)
+        and np.mean(~np.isin(days, sessions)) <= _STRAY_DATES
+        and np.mean(~np.isin(sessions, days)) <= _MISSING_SESSIONS
     )

@@ -1,10 +1,24 @@
-"""Futures contract codes, expiries and the months that are listed."""
+"""Futures contract codes, expiries and the months that are listed.
+
+Every market's contracts are stored as product, year and month: `IF2212`, `ES2003`.
+"""
+
+import re
 
 import numpy as np
+import pandas as pd
 
 from .calendar import Calendar
+from .spec import MarketSpec
 
 CONTRACT_PATTERN = r"[A-Z]{1,4}\d\d(?:0[1-9]|1[0-2])"
+MONTH_LETTERS = "FGHJKMNQUVXZ"
+
+_FIRST_YEAR = 1970
+
+
+def is_contract_code(code: str) -> bool:
+    return bool(re.fullmatch(CONTRACT_PATTERN, code))
 
 
 def product_of(contract: str) -> str:
@@ -12,9 +26,15 @@ def product_of(contract: str) -> str:
     return contract[:-4]
 
 
+def products_of(contracts: pd.Series) -> pd.Series:
+    """`product_of` for a column."""
+    return contracts.str[:-4]
+
+
 def month_of(contract: str) -> np.datetime64:
-    """December 2022 for `IF2212`."""
-    return np.datetime64(f"20{contract[-4:-2]}-{contract[-2:]}", "M")
+    """December 2022 for `IF2212`, and December 1999 for `ES9912`."""
+    year = _FIRST_YEAR + (int(contract[-4:-2]) - _FIRST_YEAR) % 100
+    return np.datetime64(f"{year}-{contract[-2:]}", "M")
 
 
 def contract_code(product: str, month: np.datetime64) -> str:
@@ -22,10 +42,25 @@ def contract_code(product: str, month: np.datetime64) -> str:
     return product + str(month)[2:].replace("-", "")
 
 
+def exchange_code(contract: str, spec: MarketSpec) -> str:
+    """As its exchange writes it: `ESH20` for `ES2003`."""
+    year, month = contract[-4:-2], contract[-2:]
+    return spec.contracts.code.format(
+        product=product_of(contract), year=year, month=month, letter=MONTH_LETTERS[int(month) - 1]
+    )
+
+
 def expiry_of(months: np.ndarray | np.datetime64, calendar: Calendar) -> np.ndarray:
-    """Each month's last trading day: its third Friday, or the next session if that is closed."""
-    fridays = np.busday_offset(months.astype("datetime64[D]"), 2, roll="forward", weekmask="Fri")
-    return calendar.shift(fridays, 0)
+    """Each month's last trading day, such as its third Friday, moved if that day is closed."""
+    terms = calendar.spec.contracts
+    week = terms.expiry_week
+    firsts, weeks = (months, week - 1) if week > 0 else (months + 1, week)
+    days = np.busday_offset(
+        firsts.astype("datetime64[D]"), weeks, roll="forward", weekmask=terms.expiry_weekday
+    )
+    if terms.expiry_on_holiday == "next":
+        return calendar.shift(days, 0)
+    return calendar.shift(days + 1, -1)
 
 
 def expiries_of(contracts: np.ndarray, calendar: Calendar) -> np.ndarray:
@@ -33,13 +68,23 @@ def expiries_of(contracts: np.ndarray, calendar: Calendar) -> np.ndarray:
     return expiry_of(np.array([*map(month_of, codes)], "datetime64[M]"), calendar)[which]
 
 
-def listed_months(day: np.datetime64, calendar: Calendar) -> np.ndarray:
-    """The four months that trade on `day`: two in a row, then two quarter months."""
-    front = day.astype("datetime64[M]")
-    if expiry_of(front, calendar) < day:
-        front += 1
-    later = front + np.arange(2, 8)
-    return np.concatenate([front + np.arange(2), later[later.astype(int) % 3 == 2]])
+def front_months(days: np.ndarray | np.datetime64, calendar: Calendar) -> np.ndarray:
+    """The month of the nearest contract that trades on each day."""
+    step = 1 if calendar.spec.contracts.serial else 3
+    # A holiday can move an expiry into the month after its own.
+    months = days.astype("datetime64[M]") - 1
+    months = months + (-1 - months.astype(int)) % step
+    for _ in range(2):
+        months = months + step * (expiry_of(months, calendar) < days)
+    return np.asarray(months)
+
+
+def listed_months(days: np.ndarray | np.datetime64, calendar: Calendar) -> np.ndarray:
+    """The months that trade on a day, nearest first. For an array of days, a row for each."""
+    terms, front = calendar.spec.contracts, front_months(days, calendar)[..., None]
+    after = front + terms.serial
+    quarters = after + (2 - after.astype(int)) % 3 + 3 * np.arange(terms.quarterly)
+    return np.concatenate([front + np.arange(terms.serial), quarters], axis=-1)
 
 
 def years_between(

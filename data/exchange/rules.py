@@ -2,16 +2,17 @@
 
 import datetime as dt
 import math
-import tomllib
+import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -20,12 +21,17 @@ from pydantic import (
 from ..errors import InputError, suggest
 from ..settings import A_PERCENTAGE, Settings, merge, sensible
 from .codes import is_listed
+from .spec import CodePattern, MarketSpec, load_spec, spec_of_symbols
 
 SESSIONS_A_YEAR = 243
 
 
 def _for_all_days(value: Any) -> Any:
     return {dt.date.min: value} if isinstance(value, int | float) else value
+
+
+def _always(value: float) -> Any:
+    return Field(default_factory=lambda: {dt.date.min: value})
 
 
 AccountKind = Literal["speculative", "hedge"]
@@ -37,7 +43,11 @@ Lots = Annotated[float, Field(ge=0, allow_inf_nan=True)]
 MarginPercent = Annotated[NonNegativeFloat, sensible(1, 100, A_PERCENTAGE)]
 LimitPercent = Annotated[PositiveFloat, sensible(1, 1000, A_PERCENTAGE)]
 BasisPoints = Annotated[NonNegativeFloat, sensible(0, 1000, "It is in hundredths of a percent")]
-Yuan = Annotated[NonNegativeFloat, sensible(0, 100_000)]
+Fee = Annotated[NonNegativeFloat, sensible(0, 100_000)]
+"""In the market's currency."""
+
+# For a market whose specification has no table that fits every symbol.
+_BASKET = {"prefixes": [""], "fee_bp": 5}
 
 
 def in_force(table: Mapping[dt.date, Value], day: dt.date) -> Value:
@@ -47,13 +57,15 @@ def in_force(table: Mapping[dt.date, Value], day: dt.date) -> Value:
 
 
 class Margin(Settings):
-    """Percent of contract value. One plain number stands for all three."""
+    """Percent of contract value, by account and side. One plain number stands for all three."""
 
     speculative: MarginPercent
     hedge: MarginPercent
     speculative_short: MarginPercent | None = None
     announced: dt.date | None = None
     """The evening by which it was known, if that was before it applied."""
+    per_contract: NonNegativeFloat = 0
+    """In the market's currency, on top of the percentage."""
 
     @model_validator(mode="before")
     @classmethod
@@ -69,32 +81,64 @@ class Margin(Settings):
 
 
 class Product(Settings):
-    """A cash-settled index future with CFFEX's monthly expiries."""
+    """A cash-settled index future. A fee that is not given is 0, and a limit does not apply."""
 
     index: str
-    exchange: str
+    exchange: str = ""
     multiplier: Annotated[PositiveFloat, sensible(0, 1_000_000)]
     tick: Annotated[PositiveFloat, sensible(0, 100)]
-    margin_pct: Dated[Margin]
-    fee_bp: Dated[BasisPoints]
-    close_today_bp: Dated[BasisPoints]
-    delivery_bp: Dated[BasisPoints]
-    limit_pct: Dated[LimitPercent]
-    last_day_limit_pct: LimitPercent
-    product_opening_lots: Dated[Lots]
-    contract_opening_lots: Dated[Lots]
-    position_lots: Dated[Lots]
-    order_lots: Dated[Annotated[Lots, Field(ge=1)]]
-    order_fee: Dated[Yuan]
+    margin_pct: Dated[Margin] = Field(default_factory=dict)
+    margin_per_contract: Dated[PositiveFloat] = Field(default_factory=dict)
+    """In the market's currency. It is used where `margin_pct` is not given."""
+    fee_bp: Dated[BasisPoints] = _always(0)
+    close_today_bp: Dated[BasisPoints] = Field(default_factory=lambda keys: keys.get("fee_bp"))
+    delivery_bp: Dated[BasisPoints] = _always(0)
+    fee_per_contract: Dated[Fee] = _always(0)
+    """On each trade, and at the final settlement."""
+    order_fee: Dated[Fee] = _always(0)
+    limit_pct: Dated[LimitPercent] = _always(math.inf)
+    last_day_limit_pct: LimitPercent | None = None
+    stress_pct: LimitPercent = 20
+    """Stands for a move to the price limit, in stress figures, where there is no limit."""
+    product_opening_lots: Dated[Lots] = _always(math.inf)
+    contract_opening_lots: Dated[Lots] = _always(math.inf)
+    position_lots: Dated[Lots] = _always(math.inf)
+    order_lots: Dated[Annotated[Lots, Field(ge=1)]] = _always(math.inf)
+
+    @model_validator(mode="after")
+    def _has_margin(self) -> Self:
+        if not (self.margin_pct or self.margin_per_contract):
+            raise ValueError("it needs margin_pct or margin_per_contract")
+        return self
 
     def exchange_of(self, code: str) -> str:
         return self.exchange
 
+    @cached_property
+    def margins(self) -> Mapping[dt.date, Margin]:
+        """The dated table, whichever way it was given."""
+        return self.margin_pct or {
+            day: Margin.model_construct(speculative=0, hedge=0, per_contract=amount)
+            for day, amount in self.margin_per_contract.items()
+        }
+
+    @property
+    def margin_changes(self) -> list[dt.date]:
+        """The days on which the margin changes, or a change is announced."""
+        return sorted({*self.margins, *(m.announced for m in self.margins.values() if m.announced)})
+
     def margin_on(self, day: dt.date, known_on: dt.date) -> Margin:
         """At the settlement of `day`, as far as it had been announced on the evening `known_on`."""
-        entries = self.margin_pct.items()
-        known = {k: m for k, m in entries if min(k, m.announced or k) <= known_on}
-        return in_force(known, day) if known else in_force(self.margin_pct, known_on)
+        known = {k: m for k, m in self.margins.items() if min(k, m.announced or k) <= known_on}
+        return in_force(known, day) if known else in_force(self.margins, known_on)
+
+    def limit_on(self, day: dt.date, expiry: dt.date) -> float:
+        """A contract's price limit in percent; infinite if there is none."""
+        return (day == expiry and self.last_day_limit_pct) or in_force(self.limit_pct, day)
+
+    def stress_on(self, day: dt.date, expiry: dt.date) -> float:
+        """The worst move of a day, in percent: the price limit, or else `stress_pct`."""
+        return limit if math.isfinite(limit := self.limit_on(day, expiry)) else self.stress_pct
 
 
 class LimitException(Settings):
@@ -108,23 +152,31 @@ class SpotRules(Settings):
     """How a fund, a share or a basket trades. A tick of 0 means no grid and no slippage."""
 
     prefixes: tuple[str, ...]
+    codes: CodePattern = ""
+    """If given, the whole code must match this too, and be neither an index nor a portfolio."""
     lot: Annotated[PositiveInt, sensible(1, 1_000_000)] = 1
     tick: Annotated[NonNegativeFloat, sensible(0, 100)] = 0
     limit_pct: LimitPercent | None = None
     limit_exceptions: dict[str, LimitException] = Field(default_factory=dict)
     fee_bp: BasisPoints = 0
-    min_fee: Yuan = 0
-    stamp_duty_bp: Dated[BasisPoints] = Field(default_factory=lambda: {dt.date.min: 0.0})
+    min_fee: Fee = 0
+    stamp_duty_bp: Dated[BasisPoints] = _always(0)
     """On sales only."""
     t_plus_one: bool = False
+    """Whether what is bought can be sold only from the next session."""
+    short_sales: bool = False
+    borrow_fee_pct: Annotated[NonNegativeFloat, sensible(0, 1000, A_PERCENTAGE)] = 0
+    """A year, on the value of what is sold short."""
+    min_units: NonNegativeInt = 0
+    """The least that a purchase may hold, where that is more than a lot."""
     order_units: PositiveInt | None = None
     """The most that one order may hold."""
 
     def limits_of(self, code: str) -> Mapping[dt.date, float]:
         """Its price limit in percent, as a dated table for `in_force`. NaN stands for no limit."""
         exceptions = reversed(self.limit_exceptions.values())
-        own = (one.limit_pct for one in exceptions if code.startswith(one.prefixes))
-        return next(own, {dt.date.min: self.limit_pct or math.nan})
+        limits = (one.limit_pct for one in exceptions if code.startswith(one.prefixes))
+        return next(limits, {dt.date.min: self.limit_pct or math.nan})
 
     def exchange_of(self, code: str) -> str:
         """Empty for what no exchange lists, such as an index or a portfolio."""
@@ -134,24 +186,34 @@ class SpotRules(Settings):
 
 
 class Rules(Settings):
-    """All products and kinds of spot holding."""
+    """One market's products and kinds of spot holding."""
 
+    spec: MarketSpec
     products: dict[str, Product]
     spots: dict[str, SpotRules]
+    portfolios: tuple[str, ...] = ()
+    """The names of a config's portfolios, which may look like tickers."""
 
     def product(self, code: str) -> Product:
-        if code not in self.products:
+        if code in self.products:
+            return self.products[code]
+        if (other := spec_of_symbols([code])) and code in other.rules["products"]:
             raise InputError(
-                f"There are no exchange rules for the product '{code}'. "
-                f"{suggest(code, self.products)} Or describe it under [rules.products.{code}]."
+                f"{code} trades in the market {other.name}, and this data is of {self.spec.name}. "
+                f"Use another store, or correct this one: basisline data calendar {other.name}"
             )
-        return self.products[code]
+        raise InputError(
+            f"There are no exchange rules for the product '{code}' in {self.spec.name}. "
+            f"{suggest(code, self.products)} Or describe it under [rules.products.{code}]."
+        )
 
     def spot(self, symbol: str) -> SpotRules:
-        """The rules with the longest prefix of `symbol`; of equals, the user's."""
+        """The rules with the longest prefix of `symbol`; of equals, the last."""
+        is_basket = symbol in self.portfolios or self.spec.is_index(symbol)
         fits = {
             len(prefix): kind
             for kind in self.spots.values()
+            if not kind.codes or (not is_basket and re.fullmatch(kind.codes, symbol))
             for prefix in kind.prefixes
             if symbol.startswith(prefix)
         }
@@ -160,17 +222,32 @@ class Rules(Settings):
         return fits[max(fits)]
 
 
-def load_rules(changes: Mapping[str, Any] | None = None, stored: bool = True) -> Rules:
-    """The bundled rules, with `changes` (laid out as `rules.toml`) over them.
+def load_rules(
+    changes: Mapping[str, Any] | None = None, stored: bool = True, spec: MarketSpec | None = None
+) -> Rules:
+    """A market's trading rules.
 
-    Changes that are new, and not `stored` with a run, must also be sensible.
+    Parameters
+    ----------
+    changes : mapping, optional
+        A config's `[rules]`, which are laid over the market's.
+    stored : bool
+        False for new changes, which must also be sensible. See `Settings.parse`.
+    spec : MarketSpec, optional
+        The market, by default `XSHG`. A product inherits from this market's `futures` alone.
+
+    Examples
+    --------
+    >>> load_rules(spec=load_spec("XNYS")).product("ES").multiplier
+    50.0
     """
-    bundled = tomllib.loads(Path(__file__).with_name("rules.toml").read_text("utf-8"))
-    tables = merge(bundled, changes or {})
+    spec = spec or load_spec()
+    tables = merge({"futures": {}, "products": {}, "spots": {"basket": _BASKET}}, spec.rules)
+    tables = merge(tables, changes or {})
     shared, products = tables.pop("futures"), tables["products"]
     if not isinstance(products, dict) or not all(
         isinstance(table, dict) for table in (shared, *products.values())
     ):
         raise InputError("rules.futures and each entry of rules.products must be a table.")
-    tables["products"] = {code: merge(shared, own) for code, own in products.items()}
-    return Rules.parse(tables, "rules", stored)
+    tables["products"] = {code: merge(shared, table) for code, table in products.items()}
+    return Rules.parse(tables | {"spec": spec}, "rules", stored)

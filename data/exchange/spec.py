@@ -1,0 +1,226 @@
+"""A market's specification, read from one TOML file."""
+
+import datetime as dt
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model_validator
+
+from ..errors import InputError
+from ..files import decoded
+from ..settings import Settings
+from .sessions import calendar_name, usual_hours
+
+DEFAULT_MARKET = "XSHG"
+
+_BUNDLED = Path(__file__).with_name("markets")
+_FROM_CALENDAR = {"time_zone", "opens", "closes", "sessions_a_year"}
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
+    return pattern
+
+
+def _is_time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"'{name}' is not a time zone such as Europe/London") from None
+    return name
+
+
+CodePattern = Annotated[str, AfterValidator(_compiles)]
+
+
+class Contracts(Settings):
+    """Which months of the market's futures are listed, when they expire, and how they are written."""
+
+    serial: Annotated[NonNegativeInt, Field(le=12)] = 0
+    """How many consecutive months are listed."""
+    quarterly: Annotated[NonNegativeInt, Field(le=12)] = 4
+    """How many of March, June, September and December follow those."""
+    expiry_week: Literal[1, 2, 3, 4, -1] = 3
+    """Which `expiry_weekday` of the month is the last trading day; -1 for the last."""
+    expiry_weekday: Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] = "Fri"
+    expiry_on_holiday: Literal["next", "previous"] = "previous"
+    expires_at: Literal["open", "close"] = "close"
+    code: Annotated[str, Field(pattern=r"^([^{}]|\{(product|year|month|letter)\})+$")] = (
+        "{product}{year}{month}"
+    )
+    """As the exchange writes a contract, for order sheets. Tables always have `ES2003`."""
+
+    @model_validator(mode="after")
+    def _lists_some(self) -> "Contracts":
+        if not self.serial + self.quarterly:
+            raise ValueError("serial and quarterly are both 0, so no contract would be listed")
+        return self
+
+
+class Indices(Settings):
+    """The market's indices, and the series that follow them."""
+
+    codes: CodePattern = ""
+    """Matches indices besides those that the specification names."""
+    total_return: dict[str, str] = Field(default_factory=dict)
+    """By price index. A final `*` stands for the rest of the code, on both sides."""
+    funds: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """By index, the funds that track it closely enough to check it against."""
+    benchmark: str = ""
+    """The main index. It lends its dividend season to one that has no total return."""
+
+
+class Moves(Settings):
+    """Daily moves that cannot be true in a market with price limits, in percent."""
+
+    share_pct: PositiveFloat
+    fund_pct: PositiveFloat
+    """Also for any index without futures."""
+    index_pct: PositiveFloat
+    """For the indices of the futures."""
+
+
+class MarketSpec(Settings):
+    """All that differs from one market to another. `load_spec` gives one.
+
+    Examples
+    --------
+    >>> spec = load_spec("XNYS")
+    >>> spec.currency, spec.sessions_a_year, spec.total_return_symbol("SPX")
+    ('USD', 252, 'SPXT')
+    """
+
+    name: Annotated[str, Field(min_length=1, max_length=40)]
+    calendar: str
+    """As the exchange_calendars package names it; `24/5` is every weekday."""
+    holidays: tuple[dt.date, ...] = ()
+    """Closed days that the calendar lacks."""
+    sessions_a_year: Annotated[int, Field(ge=1, le=366)]
+    time_zone: Annotated[str, AfterValidator(_is_time_zone)]
+    opens: dt.time
+    """When the exchange begins to take the day's orders."""
+    closes: dt.time
+    currency: Annotated[str, Field(pattern="^([A-Z]{3})?$")] = ""
+    """An ISO 4217 code, or empty if it is not known."""
+    currency_decimals: Annotated[int, Field(ge=0, le=8)] = 2
+    contracts: Contracts = Contracts()
+    indices: Indices = Indices()
+    moves: Moves | None = None
+    rules: dict[str, Any] = Field(default_factory=dict, repr=False, exclude=True)
+    """The tables that `load_rules` lays a config's `[rules]` over."""
+    reference: str = Field(default="", repr=False, exclude=True)
+    """What `load_spec` makes it from anywhere: its name, or the text of a user's file."""
+
+    def __hash__(self) -> int:
+        return hash(self.reference)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hours_from_calendar(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and "calendar" in keys and _FROM_CALENDAR - keys.keys():
+            name = calendar_name(str(keys["calendar"]))
+            return usual_hours(name) | keys | {"calendar": name}
+        return keys
+
+    def round_cash(self, amount: float) -> float:
+        """To the currency's smallest unit."""
+        return round(amount, self.currency_decimals)
+
+    def is_index(self, code: str) -> bool:
+        """Whether `code` is a price index or a total-return index."""
+        products, named = self.rules.get("products", {}).values(), self.indices.total_return
+        return (
+            code in named
+            or code in named.values()
+            or any(product.get("index") == code for product in products)
+            or bool(code and re.fullmatch(self.indices.codes, code))
+        )
+
+    def total_return_symbol(self, index: str) -> str:
+        """`SPXT` for `SPX`, and for `SPXT` too. An index with none named has its code plus `TR`."""
+        if self.price_index_of(index):
+            return index
+        return _mapped(index, self.indices.total_return.items()) or f"{index.removesuffix('TR')}TR"
+
+    def price_index_of(self, total_return: str) -> str | None:
+        """`SPX` for `SPXT`. None for anything but the total return of a known index."""
+        pairs = ((total, price) for price, total in self.indices.total_return.items())
+        index = _mapped(total_return, pairs) or total_return.removesuffix("TR")
+        return index if index != total_return and self.is_index(index) else None
+
+    def index_tracked_by(self, fund: str) -> str | None:
+        return next((index for index, funds in self.indices.funds.items() if fund in funds), None)
+
+
+def _mapped(code: str, pairs: Iterable[tuple[str, str]]) -> str | None:
+    for old, new in pairs:
+        if code == old or (old.endswith("*") and code.startswith(old[:-1])):
+            return new.replace("*", code[len(old) - 1 :])
+    return None
+
+
+def bundled_specs() -> list[str]:
+    """The names of the markets that come with rules."""
+    return sorted(path.stem for path in _BUNDLED.glob("*.toml"))
+
+
+def load_spec(market: str | Path = DEFAULT_MARKET) -> MarketSpec:
+    """A market's specification.
+
+    Parameters
+    ----------
+    market : str or Path
+        A bundled market (`XSHG`, `XNYS`), the path or the text of a TOML file, or the name of any
+        calendar in the exchange_calendars package. The last has sessions and hours, but no
+        currency and no products.
+    """
+    if "\n" not in (market := str(market)) and market.lower().endswith(".toml"):
+        if not (path := Path(market)).is_file():
+            raise InputError(f"There is no market file '{path}'. Check the path.")
+        return _parse(decoded(path, path.read_bytes()).rstrip() + "\n", str(path))
+    return _parse(market, "The market's specification") if "\n" in market else _named(market)
+
+
+def spec_of_symbols(symbols: Iterable[str]) -> MarketSpec | None:
+    """The one bundled market that names any of these products, indices or index funds."""
+    symbols = set(symbols)
+    fits = [spec for spec in map(_named, bundled_specs()) if symbols & _named_symbols(spec)]
+    return fits[0] if len(fits) == 1 else None
+
+
+def _named_symbols(spec: MarketSpec) -> set[str]:
+    indices = {*spec.indices.funds, *spec.indices.total_return}
+    funds = (fund for funds in spec.indices.funds.values() for fund in funds)
+    return {*spec.rules["products"], *indices, *map(spec.total_return_symbol, indices), *funds}
+
+
+@cache
+def _named(name: str) -> MarketSpec:
+    if name in bundled_specs():
+        keys = tomllib.loads((_BUNDLED / f"{name}.toml").read_text("utf-8"))
+        return MarketSpec.parse(keys | {"reference": name})
+    try:
+        calendar = calendar_name(name)
+    except ValueError as error:
+        raise InputError(f"Unknown market: {error} Or name a market's TOML file.") from None
+    if calendar != name:
+        return _named(calendar)
+    return MarketSpec.parse({"name": name, "calendar": name, "reference": name})
+
+
+@cache
+def _parse(text: str, source: str) -> MarketSpec:
+    try:
+        keys = tomllib.loads(text)
+        keys["calendar"] = calendar_name(str(keys.get("calendar", "24/5")))
+        return MarketSpec.parse(keys | {"reference": text})
+    except (InputError, ValueError) as error:
+        raise InputError(f"{source} cannot be used as a market: {error}") from None
