@@ -20,7 +20,6 @@ from pydantic import (
 
 from ..errors import InputError, suggest
 from ..settings import A_PERCENTAGE, Settings, merge, sensible
-from .codes import is_listed
 from .spec import CodePattern, MarketSpec, load_spec, spec_of_symbols
 
 SESSIONS_A_YEAR = 243
@@ -96,7 +95,7 @@ class Product(Settings):
     fee_per_contract: Dated[Fee] = _always(0)
     """On each trade, and at the final settlement."""
     order_fee: Dated[Fee] = _always(0)
-    limit_pct: Dated[LimitPercent] = _always(math.inf)
+    limit_pct: Dated[LimitPercent] = _always(math.nan)
     last_day_limit_pct: LimitPercent | None = None
     stress_pct: LimitPercent = 20
     """Stands for a move to the price limit, in stress figures, where there is no limit."""
@@ -110,9 +109,6 @@ class Product(Settings):
         if not (self.margin_pct or self.margin_per_contract):
             raise ValueError("it needs margin_pct or margin_per_contract")
         return self
-
-    def exchange_of(self, code: str) -> str:
-        return self.exchange
 
     @cached_property
     def margins(self) -> Mapping[dt.date, Margin]:
@@ -133,7 +129,7 @@ class Product(Settings):
         return in_force(known, day) if known else in_force(self.margins, known_on)
 
     def limit_on(self, day: dt.date, expiry: dt.date) -> float:
-        """A contract's price limit in percent; infinite if there is none."""
+        """A contract's price limit in percent; NaN if there is none."""
         return (day == expiry and self.last_day_limit_pct) or in_force(self.limit_pct, day)
 
     def stress_on(self, day: dt.date, expiry: dt.date) -> float:
@@ -177,12 +173,6 @@ class SpotRules(Settings):
         exceptions = reversed(self.limit_exceptions.values())
         limits = (one.limit_pct for one in exceptions if code.startswith(one.prefixes))
         return next(limits, {dt.date.min: self.limit_pct or math.nan})
-
-    def exchange_of(self, code: str) -> str:
-        """Empty for what no exchange lists, such as an index or a portfolio."""
-        if not (self.tick and is_listed(code)):
-            return ""
-        return "SSE" if code[0] in "56" else "SZSE"
 
 
 class Rules(Settings):

@@ -42,7 +42,7 @@ CodePattern = Annotated[str, AfterValidator(_compiles)]
 
 
 class Contracts(Settings):
-    """Which months of the market's futures are listed, when they expire, and how they are written."""
+    """Which futures contracts are listed, when they expire, and how they are written."""
 
     serial: Annotated[NonNegativeInt, Field(le=12)] = 0
     """How many consecutive months are listed."""
@@ -111,6 +111,8 @@ class MarketSpec(Settings):
     currency: Annotated[str, Field(pattern="^([A-Z]{3})?$")] = ""
     """An ISO 4217 code, or empty if it is not known."""
     currency_decimals: Annotated[int, Field(ge=0, le=8)] = 2
+    exchanges: dict[str, CodePattern] = Field(default_factory=dict)
+    """The codes of the shares and funds that each exchange lists, for order sheets."""
     contracts: Contracts = Contracts()
     indices: Indices = Indices()
     moves: Moves | None = None
@@ -133,6 +135,11 @@ class MarketSpec(Settings):
     def round_cash(self, amount: float) -> float:
         """To the currency's smallest unit."""
         return round(amount, self.currency_decimals)
+
+    def exchange_of(self, code: str) -> str:
+        """Where a share or a fund is listed. Empty if that is not known."""
+        listing = (name for name, codes in self.exchanges.items() if re.fullmatch(codes, code))
+        return next(listing, "")
 
     def is_index(self, code: str) -> bool:
         """Whether `code` is a price index or a total-return index."""

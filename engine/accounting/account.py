@@ -52,9 +52,8 @@ class Account:
         self.opened_under_call = False
         self.moves, self.statements = moves, deque[AccountSnapshot]()
         self._rates: dict[tuple[str, bool, int, int], MarginRate] = {}
-        tables = [product.margin_pct.items() for product in instruments.rules.products.values()]
-        # The days on which any rate of margin changes, or a change is announced.
-        self._changes = sorted({d for one in tables for k, m in one for d in (k, m.announced or k)})
+        products = instruments.rules.products.values()
+        self._changes = sorted({day for product in products for day in product.margin_changes})
 
     def take_terms(self, terms: AccountConfig) -> None:
         """From now on. The starting cash and the risk-free rate stay."""

@@ -76,7 +76,7 @@ class AdverseMoves:
         if (key := (future.code, day)) not in self._limits:
             lowest = highest = 1
             for session in self.sessions_after(day):
-                limit = min(future.limit_pct(session) / 100, 1)
+                limit = float(np.fmin(future.limit_pct(session) / 100, 1))
                 lowest, highest = lowest * (1 - limit), highest * (1 + limit)
             self._limits[key] = lowest, highest
         return self._limits[key]
@@ -96,7 +96,7 @@ class AdverseMoves:
             weights.append((tenor, scales[-1] * value))
         if not math.isfinite(sum(scales)):
             day = self._days[number + 1]
-            return [math.copysign(f.limit_pct(day) / 100, -v) for f, v in values]
+            return [math.copysign(f.stress_pct(day) / 100, -v) for f, v in values]
         with_all, variance = [], 0.0
         for tenor, weight in weights:
             shared = 0.0

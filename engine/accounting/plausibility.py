@@ -84,23 +84,24 @@ def check_size(rules: Rules, fill: Fill, held: int, equity: float) -> None:
     turnover = size * fill.price * multiplier_of(code, rules)
     if fill.fee > max(_DEAREST_FEE * turnover, _FLAT_FEE):
         raise InputError(
-            f"A fee of {fill.fee:,.2f} yuan cannot be right for {turnover:,.0f} yuan of {code}."
+            f"A fee of {fill.fee:,.2f} cannot be right for a trade worth {turnover:,.0f} in {code}."
         )
     # One trade may turn a position round.
-    needed = cash_taken(rules, code, max(abs(held), size // 2) * fill.price, fill.date)
+    needed = cash_taken(rules, code, max(abs(held), size // 2), fill.price, fill.date)
     if needed > _LEEWAY * max(equity, 0):
         raise InputError(
             f"{max(abs(held), size):,} of {code} on {fill.date} cannot be right: that takes "
-            f"{needed:,.0f} yuan or more, and the account is worth {equity:,.0f}."
+            f"{needed:,.0f} or more, and the account is worth {equity:,.0f}."
         )
 
 
-def cash_taken(rules: Rules, code: str, points: float, day: dt.date) -> float:
-    """For size times price: a holding's cost, or the exchange's lowest margin on a future."""
+def cash_taken(rules: Rules, code: str, size: float, price: float, day: dt.date) -> float:
+    """A holding's cost, or the exchange's lowest margin on a future."""
     if not is_contract(code, rules):
-        return points
+        return size * price
     product = rules.product(product_of(code))
-    return points * product.multiplier * product.margin_on(day, day).hedge / 100
+    margin = product.margin_on(day, day)
+    return size * (price * product.multiplier * margin.hedge / 100 + margin.per_contract)
 
 
 def multiplier_of(code: str, rules: Rules) -> float:

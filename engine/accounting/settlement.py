@@ -31,7 +31,8 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
         free_cash if math.isnan(ledger.broker_cash) else max(ledger.cash - ledger.broker_cash, 0)
     )
     interest = earning * risk_free * account.terms.interest_share
-    ledger.profit.update(interest=round(interest, 2), distributions=round(paid, 2))
+    rounded = account.instruments.market.calendar.spec.round_cash
+    ledger.profit.update(interest=rounded(interest), distributions=rounded(paid))
     ledger.cash += sum(ledger.profit.values())
 
 

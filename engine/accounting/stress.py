@@ -11,7 +11,7 @@ from .instruments import Instrument
 def cash_at_limit(account: Account) -> float:
     """The loss and the margin if all futures went to tomorrow's limit, in the worse direction."""
     gains = [
-        (p.instrument, 0, p.value * (p.instrument.limit_pct(account.tomorrow) / 100))
+        (p.instrument, 0, p.value * (p.instrument.stress_pct(account.tomorrow) / 100))
         for p in account.ledger.futures()
     ]
     gain, losses = sum(one for _, _, one in gains), [(future, 0, -one) for future, _, one in gains]

@@ -43,6 +43,8 @@ class Instrument(ABC):
     feed: str
     """The name that a strategy trades it under: a contract's product, or else its code."""
     exchange: str
+    decimals: int
+    """Of the currency's smallest unit, to which fees are rounded."""
     tick: float
     bars: Bars
     multiplier: float = 1
@@ -73,7 +75,7 @@ class Instrument(ABC):
     def fee(
         self, quantity: int, price: float, held: int, fresh: int, day: dt.date, terms: AccountConfig
     ) -> float:
-        """On a signed trade, rounded to the cent. Of the position `held`, `fresh` is today's."""
+        """On a signed trade. Of the position `held`, `fresh` is today's."""
 
     @abstractmethod
     def fee_rate(self, price: float, day: dt.date, terms: AccountConfig) -> float:
@@ -93,6 +95,10 @@ class Instrument(ABC):
     @abstractmethod
     def limit_pct(self, day: dt.date) -> float:
         """How far its price may move that day, in percent. NaN if there is no limit."""
+
+    def stress_pct(self, day: dt.date) -> float:
+        """The worst move that a stress figure assumes for that day, in percent."""
+        return self.limit_pct(day)
 
     @abstractmethod
     def max_order_lots(self, day: dt.date) -> float:

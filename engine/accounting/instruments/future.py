@@ -31,11 +31,16 @@ class Future(Instrument):
         follows = calendar.shift(days[:-1], 1) == days[1:]
         references = np.append(np.nan, np.where(follows, marks[:-1], np.nan))
         row_of = {day: row for row, day in enumerate(days.tolist())}
-        limits = np.array([_limit_pct(rules, day, expiry) for day in days.tolist()])
+        limits = np.array([rules.limit_on(day, expiry) for day in days.tolist()])
+        if calendar.spec.contracts.expires_at == "open":
+            # The last day's "close" is the final settlement price, at which nobody can trade.
+            rows, is_last = rows.copy(), days == rows["expiry"]
+            rows["settle"][is_last], rows["close"][is_last] = marks[is_last], np.nan
         return cls(
             code=contract,
             feed=product_of(contract),
-            exchange=rules.exchange_of(contract),
+            exchange=rules.exchange,
+            decimals=calendar.spec.currency_decimals,
             tick=rules.tick,
             bars=Bars(row_of, rows, rows["settle"], references, limits, rules.tick),
             multiplier=rules.multiplier,
@@ -55,26 +60,32 @@ class Future(Instrument):
         # An order either opens or closes, and holds only so many lots.
         most = min(self.max_order_lots(day), size or 1)
         orders = math.ceil(closing / most) + math.ceil((size - closing) / most)
-        fee = self._on_value(ordinary + close_today, price, terms)
-        return round(fee + orders * in_force(rules.order_fee, day), 2)
+        fee = self._exchange_fee(size, ordinary + close_today, price, day, terms)
+        return round(fee + orders * in_force(rules.order_fee, day), self.decimals)
 
     def fee_rate(self, price: float, day: dt.date, terms: AccountConfig) -> float:
-        return in_force(self.rules.fee_bp, day) * terms.fee_multiple / 1e4
+        flat_bp = 1e4 * in_force(self.rules.fee_per_contract, day) / self.value(1, price)
+        return (in_force(self.rules.fee_bp, day) + flat_bp) * terms.fee_multiple / 1e4
 
     def delivery_fee(
         self, quantity: int, price: float, day: dt.date, terms: AccountConfig
     ) -> float:
-        return self._on_value(abs(quantity) * in_force(self.rules.delivery_bp, day), price, terms)
+        lots, rate_bp = abs(quantity), in_force(self.rules.delivery_bp, day)
+        return self._exchange_fee(lots, lots * rate_bp, price, day, terms)
 
     def margin_rate(
         self, short: bool, day: dt.date, known_on: dt.date, terms: AccountConfig
     ) -> MarginRate:
         """The exchange's, plus the broker's add-on."""
-        percent = self.rules.margin_on(day, known_on).percent(terms.kind, short)
-        return MarginRate((percent + terms.margin_add_on_pct) / 100)
+        margin = self.rules.margin_on(day, known_on)
+        percent = margin.percent(terms.kind, short) + terms.margin_add_on_pct
+        return MarginRate(percent / 100, margin.per_contract)
 
     def limit_pct(self, day: dt.date) -> float:
-        return _limit_pct(self.rules, day, self.expiry)
+        return self.rules.limit_on(day, self.expiry)
+
+    def stress_pct(self, day: dt.date) -> float:
+        return self.rules.stress_on(day, self.expiry)
 
     def max_order_lots(self, day: dt.date) -> float:
         return in_force(self.rules.order_lots, day)
@@ -93,14 +104,14 @@ class Future(Instrument):
             (max(position_limit(self.rules, day, terms) - side * held, 0), _POSITION_LIMIT),
         ]
 
-    def _on_value(self, lots_times_bp: float, price: float, terms: AccountConfig) -> float:
-        return round(lots_times_bp / 1e4 * price * self.multiplier * terms.fee_multiple, 2)
+    def _exchange_fee(
+        self, lots: int, lots_times_bp: float, price: float, day: dt.date, terms: AccountConfig
+    ) -> float:
+        on_value = lots_times_bp / 1e4 * price * self.multiplier
+        per_contract = lots * in_force(self.rules.fee_per_contract, day)
+        return round((on_value + per_contract) * terms.fee_multiple, self.decimals)
 
 
 def position_limit(rules: Product, day: dt.date, terms: AccountConfig) -> float:
     """Lots on one side of one contract. A hedger's approved quota is taken to be enough."""
     return in_force(rules.position_lots, day) if terms.kind == "speculative" else math.inf
-
-
-def _limit_pct(rules: Product, day: dt.date, expiry: dt.date) -> float:
-    return rules.last_day_limit_pct if day == expiry else in_force(rules.limit_pct, day)

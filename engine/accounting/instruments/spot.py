@@ -28,7 +28,7 @@ class Spot(Instrument):
         cls, symbol: str, market: Market, rules: SpotRules, row_of: Mapping[dt.date, int]
     ) -> Self:
         """`row_of` gives the position of each of the market's days."""
-        rows, days = market.spot(symbol), market.days
+        rows, days, spec = market.spot(symbol), market.days, market.calendar.spec
         references = (np.append(np.nan, rows["last"][:-1]) - rows["distribution"]) / rows["split"]
         dated = sorted(rules.limits_of(symbol).items())
         changes = np.array([day for day, _ in dated[1:]], days.dtype)
@@ -40,7 +40,8 @@ class Spot(Instrument):
         return cls(
             code=symbol,
             feed=symbol,
-            exchange=rules.exchange_of(symbol),
+            exchange=spec.exchange_of(symbol) if rules.tick else "",
+            decimals=spec.currency_decimals,
             tick=rules.tick,
             bars=Bars(row_of, rows, rows["close"], references, limits, rules.tick),
             lot=rules.lot,
@@ -55,7 +56,8 @@ class Spot(Instrument):
         """Commission, and stamp duty on a sale."""
         rules, value = self.rules, abs(quantity) * price
         duty_bp = in_force(rules.stamp_duty_bp, day) if quantity < 0 else 0
-        return round(max(value * rules.fee_bp / 1e4, rules.min_fee) + value * duty_bp / 1e4, 2)
+        commission = max(value * rules.fee_bp / 1e4, rules.min_fee)
+        return round(commission + value * duty_bp / 1e4, self.decimals)
 
     def fee_rate(self, price: float, day: dt.date, terms: AccountConfig) -> float:
         return self.rules.fee_bp / 1e4
