@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..exchange.contracts import years_between
-from ..exchange.rules import Product, Rules, in_force
+from ..exchange.rules import Product, Rules
 from ..market.market import Market, Source
 from .suspects import (
     BAR,
@@ -123,6 +123,5 @@ def _previous_rows(market: Market, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _limits(rows: np.ndarray, rules: Product) -> np.ndarray:
-    days, which = np.unique(rows["date"], return_inverse=True)
-    usual = np.array([in_force(rules.limit_pct, day) for day in days.tolist()], float)[which]
-    return np.where(rows["date"] == rows["expiry"], rules.last_day_limit_pct, usual) / 100
+    days = zip(rows["date"].tolist(), rows["expiry"].tolist(), strict=True)
+    return np.array([rules.limit_on(day, expiry) for day, expiry in days], float) / 100

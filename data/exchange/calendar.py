@@ -11,9 +11,9 @@ import tomli_w
 from numpy.typing import ArrayLike
 from pydantic import field_validator
 
+from ...wording import Message
 from ..errors import InputError
 from ..settings import Settings
-from ...wording import Message
 from .sessions import LAST_YEAR, Day, sessions_of, to_day
 from .spec import DEFAULT_MARKET, MarketSpec, bundled_specs, load_spec, spec_of_symbols
 

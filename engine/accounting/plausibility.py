@@ -81,13 +81,15 @@ def check_price(instruments: Instruments, fill: Fill, must_have_traded: bool) ->
 def check_size(rules: Rules, fill: Fill, held: int, equity: float) -> None:
     """`held` is the position that the day's trades leave, or 0 if they do not add to it."""
     code, size = fill.instrument, abs(fill.quantity)
-    turnover = size * fill.price * multiplier_of(code, rules)
+    worth = fill.price * multiplier_of(code, rules)
+    turnover = size * worth
     if fill.fee > max(_DEAREST_FEE * turnover, _FLAT_FEE):
         raise InputError(
             f"A fee of {fill.fee:,.2f} cannot be right for a trade worth {turnover:,.0f} in {code}."
         )
     # One trade may turn a position round.
-    needed = cash_taken(rules, code, max(abs(held), size // 2), fill.price, fill.date)
+    lots = max(abs(held), size // 2)
+    needed = cash_taken(rules, code, lots, lots * worth, fill.date)
     if needed > _LEEWAY * max(equity, 0):
         raise InputError(
             f"{max(abs(held), size):,} of {code} on {fill.date} cannot be right: that takes "
@@ -95,13 +97,12 @@ def check_size(rules: Rules, fill: Fill, held: int, equity: float) -> None:
         )
 
 
-def cash_taken(rules: Rules, code: str, size: float, price: float, day: dt.date) -> float:
+def cash_taken(rules: Rules, code: str, lots: float, value: float, day: dt.date) -> float:
     """A holding's cost, or the exchange's lowest margin on a future."""
     if not is_contract(code, rules):
-        return size * price
-    product = rules.product(product_of(code))
-    margin = product.margin_on(day, day)
-    return size * (price * product.multiplier * margin.hedge / 100 + margin.per_contract)
+        return abs(value)
+    margin = rules.product(product_of(code)).margin_on(day, day)
+    return abs(value) * margin.hedge / 100 + abs(lots) * margin.per_contract
 
 
 def multiplier_of(code: str, rules: Rules) -> float:

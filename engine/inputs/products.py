@@ -70,7 +70,7 @@ def product_warnings(experiment: Experiment, market: Market) -> Iterator[Message
 def _unused_products(experiment: Experiment, market: Market) -> dict[str, bool]:
     """Those named that the run has no price of, each with whether its rules had begun."""
     return {
-        code: bool(to_day(min(experiment.rules.product(code).margin_pct)) < market.today)
+        code: bool(to_day(min(experiment.rules.product(code).margins)) < market.today)
         for name, plan in plans_in(experiment, market).items()
         for code in experiment.strategies[name].plan.instruments()
         if code not in plan.instruments()

@@ -51,7 +51,7 @@ _HEADINGS = {
     "short": ("short", "卖持", "卖持仓"),
     "strategy": ("strategy", "策略"),
 }
-_CASH_WORDS = ("cash", "现金", "资金", "cny")
+_CASH_WORDS = ("cash", "现金", "资金")
 _LAYOUT = "It needs the columns instrument and quantity, which is negative for a short."
 
 
@@ -89,15 +89,13 @@ def _worths(rows: pd.DataFrame, experiment: Experiment, day: dt.date) -> dict[st
         values = dict(zip(own["instrument"], own["value"].fillna(0), strict=True))
         cash, sides = values.pop(CASH, None), [0.0, 0.0]
         holdings = sum(value for code, value in values.items() if not is_contract(code, rules))
-        for code, value in values.items():
+        for code, lots in zip(own["instrument"], own["quantity"], strict=True):
             if is_contract(code, rules):
-                sides[value < 0] += cash_taken(
-                    rules, code, abs(value) / multiplier_of(code, rules), day
-                )
+                sides[lots < 0] += cash_taken(rules, code, lots, values[code], day)
         worth = experiment.strategies[str(name)].terms.cash if cash is None else cash + holdings
         if holdings + max(sides) > worth:
             raise InputError(
-                f"The holdings are worth {holdings:,.0f} yuan and the futures take "
+                f"The holdings are worth {holdings:,.0f} and the futures take "
                 f"{max(sides):,.0f} of margin, but '{name}' is worth {worth:,.0f} in all. Check "
                 "the quantities, and give the cash in a row of its own, as in: cash,30000000"
             )
@@ -111,13 +109,14 @@ def _holdings(
     """Rows of one instrument add up, as a terminal lists today's lots apart from older ones."""
     parts: dict[tuple[str, str], list[Holding]] = defaultdict(list)
     config = experiment.config
+    cash_words = (*_CASH_WORDS, instruments.market.calendar.spec.currency.lower() or "cash")
     for row in _rows(path):
         name, text = row.text("strategy") or str(config.report.strategy), row.text("instrument")
         if name not in experiment.strategies:
             raise row.fault(
                 "strategy", f"one of the config's. {suggest(name, experiment.strategies)[:-1]}"
             )
-        if text not in config.portfolios and bare(text) in _CASH_WORDS:
+        if text not in config.portfolios and bare(text) in cash_words:
             cash = row.number("amount" if row.text("amount") else "quantity")
             parts[name, CASH].append(Holding(math.nan, cash))
             continue
@@ -131,7 +130,7 @@ def _holdings(
         raise InputError(f"{path} lists no position. {_LAYOUT}")
     for (_, code), own in parts.items():
         if len({math.isnan(one.quantity) for one in own}) > 1:
-            raise InputError(f"{path} gives {code} both in units and in yuan. Keep to one.")
+            raise InputError(f"{path} gives {code} both in units and as an amount. Keep to one.")
     return {key: Holding(*map(sum, zip(*own, strict=True))) for key, own in parts.items()}
 
 
