@@ -8,12 +8,8 @@ from functools import partial
 from typing import Any
 
 from ..data import InputError, Market, Source
-from ..models import MODELS
-from .backtests.batches import BacktestTask
-from .code.versions import version_of
+from .code.versions import package_version
 from .compute.parallel import Shared, executor
-from .forecasting.tasks import FeatureTask, RefitTask, StackTask
-from .setup.experiment import STRATEGIES
 
 _CONNECT_SECONDS = 10
 
@@ -77,7 +73,7 @@ class _Cluster:
                 value, pieces = _in_pieces(value.whole)
                 inputs += map(self._once, pieces)
             arguments.append(value)
-        return self._task(partial(_on_worker, engine_version(), call.func, arguments), inputs)
+        return self._task(partial(_on_worker, package_version(), call.func, arguments), inputs)
 
     def _once(self, value: object) -> Any:
         """A future for `value`, which a worker fetches the first time that it needs it.
@@ -116,11 +112,6 @@ def _in_pieces(value: object) -> tuple[_Sent, list[object]]:
     return _Sent(list(value.series), rest), [value.calendar, value.days, *value.series.values()]
 
 
-def engine_version() -> str:
-    """Of all the code of ours that a worker may run."""
-    return version_of(MODELS, STRATEGIES, FeatureTask, RefitTask, StackTask, BacktestTask)
-
-
 def _same(value: object) -> object:
     return value
 
@@ -132,7 +123,7 @@ def _on_worker(version: str, function: Callable[..., Any], own: list[Any], *shar
     # torch's seed and thread count belong to the whole process.
     if worker.state.nthreads != 1:
         raise InputError(f"The worker {worker.address} has threads. Start it with --nthreads 1.")
-    if engine_version() != version:
+    if package_version() != version:
         raise InputError(
             f"The worker {worker.address} has another version of Basisline or of its "
             "libraries. Install the same ones there."

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from importlib.machinery import PathFinder
@@ -19,86 +18,77 @@ def top_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-def is_ours(module: str) -> bool:
-    return top_of(module) == PACKAGE
-
-
 def is_users(module: str) -> bool:
     """Whether it can be found, and is neither ours, nor Python's, nor an installed library's."""
     top = top_of(module)
     if top in (PACKAGE, "__main__", "__mp_main__", *sys.stdlib_module_names):
         return False
-    return any(not _is_installed(place) for place in _places(top))
+    return any(not _is_installed(place) for place in _locations(top))
 
 
-def source_path(module: str) -> Path | None:
-    """Its `.py` file, or its folder if it is a package with no `__init__.py`."""
-    parts = module.split(".")
-    # Our folders may be installed one by one, with no folder above them.
-    depth = 2 if is_ours(module) else 1
-    for place in _places(".".join(parts[:depth])):
-        path = place.joinpath(*parts[depth:])
-        for found in (path / "__init__.py", path.with_name(f"{path.name}.py"), path):
-            if found.is_dir() if found is path else found.is_file():
-                return found
-    return None
+def source_files(top: str) -> dict[str, Path]:
+    """A top-level module's file, or all of a package's, by module name.
+
+    A package with no `__init__.py` is given as its folder.
+    """
+    files: dict[str, Path] = {}
+    for place in reversed(_locations(top)):
+        if place.suffix == ".py":
+            files[top] = place
+        for file in place.rglob("*.py"):
+            parts = file.relative_to(place).with_suffix("").parts
+            for depth in range(len(parts)):
+                init = place.joinpath(*parts[:depth], "__init__.py")
+                files[".".join([top, *parts[:depth]])] = init if init.is_file() else init.parent
+            files[".".join([top, *parts]).removesuffix(".__init__")] = file
+    return files
 
 
-def library_versions(modules: Iterable[str]) -> dict[str, str]:
-    """Of the distributions that supply `modules`, and of all that those require."""
-    tops = {top_of(module) for module in modules} - sys.stdlib_module_names
-    versions, waiting = {}, [name for top in tops for name in _suppliers(top)]
+@cache
+def required_versions() -> list[tuple[str, str]]:
+    """Of the libraries that Basisline requires, and of all that those require."""
+    versions, waiting = {}, [PACKAGE]
     while waiting:
         name = re.sub(r"[-_.]+", "-", waiting.pop()).lower()
         if name not in versions:
-            versions[name], required = _described(name)
+            found = next(iter(metadata.distributions(name=name)), None)
+            versions[name], required = _described(found)
             waiting += required
-    return dict(sorted(versions.items()))
+    return sorted(versions.items())
 
 
-def _places(name: str) -> list[Path]:
-    """A package's folders, or a module's file less its suffix, as they are now."""
+@cache
+def installed_versions() -> list[tuple[str, str]]:
+    return sorted({(str(found.name), _described(found)[0]) for found in metadata.distributions()})
+
+
+def _described(found: metadata.Distribution | None) -> tuple[str, list[str]]:
+    """Its version and requirements. `found.metadata` takes ten times as long."""
+    text = found and (found.read_text("METADATA") or found.read_text("PKG-INFO"))
+    headers = _HEADERS.findall(text or "")
+    return next((v for v, _ in headers if v), ""), [required for _, required in headers if required]
+
+
+def _locations(top: str) -> list[Path]:
+    """A package's folders, or a module's file, as they are now."""
     try:
-        spec = (None if is_ours(name) else PathFinder.find_spec(name)) or find_spec(name)
+        spec = PathFinder.find_spec(top) or find_spec(top)
     except (ImportError, ValueError):
         return []
     if spec and spec.submodule_search_locations:
         return [Path(folder) for folder in spec.submodule_search_locations]
-    return [Path(str(spec.origin).removesuffix(".py"))] if spec and spec.has_location else []
+    return [Path(str(spec.origin))] if spec and spec.has_location else []
 
 
 @cache
 def _is_installed(place: Path) -> bool:
-    return bool(_INSTALLED & set(place.parts) or _recorded_in(place))
+    """Also by `pip install --target`, which leaves a record beside it."""
+    if _INSTALLED & set(place.parts):
+        return True
+    beside = metadata.distributions(path=[str(place.parent)])
+    records = (f"\n{found.read_text('RECORD')}" for found in beside)
+    return any(f"\n{place.name}{end}" in record for record in records for end in "/,")
 
 
-@cache
-def _suppliers(top: str) -> list[str]:
-    if _described(top)[0]:
-        return [top]
-    return [name for place in _places(top) for name in _recorded_in(place)]
-
-
-def _recorded_in(place: Path) -> list[str]:
-    """As `metadata.packages_distributions`, which takes a second to list every library's files."""
-    records = _records(place.parent)
-    starts = [f"\n{place.name}{end}" for end in ("/", ".py,", ",")]
-    return [found.name for found, record in records if any(start in record for start in starts)]
-
-
-@cache
-def _records(folder: Path) -> list[tuple[metadata.Distribution, str]]:
-    installed = metadata.distributions(path=[str(folder)])
-    return [(found, f"\n{found.read_text('RECORD')}") for found in installed]
-
-
-@cache
-def _described(name: str) -> tuple[str, list[str]]:
-    """A distribution's version and requirements; empty if it is not installed."""
-    try:
-        found = metadata.distribution(name)
-    except metadata.PackageNotFoundError:
-        return "", []
-    text = found.read_text("METADATA") or found.read_text("PKG-INFO") or ""
-    headers = _HEADERS.findall(text)
-    return next((v for v, _ in headers if v), ""), [required for _, required in headers if required]
+def is_ours(module: str) -> bool:
+    return top_of(module) == PACKAGE

@@ -22,7 +22,7 @@ def load_class(name: str | type, base: type[Base]) -> type[Base]:
     if isinstance(name, type):
         if not issubclass(name, base):
             raise InputError(f"{name.__name__} must be a subclass of {base.__name__}.")
-        user_modules.include([name])
+        user_modules.include(name.__module__)
         return name
     where, _, attribute = name.rpartition(":")
     namespace = vars(_run_file(Path(where)) if where.endswith(".py") else load_module(where))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...data import InputError
-from .libraries import is_ours, is_users, source_path, top_of
+from .libraries import is_users, source_files, top_of
 from .user_modules import FILE_MODULE
+from .versions import is_builtin
 
 _NOTE = "In your code: "
 
@@ -48,15 +49,16 @@ def _place(error: BaseException, cls: type | None) -> str | None:
     """The innermost line that is the user's, or else the class."""
     if isinstance(error, SyntaxError) and str(error.filename).endswith(".py"):
         return f"{error.filename}, line {error.lineno or 1}"
-    own = None if cls is None or is_ours(cls.__module__) else cls
+    plugin = None if cls is None or is_builtin(cls) else cls
+    home = plugin and top_of(plugin.__module__)
     frames = list(traceback.walk_tb(error.__traceback__))
     for frame, line in reversed(frames):
         module, code = str(frame.f_globals.get("__name__")), frame.f_code
-        is_named = module == "__main__" or module.startswith(FILE_MODULE)
-        if is_named or is_users(module) or (own and top_of(module) == top_of(own.__module__)):
+        is_script = module == "__main__" or module.startswith(FILE_MODULE)
+        if is_script or is_users(module) or top_of(module) == home:
             within = "" if code.co_name == "<module>" else f", in {code.co_name}"
             return f"{code.co_filename}, line {line}{within}"
-    if own is None:
+    if plugin is None:
         return None
-    path = source_path(own.__module__)
-    return f"{path}, in {own.__name__}" if path else own.__name__
+    path = source_files(top_of(plugin.__module__)).get(plugin.__module__)
+    return f"{path}, in {plugin.__name__}" if path else plugin.__name__

@@ -4,48 +4,82 @@ Python imports a module once, and trusts bytecode that is under a second older t
 Either would let a run use a helper as it was before an edit.
 """
 
+import ast
 import importlib
 import sys
 import traceback
 import uuid
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import partial
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...data import InputError
-from .code_version import Name, reach
-from .libraries import is_users, top_of
+from .libraries import is_users, source_files, top_of
 
 FILE_MODULE = "basisline_plugin_"
 """Begins the module name of a file that a config names."""
 
 
-@dataclass(frozen=True)
-class UserCode:
+class SourceFile(NamedTuple):
+    path: Path
+    text: bytes
+
+
+class UserCode(NamedTuple):
     """What a worker needs, to import the modules of one run with no disk in common."""
 
     run: str
-    files: Mapping[str, Path]
-    sources: Mapping[str, bytes]
+    files: Mapping[str, SourceFile]
     folders: tuple[str, ...]
 
 
+def user_sources(module: str, file: Path | None = None) -> dict[str, SourceFile]:
+    """A user's module or package, and those of the user's that it imports, each of them whole."""
+    sources, waiting, seen = {}, [top_of(module)], set()
+    while waiting:
+        seen.add(top := waiting.pop())
+        files = {top: file} if file and top == module else is_users(top) and source_files(top)
+        for name, path in (files or {}).items():
+            sources[name] = SourceFile(path, _read(path))
+            waiting += _imported(sources[name].text) - seen - {*waiting}
+    return sources
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+@lru_cache(maxsize=1024)
+def _imported(text: bytes) -> set[str]:
+    """Top-level names. A file that does not parse will say so when it is imported."""
+    names = []
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        for node in ast.walk(ast.parse(text)):
+            match node:
+                case ast.Import(aliases):
+                    names += [alias.name for alias in aliases]
+                case ast.ImportFrom(str(name), level=0):
+                    names.append(name)
+                case ast.Call(call, [ast.Constant(str(name)), *_]) if "import" in ast.unparse(call):
+                    names.append(name)
+    return set(filter(str.isidentifier, map(top_of, names)))
+
+
 class _UserModules:
-    """Also a finder and a loader, in the sense of `importlib`."""
+    """A finder and a loader, in the sense of `importlib`, that reads no bytecode."""
 
     def __init__(self) -> None:
-        self._run = ""
-        self._files: dict[str, Path] = {}
-        self._received: Mapping[str, bytes] = {}
+        self._run, self._is_worker = "", False
+        self._files: dict[str, SourceFile] = {}
         self._folders: list[str] = []
         self._dropped: dict[str, ModuleType] = {}
-        self._imported_with: dict[str, set[str]] = {}
         self._fresh: set[str | Path] = set()
-        """The modules and the folders that this run has taken up."""
+        """The modules and the folders that this run has read."""
 
     def begin_run(self) -> None:
         self._run, self._fresh = uuid.uuid4().hex, set()
@@ -55,50 +89,54 @@ class _UserModules:
         if name in self._fresh and name in sys.modules:
             return sys.modules[name]
         importlib.invalidate_caches()
-        if file:
-            self._search(file.parent)
-            self._serve({name: file})
-        stale = {*self._reached([Name(name)], file), *self._imported_with.get(name, ())}
+        if file and file.parent not in self._fresh:
+            self._add_folder(file.parent)
+        found = self.include(name, file).keys() - self._fresh
         running = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None)}
-        dropped = sorted((stale & sys.modules.keys()) - self._fresh - running)
-        self._dropped |= {module: sys.modules.pop(module) for module in dropped}
-        before = set(sys.modules)
+        stale = sorted((found & sys.modules.keys()) - running)
+        self._dropped = {module: sys.modules.pop(module) for module in stale}
+        self._fresh |= found
         loaded = importlib.import_module(name)
-        # What it imports only later is put back too, since the user may want to reload it.
-        for module in filter(self._reached([Name(name)]).__contains__, dropped):
+        # All are put back, since the user may hold them, and may want to reload them.
+        for module in stale:
             importlib.import_module(module)
-        self._imported_with[name] = _users(set(sys.modules) - before)
-        self._fresh |= {*stale, *self._reached(map(Name, self._imported_with[name])), name}
         return loaded
 
-    def include(self, classes: Iterable[type]) -> None:
-        """Lets workers import what these need. Here they stay as the caller imported them."""
-        self._reached(map(Name.of, classes))
+    def include(self, name: str, file: Path | None = None) -> dict[str, SourceFile]:
+        """Lets workers import a module. Here it stays as the caller imported it."""
+        sources = user_sources(name, file)
+        for module, (path, _) in sources.items():
+            rival = file.with_name(f"{module}.py") if file else path
+            if rival.is_file() and not rival.samefile(path):
+                raise _clash(module, rival, path)
+            if module in self._fresh and self._files[module].path != path:
+                raise _clash(module, self._files[module].path, path)
+        self._serve(sources)
+        return sources
 
     def code(self) -> UserCode:
-        files = {name: path for name, path in self._files.items() if path.exists()}
-        sources = {name: self._source(name) for name in files}
-        return UserCode(self._run, files, sources, tuple(self._folders))
+        return UserCode(self._run, dict(self._files), tuple(self._folders))
 
     def receive(self, code: UserCode) -> None:
         """On a worker, forgets all that an earlier run imported."""
         if code.run == self._run:
             return
-        for name in _users(sys.modules) | (sys.modules.keys() & {*self._files, *code.files}):
+        tops = {*filter(is_users, {*map(top_of, sys.modules)}), *self._files, *code.files}
+        for name in [name for name in sys.modules if top_of(name) in tops]:
             del sys.modules[name]
         importlib.invalidate_caches()
-        self._run, self._received, self._files = code.run, code.sources, {}
+        self._run, self._is_worker, self._files = code.run, True, {}
         self._serve(code.files)
         self._set_folders(list(code.folders))
         # A file's classes arrive whole, but backtrader looks their module up by name.
         for name in (name for name in code.files if name.startswith(FILE_MODULE)):
             sys.modules[name] = ModuleType(name)
-            vars(sys.modules[name])["__getattr__"] = partial(self._on_demand, name)
+            vars(sys.modules[name])["__getattr__"] = partial(_import_on_demand, name)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        file = self._files.get(name)
-        if file is None or not (name in self._received or file.exists()):
+        if name not in self._files or not (self._is_worker or self._files[name].path.exists()):
             return None
+        file = self._files[name].path
         spec = ModuleSpec(name, self, origin=str(file))  # pyright: ignore[reportArgumentType]
         spec.has_location = file.suffix == ".py"
         if file.name == "__init__.py" or not spec.has_location:
@@ -107,59 +145,40 @@ class _UserModules:
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         """As `importlib.reload` does, it keeps the object that the user may hold."""
-        module, name = self._dropped.pop(spec.name, None), spec.name
-        if getattr(module, "__file__", None) != spec.origin or name.startswith(FILE_MODULE):
+        module = self._dropped.pop(spec.name, None)
+        if getattr(module, "__file__", None) != spec.origin or spec.name.startswith(FILE_MODULE):
             return None
-        children = {k: v for k, v in vars(module).items() if f"{name}.{k}" in sys.modules}
+        children = {k: v for k, v in vars(module).items() if f"{spec.name}.{k}" in sys.modules}
         vars(module).clear()
         vars(module).update(children)
         return module
 
     def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        code = compile(self._source(name), self._files[name], "exec", dont_inherit=True)
-        exec(code, vars(module))
+        path, text = self._files[module.__name__]
+        text = text if self._is_worker else _read(path)
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
 
-    def _on_demand(self, name: str, attribute: str) -> Any:
-        """Runs the file after all, for what is pickled by its name, such as a cached function."""
-        if attribute.startswith("__"):
-            raise AttributeError(attribute)
-        del sys.modules[name]
-        return getattr(importlib.import_module(name), attribute)
-
-    def _source(self, name: str) -> bytes:
-        if name in self._received:
-            return self._received[name]
-        return self._files[name].read_bytes() if self._files[name].is_file() else b""
-
-    def _reached(self, names: Iterable[Name], beside: Path | None = None) -> dict[str, Path]:
-        files = reach(names, into_ours=False).files
-        for name, path in files.items():
-            rivals = [self._files.get(name, path)] if name in self._fresh else []
-            for rival in rivals + ([beside.with_name(f"{name}.py")] if beside else []):
-                if rival.is_file() and not rival.samefile(path):
-                    raise InputError(
-                        f"'{rival}' and '{path}' are both imported as {name}, and Python can "
-                        "hold only one. Rename one of them."
-                    )
-        self._serve(files)
-        return files
-
-    def _serve(self, files: Mapping[str, Path]) -> None:
+    def _serve(self, files: Mapping[str, SourceFile]) -> None:
         self._files |= files
         if files and self not in sys.meta_path:
             sys.meta_path.insert(0, self)
 
-    def _search(self, folder: Path) -> None:
-        """It takes the place of earlier runs' folders, and of their modules."""
-        self._fresh.add(folder)
-        gone = [name for name in self._folders if Path(name) not in self._fresh]
-        for name, path in list(self._files.items()):
-            if any(path.is_relative_to(old) for old in gone) and name not in self._fresh:
+    def _add_folder(self, folder: Path) -> None:
+        """Forgets the folders of earlier runs with their modules, and files that were deleted."""
+        earlier = [name for name in self._folders if Path(name) not in self._fresh]
+        # What a plug-in imports under a computed name is found only here.
+        for old in earlier:
+            for name in sys.modules.keys() & {file.stem for file in Path(old).glob("*.py")}:
+                file = Path(old, f"{name}.py")
+                if getattr(sys.modules[name], "__file__", "") == str(file):
+                    self._files[name] = SourceFile(file, b"")
+        for name, (path, _) in list(self._files.items()):
+            is_gone = any(map(path.is_relative_to, earlier)) or not path.exists()
+            if is_gone and name not in self._fresh:
                 del self._files[name]
                 sys.modules.pop(name, None)
-        others = [name for name in self._folders if name not in (*gone, str(folder))]
-        self._set_folders([str(folder), *others])
+        self._fresh.add(folder)
+        self._set_folders([str(folder), *(name for name in self._folders if name not in earlier)])
 
     def _set_folders(self, folders: list[str]) -> None:
         """They come last, so that a file such as `arch.py` there hides no library."""
@@ -168,10 +187,19 @@ class _UserModules:
         sys.path += self._folders
 
 
-def _users(modules: Iterable[str]) -> set[str]:
-    modules = list(modules)
-    tops = set(filter(is_users, set(map(top_of, modules))))
-    return {name for name in modules if top_of(name) in tops}
+def _import_on_demand(name: str, attribute: str) -> Any:
+    """Runs the file after all, for what is pickled by its name, such as a cached function."""
+    if attribute.startswith("__"):
+        raise AttributeError(attribute)
+    del sys.modules[name]
+    return getattr(importlib.import_module(name), attribute)
+
+
+def _clash(module: str, one: Path, other: Path) -> InputError:
+    return InputError(
+        f"'{one}' and '{other}' are both imported as {module}, and Python can hold only one. "
+        "Rename one of them."
+    )
 
 
 user_modules = _UserModules()

@@ -15,7 +15,6 @@ from own_code import drift_of, drifting_config
 
 from basisline.data import InputError, build_market
 from basisline.engine import cluster, run, sweep
-from basisline.engine.code.user_modules import user_modules
 from basisline.engine.compute.parallel import Shared, in_parallel
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -84,18 +83,17 @@ def test_a_plug_ins_helpers_travel_with_it_and_an_edit_follows(dask, market, tmp
 
     def remove(step, done, total):
         if (step, done) == ("mine: forecast", 0):
-            monkeypatch.setattr(user_modules, "code", lambda code=user_modules.code(): code)  # noqa: B008
             shutil.rmtree(own)
 
     for drift in (1.01, 1.02):
         config = drifting_config(own, drift)
-        with cluster(dask[0]), pytest.MonkeyPatch.context() as monkeypatch:
+        with cluster(dask[0]):
             ratios.append(drift_of(run(config, market, progress=remove)))
     assert ratios == pytest.approx([1.01**2, 1.02**2])
 
 
 def test_a_worker_with_other_code_is_refused(dask, market, monkeypatch):
-    monkeypatch.setattr("basisline.engine.dask_cluster.engine_version", lambda: "another")
+    monkeypatch.setattr("basisline.engine.dask_cluster.package_version", lambda: "another")
     with cluster(dask[0]), pytest.raises(InputError, match="another version"):
         run(plain_config(), market)
 
