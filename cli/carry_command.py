@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 app = Typer()
 
 _CARRY = {
-    **{"contract": "", "days_left": ",.0f", "close": ",.1f", "basis": "+.1f"},
-    **{"dividends_pct": ".2f", "carry_pct": "+.2f", "percentile": ".0f", "roll_spread": "+.1f"},
+    **{"contract": "", "days_left": ",.0f", "close": ",.2f", "basis": "+.2f"},
+    **{"dividends_pct": ".2f", "carry_pct": "+.2f", "percentile": ".0f", "roll_spread": "+.2f"},
     **{"volume": ",.0f", "open_interest": ",.0f"},
 }
 _HEADINGS = {
@@ -29,7 +29,9 @@ _HEADINGS = {
 @app.command()
 def carry(
     date: Annotated[datetime | None, dated("The evening.", "the data's last day")] = None,
-    product: Annotated[list[str] | None, Option(help="Such as IF.", show_default="all")] = None,
+    product: Annotated[
+        list[str] | None, Option(help="Such as IF or ES.", show_default="all")
+    ] = None,
     store: StoreFolder = Path("store"),
     as_json: Json = False,
 ) -> None:
@@ -44,10 +46,11 @@ def carry(
 
 
 def _print(sheet: "pd.DataFrame") -> None:
+    from ..data.exchange.contracts import products_of
     from ..data.table_formats import as_text
 
     columns = {k: (_HEADINGS.get(k, k.replace("_", "\n")), style) for k, style in _CARRY.items()}
-    for product, rows in sheet.groupby(sheet["contract"].str[:-4], sort=False):
+    for product, rows in sheet.groupby(products_of(sheet["contract"]), sort=False):
         first = rows.iloc[0]
         caption = f"{product} on {first['date']:%Y-%m-%d}, index {first['index']:,.2f}"
         print_table(caption, as_text(rows, columns))

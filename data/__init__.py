@@ -5,7 +5,7 @@ from .checks.admission import vouch
 from .checks.checker import check_store
 from .checks.impossible import refuse_impossible
 from .errors import ImpossibleDataError, InputError, suggest
-from .exchange.calendar import Calendar, Day, Period, shanghai_calendar, to_day
+from .exchange.calendar import Calendar, Day, Period, load_calendar, shanghai_calendar, to_day
 from .exchange.contracts import (
     contract_code,
     expiry_of,
@@ -23,6 +23,7 @@ from .exchange.rules import (
     in_force,
     load_rules,
 )
+from .exchange.spec import MarketSpec, load_spec
 from .fetching.downloads import Downloader
 from .fetching.fetcher import fetch
 from .files import write_atomically, write_together
@@ -55,6 +56,7 @@ __all__ = [
     "InputError",
     "Language",
     "Market",
+    "MarketSpec",
     "Message",
     "Period",
     "Product",
@@ -76,7 +78,9 @@ __all__ = [
     "import_files",
     "in_force",
     "listed_months",
+    "load_calendar",
     "load_rules",
+    "load_spec",
     "merge",
     "month_of",
     "next_main",

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .exchange.calendar import Calendar
-from .exchange.codes import is_index
 from .market.builder import build_market
-from .market.dividends import total_return_symbol
 from .market.market import Market, Source
 from .market.series import Series
 from .table_files import TableFile
@@ -29,10 +27,11 @@ class LazyFileSeries:
     @cached_property
     def sources(self) -> frozenset[Source]:
         spots, yields = (self.files[name].symbols for name in ("spot", "dividend_yields"))
+        spec = self.calendar.spec
         derivable = {
             index
-            for index in filter(is_index, spots)
-            if (total := total_return_symbol(index)) in spots and total != index
+            for index in filter(spec.is_index, spots)
+            if (total := spec.total_return_symbol(index)) in spots and total != index
         }
         return frozenset(
             [Source("spot", name) for name in spots]
@@ -42,7 +41,8 @@ class LazyFileSeries:
 
     def tables(self, symbols: Collection[str]) -> dict[str, pd.DataFrame]:
         """Their rows, and those of the total-return indices from which a yield is derived."""
-        wanted = {*symbols, *map(total_return_symbol, filter(is_index, symbols))}
+        spec = self.calendar.spec
+        wanted = {*symbols, *map(spec.total_return_symbol, filter(spec.is_index, symbols))}
         return {name: file.rows(wanted) for name, file in self.files.items()}
 
     def market(self, symbols: Collection[str]) -> Market:

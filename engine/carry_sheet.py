@@ -31,7 +31,7 @@ def carry_sheet(
     `attrs["warnings"]` lists what the data lacks.
     """
     market = store if isinstance(store, Market) else Store(store).market()
-    rules = load_rules()
+    rules = load_rules(spec=market.spec)
     names = products or [name for name in rules.products if market.has(Source("futures", name))]
     indices = {name: rules.product(name).index for name in names}
     priced = [
@@ -50,7 +50,7 @@ def carry_sheet(
         raise InputError(f"There are no futures and index closes on {today}. Try {nearest}.")
     market, read = market.as_of(today), {Source("futures", name) for name in indices}
     for index in indices.values():
-        read |= set(dividend_sources(index)) - borrowed_sources(market, index)
+        read |= set(dividend_sources(index, market.spec)) - borrowed_sources(market, index)
     refuse_impossible(market, read, rules)
     sheet = pd.concat([_sheet(market, *pair) for pair in indices.items()], ignore_index=True)
     sheet.attrs["warnings"] = [
@@ -61,7 +61,7 @@ def carry_sheet(
 
 
 def _sheet(market: Market, product: str, index: str) -> pd.DataFrame:
-    market = market.only([Source("futures", product), *dividend_sources(index)])
+    market = market.only([Source("futures", product), *dividend_sources(index, market.spec)])
     listed, level = market.listed(product), market.spot(index)["close"][-1]
     rows = market.futures(product)
     carries = np.concatenate(

@@ -4,20 +4,20 @@ import numpy as np
 
 from ...wording import Message
 from ..exchange.contracts import years_between
+from ..exchange.spec import MarketSpec, load_spec
 from .market import Market, Source
 
 _SEASONS = 3
 _A_YEAR = np.timedelta64(365, "D")
-_BORROWED_FROM = "000300"
 
 
 class Borrowed(Source):
-    """One of the CSI 300's series, which is read only if an index lacks a total return."""
+    """A series of the market's benchmark, which is read only if an index lacks a total return."""
 
 
 def total_return_symbol(index: str) -> str:
     """`H00300` for `000300`."""
-    return "H" + index[1:]
+    return load_spec().total_return_symbol(index)
 
 
 def trailing_yield(days: np.ndarray, total: np.ndarray, price: np.ndarray) -> np.ndarray:
@@ -27,14 +27,15 @@ def trailing_yield(days: np.ndarray, total: np.ndarray, price: np.ndarray) -> np
     return np.where(year_ago >= 0, np.maximum(accrued - accrued[year_ago], 0), np.nan)
 
 
-def dividend_sources(index: str) -> tuple[Source, ...]:
+def dividend_sources(index: str, spec: MarketSpec | None = None) -> tuple[Source, ...]:
     """All that `expected_dividends` may read."""
+    spec = spec or load_spec()
     return Source("announced", index), *(
         source if symbol == index else Borrowed(*source)
-        for symbol in dict.fromkeys((index, _BORROWED_FROM))
+        for symbol in dict.fromkeys((index, spec.indices.benchmark or index))
         for source in (
             Source("spot", symbol),
-            Source("spot", total_return_symbol(symbol)),
+            Source("spot", spec.total_return_symbol(symbol)),
             Source("dividend_yields", symbol),
         )
     )
@@ -42,14 +43,14 @@ def dividend_sources(index: str) -> tuple[Source, ...]:
 
 def borrowed_sources(market: Market, index: str) -> set[Source]:
     """Those of `dividend_sources` that an index with its own total return has no use for."""
-    if index == _BORROWED_FROM or not market.has(Source("spot", total_return_symbol(index))):
+    if not market.has(Source("spot", market.spec.total_return_symbol(index))):
         return set()
-    return set(dividend_sources(_BORROWED_FROM)[1:])
+    return {one for one in dividend_sources(index, market.spec) if isinstance(one, Borrowed)}
 
 
 def dividend_warnings(market: Market, index: str) -> list[Message]:
     """Says so if the season of an index's dividends is not its own."""
-    if market.has(Source("spot", total := total_return_symbol(index))):
+    if market.has(Source("spot", total := market.spec.total_return_symbol(index))):
         return []
     return [Message.of("inputs.no_total_return", total=total, index=index)]
 
@@ -57,37 +58,36 @@ def dividend_warnings(market: Market, index: str) -> list[Message]:
 def expected_dividends(history: Market, index: str, through: np.ndarray) -> np.ndarray:
     """Dividends after today and up to each date in `through`, as a share of the index.
 
-    Chinese companies pay mostly from May to August, so this is the mean of the same calendar span
-    in up to three earlier years, read from the total-return index. An index without one takes
-    the CSI 300's season, scaled by their yields; failing that, its own yield, spread evenly.
-    With no yield either, it is 0.
-    Dividends already announced are a floor, since others may be announced yet.
+    Dividends are seasonal (in China, mostly from May to August), so this is the mean of the same
+    calendar span in up to three earlier years, read from the total-return index. An index without
+    one takes the benchmark's season, scaled by their yields; failing that, its yield, spread
+    evenly; and with no yield, 0. Announced dividends are a floor, since more may be announced.
     """
-    usual, source = _usual(history, index, through), Source("announced", index)
+    expected, source = _from_history(history, index, through), Source("announced", index)
     if not history.has(source):
-        return usual
+        return expected
     known = history.rows(source)
     due = (known["ex_date"] > history.today) & (known["ex_date"] <= through[:, None])
-    return np.maximum(usual, due @ known["points"] / history.spot(index)["last"][-1])
+    return np.maximum(expected, due @ known["points"] / history.spot(index)["last"][-1])
 
 
-def _usual(history: Market, index: str, through: np.ndarray) -> np.ndarray:
-    own = _seasonal(history, index, through)
-    if own is not None:
-        return own
+def _from_history(history: Market, index: str, through: np.ndarray) -> np.ndarray:
+    seasonal, benchmark = _seasonal(history, index, through), history.spec.indices.benchmark
+    if seasonal is not None:
+        return seasonal
     if not history.has(Source("dividend_yields", index)):
         return np.zeros(len(through))
     payout = history.dividend_yield(index)[-1]
-    borrowed = _seasonal(history, _BORROWED_FROM, through)
-    if borrowed is not None and history.has(Source("dividend_yields", _BORROWED_FROM)):
-        theirs = history.dividend_yield(_BORROWED_FROM)[-1]
-        if theirs > 0:
-            return borrowed * payout / theirs
+    borrowed = _seasonal(history, benchmark, through)
+    if borrowed is not None and history.has(Source("dividend_yields", benchmark)):
+        benchmark_payout = history.dividend_yield(benchmark)[-1]
+        if benchmark_payout > 0:
+            return borrowed * payout / benchmark_payout
     return payout * years_between(history.today, through)
 
 
 def _seasonal(history: Market, index: str, through: np.ndarray) -> np.ndarray | None:
-    symbols = (total_return_symbol(index), index)
+    symbols = (history.spec.total_return_symbol(index), index)
     if not all(history.has(Source("spot", symbol)) for symbol in symbols):
         return None
     back = np.round(365.25 * np.arange(1, _SEASONS + 1)).astype("timedelta64[D]")[:, None]

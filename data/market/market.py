@@ -11,6 +11,7 @@ import numpy as np
 from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar, Day, to_day
+from ..exchange.spec import MarketSpec
 from ..settings import Settings
 from .series import Panel, Series
 
@@ -104,9 +105,14 @@ class Market:
     file_warnings: tuple[Message, ...] = ()
     """How the config's own files were read, and what may be wrong with that."""
     withheld: frozenset[Source] = frozenset()
-    """The series that `only` left out, so that a read of one is told why it fails."""
+    """The series that `only` left out, so that reading one gives a clear error."""
     lazy: LazySeries | None = None
     """More series, which can be read like those in `series`. `opening` moves them there."""
+
+    @property
+    def spec(self) -> MarketSpec:
+        """Its currency, hours, contract cycle and indices."""
+        return self.calendar.spec
 
     @property
     def today(self) -> np.datetime64:
@@ -140,7 +146,7 @@ class Market:
         return replace(self, series=kept, closed_day_rows={}, withheld=withheld, lazy=None)
 
     def opening(self, sources: Iterable[Source]) -> Self:
-        """The view with those of `sources` that are on the shelf read into `series`."""
+        """The view with those of `sources` that are `lazy` read into `series`."""
         wanted = {source for source in sources if source not in self.series and self.has(source)}
         if not (wanted and self.lazy):
             return self
@@ -243,7 +249,7 @@ class Market:
         raise InputError(self._why_absent(source))
 
     def digest(self) -> str:
-        """A hash of all that can be read from this view, but for its shelf."""
+        """A hash of all that can be read from this view, but for its `lazy` series."""
         digest = hashlib.sha256(self.days.tobytes())
         digest.update(self.calendar.between(self.today, self.today + CALENDAR_REACH).tobytes())
         for source, series in sorted(self.series.items()):

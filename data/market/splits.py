@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..exchange.codes import is_continuous, is_index
 from ..tables import TABLES
 from .gaps import MAX_PRICE_AGE
 from .market import Market, Source
@@ -23,7 +22,7 @@ def evident_splits(market: Market) -> pd.DataFrame:
     """
     found = []
     for table, symbol in market.series:
-        if table != "spot" or is_index(symbol) or is_continuous(symbol) or not symbol[0].isdigit():
+        if table != "spot" or market.spec.is_index(symbol) or not symbol[0].isdigit():
             continue
         priced = np.flatnonzero(np.isfinite(market.spot(symbol)["close"]))
         bars = market.spot(symbol)[priced]

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt, model_validator
 
-from ..exchange.calendar import shanghai_calendar
+from ..exchange.calendar import load_calendar
 from ..exchange.contracts import contract_code, expiry_of, listed_months, years_between
-from ..exchange.rules import SESSIONS_A_YEAR
 from ..settings import Settings
 from .black_scholes import call_price
 from .builder import build_market
@@ -75,12 +74,12 @@ def synthetic_market(settings: Synthetic | None = None) -> Market:
 def synthetic_tables(settings: Synthetic | None = None) -> dict[str, pd.DataFrame]:
     """An index, its total return, an ETF, four futures, an option chain and any members."""
     settings = settings or Synthetic()
-    calendar = shanghai_calendar()
+    calendar = load_calendar()
     index_rng, spot_rng, futures_rng, options_rng, rng = np.random.default_rng(settings.seed).spawn(
         5
     )
     paths = _paths(calendar.between(settings.start, settings.end), settings, index_rng)
-    months = np.stack([listed_months(day, calendar) for day in paths.days])
+    months = listed_months(paths.days, calendar)
     spot, distributions = _spot(paths, spot_rng)
     tables = {
         "spot": spot,
@@ -177,7 +176,7 @@ def _premium(paths: _Paths, settings: Synthetic, channel: str) -> np.ndarray:
 def _futures(
     paths: _Paths, months: np.ndarray, settings: Synthetic, rng: np.random.Generator
 ) -> pd.DataFrame:
-    years = years_between(paths.days[:, None], expiry_of(months, shanghai_calendar()))
+    years = years_between(paths.days[:, None], expiry_of(months, load_calendar()))
     mispricing = 0.015 * _autoregression(rng.standard_normal(len(years)), 0.97)
     discount = settings.quarterly_discount_pct / 100 * (months.astype(int) % 3 == 2)
     carry = (paths.rate - paths.payout + mispricing)[:, None] - discount
@@ -214,14 +213,15 @@ def _options(
 ) -> pd.DataFrame:
     steps = np.arange(-4, 5)
     day, month, step = (axis.ravel() for axis in np.indices((*months.shape, len(steps))))
-    expiry = expiry_of(months, shanghai_calendar())[day, month]
+    expiry = expiry_of(months, load_calendar())[day, month]
     years = np.maximum(years_between(paths.days[day], expiry), 1e-6)
     spacing = 50 * 2.0 ** np.round(np.log2(paths.close / 4000))
     strike = (np.round(paths.close / spacing)[day] + steps[step]) * spacing[day]
 
     realised = pd.Series(np.log(paths.close)).diff().rolling(90, min_periods=10).std()
     mood = np.exp(0.04 * _autoregression(rng.standard_normal(len(paths.days)), 0.9))
-    volatility = realised.fillna(_DAILY_VOLATILITY).to_numpy() * np.sqrt(SESSIONS_A_YEAR) * mood
+    annualised = np.sqrt(load_calendar().sessions_a_year)
+    volatility = realised.fillna(_DAILY_VOLATILITY).to_numpy() * annualised * mood
     spot = (paths.close * np.exp(_premium(paths, settings, "options")[:, 0]))[day]
     rate, payout = paths.rate[day], paths.payout[day]
     calls = call_price(spot, strike, years, rate, payout, volatility[day])
@@ -237,6 +237,6 @@ def _options(
         close = np.maximum(_on_grid(prices, _TICK), _TICK)
         volume = np.round(5000 * popularity * rng.lognormal(0, 0.5, len(day)))
         interest = np.round(9000 * popularity * rng.lognormal(0, 0.8, len(day)))
-        own = terms.assign(contract=contract, expiry=expiry, type=kind, strike=strike)
-        frames.append(own.assign(close=close, settle=close, volume=volume, open_interest=interest))
+        side = terms.assign(contract=contract, expiry=expiry, type=kind, strike=strike)
+        frames.append(side.assign(close=close, settle=close, volume=volume, open_interest=interest))
     return pd.concat(frames, ignore_index=True)

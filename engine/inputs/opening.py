@@ -3,16 +3,36 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...data import InputError, Market, Source, Store, synthetic_market
+from ...data import InputError, Market, Source, Store, load_spec, synthetic_market
 from ...data.funds.portfolio import with_portfolio
 from ...data.importing.announcements import with_announced_dividends
 from ...data.market.market import MEMBERS
 from ...data.signals.members import read_members, with_universe
+from ..setup.config import Config
 from ..setup.experiment import Experiment
 from .needs import required_sources, sources_named
 from .signals import with_signals
 
 Data = str | Path | Market | None
+
+
+def with_market(config: Config, data: Data) -> Config:
+    """`config` with the `market` of its data, whose rules, currency and clock then apply."""
+    if isinstance(data, Market):
+        spec = data.spec
+    elif config.synthetic:
+        spec = load_spec()
+    elif (store := Store(data or "store")).exists():
+        spec = store.calendar_settings().spec
+    else:
+        return config
+    if config.market and config.spec.reference != spec.reference:
+        other = "another version of it" if config.spec.name == spec.name else spec.name
+        raise InputError(
+            f"The config is for the market {config.spec.name}, and the data is of {other}. "
+            "Remove the config's `market`, or use another store."
+        )
+    return config.model_copy(update={"market": spec.reference})
 
 
 def open_market(experiment: Experiment, data: Data) -> Market:
@@ -30,7 +50,7 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = Store(data or "store").market()
     market = with_own_files(experiment, market)
     market = market.opening([Source("spot", config.spot), *sources_named(experiment, market)])
-    # A shelf of its own, so that what this work takes from it is known.
+    # A fresh copy, so that it records what this work alone reads.
     market = replace(market, lazy=market.lazy and market.lazy.on(market.days))
     for source, user in required_sources(experiment, market).items():
         try:

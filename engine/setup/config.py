@@ -13,7 +13,20 @@ import tomli_w
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from ... import configs
-from ...data import InputError, Language, Period, Settings, Synthetic, merge, suggest
+from ...data import (
+    InputError,
+    Language,
+    MarketSpec,
+    Period,
+    Rules,
+    Settings,
+    Synthetic,
+    load_rules,
+    load_spec,
+    merge,
+    suggest,
+)
+from ...data.exchange.spec import spec_of_symbols
 from ...data.files import decoded
 from ...data.settings import DISTINCT, sensible
 from ...data.signals.inputs import InputFile
@@ -21,7 +34,8 @@ from ..accounting.terms import AccountConfig
 from ..code.plugins import anchored, name_of
 
 Table = dict[str, Any]
-MAX_HORIZON = 243
+MAX_HORIZON = 260
+"""About a year of sessions, in any market that closes at weekends."""
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
 _BACKSLASH = (
     "Between double quotes, a backslash begins an escape. Write a Windows path in single quotes, "
@@ -48,6 +62,8 @@ class Config(Settings):
     title: str = "Basisline run"
     spot: str
     product: str | None = None
+    market: str | None = None
+    """What `load_spec` takes. A run fills it in from its data, and refuses data of another."""
     universe: str | tuple[str, ...] | None = None
     """The symbols that models rank: a file of `symbol, from, to`, or a list."""
     horizons: Annotated[tuple[Horizon, ...], DISTINCT] = Field(default=(1,), min_length=1)
@@ -93,12 +109,26 @@ class Config(Settings):
         return self
 
     @property
+    def spec(self) -> MarketSpec:
+        """Until `market` is known, the bundled one that has the spot or the product."""
+        if self.market:
+            return load_spec(self.market)
+        return spec_of_symbols([self.spot, self.product or ""]) or load_spec()
+
+    def trading_rules(self, stored: bool = True) -> Rules:
+        """Its market's, with its `[rules]` over them."""
+        rules = load_rules(self.rules, stored, self.spec)
+        return rules.model_copy(update={"portfolios": tuple(self.portfolios)})
+
+    @property
     def has_universe(self) -> bool:
         return self.universe is not None or bool(self.synthetic and self.synthetic.members)
 
     def to_toml(self) -> str:
         """A class is written as its name, and any other Python object as its `repr`."""
-        return tomli_w.dumps(_in_toml_types(self.model_dump(exclude_none=True)))
+        return tomli_w.dumps(
+            _in_toml_types(self.model_dump(exclude_none=True)), multiline_strings=True
+        )
 
 
 def bundled_configs() -> list[str]:
@@ -231,6 +261,8 @@ def _anchor(tables: Table, folder: Path, kinds: Table) -> Table:
             case str(), ("inputs", _):
                 return anchor({"path": value}, key)
             case str(), ("portfolios", _) | ("inputs", _, "path") | ("announced_dividends",):
+                return absolute(value)
+            case str(), ("market",) if value.lower().endswith(".toml"):
                 return absolute(value)
             case str(), ("models", name, "path") if is_a("file", name):
                 return absolute(value)
