@@ -1,5 +1,6 @@
 """A run's results, in memory and as a folder."""
 
+import datetime as dt
 import hashlib
 import io
 import json
@@ -17,6 +18,8 @@ from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_togethe
 from ..strategies import StrategyConfig
 from .accounting.records import frame_of
 from .backtests.controls import ControlDay
+from .backtests.next_orders import order_table
+from .forecasting.loss_table import loss_table
 from .forecasting.score_table import no_scores
 from .setup.config import Config
 from .setup.experiment import builtin_plans
@@ -69,6 +72,10 @@ class Manifest(Settings, Noted):
     warning_messages: Messages = Field(default=(), alias="warnings")
     analyses: dict[str, dict[str, Any]]
     """By strategy, what backtrader's analyzers found."""
+    subjects: tuple[str, ...] = ()
+    """As `Experiment.subjects`. An older folder has none."""
+    next_session: dt.date | None = None
+    """The day that `next_orders` are for. None if the run does not have them."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,15 @@ class Run:
     positions: pd.DataFrame
     controls: pd.DataFrame
     scores: pd.DataFrame = field(default_factory=no_scores)
+    losses: pd.DataFrame = field(default_factory=loss_table)
+    next_orders: pd.DataFrame = field(default_factory=lambda: order_table({}))
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The symbols and products that are forecast and have baselines. The spot is first."""
+        return self.manifest.subjects or tuple(
+            filter(None, [self.config.spot, self.config.product])
+        )
 
     @property
     def plans(self) -> dict[str, StrategyConfig]:
@@ -125,6 +141,7 @@ class Run:
         hashes = manifest.pop("files")
         # An older folder lacks these.
         tables = {"controls": frame_of(ControlDay, {}), "scores": no_scores()}
+        tables |= {"losses": loss_table(), "next_orders": order_table({})}
         for name in RUN_TABLES:
             path = folder / f"{name}.parquet"
             if name in tables and path.name not in hashes:

@@ -19,6 +19,7 @@ from .cache import Cache, open_cache
 from .compute.workers import all_cores
 from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
+from .forecasting.loss_table import loss_table
 from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
 from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
@@ -104,6 +105,7 @@ def forecast_tables(
         pd.concat([table.details for table in tables], ignore_index=True),
         [note for table in tables for note in table.notes],
         pd.concat([table.scores for table in tables], ignore_index=True),
+        loss_table((name, fit) for name in experiment.models for fit in walked[name].curves),
     )
 
 
@@ -178,6 +180,8 @@ def assemble(
         late_values=late_values(market),
         notes=notes,
         analyses=analyses,
+        subjects=experiment.subjects,
+        next_session=market.tomorrow.item() if "next_orders" in records else None,
     )
     return Run(
         experiment.config,
@@ -187,6 +191,7 @@ def assemble(
         risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
         controls=control_table(experiment, market, controls),
         scores=tables.scores,
+        losses=tables.losses,
         **records,
     )
 

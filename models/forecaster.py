@@ -33,8 +33,16 @@ class Target:
 
     def of(self, product: str) -> "Target":
         """The same horizons, for another of the `known` products."""
-        index = {**dict(self.known), self.product: self.spot}[product]
-        return replace(self, spot=index, product=product)
+        return replace(self, spot=self.underlying(product), product=product)
+
+    def underlying(self, subject: str) -> str:
+        """The symbol whose volatility a subject has: a product's index, or else itself."""
+        return self.spot if subject == self.product else dict(self.known).get(subject, subject)
+
+    def prices_of(self, subject: str) -> tuple[Source, ...]:
+        """The series of any subject: a symbol's bars, or a product's index and main contract."""
+        index = Source("spot", self.underlying(subject))
+        return (index,) if index.name == subject else (index, Source("main", subject))
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -42,8 +50,7 @@ class Target:
 
     @property
     def prices(self) -> tuple[Source, ...]:
-        spot = Source("spot", self.spot)
-        return (spot, Source("main", self.product)) if self.product else (spot,)
+        return self.prices_of(self.product or self.spot)
 
     @property
     def contracts(self) -> tuple[Source, ...]:
@@ -69,10 +76,6 @@ class Column(NamedTuple):
     """For a step on the way to the forecast. Its rows are named `model/variant`."""
     size: str = ""
     """The detail that forecasts the deviation of its log return, if the model has one."""
-
-
-class Pooled(Source):
-    """Another product's series, which a model learns from if it is there. Nothing waits for it."""
 
 
 class Stage(Protocol):
@@ -208,7 +211,11 @@ class Forecaster(Settings):
 
     @property
     def details(self) -> tuple[str, ...]:
-        """`deviation_5` and so on, if given, are the log deviations of normal intervals."""
+        """The names of the values that follow the prices.
+
+        `deviation_5` and so on, if given, are the standard deviations of the log returns, for
+        normal intervals. `deviation_5/SUBJECT` takes its place for that subject.
+        """
         return ()
 
     def features(self) -> Sequence[Feature]:

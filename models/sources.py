@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from ..data import Source
 
 
+class Pooled(Source):
+    """In `reads`: another product's series, learnt from if it is there. Nothing waits for it."""
+
+
 class IfAvailable(Source):
     """In `requires`: required if the data has the series at all, and otherwise done without."""
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from ...data import AccountKind, Market, Settings
+from ...data import AccountKind, Market, Settings, Source
 from ...data.settings import A_PERCENTAGE, A_SHARE, sensible
 
 _INTEREST_YEAR = np.timedelta64(360, "D")
@@ -32,10 +32,10 @@ class AccountConfig(Settings):
     interest_share: Annotated[NonNegativeFloat, sensible(0, 2, A_SHARE)] = 1
     """The share of the risk-free rate that free cash earns."""
     rate_pct: Annotated[float, sensible(-10, 50, A_PERCENTAGE)] | None = None
-    """A fixed risk-free rate, in place of the store's `rates`."""
+    """A fixed risk-free rate, in place of the data's `rates`. With neither, the rate is 0."""
 
     def risk_free(self, market: Market) -> np.ndarray:
         """What cash earns into each day, at the rate of the day before. NaN if that is unknown."""
-        fixed = self.rate_pct
+        fixed = self.rate_pct if market.has(Source("rates")) else self.rate_pct or 0
         rate = market.rate() if fixed is None else np.full(len(market.days), fixed / 100)
         return np.append(0, rate[:-1] * (np.diff(market.days) / _INTEREST_YEAR))

@@ -11,6 +11,7 @@ from ...data import Message
 from ..accounting.records import tables_of
 from ..cache import pack_frame, pack_parts, unpack_frame, unpack_parts
 from ..trading.backtest import Backtest
+from .next_orders import order_table
 
 
 class Traded(NamedTuple):
@@ -21,14 +22,14 @@ class Traded(NamedTuple):
 
 def pack_traded(test: Backtest, name: str) -> bytes:
     warnings = [one.to_json() for one in test.activity.warnings(name, test.records)]
-    parts = {table: pack_frame(rows) for table, rows in tables_of({name: test.records}).items()}
+    parts = {table: pack_frame(rows) for table, rows in _tables({name: test}).items()}
     parts["told"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
     return pack_parts(parts)
 
 
 def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
     """All strategies together, in this order."""
-    frames = {table: [empty] for table, empty in tables_of({}).items()}
+    frames = {table: [empty] for table, empty in _tables({}).items()}
     analyses, warnings = {}, []
     for name, content in packed.items():
         parts = unpack_parts(content)
@@ -39,6 +40,11 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
         warnings += map(Message.from_json, told)
     joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items()}
     return Traded(joined, analyses, warnings)
+
+
+def _tables(tests: Mapping[str, Backtest]) -> dict[str, pd.DataFrame]:
+    orders = order_table({name: test.next_orders for name, test in tests.items()})
+    return tables_of({name: test.records for name, test in tests.items()}) | {"next_orders": orders}
 
 
 def _in_json_types(value: Any) -> Any:

@@ -11,6 +11,7 @@ from ...models import Column, Forecaster, Ranker, volatility_forecast
 from ...models.forecaster import remarks_on
 from ...models.volatility import closure_scale, with_options
 from .intervals import LEVELS, calibrated_reach, normal_reach
+from .loss_table import loss_table
 from .score_table import no_scores, score_table
 
 
@@ -22,6 +23,7 @@ class ModelTables:
     notes: list[Message]
     scores: pd.DataFrame = field(default_factory=no_scores)
     """`model, date, symbol, score`."""
+    losses: pd.DataFrame = field(default_factory=loss_table)
 
 
 def tabulate(
@@ -76,9 +78,9 @@ def _rows(
         raise InputError(f"'{name}' forecast a price of 0 or less. Predict prices, not returns.")
     forecast = np.where(made, forecast, np.nan)
 
-    own = [f"deviation_{horizon}" for horizon in horizons]
-    if set(own) <= set(details.columns):
-        widths = normal_reach() * details[own].to_numpy()
+    stated = [_deviation_name(column, details.columns) for column in columns]
+    if set(stated) <= set(details.columns):
+        widths = normal_reach() * details[stated].to_numpy()
     else:
         deviations = _deviations(model, details, market, origins)
         scores = np.abs(np.log(actual / forecast)) / deviations
@@ -108,22 +110,29 @@ def _rows(
     )
 
 
+def _deviation_name(column: Column, details: pd.Index) -> str:
+    name = f"deviation_{column.horizon}"
+    return f"{name}/{column.subject}" if f"{name}/{column.subject}" in details else name
+
+
 def _deviations(
     model: Forecaster, details: pd.DataFrame, market: Market, origins: np.ndarray
 ) -> np.ndarray:
-    """What intervals are scaled by: the size that the model forecasts, or else past ranges'."""
-    columns, spot = model.columns, model.target.spot
+    """What intervals are scaled by: the model's volatility forecast, or else each subject's own."""
+    columns, target = model.columns, model.target
     horizons, sizes = np.array([c.horizon for c in columns]), [c.size for c in columns]
-    if not all(sizes):
-        return (volatility_forecast(market, spot, horizons) * closure_scale(market, horizons))[
-            origins
-        ]
+    underlyings = np.array([target.underlying(column.subject) for column in columns])
     deviations = np.full((len(market.days), len(columns)), np.nan)
-    deviations[origins] = details[sizes].to_numpy()
-    # Only the spot's options have passed the gate.
-    own = np.array([column.subject in model.target.subjects for column in columns])
-    deviations[:, own] = with_options(market, spot, deviations[:, own], horizons[own])
-    return deviations[origins]
+    if all(sizes):
+        deviations[origins] = details[sizes].to_numpy()
+        # The options of a product that it only serves to a strategy have not been checked.
+        at = underlyings == target.spot
+        deviations[:, at] = with_options(market, target.spot, deviations[:, at], horizons[at])
+        return deviations[origins]
+    for symbol in np.unique(underlyings).tolist():
+        at = underlyings == symbol
+        deviations[:, at] = volatility_forecast(market, symbol, horizons[at])
+    return (deviations * closure_scale(market, horizons))[origins]
 
 
 def _units(market: Market, column: Column) -> np.ndarray:

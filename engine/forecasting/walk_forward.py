@@ -15,6 +15,7 @@ from ..cache import Cache, empty_cache, hash_of
 from ..code.versions import is_keepable, version_of
 from ..compute.parallel import Shared, in_parallel
 from .day_keys import DayKeys
+from .loss_table import Curves
 from .tasks import FeatureTask, Fit, RefitTask, Results, StackTask, unpack_row
 
 Progress = Callable[[str, int, int], None]
@@ -58,6 +59,8 @@ class WalkForwardState:
     """Each stage's result on the market's days so far; NaN before its first."""
     weights: Mapping[int, Weights] = field(default_factory=dict)
     """Each learner's latest."""
+    curves: Sequence[Curves] = ()
+    """Of the fits that were in force on the days just walked."""
 
     @property
     def days(self) -> int:
@@ -85,7 +88,7 @@ class WalkForward:
         features = model.features()
         starts = self._feature_starts(model, features, int(market.days.searchsorted(refits[0])))
         origin = int(market.days.searchsorted(self.timeline.forecast_from))
-        outputs, weights = [], {}
+        outputs, weights, curves = [], {}, []
         for position, stage in enumerate(stages_of(model)):
             start = starts[position] if position < len(features) else origin
             visible, days = market.only(stage.reads), market.days[max(start, done.days) :]
@@ -95,13 +98,15 @@ class WalkForward:
                     rows = walk._compute(name, stage, visible, days)
                 else:
                     kept = done.weights.get(position)
-                    rows, weights[position] = walk._refit(name, stage, visible, days, refits, kept)
+                    rows, fits = walk._refit(name, stage, visible, days, refits, kept)
+                    weights[position] = fits[-1]
+                    curves += [Curves.of(stage.name, *fit) for fit in fits]
             earlier = list(done.outputs[position]) if done.days else []
             rows, by_symbol = earlier + rows, isinstance(model, Ranker)
             rows = _for_all_symbols(name, rows, market) if by_symbol else rows
             outputs.append(_aligned(name, rows, len(market.days)))
             market = market.with_output(stage.name, outputs[-1], by_symbol)
-        return WalkForwardState(outputs, weights)
+        return WalkForwardState(outputs, weights, curves)
 
     def _feature_starts(self, model: Stage, features: Sequence[Stage], refit: int) -> list[int]:
         """For each feature, the first day that a later stage can see."""
@@ -130,8 +135,8 @@ class WalkForward:
         days: np.ndarray,
         refits: np.ndarray,
         kept: Weights | None,
-    ) -> tuple[list[np.ndarray], Weights]:
-        identity, keys, results, pending, fit_key = _identity(learner), [], {}, [], ""
+    ) -> tuple[list[np.ndarray], list[Weights]]:
+        identity, keys, results, pending, fit_keys = _identity(learner), [], {}, [], {}
         day_keys = DayKeys(market, learner.lookback, days)
         in_force = refits[refits.searchsorted(days[0], "right") - 1 :]
         for refit, until in pairwise([*in_force, market.today + 1]):
@@ -145,8 +150,10 @@ class WalkForward:
                 results |= self.cache.get([fit_key])
             keyed = day_keys.under(fit_key, days[(days >= refit) & (days < until)])
             keys += keyed
+            fit_keys[refit] = fit_key
             results |= self.cache.get(keyed)
-            if missing := {key: day for key, day in keyed.items() if key not in results}:
+            missing = {key: day for key, day in keyed.items() if key not in results}
+            if missing or fit_key not in results:
                 pending.append((Fit(fit_key, refit, window, seed), missing))
         on_gpu = getattr(learner, "device", None) == "cuda"
         if isinstance(learner, Stacker) and (learner.stack > 1 or on_gpu):
@@ -156,7 +163,8 @@ class WalkForward:
             results |= self._execute(f"{model}: stacked fits", learner, stacks, market, on_gpu)
         tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
         results |= self._execute(f"{model}: {learner.name}", learner, tasks, market)
-        return [unpack_row(results[key]) for key in keys], Weights(refits[-1], results[fit_key])
+        fits = [Weights(refit, results[key]) for refit, key in fit_keys.items()]
+        return [unpack_row(results[key]) for key in keys], fits
 
     def _execute(
         self,

@@ -7,10 +7,12 @@ from ...data.exchange.codes import is_continuous, is_familiar
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
 from ...data.market.market import MEMBERS
 from ...data.market.universe import member_symbols
-from ...models.forecaster import Pooled
+from ...models.sources import IfAvailable, Pooled
 from ...strategies import StrategyConfig
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
+
+RATES = Source("rates")
 
 
 def start_of(experiment: Experiment) -> np.datetime64:
@@ -29,7 +31,8 @@ def required_sources(experiment: Experiment, market: Market) -> dict[Source, str
     """Each series that the run cannot do without, and who needs it."""
     needs = trading_sources(experiment, market)
     for name, model in reversed(experiment.models.items()):
-        needs |= dict.fromkeys(model.requires, f"The model '{name}'")
+        sources = [s for s in model.requires if market.has(s) or not isinstance(s, IfAvailable)]
+        needs |= dict.fromkeys(sources, f"The model '{name}'")
     return needs
 
 
@@ -51,7 +54,12 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
             else:
                 _refuse_nameless(experiment, market, name, code)
                 sources.append(Source("spot", code))
-        sources += [Source("rates")] if experiment.strategies[name].terms.rate_pct is None else []
+        # A future's price includes the interest on cash, so its profit means little without that.
+        has_futures = any(source.table == "main" for source in sources)
+        if experiment.strategies[name].terms.rate_pct is None and (
+            has_futures or market.has(RATES)
+        ):
+            sources.append(RATES)
         needs |= dict.fromkeys(sources, f"The strategy '{name}'")
     return needs
 

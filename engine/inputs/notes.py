@@ -9,6 +9,7 @@ from ...data.exchange.codes import is_index
 from ...data.market.dividends import dividend_warnings, total_return_symbol
 from ...data.market.series import fields_of, is_daily
 from ..setup.experiment import Experiment
+from .availability import availability_notes, availability_warnings
 from .needs import plans_in, required_sources, sources_named
 from .products import late_products, product_notes, product_warnings
 from .signals import signal_notes, signal_warnings
@@ -31,6 +32,7 @@ def data_notes(experiment: Experiment, market: Market) -> Iterator[Message]:
     ):
         yield calendar.caveat
     yield from market.file_notes
+    yield from availability_notes(experiment, market)
     yield from signal_notes(experiment, market)
     yield from product_notes(experiment, market)
     for row in market.vouched:
@@ -68,6 +70,7 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
         sources = Message.joined("names.or", ended)
         yield Message.of("inputs.ends_early", day=market.today, sources=sources)
     yield from product_warnings(experiment, market)
+    yield from availability_warnings(experiment, market)
     codes = (code for plan in plans_in(experiment, market).values() for code in plan.instruments())
     for code in dict.fromkeys(codes):
         if market.source_of(code).table == "spot" and code not in config.portfolios:

@@ -40,7 +40,8 @@ def check_market(experiment: Experiment, market: Market) -> None:
     """Raises if a series that the experiment reads has a row that cannot be true."""
     config = experiment.config
     # Intervals read the options, and a yield may be derived from the total-return index.
-    sources = {*sources_read(experiment, market), Source("options", config.spot)}
+    options = (Source("options", symbol) for symbol in experiment.underlyings)
+    sources = {*sources_read(experiment, market), *options}
     for source in [source for source in sources if source.table == "dividend_yields"]:
         if market.rows(source)["derived"].any():
             sources |= {

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from ...data import InputError, Rules, Settings, load_rules, merge, suggest
 from ...data.settings import DISTINCT
-from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Target
+from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Ranker, Target
+from ...models.baselines import Baseline
 from ...models.ranking.catalogue import NETWORKS, RANKERS
 from ...models.ranking.ranker import SCORES
 from ...models.ranking.transformer import SFRanker
@@ -55,6 +56,16 @@ class Experiment:
     strategies: dict[str, StrategySpec]
 
     @property
+    def subjects(self) -> tuple[str, ...]:
+        """The symbols and products that have baselines: the config's, then a user's model's."""
+        return self.models[BASELINE].subjects
+
+    @property
+    def underlyings(self) -> tuple[str, ...]:
+        """The symbols whose bars and options give the `subjects` their volatility."""
+        return tuple(dict.fromkeys(map(self.models[BASELINE].target.underlying, self.subjects)))
+
+    @property
     def has_own_strategy(self) -> bool:
         """A user's code may read any series, whether or not its plan names it."""
         return any(_is_own(table.get("kind", k)) for k, table in self.config.strategies.items())
@@ -85,6 +96,7 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     models: dict[str, Forecaster] = {}
     for name, table in tables.items():
         models |= _models(name, table, target, config.has_universe, stored)
+    models |= _baselines_for_all_subjects(models, target)
     for name, model in models.items():
         _check_inputs(name, model, config)
     strategies = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
@@ -175,6 +187,16 @@ def _model(
         settings["listed_as"] = name
     with locate_user_error():
         return cls.parse({**settings, "target": target}, section, stored)
+
+
+def _baselines_for_all_subjects(
+    models: dict[str, Forecaster], target: Target
+) -> dict[str, Baseline]:
+    """An SF-Transformer's other `products` get none, since they need not be in the data."""
+    priced = [model for model in models.values() if not isinstance(model, SFTransformer | Ranker)]
+    subjects = dict.fromkeys(subject for model in priced for subject in model.subjects)
+    others = {"other_subjects": tuple(name for name in subjects if name not in target.subjects)}
+    return {k: m.model_copy(update=others) for k, m in models.items() if isinstance(m, Baseline)}
 
 
 def _serving(name: str, model: Forecaster, strategies: Iterable[StrategySpec]) -> Forecaster:

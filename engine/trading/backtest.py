@@ -14,6 +14,7 @@ from ..accounting.records import Records
 from ..accounting.terms import AccountConfig
 from ..code.plugins import analyzer_named
 from ..code.user_errors import locate_user_error
+from ..execution.order_sheet import Order
 from ..execution.replay import Log, Record
 from ..setup.user_strategy import PriceBars, UserStrategy
 from .broker import Broker
@@ -34,6 +35,8 @@ class Backtest:
     log: Log
     """Empty, unless it was a replay."""
     activity: Activity
+    next_orders: Sequence[Order]
+    """Those for the session after the last."""
 
 
 def backtest(
@@ -76,7 +79,7 @@ def backtest(
         analyses = {name: ran[0].analyzers.getbyname(name).get_analysis() for name in analyzers}
     orders = len(broker.orders), len(broker.pending)
     activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
-    return Backtest(account.records, analyses, broker.log, activity)
+    return Backtest(account.records, analyses, broker.log, activity, broker.next_orders())
 
 
 @contextmanager

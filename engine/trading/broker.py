@@ -15,6 +15,7 @@ from ..accounting.instruments.future import position_limit
 from ..accounting.margin_call import called_share, forced_trades
 from ..accounting.stress import cash_needed
 from ..execution.order_book import Roll
+from ..execution.order_sheet import Order, order_sheet
 from ..execution.replay import Log, Record, Replay, feeds_held
 from ..execution.session import Sessions
 from .forecast_book import ForecastBook
@@ -65,6 +66,10 @@ class Broker(bt.BrokerBase):
         for feed, position in self.positions.items():
             if position.size and len(feed):
                 position.adjbase = feed.close[0]
+
+    def next_orders(self) -> list[Order]:
+        """As a trader would send them for the next session."""
+        return order_sheet(self._account, self._sessions.planner)
 
     def cancel(self, order: Any) -> None:
         if order:

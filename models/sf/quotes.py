@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data import SESSIONS_A_YEAR, Market, Source, dividend_sources, expected_dividends
-from ..forecaster import LISTED_MONTHS, Pooled, Target
+from ..forecaster import LISTED_MONTHS, Target
+from ..sources import Pooled
 from ..volatility import daily_variance
 from .records import blank, layout, numbers_of
 
