@@ -30,7 +30,7 @@ _HEADINGS = {
 def carry(
     date: Annotated[datetime | None, dated("The evening.", "the data's last day")] = None,
     product: Annotated[
-        list[str] | None, Option(help="Such as IF or ES.", show_default="all")
+        list[str] | None, Option(help="Such as IF.", show_default="all")
     ] = None,
     store: StoreFolder = Path("store"),
     as_json: Json = False,

@@ -34,8 +34,8 @@ from ..accounting.terms import AccountConfig
 from ..code.plugins import anchored, name_of
 
 Table = dict[str, Any]
-MAX_HORIZON = 260
-"""About a year of sessions, in any market that closes at weekends."""
+MAX_HORIZON = 252
+"""About a year of sessions."""
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
 _BACKSLASH = (
     "Between double quotes, a backslash begins an escape. Write a Windows path in single quotes, "
