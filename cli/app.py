@@ -4,10 +4,11 @@ import atexit
 import gc
 import io
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 from . import (
     audit_commands,
@@ -51,6 +52,21 @@ app.add_typer(carry_command.app)
 app.add_typer(cache_commands.app, name="cache")
 app.add_typer(audit_commands.app)
 app.add_typer(reproduce_commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"basisline {version('basisline')}")
+        raise Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

@@ -29,9 +29,7 @@ _HEADINGS = {
 @app.command()
 def carry(
     date: Annotated[datetime | None, dated("The evening.", "the data's last day")] = None,
-    product: Annotated[
-        list[str] | None, Option(help="Such as IF.", show_default="all")
-    ] = None,
+    product: Annotated[list[str] | None, Option(help="Such as IF.", show_default="all")] = None,
     store: StoreFolder = Path("store"),
     as_json: Json = False,
 ) -> None:
