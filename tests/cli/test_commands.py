@@ -7,6 +7,7 @@ from experiments import quick_tables
 
 from basisline.cli import main
 from basisline.data import Store
+from basisline.data.errors import suggest
 
 QUICK = ["--jobs=1", "--set=forecast_from=2022-10-01", "--set=models.sf-transformer.steps=2"]
 
@@ -53,15 +54,15 @@ def test_import_init_run_and_report(basisline, tables, tmp_path):
     [
         (["if-hedg"], "Did you mean 'if-hedge'?"),
         (["if-hedge", "--store=nowhere"], "basisline data import FILES --store nowhere"),
-        (["if-hedge", "--set=refitt=year"], "Unknown setting 'refitt'. Did you mean 'refit'?"),
+        (["if-hedge", "--set=refitt=year"], f"'refitt'. {suggest('refit', ['refit'])}"),
         (["if-hedge", "--set=refit=weekly"], "'month', 'quarter' or 'year'"),
-        (["if-hedge", "--set=account.csah=1"], "'account.csah'. Did you mean 'cash'?"),
+        (["if-hedge", "--set=account.csah=1"], f"'account.csah'. {suggest('cash', ['cash'])}"),
         (["if-hedge", "--set=models.sf-transformer.widht=8"], "Did you mean 'width'?"),
         (["if-hedge", "--set=models.sf-transformer.width=9"], "a multiple of heads"),
         (["if-hedge", "--set=strategies.forecast.horizn=5"], "Did you mean 'horizon'?"),
         (["if-hedge", "--set=strategies.forcast.horizon=5"], "forcast"),
         (["if-hedge", "--set=strategies.forecast.horizon=6"], "Change its horizon"),
-        (["if-hedge", "--set=strategies.forecast.model=parrity"], "Did you mean 'parity'?"),
+        (["if-hedge", "--set=strategies.forecast.model=parrity"], suggest("parity", ["parity"])),
         (["if-hedge", "--lang=fr"], "Choose en or zh"),
         (["if-hedge", "--set=seed"], "dotted.key=value"),
         (["if-hedge", "--start=2015-01-05"], "set forecast_from"),

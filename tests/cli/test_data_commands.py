@@ -1,5 +1,7 @@
 import json
+import re
 
+from message_codes import worded
 from typer.testing import CliRunner
 
 from basisline.cli.data_commands import app
@@ -11,7 +13,7 @@ def test_import_check_and_calendar(tmp_path):
 
     (tmp_path / "prices.txt").write_text("Date;Close;Note\n01/03/2021;1,5;x\n03/03/2021;1,6;y\n")
     imported = data("import", tmp_path / "prices.txt", "--symbol=A", "--dates=dmy").stdout
-    assert "2 'spot' rows for A, 2021-03-01 to 2021-03-03" in imported
+    assert re.search(f"2 {worded('names.spot', name='A')}.*2021-03-01.*2021-03-03", imported)
     assert "the columns Note" in imported
 
     checked = data("check", "--json")

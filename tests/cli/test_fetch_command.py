@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from command_line import basisline
 from experiments import quick_tables
+from message_codes import says
 from mirror import Mirror, without_waiting
 
 from basisline.data import Store
@@ -56,7 +57,7 @@ def test_each_half_can_be_fetched_alone_and_the_exchange_has_its_own_mirror(fetc
 def test_a_day_that_did_not_come_exits_with_2_and_the_rest_is_saved(fetch, site, tmp_path):
     site.lost = {"2022-04-07"}
     done = fetch("--end=2022-04-08", "--mirror", site.url)
-    assert done.status == 2 and "CFFEX was not downloaded for 2022-04-07" in done.err
+    assert done.status == 2 and says(done.err, "fetching.failed", name="CFFEX", days="2022-04-07")
     assert Store(tmp_path / "store").table("futures").date.dt.day.unique().tolist() == [6, 8]
 
 

@@ -1,12 +1,14 @@
 """A user's mistake, or the machine's, ends with its cause and status 2."""
 
 import io
+import re
 import sys
 
 import pytest
 
 from basisline.cli import main
 
+PATH_EXAMPLE, NAME_EXAMPLE = map(re.escape, (r"'C:\data\fund.csv'", '[strategies."对冲"]'))
 CONFIG = """
 spot = "000300"
 product = "IF"
@@ -75,10 +77,10 @@ def test_a_plug_in_that_raises_is_named_by_file_and_line(basisline, tmp_path, wh
     [
         ('fail("import")', "def broken(:", "own.py, line 4: SyntaxError"),
         ('fail("import")', "import absent", "own.py, line 4: ModuleNotFoundError"),
-        ('fail("import")', "sys.exit(0)", "own.py, line 4: It called exit(0)"),
-        ('fail("fit")', 'history.spot("X")', "own.py, line 7, in fit: The data has no"),
-        ("or {}", 'or {"a": object()}', "own.py, in Model: fit() of 'mine' must return"),
-        ("or np.ones(2)", "or None", "own.py, in Model: It returned nothing"),
+        ('fail("import")', "sys.exit(0)", r"own.py, line 4: .*exit\(0\)"),
+        ('fail("fit")', 'history.spot("X")', "own.py, line 7, in fit: .*'spot'.* X"),
+        ("or {}", 'or {"a": object()}', r"own.py, in Model: fit\(\).*'mine'"),
+        ("or np.ones(2)", "or None", "own.py, in Model: .*NaN"),
         ("or np.ones(2)", 'or "up"', "own.py, in Model: ValueError"),
         ('fail("init")', "self.x = 1 / (self.data - self.data)", "in Trader: ZeroDivisionError"),
         ('fail("next")', "self.order_target_size(target=np.nan)", "own.py, line 13, in next"),
@@ -87,42 +89,42 @@ def test_a_plug_in_that_raises_is_named_by_file_and_line(basisline, tmp_path, wh
 def test_other_faults_of_a_plug_in_are_named_too(basisline, tmp_path, old, new, message):
     (tmp_path / "own.py").write_text(OWN.replace(old, new))
     status, error = basisline("run", "c.toml", "--jobs=1")
-    assert (status, message in error) == (2, True)
+    assert status == 2 and re.search(message, error)
 
 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
         ("import os; fail = lambda where: where == 'fit' and os._exit(9)", "A worker died"),
-        ("import threading; fail = {0: threading.Lock()}.get", "cannot be sent to a worker"),
+        ("import threading; fail = {0: threading.Lock()}.get", "lock.*--jobs 1"),
     ],
 )
 def test_what_only_fails_with_workers_says_so(basisline, tmp_path, code, message):
     (tmp_path / "own.py").write_text(OWN.replace("from failing import fail", code))
     status, error = basisline("run", "c.toml", "--jobs=2")
-    assert (status, message in error) == (2, True)
+    assert status == 2 and re.search(message, error)
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (r'portfolios.a = "C:\Users\me\fund.csv"', "Windows path in single quotes"),
-        (r'portfolios.a = "D:\data\fund.csv"', "Windows path in single quotes"),
-        (r'portfolios.a = "data\nav.csv"', "Windows path in single quotes"),
-        ('portfolios.基金 = "fund.csv"', "A name in Chinese needs quotes"),
-        ('portfolios = { a = "a.csv", 基金 = "fund.csv" }', "A name in Chinese needs quotes"),
-        ("[strategies.对冲]", "A name in Chinese needs quotes"),
-        ("title = 对冲", "Text and codes need quotes"),
-        ("title = 000300", "Text and codes need quotes"),
+        (r'portfolios.a = "C:\Users\me\fund.csv"', PATH_EXAMPLE),
+        (r'portfolios.a = "D:\data\fund.csv"', PATH_EXAMPLE),
+        (r'portfolios.a = "data\nav.csv"', PATH_EXAMPLE),
+        ('portfolios.基金 = "fund.csv"', NAME_EXAMPLE),
+        ('portfolios = { a = "a.csv", 基金 = "fund.csv" }', NAME_EXAMPLE),
+        ("[strategies.对冲]", NAME_EXAMPLE),
+        ("title = 对冲", 'spot = "000300"'),
+        ("title = 000300", 'spot = "000300"'),
         ("title = \u201cfund\u201d", "full-width"),
-        ("start = 20220501", "'start': 20220501 is not a date"),
+        ("start = 20220501", "'start': 20220501 .*2023-11-01"),
         ("start = 2022/5/1", "date with dashes"),
     ],
 )
 def test_a_slip_in_toml_is_explained(basisline, tmp_path, line, message):
     (tmp_path / "c.toml").write_text(CONFIG + line, "utf-8")
     status, error = basisline("run", "c.toml")
-    assert (status, message in error) == (2, True)
+    assert status == 2 and re.search(message, error)
 
 
 def test_chinese_on_a_western_stream_is_escaped(basisline, monkeypatch):

@@ -65,7 +65,7 @@ def test_a_journal_with_no_checksum_is_read_through(account, text):
     path = account / "journal.sqlite"
     path.write_bytes(path.read_bytes().replace(text, flipped(text, 0)))
     for _ in range(2):
-        with pytest.raises(InputError, match="restore it from a backup"):
+        with pytest.raises(InputError, match=r"damaged.*backup"):
             paper_step(account, "2022-04-11", jobs=1)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from accounts import TABLES as RUN_TABLES
 from accounts import journal_rows
+from message_codes import says, worded
 
 from basisline.cli import main
 from basisline.data import LANGUAGES, TABLES, Store
@@ -116,7 +117,7 @@ def test_a_run_folder_gives_its_report_and_its_figures(basisline, language):
             assert found["strategies"][strategy][name] == pytest.approx(figures[name])
     # The first release kept its notes in English alone.
     if basisline.is_first_release or language == "en":
-        assert "with the last value carried forward" in Path("run/report.html").read_text("utf-8")
+        assert says(Path("run/report.html").read_text("utf-8").splitlines(), "inputs.carried")
 
 
 def test_a_runs_config_runs_again_and_is_compared_with_it(basisline):
@@ -152,7 +153,7 @@ def test_an_account_steps_on_with_its_booked_days_unchanged(basisline):
     assert (step["booked"], step["warnings"]) == ([NEXT], [])
     # Models have changed. So has the buy signal, and since the first release the fees too.
     notices = [text for text in step["notices"] if not text.startswith("The model '")]
-    changed = f"The code or a library changed before {NEXT} was booked."
+    changed = worded("paper.code_changed", day=NEXT)
     departed = ["hedge", "etf", "own"] if basisline.is_first_release else ["etf"]
     assert replayed(notices) == (departed, [changed])
     assert basisline(f"paper step account {STORE} --until {LAST} --jobs 1")["notices"] == []

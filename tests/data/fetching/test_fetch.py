@@ -1,10 +1,12 @@
 """Downloads, against a local server with the sources' layouts and faults."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from message_codes import pattern
 from mirror import (
     EASTMONEY,
     ERROR_PAGE,
@@ -94,7 +96,7 @@ def test_a_file_that_lacks_a_product_is_not_asked_for_again_unless_it_is_fresh(s
     today = np.datetime64("2024-01-08")
     monkeypatch.setattr("basisline.data.fetching.fetcher.last_published", lambda now: today)
     notes = site.fetch(series=None, only="cffex").notes
-    assert "lacks rows on 2024-01-02, 2024-01-03, 2024-01-04, and is not" in notes[0]
+    assert re.findall(r"\d+-\d+-\d+", notes[0]) == ["2024-01-02", "2024-01-03", "2024-01-04"]
     site.fetch(series=None, only="cffex")
     assert site.asked == [daily_path("2024-01-08"), daily_path("2024-01-05")]
 
@@ -157,7 +159,9 @@ def test_each_hole_has_its_turn_though_others_keep_failing(site):
 def test_the_newest_day_stays_an_error_until_it_comes(site):
     site.through = "2024-01-05"
     for _ in range(2):
-        with pytest.raises(InputError, match="CFFEX was not downloaded for 2024-01-08"):
+        with pytest.raises(
+            InputError, match=pattern("fetching.failed", name="CFFEX", days="2024-01-08")
+        ):
             site.fetch()
         assert (site.waits, site.days()) == ([2, 4], DAYS[:4])
 
@@ -237,7 +241,9 @@ def test_a_funds_day_that_the_first_site_lacks_comes_from_the_second(site):
 
 def test_a_funds_prices_wait_for_its_distributions(site):
     site.down = {payouts_path("sh510300")}
-    with pytest.raises(InputError, match=r"510300 was not downloaded .* Sina was not reached"):
+    with pytest.raises(
+        InputError, match="510300 .*" + pattern("fetching.not_reached", site="Sina")
+    ):
         site.fetch(series=(FUND,))
     assert not site.store.exists()
 
@@ -247,7 +253,10 @@ def test_a_day_between_a_sites_rows_is_its_own_gap_and_a_later_one_is_late(site)
     site.tables["spot"] = site.tables["spot"].query("not '2024-01-03' <= date <= '2024-01-04'")
     assert "lacks rows on 2024-01-03" in site.fetch("2024-01-03", (FUND,)).notes[0]
     site.through = "2024-01-05"
-    with pytest.raises(InputError, match=r"for 2024-01-08\. Tencent has no row after 2024-01-05"):
+    with pytest.raises(
+        InputError,
+        match="2024-01-08.*" + pattern("fetching.ends", site="Tencent", day="2024-01-05"),
+    ):
         site.fetch(series=(FUND,))
     site.through = "2024-01-08"
     site.fetch(series=(FUND,))

@@ -67,13 +67,16 @@ def test_a_flow_on_a_row_with_no_value_counts_in_the_next(read):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"总资产": TOTAL, "出入金": OUT - IN}, "does not move by the money"),
-        ({"总资产": TOTAL, "出入金": (IN - OUT).shift(-1)}, "does not move by the money"),
-        ({"总资产": TOTAL, "本周银行转入合计": IN}, "shows money paid in or out"),
-        ({"总资产": TOTAL, "申购": IN, "转入": IN}, "shows money paid in or out"),
-        ({"总资产": TOTAL, "当日盈亏": TOTAL.diff() - IN + OUT}, "line 9 .* paid in or out"),
+        ({"总资产": TOTAL, "出入金": OUT - IN}, "line .*'总资产'.*'出入金'"),
+        ({"总资产": TOTAL, "出入金": (IN - OUT).shift(-1)}, "line .*'总资产'.*'出入金'"),
+        ({"总资产": TOTAL, "本周银行转入合计": IN}, "'本周银行转入合计'.*'总资产'"),
+        ({"总资产": TOTAL, "申购": IN, "转入": IN}, "'(申购|转入)'.*'总资产'"),
+        ({"总资产": TOTAL, "当日盈亏": TOTAL.diff() - IN + OUT}, "line 9 .*'总资产'.*'当日盈亏'"),
         ({"equity": TOTAL, "return": NAV.pct_change()}, "line 9 .* `column=`.*'return'"),
-        ({"总资产": TOTAL, "累计盈亏": TOTAL - (IN - OUT).cumsum()}, "line 9 .* paid in or out"),
+        (
+            {"总资产": TOTAL, "累计盈亏": TOTAL - (IN - OUT).cumsum()},
+            "line 9 .*'总资产'.*'累计盈亏'",
+        ),
         ({"总资产": TOTAL, "累计收益率(%)": 100 * NAV - 100}, "line 9 .* `column=`"),
         ({"pnl": TOTAL.diff()}, "amounts of money"),
         ({"累计收益": TOTAL - 500_000}, "amounts of money"),

@@ -4,6 +4,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from message_codes import pattern
 
 from basisline.data import ImpossibleDataError, InputError, shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
@@ -128,7 +129,7 @@ def test_weekly_rows_take_a_weeks_growth_and_pass_over_a_days(read):
     calm = fund(payouts={}, splits={})
     values = read(calm[["单位净值", "日增长率"]][::5])
     assert_earned(values, calm)
-    assert "only if the fund never paid out" in str(values.warnings[0])
+    assert values.warnings[0].code == "funds.payouts_unknown"
     with pytest.raises(ImpossibleDataError, match="looks like a payout"):
         read(FUND[["单位净值", "日增长率"]][::5])
 
@@ -182,8 +183,11 @@ def test_a_money_funds_daily_payouts_add_up(read):
     ("table", "message"),
     [
         (FUND[["累计净值"]], "changes are not returns"),
-        (FUND[["单位净值"]][250:], r"line 52 .* looks like a payout or a split"),
-        (fund(deviation=0.0005)[["单位净值"]][100:250], "line 102 .* looks like a payout"),
+        (FUND[["单位净值"]][250:], "line 52 .*" + pattern("funds.hidden_payout")),
+        (
+            fund(deviation=0.0005)[["单位净值"]][100:250],
+            "line 102 .*" + pattern("funds.hidden_payout"),
+        ),
         (FUND[["单位净值"]].assign(累计净值=FUND["单位净值"] + 1)[250:350], "line 52 .* a split"),
         (FUND[["单位净值", "分红送配"]].replace("每份派现金0.02元", "见公告"), "line 202 "),
     ],

@@ -79,7 +79,7 @@ def test_what_may_not_be_a_month_is_refused(tmp_path, dates):
 @pytest.mark.parametrize("measure", ["close", "cash"])
 def test_prices_and_payments_need_their_day(tmp_path, measure):
     frame = pd.DataFrame({"date": ["2023-01", "2023-02"], measure: [4.0, 4.1]})
-    with pytest.raises(InputError, match="'2023-01', but must be a whole date"):
+    with pytest.raises(InputError, match=r"'2023-01'.*whole date"):
         import_files(frame, tmp_path, symbol="510300")
 
 

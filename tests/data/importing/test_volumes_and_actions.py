@@ -1,5 +1,7 @@
 """Volumes, adjusted prices, dividends and splits in vendors' files. All figures are made up."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,7 @@ def test_a_heading_gives_the_unit(heading, size):
 def test_turnover_comes_before_a_vendors_habit_and_disputes_a_heading():
     eastmoney = fund(成交量=UNITS, 成交额=UNITS * 4.02, 振幅=1, 涨跌额=0, 换手率=2)
     assert rows_in(read(eastmoney), "spot")["volume"].tolist() == UNITS.tolist()
-    with pytest.raises(InputError, match="100 units by its heading, but 1 by its turnover"):
+    with pytest.raises(InputError, match=r" 100 .*heading.* 1 .*turnover"):
         read(fund(**{"成交量(手)": UNITS, "成交额(元)": UNITS * 4.02}))
 
 
@@ -174,19 +176,19 @@ def test_the_real_funds_are_refused_once_they_are_adjusted(real_data):
 def test_a_running_total_is_not_a_payment():
     reading = read("日期,累计分红\n2021-01-18,0.5\n2022-01-19,0.57\n2023-01-16,0.63\n", symbol="A")
     assert lines_in(reading, "distributions") == ["2022-01-19,A,0.07", "2023-01-16,A,0.06"]
-    assert "first cumulative dividend, on line 2" in reading.skipped[0]
+    assert re.search(r"cumulative.*line 2\b", reading.skipped[0])
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("日期,累计分红\n2021-01-18,0.5", "may add up earlier payments"),
+        ("日期,累计分红\n2021-01-18,0.5", "cumulative.*line 2"),
         ("日期,累计分红\n2021-01-18,0.5\n2022-01-19,0.1", "line 3: .* no less than"),
-        ("日期,累计分红,折算比例\n2021-01-18,0,5\n2022-01-19,0.1,", "old unit or a new one"),
+        ("日期,累计分红,折算比例\n2021-01-18,0,5\n2022-01-19,0.1,", "cumulative.*split"),
         ("date,split\n2021-01-18,5\n2021-01-19,5", "ex-date only"),
         ("Date,Dividends,Stock Splits\n2021-01-18,0,4", "count twice"),
         *(
-            (f"date,split\n2021-01-18,{ratio}", "new units for each old unit")
+            (f"date,split\n2021-01-18,{ratio}", "line 2.* 1:5 ")
             for ratio in ("5:1", "2:3", "1/5", "1:05", "01:05:00", "0", "-2", "20%", "1:0", "inf")
         ),
     ],

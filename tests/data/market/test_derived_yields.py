@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import cut, plain_config, quick_tables
+from message_codes import says
 
 from basisline.data import InputError, build_market, shanghai_calendar
 from basisline.engine import run
@@ -25,7 +26,7 @@ def test_a_run_notes_derived_yields_and_names_them_when_it_has_no_way_to_any():
     tables, config = quick_tables(end="2022-04-30"), plain_config(models={"parity": {}})
     del tables["dividend_yields"]
     notes = run(config, build_market(tables), jobs=1).manifest.notes
-    assert any("derived from the total-return index" in note for note in notes)
+    assert says(notes, "inputs.derived")
     tables["spot"] = tables["spot"].query("symbol != 'H00300'")
     with pytest.raises(InputError, match="no 'dividend_yields' rows"):
         run(config, build_market(tables), jobs=1)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import cut, quick_tables, scrambled
+from message_codes import pattern
 from scenario import bar, tiny_market
 
 from basisline.data import (
@@ -57,7 +58,7 @@ def test_rows_on_holidays_are_left_out_and_counted():
 
 
 def test_a_missing_series_is_named(tables):
-    with pytest.raises(InputError, match=r"no 'futures' rows for IC \(only for IF\)"):
+    with pytest.raises(InputError, match=pattern("names.futures", name="IC") + r" \(.*IF\)"):
         build_market(tables).main("IC")
 
 

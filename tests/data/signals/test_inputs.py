@@ -88,7 +88,7 @@ def test_a_file_is_read_as_people_save_it(known, text, settings):
 @pytest.mark.parametrize(
     ("text", "settings", "told"),
     [
-        ("date,buy,sell\n2023-03-02,1,2\n", {}, "has buy, sell, and no column named value"),
+        ("date,buy,sell\n2023-03-02,1,2\n", {}, "buy, sell.*column = "),
         ("date,net\n2023-03-02,1\n", {"column": "nett"}, "Did you mean 'net'"),
         ("date,value\n2023-03-02,1\n2023-03-02,2\n", {}, "line 3: 2023-03-02 has another number"),
         ("date,value\n2023-03-02,1\n2023-03-03,up\n", {}, "line 3: 'value' is 'up'"),

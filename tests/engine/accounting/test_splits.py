@@ -1,5 +1,7 @@
 """A split changes the units, and nothing that they are worth."""
 
+import re
+
 import backtrader as bt
 import numpy as np
 import pandas as pd
@@ -32,7 +34,7 @@ HOLD = trading({"kind": "hold", "holding": "510210"})
 
 def test_a_whole_split_is_read_from_the_prices_and_booked(tmp_path):
     notes = import_files(prices(5, 5, 5, 1, 1.02), tmp_path).notes
-    assert any("split of each unit into 5" in note for note in notes)
+    assert any(re.search(r"split\D* 5\b", note) for note in notes)
     result = run(HOLD, tmp_path, jobs=1)
     # 198,000 units at 5, for a fee of 99. Then five times as many gain 0.02.
     assert result.positions.quantity.tolist() == [198_000, 198_000, 990_000, 990_000]

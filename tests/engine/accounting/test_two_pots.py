@@ -2,6 +2,7 @@
 
 import pytest
 from backtrader import Order
+from message_codes import worded
 from scenario import bar, play
 
 IF, ETF = "IF2103", "510300"
@@ -44,7 +45,7 @@ def test_a_sales_proceeds_pay_for_futures_only_from_the_next_session():
     assert outcome.fill_days == [1, 2, 3]
     # 144,028.60 are needed, and 39,904 were left from the purchase.
     assert outcome.events[0].startswith(
-        "refused: free cash was 104,124.60 short, since today's sales"
+        "refused: " + worded("cash.proceeds_wait", amount=104_124.6)
     )
 
 
@@ -59,9 +60,7 @@ def test_todays_gains_on_futures_buy_shares_only_from_the_next_session():
     # With the gain of 60,000, free cash is 908,771.40. The purchase costs 880,088.
     outcome = play(bars, {0: orders(lots=1), 1: orders(220_000), 2: orders(220_000)})
     assert outcome.fill_days == [1, 3]
-    assert outcome.events[0].startswith(
-        "refused: free cash was 31,316.60 short, since today's gains"
-    )
+    assert outcome.events[0].startswith("refused: " + worded("cash.gains_wait", amount=31_316.6))
 
 
 SQUEEZE = {ETF: [4] * 5, IF: [4000, 4000, bar(4000, 4100), 4100, 4100]}
@@ -72,8 +71,7 @@ def test_a_sale_at_the_close_leaves_a_call_which_its_proceeds_meet_by_the_open()
     # 153,886.80 less a loss of 30,000, against margin of 147,600.
     assert (pots(outcome, 2), pots(outcome, 3)) == ((39_995, 123_886.8), (0, 163_881.8))
     assert outcome.events == [
-        "margin call: the futures account is 23,713.20 under margin, and 39,995.00 from sales of "
-        "shares reaches it next session"
+        "margin call: " + worded("cash.under_margin", amount=23_713.2, proceeds=39_995)
     ]
 
 

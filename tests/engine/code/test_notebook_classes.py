@@ -84,7 +84,7 @@ def test_its_run_folder_opens_and_says_how_to_run_it_again(market, cell, tmp_pat
     assert len(result.fills) > 0
     assert Run.load(tmp_path / "run").config.models["mine"]["kind"] == "__main__:Mine"
     cell("del Mine")
-    with pytest.raises(InputError, match="Save it in a file"):
+    with pytest.raises(InputError, match=r'kind = "file\.py:'):
         run(tmp_path / "run/config.toml", market)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import quick_tables
+from message_codes import says, worded
 from scenario import bar, tiny_market
 
 from basisline.data import Message, build_market, load_rules
@@ -164,11 +165,10 @@ def test_a_bid_under_the_days_limit_is_left_off_with_its_exit(evening):
     entry = place(evening, "IF", 5, "limit", 3500, reason=Message.given("dip"))
     place(evening, "IF", -5, "close", parent=entry)
     (left,) = sheet_of(evening)
-    assert (left.lots, str(left.reason)) == (
-        0,
-        "Left off the sheet: buying 5 of IF2103 (dip). "
-        "Cause: 3500 is outside the session's limits of 3600 to 4400.",
-    )
+    assert left.lots == 0
+    order = {"action": worded("sheet.buying"), "lots": 5, "instrument": "IF2103", "reason": "dip"}
+    assert says(left.reason, "sheet.held_back", **order)
+    assert sorted(left.reason.values["obstacle"].values.values()) == [3500, 3600, 4400]
 
 
 def test_legs_are_cut_alike_and_their_rows_name_those_of_the_same_share(evening):

@@ -76,10 +76,10 @@ def test_a_fitted_estimator_comes_back_whole_and_nothing_is_unpickled(estimator,
 
 @pytest.mark.parametrize("value", [subprocess.run, FunctionTransformer(lambda rows: rows)])
 def test_what_only_a_pickle_could_keep_is_refused_when_fitted_and_when_stored(value):
-    with pytest.raises(InputError, match="'m' cannot be kept without pickling"):
+    with pytest.raises(InputError, match=r"'m'.*pickling"):
         pack_state("own", {"m": value})
     stored = pack({"skops:m": np.frombuffer(skops.io.dumps(value), np.uint8)})
-    with pytest.raises(InputError, match="which is not loaded from a file"):
+    with pytest.raises(InputError, match=r"model holds .*not loaded"):
         state_copier(stored)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from accounts import HEDGE, changed, step
 from experiments import SMALL_COMBINATION, plain_config, quick_tables
+from message_codes import says, worded
 
 from basisline.data import Store, build_market, shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
@@ -55,9 +56,8 @@ def test_a_runs_notes_and_warnings(tables, tmp_path, monkeypatch):
         *("funds.payouts_unknown", "inputs.ends_early"),
         *("inputs.price_index", "inputs.no_distributions"),
     }
-    assert manifest.notes[1] == (
-        "book.csv: '单位净值' was read as values; a unit is the file's value over 10,000,000"
-    )
+    read_as = worded("funds.read_as_value", file="book.csv", column="单位净值")
+    assert manifest.notes[1] == worded("funds.with_units", note=read_as, units=10_000_000)
 
 
 def test_a_plug_ins_remark_stays_as_typed(tables):
@@ -73,10 +73,8 @@ def test_a_doubt_about_a_fund_that_is_taken_at_its_word(tmp_path, monkeypatch):
     values.where(days != "2022-03-15", 1.5).to_csv("book.csv")
     told = read_net_values(Path("book.csv"), unit="value")
     assert codes_in_chinese(told.warnings) == {"names.about", "funds.sharp_move"}
-    assert str(told.warnings[0]) == (
-        "book.csv, line 12 (2022-03-15): '净值' moves by +49.9%, far more than on other dates, "
-        "and then moves back."
-    )
+    assert says(told.warnings[0], "funds.line", file="book.csv", line=12, day="2022-03-15")
+    assert says(told.warnings[0], "funds.spike", column="净值", move=0.499)
 
 
 def test_all_that_a_paper_account_tells(tables, tmp_path):

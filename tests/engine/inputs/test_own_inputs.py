@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import worded
 
 from basisline.data import InputError, Source, build_market, dividend_sources
 from basisline.engine import load_config, run
@@ -87,7 +88,11 @@ def test_a_plug_in_reads_an_imported_series_that_it_declares(declared_in):
     [
         (pd.date_range("2021-01-01", "2022-12-31", freq="MS"), ["news"], "first of a month"),
         (pd.date_range("2021-01-01", "2022-12-31", freq="ME"), [], "No model reads"),
-        (pd.date_range("2011-01-02", "2011-12-31"), ["news"], "no value on any session"),
+        (
+            pd.date_range("2011-01-02", "2011-12-31"),
+            ["news"],
+            worded("signals.never_known", name="news"),
+        ),
     ],
 )
 def test_an_input_that_is_doubtful_or_idle_is_warned_of(tmp_path, dates, declared, told):
@@ -102,10 +107,10 @@ def test_an_input_that_is_doubtful_or_idle_is_warned_of(tmp_path, dates, declare
 @pytest.mark.parametrize(
     ("table", "told"),
     [
-        ({"kind": Echo}, r'without declaring it. Add inputs = \["news"\]'),
-        ({"kind": Echo, "inputs": ["new"]}, r"not under \[inputs\]. Did you mean 'news'"),
-        ({"kind": "drift", "inputs": ["news"]}, "would be ignored, since its kind takes none"),
-        ({"kind": ReadsAFund}, r'Add Source\("spot", "510300"\) to its `reads`'),
+        ({"kind": Echo}, r'inputs = \["news"\]'),
+        ({"kind": Echo, "inputs": ["new"]}, r"'new'.*\[inputs\].*'news'"),
+        ({"kind": "drift", "inputs": ["news"]}, "inputs.*ignored.*kind"),
+        ({"kind": ReadsAFund}, r'Source\("spot", "510300"\).*`reads`'),
     ],
 )
 def test_a_read_that_fails_names_its_cause(news, table, told):

@@ -9,6 +9,7 @@ import pytest
 from accounts import HEDGE, step
 from browser import CHROMIUM, chromium
 from experiments import cut, plain_config
+from message_codes import pattern, says, worded
 
 from basisline.data import Message
 from basisline.engine import carry_sheet, paper_fill, paper_init, paper_status
@@ -80,7 +81,7 @@ def test_a_sheet_that_is_open_gets_a_spare_until_it_is_closed(account, open_in_e
     open_in_excel.add(own.name)
     sheet = paper_fill(account, "2022-04-07", "IF2204", 0)
     assert len(pd.read_csv(sheet.path)) == 3 and pd.read_csv(own).empty
-    assert f"Do not use it: use {sheet.path.name}" in str(sheet.warnings[0])
+    assert says(sheet.warnings[0], "sheet.in_use", spare=sheet.path.name)
     assert sheet.path.name in text_of(sheet.brief)
     assert step(account, "2022-04-07").sheet.path == paper_status(account).sheet.path == sheet.path
     open_in_excel.clear()
@@ -147,30 +148,42 @@ def test_a_terminal_takes_no_order_that_waits_and_runs_no_formula():
     }
 
 
+CLOSING = worded(
+    "chat.futures_trade", action=worded("chat.sell_to_close"), lots=1200, instrument="IF2403"
+)
+SALE, AT_OPEN = (
+    {"action": worded("chat.sell"), "lots": 1200, "amount": 4200},
+    worded("chat.when_market"),
+)
+PROTECTED = [worded("chat.protected", price=3.5), "CFFEX", worded("chat.hedge")]
+UNLISTED = {"instrument": "H00300", "exchange": None, "flag": None, "price": None}
+
+
 @pytest.mark.parametrize(
-    ("changes", "words"),
+    ("changes", "trade", "terms"),
     [
-        ({}, "Sell to close 1,200 IF2403\nat the open, protective price 3.5, CFFEX, hedge"),
+        ({}, CLOSING, [AT_OPEN, *PROTECTED]),
         (
             {"type": "stop", "stop_price": 3.6, "limit": 3.6},
-            "Sell to close 1,200 IF2403\nstop 3.6, protective price 3.5, CFFEX, hedge",
+            CLOSING,
+            [worded("chat.when_stop", stop=3.6), *PROTECTED],
         ),
         (
             {"instrument": "510300", "type": "auction", "exchange": "SSE", "flag": None},
-            "Sell 1,200 units of 510300, about 4,200\nopening auction only, limit 3.5, SSE",
+            worded("chat.fund_trade", instrument="510300", **SALE),
+            [worded("chat.when_auction"), worded("chat.limit", price=3.5), "SSE"],
         ),
+        (UNLISTED, worded("chat.basket_trade", instrument="H00300", **SALE), [AT_OPEN]),
         (
-            {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price"))},
-            "Sell 4,200 worth of H00300\nat the open",
-        ),
-        (
-            {"instrument": "H00300", **dict.fromkeys(("exchange", "flag", "price", "amount"))},
-            "Sell 1,200 units of H00300\nat the open",
+            UNLISTED | {"amount": None},
+            worded("chat.units_trade", instrument="H00300", **SALE),
+            [AT_OPEN],
         ),
     ],
 )
-def test_an_order_in_words(changes, words):
-    assert str(order_text(7, ORDER | changes)) == f"\n7. {words}\nA\ns: {{why}}"
+def test_an_order_in_words(changes, trade, terms):
+    lines = str(order_text(7, ORDER | changes)).splitlines()
+    assert lines == ["", f"7. {trade}", ", ".join(terms), "A", "s: {why}"]
 
 
 def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, store, market):
@@ -188,7 +201,7 @@ def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, sto
         f"Profit on the day {balances.profit_today:+,.0f}",
         f"Profit since the start {balances.profit:+,.0f}",
         f"Hedge ratio {-future / holding:.2f}",
-        f"Cash the futures may need {status.cash.cash_needed.item():,.0f}",
+        f"{worded('brief.cash_needed')} {status.cash.cash_needed.item():,.0f}",
         # The exchange's 12%, and the broker's 2%.
         f"Margin after the orders {0.14 * 300 * -status.positions.quantity.iloc[1] * settle:,.0f}",
         f"IF2205 38 {contract.close:,.1f} {contract.basis:+.1f} {contract.carry_pct:+.1f}%",
@@ -204,7 +217,8 @@ def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, sto
 def test_an_evening_without_its_data_has_a_brief_that_says_so(account, tables):
     step(account, "2022-04-08", cut(tables, "2022-04-07"))
     brief = account / "briefs/2022-04-11.en.html"
-    assert re.search("(?s)No orders for 2022-04-11.*Missing: the close of 000300", text_of(brief))
+    assert says(text_of(brief), "brief.stale", session="2022-04-11")
+    assert re.search(pattern("chat.lacks") + "000300", text_of(brief))
     assert step(account, "2022-04-08").sheet.brief == brief and "No orders" not in text_of(brief)
 
 

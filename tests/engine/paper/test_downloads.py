@@ -6,6 +6,7 @@ import pytest
 from accounts import HEDGE, assert_equals_run, backtest, step
 from command_line import basisline
 from experiments import cut, plain_config, quick_tables
+from message_codes import says
 from mirror import INDEX, RATE, TENCENT, Mirror, daily_path, payouts_path, without_waiting
 
 from basisline.data import InputError, Store, build_market
@@ -84,7 +85,8 @@ def test_a_site_that_is_down_is_a_warning_beside_what_the_day_lacks(fetching, si
     site.down = {RATE}
     done = fetching("2022-04-08")
     assert (done.sheet, [*map(str, done.missing)]) == (None, ["'rates' rows (close)"])
-    assert str(done.warnings[1]).startswith("SHIBOR was not downloaded for 2022-04-08. Eastmoney")
+    assert says(done.warnings[1], "fetching.failed", name="SHIBOR", days="2022-04-08")
+    assert "Eastmoney" in str(done.warnings[1])
 
 
 def test_a_download_that_breaks_off_is_not_booked_across(fetching, site, tmp_path):

@@ -12,6 +12,7 @@ from accounts import (
     step,
 )
 from experiments import cut, plain_config
+from message_codes import worded
 
 from basisline.data import InputError, Store
 from basisline.engine import paper_init
@@ -50,7 +51,13 @@ def test_a_fill_counts_the_same_before_its_step_or_after(account, tmp_path):
         step(one, "2022-04-12")
     assert paper_fill(account, "2022-04-13", "IF2205", 0) is None
     assert [*map(str, paper_status(account).warnings)] == [
-        "Not yet booked, for 2022-04-13: +0 IF2205 in 'hedge'."
+        worded(
+            "paper.waiting_real_fills",
+            date="2022-04-13",
+            quantity=0,
+            instrument="IF2205",
+            strategy="hedge",
+        )
     ]
     for one in (account, late):
         step(one, "2022-04-13")
@@ -73,7 +80,7 @@ def test_a_fill_of_an_earlier_day_keeps_the_orders_that_were_given_since(account
     [
         (("2022-04-07", "IF2207", -1, 4000), "cannot trade 'IF2207'"),
         (("2022-04-09", "IF2204", -1, 4000), "exchange was closed"),
-        (("2022-04-01", "IF2204", -1, 4000), "not between the account's start"),
+        (("2022-04-01", "IF2204", -1, 4000), "2022-04-01.*start.*2022-04-06"),
         (("2022-04-07", "IF2204", -1), "needs its price"),
         (("2022-04-07", "IF2204", 4000, 2), "quantity comes first"),
         (("2022-04-07", "H00300", -1, 4000), "than was held"),
@@ -143,7 +150,7 @@ def test_a_fill_that_came_before_its_days_prices_is_checked_by_the_step(
     step(account, "2022-04-06")
     high = tables["futures"].set_index(["date", "contract"]).high["2022-04-07", "IF2204"]
     assert paper_fill(account, "2022-04-07", "IF2204", -3, high + 1) is None
-    with pytest.raises(InputError, match=r"Nothing was booked.*outside the day's range"):
+    with pytest.raises(InputError, match=r"'hedge'.*range.*replaces=True"):
         step(account, "2022-04-07", market)
     paper_fill(account, "2022-04-07", "IF2204", -3, high, replaces=True)
     assert step(account, "2022-04-07", market).sheet and held(account)["IF2204"] == -3

@@ -122,7 +122,7 @@ def test_a_migration_that_fails_halfway_changes_nothing(old, monkeypatch):
 
 def test_a_damaged_journal_is_left_in_its_format(old):
     execute(old, "UPDATE decisions SET decision = '{'")
-    with pytest.raises(InputError, match="restore it from a backup"):
+    with pytest.raises(InputError, match=r"damaged.*backup"):
         paper_status(old)
     assert format_of(old) == 1
 

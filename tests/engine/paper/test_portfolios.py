@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from accounts import assert_equals_run, backtest, journal_rows, step
 from experiments import cut, plain_config
+from message_codes import says
 
 from basisline.data import ImpossibleDataError, InputError
 from basisline.data.funds import portfolio
@@ -102,7 +103,7 @@ def test_a_fill_at_the_users_own_value_books_no_loss(export, values, tmp_path, s
 def test_a_corrected_value_is_told_and_made_good(export, values, tmp_path):
     export(values[:BOOKED].mask(values[:BOOKED].index == BOOKED, 1.01 * values), BOOKED)
     (notice,) = map(str, export(values, LATER).notices)
-    assert f"'book' have changed since they were first seen, on {BOOKED}." in notice
+    assert says(notice, "paper.portfolio_revised", name="book", days=BOOKED)
     assert_follows(tmp_path, values, first="2022-04-14")
 
 
@@ -147,7 +148,7 @@ def test_a_late_value_is_estimated_from_the_books_beta_and_from_nothing_later(
     status = paper_status(tmp_path / "account")
     assert status.positions.set_index("instrument").price["book"] == pytest.approx(estimate)
     (told,) = done.warnings
-    assert f"2022-04-18 has not come. It is estimated at {estimate:.4f}" in str(told)
+    assert says(told, "paper.estimated", day="2022-04-18", value=estimate)
     assert told in status.warnings and str(told) in status.run.manifest.notes
     assert export(levered[:BOOKED], "2022-04-18").warnings == [told]
 

@@ -1,6 +1,7 @@
 """An account that follows a real book records only what happened, and gives no order twice."""
 
 import json
+import re
 import shutil
 from functools import partial
 from html import unescape
@@ -13,6 +14,7 @@ from chat_bots import ChatBot
 from command_line import basisline
 from experiments import cut, plain_config
 from futures_broker import FuturesBroker, cfmmc_sheets, save_ctp, save_workbook
+from message_codes import pattern
 
 from basisline.data import ImpossibleDataError, InputError, build_market
 from basisline.engine import (
@@ -211,7 +213,9 @@ def test_without_tonights_statement_nothing_is_booked_until_the_gap_is_accepted(
     assert str(paper_status(account).date) == FIRST and f"for {SECOND}" in brief(account, THIRD)
     assert not (account / f"orders/{THIRD}.csv").exists()
     for done in (run("--accept-gaps", "--jobs=1"), run()):
-        assert done.status == 0 and done.out.startswith("Assumed: the orders of 'hedge' filled")
+        assert done.status == 0 and re.match(
+            pattern("book.assumed_filled", strategy="hedge"), done.out
+        )
     assert held(account)["IF2204"] == -52
     paper_statement(account, desk.file(SECOND))
     assert held(account)["IF2204"] == -60

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from accounts import HEDGE, assert_equals_run, backtest, step
 from experiments import plain_config
+from message_codes import worded
 
 from basisline.cli.paper.status import print_status
 from basisline.engine import paper_cash, paper_init
@@ -38,7 +39,9 @@ def test_status_says_what_cash_is_lacking_and_the_sheet_raises_it(
     sheet = paper_cash(tmp_path, cash.cash_needed - cash.futures_cash - 1000)
     after = paper_status(tmp_path)
     assert after.cash.cash_lacking.item() == pytest.approx(1000, abs=0.01)
-    assert sheet.orders.reason[0] == "raise cash for the futures; only in step with IF2204"
+    assert sheet.orders.reason[0] == worded(
+        "events.in_step", reason=worded("cash.raise_cash"), others="IF2204"
+    )
     assert sheet.orders.reason[1].endswith("only in step with H00300")
     print_status(after)
     assert lacking in capsys.readouterr().out
@@ -54,7 +57,7 @@ def test_a_thin_hedge_books_its_calls_and_its_raising_of_cash_as_a_backtest_does
     days = pd.date_range("2022-04-06", "2022-06-30", freq="9D").strftime("%Y-%m-%d")
     assert not any(step(tmp_path, day).notices for day in days)
     result = backtest(config, market, days[-1])
-    assert {"raise cash for the futures", "margin call"} < set(result.fills.reason)
+    assert {worded("cash.raise_cash"), worded("events.margin_call")} < set(result.fills.reason)
     assert_equals_run(tmp_path, result)
 
 

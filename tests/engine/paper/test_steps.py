@@ -21,6 +21,7 @@ from accounts import (
     step,
 )
 from experiments import cut, plain_config, quick_config, quick_tables
+from message_codes import says, worded
 
 from basisline.data import InputError, Store, build_market, shanghai_calendar
 from basisline.engine import run
@@ -117,7 +118,7 @@ def test_the_journal_refuses_changes_and_other_formats(account):
     with pytest.raises(InputError, match="has format 99"):
         paper_status(account)
     (account / "journal.sqlite").write_text("not a database, but long enough to have a header")
-    with pytest.raises(InputError, match="restore it from a backup"):
+    with pytest.raises(InputError, match=r"damaged.*backup"):
         paper_status(account)
 
 
@@ -168,7 +169,7 @@ def test_stale_data_gives_no_orders(account, tables):
     done = step(account, "2022-04-12", cut(tables, "2022-04-08"))
     assert (done.sheet, [*map(str, done.missing)]) == (
         None,
-        ["the close of 000300, and perhaps more: the data ends on 2022-04-08"],
+        [worded("paper.data_ends", spot="000300", last="2022-04-08")],
     )
 
 
@@ -184,7 +185,9 @@ def test_a_revision_is_reported_once_and_the_journal_stands(account, tables, hed
     before = journal_rows(account)
     revised = changed(tables, "futures", "date == '2022-04-07'", close=3870, settle=3870)
     (notice,) = step(account, "2022-04-08", revised).notices
-    assert "rows for IF have changed since they were first seen, on 2022-04-07." in str(notice)
+    assert says(
+        notice, "paper.store_revised", source=worded("names.futures", name="IF"), days="2022-04-07"
+    )
     assert "IF 的期货行情" in notice.text("zh")
     assert step(account, "2022-04-11", revised).notices == []
     assert paper_status(account).notices == [notice]
@@ -230,7 +233,7 @@ def test_after_an_upgrade_the_journal_stands_and_trading_goes_on_from_it(tmp_pat
     )
     done = step(tmp_path, "2022-04-11")
     code, forecasts, orders = map(str, done.notices)
-    assert "The code or a library changed" in code
+    assert says(code, "paper.code_changed")
     assert "'level'" in forecasts and "1.000% apart" in forecasts
     assert "'daily'" in orders and "3 days from 2022-04-06 to 2022-04-08" in orders
     # Friday's order to buy one still fills. Only then does the new code sell five.

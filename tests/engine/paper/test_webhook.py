@@ -14,12 +14,13 @@ from chat_bots import TOKEN, ChatBot, Clock
 from command_line import basisline
 from experiments import cut, plain_config
 from loopback import Reply
+from message_codes import pattern
 
 from basisline.data import InputError, Message
 from basisline.engine import paper_fill, paper_init
 from basisline.engine.paper.webhook.address import Webhook
 from basisline.engine.paper.webhook.bots import BOTS
-from basisline.engine.paper.webhook.messenger import Messenger
+from basisline.engine.paper.webhook.messenger import NOT_TOLD, Messenger
 from basisline.engine.paper.webhook.parts import split
 
 SECRET = "SEC0f-the-bot"
@@ -61,7 +62,7 @@ def post_stale(bot, lines=1, url=None, kind=None, secret=None, keyword=None):
 def test_a_server_gets_the_orders_once_and_every_failure(account, chat, tables):
     server = chat("json")
     server.faults = [Reply(status=500)]
-    with pytest.raises(InputError, match=r"status 500\. The day is booked"):
+    with pytest.raises(InputError, match=r"status 500.*booked.*\.csv"):
         step(account, ROLL, webhook=server.address)
     for _ in range(2):
         step(account, ROLL, webhook=server.address)
@@ -99,8 +100,10 @@ def test_each_bot_gets_orders_stale_data_and_failures(account, chat, clock, tabl
         f"at the close, protective price {prices[1]}, CFFEX, speculation\n"
         "20220413-002, linked to 20220413-001\nhedge: roll from IF2204\n\n3. "
     )
-    assert "2022-04-13 is incomplete\nMissing: the close of 000300" in stale
-    assert "The step failed\nInputError: There is no store" in failure
+    assert re.search(
+        f"{pattern('chat.stale', day='2022-04-13')}\n{pattern('chat.lacks')}000300", stale
+    )
+    assert re.search(pattern("chat.failure") + "\nInputError: .*basisline data import", failure)
 
 
 @pytest.mark.parametrize("kind", BOTS)
@@ -167,8 +170,8 @@ def test_a_refusal_with_status_200_is_a_failure_also_through_a_relay(
     failure = run("--store", account / "nowhere")
     for done in (orders, failure):
         assert done.status == 2 and str(code) in done.err and "--webhook-kind" in done.err
-    assert "was not told that the step failed" in failure.err and "no store" in failure.err
-    with pytest.raises(InputError, match=rf"{code}.* Its message was: no orders"):
+    assert NOT_TOLD in failure.err and "no store" in failure.err
+    with pytest.raises(InputError, match=rf"{code}.*no orders"):
         step(account, "2022-04-13", cut(tables, ROLL), webhook=bot.relay)
     assert not bot.texts
     assert run(f"--until={ROLL}", "--webhook-kind", kind).status == 0 and "IF2205" in bot.texts[0]

@@ -43,7 +43,7 @@ ONCE_LET_THROUGH = {
     ("changes", "message"),
     [
         ({f"{CARRY}.carry_horizon": 6}, "contracts of IF at horizon 6"),
-        ({f"{CARRY}.carry_model": "parity"}, "'parity' forecasts none of them"),
+        ({f"{CARRY}.carry_model": "parity"}, "'parity' .*none"),
         ({f"{CARRY}.carry_model": "parrity"}, "Did you mean 'parity'"),
         (
             {
@@ -54,12 +54,12 @@ ONCE_LET_THROUGH = {
             "contracts of IC",
         ),
         ({f"{CARRY}.carry_horizon": 5, f"{CARRY}.carry_model": ""}, "carry_model is empty"),
-        ({f"{FRONT}.carry_horizon": 5}, 'contract is "front". Remove it, or leave it at 21'),
+        ({f"{FRONT}.carry_horizon": 5}, 'carry_horizon.*"front".* 21'),
         ({f"{FRONT}.switch_threshold_pct": 1}, "would be ignored"),
         ({f"{FRONT}.beta_days": 60}, 'ignored, since ratio is "fixed"'),
         ({f"{FRONT}.model": "parity"}, "would be ignored"),
         ({f"{FRONT}.ratio": "min-variance", f"{FRONT}.target_beta": 0.3}, "would be ignored"),
-        ({f"{FRONT}.share": 3}, "keep the ratio from 0 to 2"),
+        ({f"{FRONT}.share": 3}, "floor.*cap.* 0 .* 2"),
         ({f"{FRONT}.band": 3}, "3% is 0.03"),
         ({"strategies.long-short.band": 3}, "3% is 0.03"),
         ({"strategies.long-short.max_leverage": 200}, "not between"),
@@ -69,14 +69,14 @@ ONCE_LET_THROUGH = {
         ({f"{FRONT}.account.cash": True}, "front-month.account.cash"),
         ({f"{FRONT}.analyzers": ["SQN", "SQN"]}, "'SQN' twice"),
         ({"strategies.own": {"kind": bt.Strategy, "feeds": ["IF", "IF"]}}, "'IF' twice"),
-        ({"account.cash": True}, "'account.cash': it takes a number"),
+        ({"account.cash": True}, "'account.cash': .*number"),
         ({"account.fee_multiple": True}, "not true or false"),
         ({"account.rate_pct": 250}, "in percent"),
         ({"account.interest_share": 80}, "It is a share"),
         ({"seed": True}, "not true or false"),
         ({"horizons": [True, 21]}, "not true or false"),
         ({"horizons": [21, 21]}, "21 twice"),
-        ({"forecast_from": 20231101}, "'forecast_from': 20231101 is not a date"),
+        ({"forecast_from": 20231101}, "'forecast_from': 20231101 .*2023-11-01"),
         ({"synthetic.end": "20231101"}, "such as 2023-11-01"),
         ({"rules.products.IF.margin_pct.20240208": 14}, "20240208 is not a date"),
         ({"rules.products.IF.margin_pct.2024-02-08": 0.14}, "in percent"),
@@ -161,7 +161,7 @@ def test_a_target_of_nan_is_refused(call):
             eval(f"self.order_target_{call}", {"self": self, "nan": float("nan")})
 
     config = plain_config(strategies={"own": {"kind": Lost, "feeds": ["IF"]}})
-    with pytest.raises(InputError, match="a target of nan on 2022-04-01"):
+    with pytest.raises(InputError, match=r"target.* nan .*2022-04-01"):
         run(config, build_market(quick_tables(**SYNTHETIC)), jobs=1)
 
 

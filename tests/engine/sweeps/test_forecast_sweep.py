@@ -101,9 +101,9 @@ def test_a_quarters_choice_uses_only_outcomes_that_were_known():
     [
         ({}, r"sweep.models.drift.SETTING"),
         ({"horizons": [[1], [2]]}, "cannot vary 'horizons'"),
-        ({"account.cash": [1e7, 1e8]}, "With no strategies, it ranks one model"),
+        ({"account.cash": [1e7, 1e8]}, "account.cash.*no strategies"),
         ({ALPHA: [1, 2], "models.drift.kind": ["drift"]}, "cannot vary 'models.drift.kind'"),
-        ({"models.drift.kind": ["drift", "ridge"], LAG: [0, 1]}, "no model reads that input"),
+        ({"models.drift.kind": ["drift", "ridge"], LAG: [0, 1]}, "lag_days.*no model"),
     ],
 )
 def test_a_grid_that_cannot_be_ranked_is_refused(config_of, grid, told):

@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pytest
 from backtrader import Order
+from message_codes import worded
 from scenario import bar, play
 
 from basisline.data import InputError
@@ -76,8 +77,8 @@ def test_slippage_stops_at_the_price_limit():
 @pytest.mark.parametrize(
     ("blocked", "reason"),
     [
-        (bar(5889), "the price was locked at the limit"),  # 5353.8 x 1.1, rounded inward
-        (bar(5400, volume=0), "it did not trade that day"),
+        (bar(5889), worded("events.locked")),  # 5353.8 x 1.1, rounded inward
+        (bar(5400, volume=0), worded("events.untraded")),
         (None, "it had no price"),
     ],
 )
@@ -133,7 +134,7 @@ def test_the_position_limit_binds_speculators_on_each_side(kind, sizes):
     rules = {"products": {"IF": {"position_lots": {"2021-01-01": 3}}}}
     outcome = play({IF: [4000] * 4}, {0: sell(2), 1: sell(2), 2: buy(9)}, rules=rules, kind=kind)
     assert [fill[2] for fill in outcome.fills] == sizes
-    told = ["partial: the position limit; the order ends"] * 2
+    told = ["partial: " + worded("events.ends", obstacle=worded("events.position_limit"))] * 2
     assert outcome.events == (told if kind == "speculative" else [])
 
 
@@ -209,8 +210,8 @@ def test_a_missing_settlement_falls_back_on_the_close_and_is_counted():
     outcome = play({IF: [4000, bar(4000, 4010, settle=np.nan), None]}, {0: buy()})
     assert outcome.equity[1:] == [1_002_971.4] * 2
     assert outcome.events == [
-        "data: no settlement, so the close was used",
-        "data: no price, so the last one was kept",
+        "data: " + worded("events.no_settlement"),
+        "data: " + worded("events.last_price_kept"),
     ]
 
 
@@ -238,7 +239,8 @@ def test_free_cash_earns_interest_by_calendar_days():
 def test_an_order_beyond_the_cash_is_refused_alone():
     outcome = play({IF: [4000] * 2}, {0: lambda s: (s.buy(size=7), s.buy(size=6))})
     assert outcome.statuses == ["Margin", "Completed"]
-    assert outcome.events == ["refused: free cash was 8,194.20 short; the order ends"]
+    short = worded("events.short_of_cash", amount=8194.2)
+    assert outcome.events == ["refused: " + worded("events.ends", obstacle=short)]
 
 
 def test_an_order_that_lowers_risk_is_never_refused_for_cash():
@@ -314,7 +316,8 @@ def test_a_roll_trades_both_legs_or_neither():
     bars = {IF: [4000, 4000, 3700, 3700], NEXT: [4000, 4000, 3600, 3650]}
     outcome = play(bars, {0: sell(contract=IF), 1: roll, 2: roll})
     assert outcome.fill_days == [1, 3, 3]
-    assert outcome.events == ["refused: roll: the price was locked at the limit"]
+    locked = worded("events.locked")
+    assert outcome.events == ["refused: " + worded("events.roll_blocked", obstacle=locked)]
 
 
 def test_a_fund_trades_in_lots_with_a_minimum_commission():

@@ -1,7 +1,10 @@
 """Sizes in whole lots of real worth, and what a strategy that never traded is told."""
 
+import re
+
 import backtrader as bt
 import pytest
+from message_codes import pattern
 from scenario import play
 
 from basisline.engine.trading.diagnostics import Activity
@@ -39,13 +42,17 @@ def test_a_size_is_whole_lots_of_their_real_worth(bars, steps, cash, size):
 @pytest.mark.parametrize(
     ("bars", "steps", "why"),
     [
-        (IF, sized(bt.sizers.PercentSizer), "less than one lot of 1, worth 1,227,000"),
-        (IF, {0: lambda s: s.order_target_percent(target=0.9)}, "the target is less than one lot"),
-        (ETF, {0: lambda s: s.buy(size=150)}, "lots of 100. Round the size"),
-        (ETF, {0: lambda s: s.buy(size=300_000)}, "Order less"),
-        (ETF, {}, "It gave no order"),
+        (IF, sized(bt.sizers.PercentSizer), pattern("own.sizer", lot=1, value=1_227_000)),
+        (IF, {0: lambda s: s.order_target_percent(target=0.9)}, pattern("own.target")),
+        (
+            ETF,
+            {0: lambda s: s.buy(size=150)},
+            pattern("events.odd_lot", lot=100) + ".*" + pattern("own.round_it"),
+        ),
+        (ETF, {0: lambda s: s.buy(size=300_000)}, pattern("own.leave_room")),
+        (ETF, {}, pattern("own.no_order_after_warm_up")),
     ],
 )
 def test_a_strategy_that_never_traded_is_told_why(bars, steps, why):
     (told,) = Activity(None, True, 0, 0, 0).warnings("s", play(bars, steps).records)
-    assert why in str(told)
+    assert re.search(why, str(told))

@@ -6,6 +6,7 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 import pytest
+from message_codes import says
 from stock_backtrader import Logged, assert_alike, random_bars, with_ours, with_stock
 
 from basisline.data import InputError
@@ -186,7 +187,7 @@ def test_beyond_that_is_an_error_and_catching_it_a_warning(peek):
                 peek(self)
 
     told = warnings_of(with_ours(Peeking, ONE, 60, feeds=PERIODS))
-    assert "asked for a bar that had not happened 10 times" in told[0]
+    assert says(told[0], "own.peeked", count=10)
 
 
 def test_before_its_first_bar_a_feed_has_a_date_to_log_and_repeats_that_bar():

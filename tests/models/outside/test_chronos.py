@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import says, worded
 from own_signals import closes_of, own_rows
 
 from basisline.data import InputError, build_market
@@ -66,16 +67,14 @@ def test_the_hubs_model_gives_the_librarys_own_median():
     for horizon in (1, 5):
         ours = own_rows(result, "chronos", horizon=horizon).forecast["2022-04-20"]
         assert ours == pytest.approx(median[horizon - 1].item(), rel=1e-5)
-    assert (
-        "run to 2024-11-26, so it may have seen the outcome of every" in result.manifest.warnings[0]
-    )
+    assert says(result.manifest.warnings[0], "signals.trained_on_all", day="2024-11-26")
 
 
 @pytest.mark.parametrize(
     ("until", "marked", "told"),
     [
-        (None, 19, "whose end is not known"),
-        ("2022-04-07", 3, "the origins up to that day"),
+        (None, 19, "signals.trained_on_any"),
+        ("2022-04-07", 3, "signals.trained_on_some"),
         ("2022-03-31", 0, ""),
     ],
 )
@@ -83,9 +82,9 @@ def test_the_origins_that_it_may_have_been_trained_on_are_marked(folder, until, 
     result = run(config_of(model=folder, trained_until=until), MARKET, jobs=1)
     marks = result.details.query("name == 'maybe_trained_on'").value.tolist()
     assert marks == [1] * marked + [0] * (19 - marked)
-    assert [told in warning for warning in result.manifest.warnings] == [True] * bool(marked)
+    assert [says(warning, told) for warning in result.manifest.warnings] == [True] * bool(marked)
     assert len(own_rows(result, "chronos", "IF", 5).dropna(subset="lo95")) == 19
-    assert ("May be in its training data" in tearsheet(result).html) == bool(marked)
+    assert (worded("say.maybe_trained_on") in tearsheet(result).html) == bool(marked)
 
 
 def test_a_days_forecast_has_the_same_bits_whichever_days_are_made_with_it(folder):
@@ -122,10 +121,10 @@ def test_a_model_that_cannot_be_had_is_named(folder, monkeypatch):
         with pytest.raises(InputError, match=told):
             run(config_of(model=model), MARKET, jobs=1)
 
-    refused("nobody/nothing", "no folder 'nobody/nothing', and the model hub did not.*No route")
+    refused("nobody/nothing", "'nobody/nothing'.*hub.*No route")
     Path(folder, "model.safetensors").write_bytes(b"cut short")
-    refused(folder, "Chronos cannot load the model in")
+    refused(folder, f"Chronos .*'{folder}': ")
     Path(folder, "model.safetensors").rename(Path(folder, "pytorch_model.bin"))
-    refused(folder, "is not a model with config.json and weights in .safetensors")
+    refused(folder, r"config\.json.*\.safetensors")
     monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
     refused(folder, r"pip install \"basisline\[chronos\]\"")

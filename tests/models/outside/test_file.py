@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import says
 from own_signals import closes_of, own_rows, saved
 
 from basisline.data import InputError, build_market
@@ -55,8 +56,8 @@ def test_it_forecasts_the_main_and_the_listed_contracts_and_counts_what_it_leave
     own = result.forecasts.query("model == 'desk'").set_index(["subject", "horizon"]).forecast
     assert own.to_dict() == pytest.approx({("IF", 5): CLOSE, ("IF2207", 1): CLOSE * 4001 / 4000})
     notes = " ".join(result.manifest.notes)
-    assert f"left out 2 of its rows, from {DAY}, for subjects" in notes
-    assert "left out 1 of its rows, from 2022-06-04, dated on closed days" in notes
+    assert says(notes, "signals.other_subjects", count=2, first=DAY)
+    assert says(notes, "signals.closed_days", count=1, first="2022-06-04")
 
 
 def test_a_price_is_in_its_own_days_units_across_a_split(ran):
@@ -73,25 +74,25 @@ def test_a_price_is_in_its_own_days_units_across_a_split(ran):
 @pytest.mark.parametrize(
     ("text", "settings", "told"),
     [
-        (f"date,return\n{DAY},0.06", {}, 'may be in percent.*unit = "percent" if that is 0.06%'),
+        (f"date,return\n{DAY},0.06", {}, 'unit = "percent".* 0.06%.*unit = "fraction".* 6%'),
         (f"date,return\n{DAY},1.002", {"unit": "fraction"}, r"line 2: '1.002' is \+100% from"),
-        (f"date,return\n{DAY},1%", {"unit": "fraction"}, "is marked as in percent"),
-        (f"date,forecast\n{DAY},0.002", {}, "line 2: '0.002' is -100% from.*not a return"),
+        (f"date,return\n{DAY},1%", {"unit": "fraction"}, 'Remove unit = "fraction"'),
+        (f"date,forecast\n{DAY},0.002", {}, "line 2: '0.002'.* -100%"),
         (f"date,forecast\n{DAY},{CLOSE * 1.4}", {}, r"\+40% from that day's close"),
         (f"date,forecast\n{DAY},1%", {}, "name the column return"),
         (f"date,forecast,return\n{DAY},{CLOSE},0", {}, "and not both"),
-        (f"date,signal\n{DAY},1", {}, "has date, signal. It needs either"),
+        (f"date,signal\n{DAY},1", {}, "date, signal.*forecast.*return"),
         (f"date,return\n{DAY},0\n{DAY},0.01", {}, "line 3: 2022-06-01 has another number"),
-        (f"date,return\n{DAY},0", {"horizons": [5, 21]}, "Add a column named horizon"),
-        (f"date,horizon,return\n{DAY},0,0", {}, "'horizon' is '0', but must be a number of"),
-        (f"date,subject,return\n{DAY},IC,0", {}, "forecasts IC at the horizons 1, but the config"),
-        ("date,return\n2022-06,0", {}, "must be a whole date"),
+        (f"date,return\n{DAY},0", {"horizons": [5, 21]}, r"\[5, 21\].*horizon"),
+        (f"date,horizon,return\n{DAY},0,0", {}, "line 2.*'horizon'.*'0'"),
+        (f"date,subject,return\n{DAY},IC,0", {}, " IC .* 1,.* 000300"),
+        ("date,return\n2022-06,0", {}, "'2022-06'.*whole date"),
         ("date,return\n", {}, "has no forecast yet"),
-        ("date,return\n2022-03-01,0", {}, "no forecast on a session from 2022-04-01"),
+        ("date,return\n2022-03-01,0", {}, "2022-04-01.*forecast_from"),
         (
             f"date,return\n{DAY},0",
             {"horizons": [1, 5], "strategies": {"s": LONG_SHORT | {"horizon": 5}}},
-            "'s' reads 000300 at horizon 5, but .* has no such forecast",
+            "'s' .*000300.*horizon 5",
         ),
     ],
 )
@@ -117,7 +118,7 @@ def test_the_report_and_the_audit_say_that_its_timing_is_not_known(tmp_path):
     config = load_config(tmp_path / "c.toml")
     found = audit(config, TABLES, jobs=1)
     assert found.checks.query("fault != ''")["check"].tolist() == ["plausible accuracy"]
-    assert "their timing cannot be audited" in found.limits[0]
+    assert says(found.limits[0], "signals.unaudited")
     run(config, MARKET, tmp_path / "run", jobs=1)
     (tmp_path / "desk.csv").unlink()
     first, second = tearsheet(Run.load(tmp_path / "run")).page.warnings[-2:]

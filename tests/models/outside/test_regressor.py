@@ -108,9 +108,7 @@ def test_it_passes_the_audit_with_an_input(tmp_path):
     weekly = tip(tmp_path, tip_of(MARKET).resample("W").last().dropna(), lag=3)
     found = audit(config_of(RIDGE, weekly, forecast_from="2022-11-01"), TABLES, jobs=1)
     assert found.passed and "training rows" in set(found.checks.check)
-    assert found.limits == [
-        "The input 'tip' is taken to have been known when its dates and lag_days say."
-    ]
+    assert ["'tip'" in limit and "lag_days" in limit for limit in found.limits] == [True]
 
 
 def test_lightgbm_is_cached_unless_it_reads_a_file():
@@ -132,7 +130,7 @@ def test_lightgbm_is_cached_unless_it_reads_a_file():
         (RIDGE | {"regressor_settings": {"alpha": -3}}, "Ridge cannot be fitted.*alpha"),
         (RIDGE | {"regressor_settings": {"alpha": []}}, "make 0 choices"),
         (RIDGE | {"regressor_settings": {"alpha": [*range(501)]}}, "make 501 choices"),
-        (TREES | {"regressor_settings": {"num_leafs": 3}}, "LightGBM has no setting 'num_leafs'"),
+        (TREES | {"regressor_settings": {"num_leafs": 3}}, "LightGBM.*'num_leafs'.*'num_leaves'"),
     ],
 )
 def test_a_regressor_that_cannot_work_is_refused(model, told):
@@ -141,7 +139,7 @@ def test_a_regressor_that_cannot_work_is_refused(model, told):
 
 
 def test_a_short_window_is_told_of():
-    with pytest.raises(InputError, match="too short to fit 'own'"):
+    with pytest.raises(InputError, match=r"'own'.*forecast_from.*window_days"):
         run(config_of(RIDGE, window_days=50), MARKET, jobs=1)
 
 

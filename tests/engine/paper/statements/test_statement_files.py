@@ -142,13 +142,13 @@ def test_a_file_cut_at_any_line_is_refused_or_whole(tmp_path):
     [
         ("3270.2", "32x0.2", "line 35: the price is '32x0.2'"),
         ("  卖|", "  借|", "the side is '借'"),
-        ("共   2条|" + "          |" * 13, "共   3条|", "total is 3 rows, and the table has 2"),
+        ("共   2条|" + "          |" * 13, "共   3条|", " 3 rows.* 2"),
         ("122.56", "100.00", "fees are 22.56 more"),
         ("Date：20240902", "Date：", "which day"),
         ("31234567.89", "####", "no number"),
-        ("30000000.00", "29999900.00", "does not add up: its closing equity is .100.00"),
-        (TEXT, "date,close\n2024-09-02,1\n", "not a futures broker's statement"),
-        (TEXT, "", "not a futures broker's statement"),
+        ("30000000.00", "29999900.00", "closing equity.*100.00"),
+        (TEXT, "date,close\n2024-09-02,1\n", "CTP 交易结算单"),
+        (TEXT, "", "CTP 交易结算单"),
     ],
     ids=range(9),
 )

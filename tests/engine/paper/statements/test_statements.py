@@ -114,7 +114,7 @@ def test_a_corrected_statement_replaces_the_earlier_one_for_good(account, tables
     step(account, "2022-04-07")
     wrong = FuturesBroker(tables, START, AT_BROKER).settle("2022-04-07", [("IF2205", -3)], 70_000)
     wrong = save_ctp(files[0].with_name("wrong.txt"), wrong)
-    with pytest.raises(InputError, match="both for 2022-04-07, and they differ"):
+    with pytest.raises(InputError, match=r"2022-04-07.*differ"):
         paper_statement(account, wrong, files[0])
     paper_statement(account, wrong)
     assert paper_statement(account, files[0]).statements.outcome.item() == "corrects"
@@ -168,7 +168,7 @@ def test_what_was_typed_in_is_not_doubled_by_its_statement(account, broker, days
     step(account, "2022-04-11")
     paper_statement(account, *files)
     assert assert_follows(account, days).balances.deposits.item() == 2_000_000
-    with pytest.raises(InputError, match="booked from the broker's statement"):
+    with pytest.raises(InputError, match=r"futures.*2022-04-07.*statement"):
         paper_fill(account, "2022-04-07", "IF2204", 0)
 
 
