@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ....data import Language, Message
 from ....data.table_formats import PRICE_DECIMALS, as_json
+from ....wording import Language, Message, for_shell
 from ..briefs.order_text import DATA_LACKS, order_text
 from ..briefs.sheet import StandingOrders
 from ..evening import Evening
@@ -51,7 +51,10 @@ class Messenger:
             self._post_orders(sheet, evening, notices_since(journal, since) + notes)
         elif {*warnings} - {*json.loads(last["warnings"])}:
             subject = Message.of("chat.warnings", session=sheet.session, entry=sheet.entry)
-            told = {"date": str(sheet.date), "notices": [*map(str, evening.alerts + notes)]}
+            told = {
+                "date": str(sheet.date),
+                "notices": [*map(Message.text, evening.alerts + notes)],
+            }
             self._post("warnings", subject, evening.alerts + _notes(notes), **told)
         else:
             return
@@ -61,7 +64,7 @@ class Messenger:
     def post_stale(
         self, day: dt.date, lacking: list[Message], alerts: list[Message], notes: list[Message]
     ) -> None:
-        missing, notices = [*map(str, lacking)], [*map(str, alerts + notes)]
+        missing, notices = [*map(Message.text, lacking)], [*map(Message.text, alerts + notes)]
         is_data = all(what.code in DATA_LACKS for what in lacking)
         subject = Message.of("chat.stale" if is_data else "chat.stopped", day=day)
         blocks = alerts + _notes(notes)
@@ -91,7 +94,7 @@ class Messenger:
                 transfers=evening.transfers,
                 date=str(sheet.date),
                 session=str(sheet.session),
-                notices=[*map(str, evening.alerts + notes)],
+                notices=[*map(Message.text, evening.alerts + notes)],
             )
         except WebhookError as error:
             raise WebhookError(
@@ -106,7 +109,7 @@ class Messenger:
         except WebhookError:
             raise
         except Exception as error:
-            text = f"{type(error).__name__}: {error}"
+            text = for_shell(f"{type(error).__name__}: {error}")
             text = text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}…"
             try:
                 self._post(

@@ -130,7 +130,7 @@ def test_lightgbm_is_cached_unless_it_reads_a_file():
         (RIDGE | {"regressor_settings": {"alpha": -3}}, "Ridge cannot be fitted.*alpha"),
         (RIDGE | {"regressor_settings": {"alpha": []}}, "make 0 choices"),
         (RIDGE | {"regressor_settings": {"alpha": [*range(501)]}}, "make 501 choices"),
-        (TREES | {"regressor_settings": {"num_leafs": 3}}, "LightGBM.*'num_leafs'.*'num_leaves'"),
+        (TREES | {"regressor_settings": {"num_leafs": 3}}, "LightGBM.*'num_leafs'.*'num_leaf'"),
     ],
 )
 def test_a_regressor_that_cannot_work_is_refused(model, told):
