@@ -14,7 +14,7 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from ..data import SESSIONS_A_YEAR, InputError, Message, Settings, write_together
+from ..data import InputError, Message, Settings, load_spec, write_together
 from ..strategies import StrategyConfig
 from .accounting.records import frame_of
 from .backtests.controls import ControlDay
@@ -64,7 +64,7 @@ class Manifest(Settings, Noted):
     data_hashes: dict[str, str]
     versions: dict[str, str]
     refit_dates: list[str]
-    sessions_a_year: int = SESSIONS_A_YEAR
+    sessions_a_year: int = Field(default_factory=lambda: load_spec().sessions_a_year)
     """Of the market's calendar."""
     late_values: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By portfolio, the days whose value is an earlier session's, with its age."""

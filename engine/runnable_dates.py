@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..data import SESSIONS_A_YEAR, InputError, Market, Store
+from ..data import InputError, Market, Store
 from ..models import BASELINE
 from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
-from .inputs.opening import with_own_files
+from .inputs.opening import config_for, with_own_files
 from .inputs.validation import known_days, market_to_run
 from .runner import timeline_of
 from .setup.config import Config, bundled_configs, load_config
@@ -41,7 +41,7 @@ def readiness(store: str | Path, configs: Iterable[str | Path] = ()) -> Iterator
 
 
 def _judge(name: str, config: Config, stored: Market) -> Readiness:
-    experiment = build_experiment(config)
+    experiment = build_experiment(config_for(config, stored))
     whole = with_own_files(experiment, stored)
     known = {source: known_days(whole, source) for source in required_sources(experiment, whole)}
     if lacking := dict.fromkeys(str(source) for source, days in known.items() if not len(days)):
@@ -56,7 +56,7 @@ def _judge(name: str, config: Config, stored: Market) -> Readiness:
     # A model that also learns from older products needs no history of its own.
     pooled = [s for s in pooled_sources(experiment, whole) if s.table == "futures" and whole.has(s)]
     oldest = min([known[begins][0], *(whole.series[source].dates[0] for source in pooled)])
-    ready = whole.calendar.shift(oldest, SESSIONS_A_YEAR if learns else 0)
+    ready = whole.calendar.shift(oldest, whole.spec.sessions_a_year if learns else 0)
     anchors = whole.calendar.period_starts(config.refit)
     fitted = anchors[anchors.searchsorted(ready)]
     earliest = max(fitted, known[begins][0])

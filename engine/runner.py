@@ -23,10 +23,10 @@ from .forecasting.loss_table import loss_table
 from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
 from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
-from .inputs.opening import Data
+from .inputs.opening import Data, config_for
 from .inputs.validation import market_to_run
 from .run_folder import Manifest, Run, check_run_folder
-from .setup.config import Config, load_config
+from .setup.config import Config
 from .setup.experiment import Experiment, build_experiment
 from .trading.backtest import Backtest, backtest
 from .trading.forecast_book import ForecastBook
@@ -50,7 +50,7 @@ def run(
 
     `store` is a store's folder (by default `store`) or a `Market`.
     """
-    experiment = build_experiment(config if isinstance(config, Config) else load_config(config))
+    experiment = build_experiment(config_for(config, store))
     if out is not None:
         check_run_folder(Path(out))
     market = market_to_run(experiment, store)

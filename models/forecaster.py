@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import Field
 
 from ..data import InputError, Market, Message, Settings, Source
+from ..data.exchange.spec import DEFAULT_MARKET, MarketSpec, load_spec
 from ..data.settings import DISTINCT
 
 State = Mapping[str, np.ndarray]
@@ -30,6 +31,12 @@ class Target:
     horizons: tuple[int, ...] = (1,)
     known: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     """Every product that has exchange rules, with its index."""
+    market: str = DEFAULT_MARKET
+
+    @property
+    def spec(self) -> MarketSpec:
+        """Its market's currency, sessions a year and indices."""
+        return load_spec(self.market)
 
     def of(self, product: str) -> "Target":
         """The same horizons, for another of the `known` products."""

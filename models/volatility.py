@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..data import SESSIONS_A_YEAR, Market, Source, call_price
+from ..data import Market, Source, call_price
 
 _HALF_LIVES = (3, 20, 250)
 _AVERAGE_SESSION = 1.1
@@ -51,7 +51,8 @@ def with_options(
     market: Market, symbol: str, deviations: np.ndarray, horizons: np.ndarray
 ) -> np.ndarray:
     """`deviations`, day by horizon, moved toward those that options imply on days with any."""
-    implied = implied_volatility(market, symbol)[:, None] * np.sqrt(horizons / SESSIONS_A_YEAR)
+    years = horizons / market.spec.sessions_a_year
+    implied = implied_volatility(market, symbol)[:, None] * np.sqrt(years)
     # The nearest options say less about far horizons, and a wrong quote must not set the scale.
     weight = _IMPLIED_WEIGHT / (1 + horizons / 20)
     pull = np.clip(implied, deviations / 2, 2 * deviations) - deviations

@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -141,21 +141,23 @@ class MarketSpec(Settings):
         listing = (name for name, codes in self.exchanges.items() if re.fullmatch(codes, code))
         return next(listing, "")
 
+    @cached_property
+    def named_indices(self) -> frozenset[str]:
+        """The price and total-return indices that it names, and those of its futures."""
+        products, indices = self.rules.get("products", {}).values(), self.indices
+        named = {*indices.total_return, *indices.funds, *(one.get("index") for one in products)}
+        prices = [index for index in named if index and not index.endswith("*")]
+        return frozenset([*prices, *map(self.total_return_symbol, prices)])
+
     def is_index(self, code: str) -> bool:
         """Whether `code` is a price index or a total-return index."""
-        products, named = self.rules.get("products", {}).values(), self.indices.total_return
-        return (
-            code in named
-            or code in named.values()
-            or any(product.get("index") == code for product in products)
-            or bool(code and re.fullmatch(self.indices.codes, code))
-        )
+        return code in self.named_indices or bool(code and re.fullmatch(self.indices.codes, code))
 
     def total_return_symbol(self, index: str) -> str:
         """`SPXT` for `SPX`, and for `SPXT` too. An index with none named has its code plus `TR`."""
-        if self.price_index_of(index):
-            return index
-        return _mapped(index, self.indices.total_return.items()) or f"{index.removesuffix('TR')}TR"
+        named = self.indices.total_return
+        pairs = (*((total, total) for total in named.values()), *named.items())
+        return _mapped(index, pairs) or f"{index.removesuffix('TR')}TR"
 
     def price_index_of(self, total_return: str) -> str | None:
         """`SPX` for `SPXT`. None for anything but the total return of a known index."""
@@ -204,9 +206,8 @@ def spec_of_symbols(symbols: Iterable[str]) -> MarketSpec | None:
 
 
 def _named_symbols(spec: MarketSpec) -> set[str]:
-    indices = {*spec.indices.funds, *spec.indices.total_return}
     funds = (fund for funds in spec.indices.funds.values() for fund in funds)
-    return {*spec.rules["products"], *indices, *map(spec.total_return_symbol, indices), *funds}
+    return {*spec.rules["products"], *spec.named_indices, *funds}
 
 
 @cache

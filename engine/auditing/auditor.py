@@ -14,11 +14,12 @@ from ..cache import pack
 from ..code.versions import is_keepable
 from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress
 from ..inputs.needs import sources_read
+from ..inputs.opening import config_for
 from ..inputs.signals import forecast_files, inputs_read, unauditable
 from ..runner import timeline_of
-from ..setup.config import Config, load_config
+from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
-from .other_futures import Scenario, Tables, open_world
+from .other_futures import Scenario, Tables, market_data, open_world
 from .plausibility import accuracy_fault, profit_fault
 from .reruns import Rerun, first_move, rerun
 from .skill import skill_fault
@@ -26,8 +27,6 @@ from .training import shows_inputs, training_fault
 
 # The short span reaches this many sessions either side of a refit.
 _REACH = 30
-# Forecasts begin this much earlier, so that stages which learn from past errors are on.
-_LEAD_IN = 243
 _SCRAMBLED_DAYS = 5
 _FULL_DAYS_A_KIND = 3
 
@@ -58,7 +57,7 @@ def audit(
 
     `store` is a store's folder, or its tables.
     """
-    whole = build_experiment(config if isinstance(config, Config) else load_config(config))
+    whole = build_experiment(config_for(config, market_data(store)))
     world = open_world(whole, store)
     experiment = _spanning(whole, world.market, full)
     base = rerun(experiment, world.market, jobs, progress)
@@ -107,7 +106,8 @@ def _spanning(experiment: Experiment, market: Market, full: bool) -> Experiment:
     )
     first = np.append(calendar.shift(refits[-1:], -_REACH), start).max()
     last = min(calendar.shift(first, 2 * _REACH), market.today)
-    origin = max(calendar.shift(first, -_LEAD_IN).item(), config.forecast_from)
+    # Forecasts begin a year earlier, so that stages which learn from past errors are on.
+    origin = max(calendar.shift(first, -calendar.sessions_a_year).item(), config.forecast_from)
     return _changed(experiment, forecast_from=origin, start=first.item(), end=last.item())
 
 

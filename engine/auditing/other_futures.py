@@ -58,6 +58,10 @@ class Scenario:
         return replace(build_market(tables, self.market.calendar), synthetic=self.market.synthetic)
 
 
+def market_data(data: str | Path | Tables | None) -> str | Path | Market | None:
+    return build_market(data) if isinstance(data, Mapping) else data
+
+
 def open_world(experiment: Experiment, data: str | Path | Tables | None) -> Scenario:
     config = experiment.config
     if isinstance(data, Mapping):

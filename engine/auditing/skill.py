@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from ...data import SESSIONS_A_YEAR, Synthetic, synthetic_market
+from ...data import Synthetic, load_spec, synthetic_market
 from ...data.market.synthetic import INDEX, PRODUCT
 from ..forecasting.walk_forward import Progress
 from ..setup.config import Config
@@ -57,8 +57,9 @@ def skill_fault(
 def _config(config: Config, name: str, horizon: int, full: bool) -> Config:
     """The model alone, on the synthetic market's symbols."""
     window = min(config.window_days or _LONGEST_WINDOW, _LONGEST_WINDOW if full else _SHORT_WINDOW)
-    years = min((_FULL_COUNT if full else _SHORT_COUNT) * horizon / SESSIONS_A_YEAR, _MOST_YEARS)
-    first = _FROM - dt.timedelta(days=round(365 * (window / SESSIONS_A_YEAR + 0.5)))
+    year = load_spec().sessions_a_year
+    years = min((_FULL_COUNT if full else _SHORT_COUNT) * horizon / year, _MOST_YEARS)
+    first = _FROM - dt.timedelta(days=round(365 * (window / year + 0.5)))
     return Config(
         spot=INDEX,
         product=config.product and PRODUCT,

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data import Market, Message
+from ...data import Market, MarketSpec, Message
 from ...data.checks.impossible import impossible_rows
-from ...data.exchange.codes import is_index
-from ...data.market.dividends import total_return_symbol
 from ...strategies import Hold, StrategyConfig
 from ...strategies.config import RUN_OFF
 from ..accounting.records import frame_of
@@ -58,16 +56,16 @@ def control_days(test: Backtest, kind: str) -> list[ControlDay]:
     return rows
 
 
-def held_index(plan: StrategyConfig) -> str | None:
+def held_index(plan: StrategyConfig, spec: MarketSpec) -> str | None:
     """The index that a plan does nothing but hold."""
-    return plan.holding if type(plan) is Hold and is_index(plan.holding) else None
+    return plan.holding if type(plan) is Hold and spec.is_index(plan.holding) else None
 
 
 def total_return_levels(plan: StrategyConfig, market: Market, first: int) -> np.ndarray | None:
     """Each day's level of `held_index` with dividends, if the market has all from `first` on."""
-    if not (index := held_index(plan)):
+    if not (index := held_index(plan, market.spec)):
         return None
-    symbol = total_return_symbol(index)
+    symbol = market.spec.total_return_symbol(index)
     levels = market.spot(symbol)["last"] if market.has(market.source_of(symbol)) else None
     return levels if levels is not None and np.isfinite(levels[first:]).all() else None
 
@@ -100,8 +98,8 @@ def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes
 
 def _market(experiment: Experiment, market: Market, first: int) -> dict[str, list[ControlDay]]:
     """The spot's total-return index, or else its price index, if the data is whole and sound."""
-    spot = experiment.config.spot
-    for symbol in (total_return_symbol(spot), spot) if is_index(spot) else ():
+    spot, spec = experiment.config.spot, market.spec
+    for symbol in (spec.total_return_symbol(spot), spot) if spec.is_index(spot) else ():
         source = market.source_of(symbol)
         if experiment.strategies and market.has(source):
             levels = market.spot(symbol)["last"][first:]

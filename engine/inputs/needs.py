@@ -102,7 +102,7 @@ def _named(experiment: Experiment, market: Market) -> list[Source]:
         for code in filter(rules.products.__contains__, trader.plan.instruments()):
             others += [Source("main", code), Source("spot", rules.product(code).index)]
         paying = [source.name for source in needs if source.table == "dividend_yields"]
-        others += [source for index in paying for source in dividend_sources(index)]
+        others += [source for index in paying for source in dividend_sources(index, market.spec)]
     if market.has(MEMBERS):
         others += [MEMBERS, *(Source("spot", symbol) for symbol in member_symbols(market.series))]
     unused = borrowed_sources(market, experiment.config.spot)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data import Market, Message, Source, to_day
-from ...data.exchange.codes import is_index
-from ...data.market.dividends import dividend_warnings, total_return_symbol
+from ...data.market.dividends import dividend_warnings
 from ...data.market.series import fields_of, is_daily
 from ..setup.experiment import Experiment
 from .availability import availability_notes, availability_warnings
@@ -80,10 +79,10 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
 
 
 def _of_holding(market: Market, symbol: str, start: np.datetime64) -> Iterator[Message]:
-    bars, days, total = market.spot(symbol), market.days, total_return_symbol(symbol)
+    bars, days, total = market.spot(symbol), market.days, market.spec.total_return_symbol(symbol)
     is_reinvested = (bars["split"] > 1) & (bars["split"] < _LARGEST_DIVIDEND)
     paid = days[(bars["distribution"] > 0) | is_reinvested]
-    if is_index(symbol):
+    if market.spec.is_index(symbol):
         if total != symbol:
             yield Message.of("inputs.price_index", symbol=symbol, total=total)
     elif not len(paid):

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...data import InputError, Market, Source, Store, load_spec, synthetic_market
+from ...data import InputError, Market, MarketSpec, Source, Store, load_spec, synthetic_market
 from ...data.funds.portfolio import with_portfolio
 from ...data.importing.announcements import with_announced_dividends
 from ...data.market.market import MEMBERS
 from ...data.signals.members import read_members, with_universe
-from ..setup.config import Config
+from ..setup.config import Config, load_config
 from ..setup.experiment import Experiment
 from .needs import required_sources, sources_named
 from .signals import with_signals
@@ -16,8 +16,9 @@ from .signals import with_signals
 Data = str | Path | Market | None
 
 
-def with_market(config: Config, data: Data) -> Config:
-    """`config` with the `market` of its data, whose rules, currency and clock then apply."""
+def config_for(config: str | Path | Config, data: Data) -> Config:
+    """The config with the `market` of its data, whose rules, currency and clock then apply."""
+    config = config if isinstance(config, Config) else load_config(config)
     if isinstance(data, Market):
         spec = data.spec
     elif config.synthetic:
@@ -27,12 +28,16 @@ def with_market(config: Config, data: Data) -> Config:
     else:
         return config
     if config.market and config.spec.reference != spec.reference:
-        other = "another version of it" if config.spec.name == spec.name else spec.name
-        raise InputError(
-            f"The config is for the market {config.spec.name}, and the data is of {other}. "
-            "Remove the config's `market`, or use another store."
-        )
+        raise _other_market(config, spec)
     return config.model_copy(update={"market": spec.reference})
+
+
+def _other_market(config: Config, spec: MarketSpec) -> InputError:
+    other = "another version of it" if config.spec.name == spec.name else spec.name
+    return InputError(
+        f"The config is for the market {config.spec.name}, and the data is of {other}. "
+        "Use another store, or remove the config's `market`."
+    )
 
 
 def open_market(experiment: Experiment, data: Data) -> Market:
@@ -48,6 +53,8 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = synthetic_market(config.synthetic)
     else:
         market = Store(data or "store").market()
+    if config.market and config.spec.name != market.spec.name:
+        raise _other_market(config, market.spec)
     market = with_own_files(experiment, market)
     market = market.opening([Source("spot", config.spot), *sources_named(experiment, market)])
     # A fresh copy, so that it records what this work alone reads.

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data import InputError, Market, Source, dividend_sources, refuse_impossible, to_day
-from ...data.exchange.codes import is_index
+from ...data import InputError, Market, Source, refuse_impossible, to_day
 from ..setup.experiment import Experiment
 from .needs import required_sources, sources_read, trading_sources
 from .opening import Data, open_market
@@ -44,9 +43,8 @@ def check_market(experiment: Experiment, market: Market) -> None:
     sources = {*sources_read(experiment, market), *options}
     for source in [source for source in sources if source.table == "dividend_yields"]:
         if market.rows(source)["derived"].any():
-            sources |= {
-                own for own in dividend_sources(source.name) if own.name[1:] == source.name[1:]
-            }
+            symbols = source.name, market.spec.total_return_symbol(source.name)
+            sources |= {Source("spot", symbol) for symbol in symbols}
     files = {Source("spot", name) for name in config.portfolios}
     refuse_impossible(market, sources - files, experiment.rules)
 
@@ -64,7 +62,7 @@ def known_days(market: Market, source: Source) -> np.ndarray:
 def _refuse_holes(experiment: Experiment, market: Market, start: np.datetime64) -> None:
     """A fund can be suspended, but an index, its futures and the overnight rate never stop."""
     for source, user in trading_sources(experiment, market).items():
-        is_an_index = source.table == "spot" and is_index(source.name)
+        is_an_index = source.table == "spot" and market.spec.is_index(source.name)
         if not (is_an_index or source.table in ("rates", "main")):
             continue
         inside, lacking = market.days >= start, np.isnan(market.rows(source)["last"])

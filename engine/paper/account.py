@@ -9,10 +9,10 @@ from pathlib import Path
 from ...data import Day, InputError, Market, Source, suggest, to_day
 from ...wording import call
 from ..inputs.needs import first_trading_day
-from ..inputs.opening import Data, open_market
+from ..inputs.opening import Data, config_for, open_market
 from ..inputs.signals import refuse_unserved_strategies
 from ..inputs.validation import known_days
-from ..setup.config import Config, load_config
+from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment, resolve
 from .journal.database import Journal, create_journal, open_journal
 from .journal.market import first_seen
@@ -87,7 +87,7 @@ def paper_init(
     That is `start`, or else the config's, or else the last day of the data. `positions` is a
     file of what is already held at that close.
     """
-    config = config if isinstance(config, Config) else load_config(config)
+    config = config_for(config, store)
     if not config.strategies:
         raise InputError("The config has no strategy to trade. Add a [strategies.NAME] table.")
     tables = (*config.models.values(), *config.strategies.values())

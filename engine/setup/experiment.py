@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import backtrader as bt
 from pydantic import Field
 
-from ...data import InputError, Rules, Settings, load_rules, merge, suggest
+from ...data import InputError, Rules, Settings, merge, suggest
 from ...data.settings import DISTINCT
 from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Ranker, Target
 from ...models.baselines import Baseline
@@ -85,11 +85,11 @@ def build_experiment(config: Config, stored: bool = False) -> Experiment:
 
 def resolve(config: Config, stored: bool = False) -> Experiment:
     """One of a run's experiments, which all share one reading of the user's code."""
-    rules = load_rules(config.rules, stored)
+    rules = config.trading_rules(stored)
     if config.product and (index := rules.product(config.product).index) != config.spot:
         raise InputError(f'{config.product} is a future on {index}. Set spot = "{index}".')
     known = tuple((code, product.index) for code, product in rules.products.items())
-    target = Target(config.spot, config.product, config.horizons, known)
+    target = Target(config.spot, config.product, config.horizons, known, rules.spec.reference)
     tables = {**config.models, BASELINE: config.models.get(BASELINE, {})}
     if tables[BASELINE].get("kind", BASELINE) != BASELINE:
         raise InputError(f"The name '{BASELINE}' is kept for the yardstick. Choose another.")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market
-from ...data.market.dividends import total_return_symbol
 from ...models import State
 from ...strategies import Hedge, StrategyConfig
 from ..backtests.batches import Backtests, BacktestSpec
@@ -24,10 +23,10 @@ from ..compute.workers import all_cores
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import first_trading_day
 from ..inputs.notes import data_notes
-from ..inputs.opening import Data
+from ..inputs.opening import Data, config_for
 from ..run_folder import Messages, Noted
 from ..runner import make_forecasts
-from ..setup.config import Config, load_config
+from ..setup.config import Config
 from ..setup.experiment import Experiment
 from ..trading.backtest import Backtest
 from .forecast_sweep import ForecastSweep, sweep_forecasts
@@ -47,7 +46,7 @@ class Accounts:
 
 @dataclass(frozen=True)
 class HedgeBooks:
-    """A hedge in every trial, in yuan, with a row a day and a column a trial."""
+    """A hedge in every trial, in cash, with a row a day and a column a trial."""
 
     holding_value: pd.DataFrame
     profit: pd.DataFrame
@@ -94,7 +93,7 @@ def sweep(
 
     With no strategies, it makes one model's forecasts there.
     """
-    config = config if isinstance(config, Config) else load_config(config)
+    config = config_for(config, store)
     trials = trials_of(config)
     first, focus = trials[0], trials[0].config.report
     markets = markets_of(trials, store)
@@ -136,14 +135,14 @@ def sweep(
         for key in ((number, others[0]) for number in numbers):
             results[key] = _with_dividends(results[key], price, total)
         warnings = without_price_warnings(warnings, {index})
-    own, *passive = (
+    accounts, *passive = (
         _accounts([results[number, name] for number in numbers], numbers, days)
         for name in first.strategies
     )
     return Sweep(
         config.model_copy(update={"report": focus}),
         pd.DataFrame(settings_of(config), index=numbers, dtype=object),
-        own,
+        accounts,
         passive[0] if passive else None,
         market.synthetic,
         list(dict.fromkeys(notes)),
@@ -158,9 +157,12 @@ def sweep(
 
 def _price_index(trials: list[Experiment]) -> str | None:
     """The one that the benchmark holds, unless the strategy does too and so is comparable."""
-    own, *passive = (trader.plan for trader in trials[0].strategies.values())
-    index = held_index(passive[0]) if passive else None
-    is_price = index and total_return_symbol(index) != index and index not in own.instruments()
+    lead, *passive = (trader.plan for trader in trials[0].strategies.values())
+    spec = trials[0].rules.spec
+    index = held_index(passive[0], spec) if passive else None
+    is_price = (
+        index and spec.total_return_symbol(index) != index and index not in lead.instruments()
+    )
     return index if is_price else None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import SESSIONS_A_YEAR, Market, Source, call_price, years_between
+from ...data import Market, Source, call_price, years_between
 
 OPTION_SOURCES = ("atm", "itm-volume", "itm-interest", "otm-volume", "otm-interest")
 IMPLIED_SOURCES = (*OPTION_SOURCES, "futures")
@@ -51,7 +51,7 @@ class ImpliedSpot:
         if not history.has(Source("options", self.spot)) or len(history.days) < self.lookback:
             return ratios
         chain, closes = history.chain(self.spot), history.spot(self.spot)["last"]
-        volatility = np.diff(np.log(closes)).std(ddof=1) * np.sqrt(SESSIONS_A_YEAR)
+        volatility = np.diff(np.log(closes)).std(ddof=1) * np.sqrt(history.spec.sessions_a_year)
         if not (len(chain) and volatility > 0 and np.isfinite(rate + payout)):
             return ratios
         earliest = history.today + self.min_days_left

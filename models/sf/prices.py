@@ -34,8 +34,8 @@ class Prices:
 
     @property
     def reads(self) -> Sequence[Source]:
-        indices = [target.spot for target in self.targets if target.product]
-        dividends = [source for index in indices for source in dividend_sources(index)]
+        futures = [target for target in self.targets if target.product]
+        dividends = [source for one in futures for source in dividend_sources(one.spot, one.spec)]
         return *dividends, self.targets[0].prices[0], Source("output", "forecast")
 
     @property

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import SESSIONS_A_YEAR, Market, Source, dividend_sources, expected_dividends
+from ...data import Market, Source, dividend_sources, expected_dividends
 from ..forecaster import LISTED_MONTHS, Target
 from ..sources import Pooled
 from ..volatility import daily_variance
 from .records import blank, layout, numbers_of
 
-DIVIDEND_DAYS = 3 * SESSIONS_A_YEAR + 20
 _MONTHS = (LISTED_MONTHS,)
 QUOTE = layout(
     # By listed month. All but `left`, in calendar days, and `volume` are logs of price ratios.
@@ -24,7 +23,7 @@ QUOTE = layout(
 
 
 def sources_of(target: Target) -> tuple[Source, ...]:
-    dividends = dividend_sources(target.spot) if target.product else ()
+    dividends = dividend_sources(target.spot, target.spec) if target.product else ()
     return *target.prices, *target.contracts, *target.carry, *dividends
 
 
@@ -35,7 +34,11 @@ class Quotes:
     forecast: tuple[Target, ...]
     pooled: tuple[Target, ...]
     name: str = "quotes"
-    lookback: int = DIVIDEND_DAYS
+
+    @property
+    def lookback(self) -> int:
+        """Expected dividends are the mean of three earlier years'."""
+        return 3 * self.forecast[0].spec.sessions_a_year + 20
 
     @property
     def reads(self) -> Sequence[Source]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...data import Rules, expiry_of, load_rules, month_of, product_of, shanghai_calendar
+from ...data import Rules, expiry_of, listed_months, load_calendar, load_rules, month_of, product_of
 from ...models import BASELINE
 from .inference import loss_saved, mean_test, ratio_interval
 from .multiple_testing import Sample, confidence_set, family_p_values
@@ -25,7 +25,9 @@ _ROUNDING = 1e-9
 Rows = dict[str, np.ndarray]
 
 
-def forecast_errors(forecasts: pd.DataFrame, spot: str | None = None) -> pd.DataFrame:
+def forecast_errors(
+    forecasts: pd.DataFrame, spot: str | None = None, rules: Rules | None = None
+) -> pd.DataFrame:
     """One row for each subject, horizon and model. Contracts are pooled by tenor.
 
     A subject's models are scored on the origins that they all share; a variant, on those of them
@@ -35,7 +37,7 @@ def forecast_errors(forecasts: pd.DataFrame, spot: str | None = None) -> pd.Data
     is `p_value` allowing for every model and horizon.
     """
     table, family = [], {}
-    for (subject, horizon), group in by_tenor(forecasts).groupby(_KEYS[:2], sort=False):
+    for (subject, horizon), group in by_tenor(forecasts, rules).groupby(_KEYS[:2], sort=False):
         steps = int(group["horizon"].iloc[0])
         models = _on_shared_origins(group)
         mains = [name for name in models if "/" not in name]
@@ -60,7 +62,7 @@ def basis_squares(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     A product that `rules` do not know is taken to be on `spot`.
     """
     keys, products = ["model", "origin", "horizon"], (rules or load_rules()).products
-    rows = by_tenor(forecasts[forecasts["model"] != BASELINE]).dropna(subset="expiry")
+    rows = by_tenor(forecasts[forecasts["model"] != BASELINE], rules).dropna(subset="expiry")
     codes = {tenor: tenor.split()[0] for tenor in rows["subject"].unique()}
     homes = {t: products[code].index if code in products else spot for t, code in codes.items()}
     indices = forecasts[forecasts["subject"].isin([*homes.values()])]
@@ -116,24 +118,22 @@ def _family_column(by_row: dict[int, Sample]) -> pd.Series:
     return pd.Series(family_p_values([*by_row.values()]), [*by_row], float)
 
 
-def by_tenor(forecasts: pd.DataFrame) -> pd.DataFrame:
+def by_tenor(forecasts: pd.DataFrame, rules: Rules | None = None) -> pd.DataFrame:
     """The matured rows, with each contract named by its place at the origin, as `IF month 2`."""
     rows = forecasts.dropna(subset="actual")
     which, names = pd.factorize(rows["subject"])
     is_contract = np.asarray(pd.Series(names, dtype=str).str.fullmatch(_CONTRACT), bool)
     if not is_contract.any():
         return rows.assign(expiry=np.full(len(rows), np.datetime64("NaT", "ms")))
-    calendar, chosen = shanghai_calendar(), is_contract[which]
+    calendar, chosen = load_calendar((rules or load_rules()).spec.reference), is_contract[which]
     codes = np.asarray(names)[is_contract]
     code = (is_contract.cumsum() - 1)[which[chosen]]
     months = np.array([month_of(name) for name in codes])
     day, origins = pd.factorize(rows["origin"].to_numpy()[chosen].astype("datetime64[D]"))
-    fronts = origins.astype("datetime64[M]")
-    fronts = fronts + (expiry_of(fronts, calendar) < origins).astype(int)
-    # After the two nearest months come quarter months, 2 to 4 and then 5 to 7 months out.
-    place = np.searchsorted([0, 1, 4], (months[code] - fronts[day]).astype(int))
-    labels = [f"{product_of(name)} month {n}" for name in codes for n in range(1, 5)]
-    which[chosen] = len(names) + 4 * code + place
+    place = (listed_months(origins, calendar)[day] < months[code, None]).sum(axis=1)
+    count = place.max() + 1
+    labels = [f"{product_of(name)} month {n + 1}" for name in codes for n in range(count)]
+    which[chosen] = len(names) + count * code + place
     expiry = np.full(len(rows), np.datetime64("NaT", "ms"))
     expiry[chosen] = expiry_of(months, calendar)[code]
     return rows.assign(subject=pd.array([*names, *labels], dtype="str").take(which), expiry=expiry)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...data import InputError, Store
-from ...data.exchange.codes import CODES, is_index, normal_code
-from ...data.market.dividends import total_return_symbol
+from ...data.exchange.codes import normal_code
+from ...data.exchange.spec import load_spec, spec_of_symbols
 from .return_files import Returns, read_returns
 from .spacing import YEAR, day_before
 
@@ -66,9 +66,10 @@ def _with_yield(given: Returns, yield_pct: float) -> Returns:
 
 def _from_file(given: Returns) -> Benchmark | None:
     index = given.symbol or normal_code(given.name)
-    if not (given.path and index and is_index(index)):
+    spec = spec_of_symbols([index or ""]) or load_spec()
+    if not (given.path and index and spec.is_index(index)):
         return None
-    total = total_return_symbol(index)
+    total = spec.total_return_symbol(index)
     try:
         values = read_returns(given.path, total).values
     except InputError:
@@ -79,8 +80,8 @@ def _from_file(given: Returns) -> Benchmark | None:
 
 def _from_store(given: Returns, store: Store) -> Benchmark | None:
     """An index is known by its returns, whatever the file calls it."""
-    indices = {code for code in CODES["aliases"].values() if is_index(code)}
-    rows = store.table("spot", indices)
+    spec = store.calendar_settings().spec
+    rows = store.table("spot", spec.named_indices)
     closes = {str(k): own.set_index("date")["close"].dropna() for k, own in rows.groupby("symbol")}
     gaps = {}
     for symbol, levels in closes.items():
@@ -88,7 +89,7 @@ def _from_store(given: Returns, store: Store) -> Benchmark | None:
             gaps[symbol] = (own - given.values).abs().median()
     if not gaps or gaps[index := min(gaps, key=gaps.__getitem__)] > _SAME:
         return None
-    if (total := total_return_symbol(index)) == index:
+    if (total := spec.total_return_symbol(index)) == index:
         return Benchmark(given, "included")
     swapped = _on_dates_of(given, closes[total]) if total in closes else None
     return None if swapped is None else Benchmark(replace(given, values=swapped), "swapped", total)

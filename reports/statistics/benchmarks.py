@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ...data import load_rules
-from ...data.market.dividends import total_return_symbol
 from ...engine import Run
 from ...engine.backtests.controls import INDEX, held_index
 from ...strategies import Hold
@@ -23,7 +21,7 @@ def with_index_returns(run: Run) -> Run:
     for name, (plan, levels) in _passive_holders(run).items():
         if levels is not None and plan.holding_share == 1:
             run = _as_index(run, name, levels)
-        elif levels is not None and _is_price_index(plan.holding):
+        elif levels is not None and _is_price_index(run, plan.holding):
             run = _with_dividends(run, name, levels)
     return run
 
@@ -34,29 +32,29 @@ def index_treatment(run: Run) -> dict[str, str]:
     for name, (plan, levels) in _passive_holders(run).items():
         if levels is not None and plan.holding_share == 1:
             found[name] = "index"
-        elif _is_price_index(plan.holding):
+        elif _is_price_index(run, plan.holding):
             found[name] = "lacking" if levels is None else "dividends"
     return found
 
 
-def _is_price_index(index: str) -> bool:
-    return total_return_symbol(index) != index
+def _is_price_index(run: Run, index: str) -> bool:
+    return run.config.spec.total_return_symbol(index) != index
 
 
 def _passive_holders(run: Run) -> dict[str, tuple[Hold, pd.Series | None]]:
     """Each with the total return. Where the report's strategy holds the same price index, both
     lack its dividends and are comparable as they are."""
     lead, plans, found = run.config.report.strategy, run.plans, {}
-    rules = load_rules(run.config.rules, stored=True)
+    rules = run.config.trading_rules()
     indices = run.controls[run.controls["control"] == INDEX].set_index("date")
     held = {*run.positions["instrument"][run.positions["strategy"] == lead]}
     # An older folder has an index's levels only under a strategy that replaces it.
     kept_under = {plan.replaces(rules): name for name, plan in plans.items()}
     for name, plan in plans.items():
-        index = held_index(plan)
-        if name == lead or not index or (index in held and _is_price_index(index)):
+        index = held_index(plan, rules.spec)
+        if name == lead or not index or (index in held and _is_price_index(run, index)):
             continue
-        sources = [name, kept_under.get(total_return_symbol(index))]
+        sources = [name, kept_under.get(rules.spec.total_return_symbol(index))]
         levels = indices["equity"][indices["strategy"].isin(sources)].groupby("date").first()
         found[name] = plan, (levels if len(levels) else None)
     return found

@@ -10,7 +10,7 @@ from .benchmarks import MAX_DIVIDEND_YIELD, index_treatment, with_index_returns
 from .inference import MIN_OBSERVATIONS, Estimate, mean_estimate, ratio_estimate
 from .valuations import as_valued, valued_days
 
-# Below this deviation, daily excess returns are only the rounding of interest to the fen.
+# Below this deviation, daily excess returns are only the rounding of interest to the cent.
 FLAT = 1e-8
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ...data import load_rules, product_of
+from ...data import product_of
 from ...engine import Run
 from ...engine.run_folder import ROLL
 from .benchmarks import with_index_returns
@@ -42,7 +42,7 @@ def solvency(run: Run) -> pd.DataFrame:
 
 
 def strategy_years(run: Run) -> pd.DataFrame:
-    """By strategy and calendar year: the return, and fees and slippage in yuan. Not annualised."""
+    """By strategy and calendar year: the return, and fees and slippage in cash. Not annualised."""
     if run.equity.empty:
         return pd.DataFrame(columns=["strategy", "year", "total_return", "trading_cost"])
     returns, profit = daily_returns(run), run.profit
@@ -102,8 +102,8 @@ def _costs(run: Run, tracks: Mapping[str, Track], alphas: pd.Series) -> pd.DataF
 
 
 def _values(run: Run) -> pd.Series:
-    """Each fill's value in yuan, without sign."""
-    fills, products = run.fills, load_rules(run.config.rules, stored=True).products
+    """Each fill's value, without sign."""
+    fills, products = run.fills, run.config.trading_rules().products
     multipliers = {
         code: products[product].multiplier if (product := product_of(code)) in products else 1
         for code in fills["instrument"].unique()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ....data import load_rules, product_of
+from ....data import product_of
 from ....engine import Run
 from ....engine.member_table import EXPOSURES
 from .factors import regress
@@ -43,7 +43,7 @@ def attributions(run: Run, panel: Panel) -> dict[str, pd.DataFrame]:
         mean exposures, in standard deviations. `net_beta` is the account's, futures included.
     """
     positions = run.positions.assign(value=run.positions["quantity"] * run.positions["price"])
-    products = load_rules(run.config.rules, stored=True).products
+    products = run.config.trading_rules().products
     futures = [code for code in positions["instrument"].unique() if product_of(code) in products]
     positions = positions[~positions["instrument"].isin(futures)]
     others = positions["strategy"][~positions["instrument"].isin(panel.symbols)]
