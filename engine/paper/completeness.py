@@ -6,9 +6,12 @@ import numpy as np
 
 from ...data import Market, Message, Source, contract_code, listed_months
 from ...data.market.gaps import MAX_PRICE_AGE
-from ...data.market.series import fields_of, is_daily
+from ...data.market.market import MEMBERS
+from ...data.market.series import Panel, fields_of, is_daily
 from ..inputs.needs import pooled_sources, required_sources, sources_read
 from ..setup.experiment import Experiment
+from .journal.members import member_sources
+from .suspensions import missing_members
 
 _FIELDS = ("open", "high", "low", "close", "settle", "volume", "open_interest")
 _USUAL_DAYS = 2
@@ -25,20 +28,26 @@ class Completeness:
     So a series that comes monthly, or has ended, does not hold the account up. A portfolio is
     waited for if it comes daily, and otherwise only once it is well overdue. An input or a file
     of forecasts that comes daily is waited for, but only until the next session's prices are in.
+    A universe's members may be suspended, and are waited for only if many lack a price at once.
     The portfolios in `market` are joined to those `before`, and an estimate counts as a value.
     """
 
     def __init__(self, experiment: Experiment, market: Market, before: Market) -> None:
         self._market = market
         self._portfolios = {Source("spot", name) for name in experiment.config.portfolios}
-        read = sources_read(experiment, market)
+        self._required, self._spot = [*required_sources(experiment, before)], experiment.config.spot
+        members = member_sources(market) - {*self._required} | {MEMBERS}
+        read = [
+            source
+            for source in sources_read(experiment, market)
+            if source not in members and not isinstance(market.series.get(source), Panel)
+        ]
         signals = [source for source in read if source.table in _SIGNALS]
         self._sources = {*read} - self._portfolios - {*signals} - pooled_sources(experiment, market)
         is_tonight = market.today == before.tomorrow
         self._awaited = [
             source for source in signals if is_tonight and _comes_daily(before, source)
         ]
-        self._required, self._spot = [*required_sources(experiment, before)], experiment.config.spot
         usual = [self._figures(before, day) for day in before.days[-_USUAL_DAYS:]]
         stored = self._sources.intersection(self._required)
         prices = [source for source in stored if source.table in ("spot", "main")]
@@ -66,6 +75,8 @@ class Completeness:
         for source in self._awaited:
             if day == last and day not in _days_with_news(self._market, source):
                 lacking[source.message].append(Message.of("signals.todays_value"))
+        if unpriced := missing_members(self._market, day):
+            lacking[unpriced].append(Message("names.close"))
         return [Message.of("paper.lacks", what=what, fields=own) for what, own in lacking.items()]
 
     def _figures(self, market: Market, day: np.datetime64) -> set[Figure]:

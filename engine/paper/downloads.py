@@ -11,11 +11,14 @@ from ...data.fetching.collection import tables_of
 from ...data.fetching.fetcher import IncompleteFetch, suppliers_of
 from ...data.market.dividends import total_return_symbol
 from ...data.market.gaps import MAX_PRICE_AGE
+from ...data.market.market import MEMBERS, UNIVERSE
+from ...data.signals.members import read_members
 from ..forecasting.walk_forward import Progress
 from ..inputs.needs import pooled_sources, required_sources, sources_named
 from ..inputs.opening import Data
 from . import clock
 from .account import PaperAccount
+from .journal.members import member_sources
 
 
 def fetch_for(
@@ -46,6 +49,10 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
     """As the store has them. Options and pooled products are kept up, and not begun."""
     config, pooled = paper.experiment.config, pooled_sources(paper.experiment, known)
     named = sources_named(paper.experiment, known)
+    if config.universe is not None:
+        optional = member_sources(known) - {*required_sources(paper.experiment, known)}
+        optional |= {MEMBERS, UNIVERSE}
+        named = [one for one in named if one not in optional] + _members(paper, known)
     sources = [source.stored for source in named if source not in pooled or known.has(source)]
     # A yield comes from the total-return index, and intervals read the spot's options.
     paying = [s.name for s in sources if s.table == "dividend_yields" and is_index(s.name)]
@@ -54,6 +61,23 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
         source
         for source in dict.fromkeys([*sources, Source("options", config.spot)])
         if source.name not in config.portfolios and (source.table != "options" or known.has(source))
+    ]
+
+
+def _members(paper: PaperAccount, known: Market) -> list[Source]:
+    """Those in the file now, less any that has left, has stopped trading and is not held."""
+    spells, first = read_members(paper.experiment.config.universe or ()), to_day(paper.start)
+    first = paper.seen.today if paper.seen else first
+    symbols = {*spells["symbol"][~(spells["to"] < first)]}
+    symbols |= {
+        row.instrument for row in paper.journal.rows("positions", date=paper.booked_through)
+    }
+    sources = (Source("spot", symbol) for symbol in spells["symbol"].unique())
+    return [
+        source
+        for source in sources
+        if source.name in symbols
+        or (known.has(source) and np.isfinite(known.rows(source)["last"][-1]))
     ]
 
 

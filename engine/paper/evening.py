@@ -20,6 +20,7 @@ from .night import Night, nights_of
 from .real_book_notes import assumed_trades, transfer_needed, transfer_text
 from .scores import journal_drift
 from .statements.reconciling import Reconciler
+from .suspensions import suspension_notes
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ def _booked_notes(paper: PaperAccount) -> Iterator[Message]:
         return
     journal, experiment = paper.journal, paper.experiment
     yield from journal_drift(journal, experiment.config)
+    yield from suspension_notes(market)
     yield from estimate_warnings(experiment, market)
     yield from waiting_entries(journal, experiment, paper.booked_through)
     for row in waiting_changes(journal, paper.booked_through):

@@ -23,6 +23,7 @@ from .evening import Evening, reconcilers_of
 from .journal.database import Journal
 from .journal.forecasts import journal_details, journal_forecasts
 from .journal.notices import days_named, last_notes, standing_notices
+from .journal.scores import as_table, given_scores
 from .night import HeldFuture, Night
 from .orders import StandingOrders, standing_evening
 from .scores import forecast_scores
@@ -193,8 +194,8 @@ def _as_run(
     if len(deposits):
         books = _per_first_stake(books, deposits)
         notes.append(Message.of("paper.per_first_stake"))
-    details = journal_details(journal)
-    tables = ModelTables(forecasts.drop(columns="entry"), details, [])
+    details, scores = journal_details(journal), as_table(given_scores(journal))
+    tables = ModelTables(forecasts.drop(columns="entry"), details, [], scores)
     return assemble(paper.experiment, market, tables, books, {}, notes)
 
 

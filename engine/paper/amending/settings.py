@@ -33,7 +33,7 @@ from ..journal.settings import (
 from ..orders import StandingOrders, commit_evening
 
 _OPEN = re.compile(
-    r"store|end|title|announced_dividends|(account|report|portfolios|strategies)\..+"
+    r"store|end|title|universe|announced_dividends|(account|report|portfolios|strategies)\..+"
     r"|inputs\.[^.]+(\.path|\.column)?|models\.[^.]+\.(path|kind|model)"
 )
 _FIXED_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\.cash|\.rate_pct)?")
@@ -96,7 +96,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
             own = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]
             raise InputError(
                 f"'{key}' cannot be changed. An account can change its strategies' settings, its "
-                "terms, paths, store, end, title and report. "
+                "terms, paths, universe, store, end, title and report. "
                 + (f"Did you mean '{' or '.join(own)}'?" if own else "")
             )
         if any(key.startswith(f"{whole}.") for whole in dotted(tables)) and value in (None, ""):
@@ -105,6 +105,11 @@ def _changed(old: Stored, changes: Table) -> Stored:
             raise InputError(f"A strategy stays in its account. Name a setting, as in {key}.KEY.")
         if section == "strategies" and name not in names:
             raise InputError(f"The account has no strategy '{name}'. {suggest(name, names)}")
+        if key == "universe" and (key not in tables or value in (None, "")):
+            raise InputError(
+                "An account can take another universe, but cannot gain or lose one, since its "
+                "models rest on it. Start a new account."
+            )
         if section == "models" and not _is_path(dotted(tables).get(key), value):
             raise InputError(f"'{key}' cannot be changed, since the forecasts so far rest on it.")
     given = {k: str(v) if isinstance(v, Path) else v for k, v in changes.items()}

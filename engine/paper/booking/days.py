@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ....data import Market, Message, to_day
+from ....data.market.market import UNIVERSE
 from ...cache import hash_of, open_cache
 from ...code.versions import version_of
-from ...forecasting.forecast_table import tabulate
+from ...forecasting.forecast_table import ModelTables, tabulate
 from ...forecasting.walk_forward import Progress, model_version
 from ...inputs.notes import data_notes, data_warnings
 from ...runner import forecast_tables
@@ -16,10 +17,12 @@ from ...trading.backtest import backtest
 from ..account import PaperAccount
 from ..journal.corrections import Corrections, record_corrections
 from ..journal.market import first_seen, record_market, record_series, shelve_unread
+from ..journal.members import first_panel_change
 from ..journal.notices import record_step
 from ..journal.settings import record_place
 from .forecasts import record_forecasts
 from .models import walk_on
+from .scores import record_scores
 from .strategies import book_days
 
 
@@ -52,14 +55,19 @@ def book(
     assert market is not None
     market = replace(market, lazy=fresh.lazy and fresh.lazy.on(market.days))
     since = {source: part.dates[0] for source, part in corrected.items()}
+    if seen and (changed := first_panel_change(seen, market, since)) is not None:
+        since[UNIVERSE] = changed
     with open_cache(cache) as results:
         walked = walk_on(journal, experiment, market, results, jobs, progress, since)
     tables = forecast_tables(experiment, market, walked)
     forecasts, notices = record_forecasts(journal, tables, market.today, new_from)
+    scores, moved = record_scores(journal, tables.scores, market.today, new_from)
     again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]
     first = min([new_from, *again]).astype(dt.date)
-    departures, idle = book_days(paper, market, forecasts, first)
-    notices += departures
+    departures, idle = book_days(
+        paper, market, ModelTables(forecasts, tables.details, [], scores), first
+    )
+    notices += [*moved, *departures]
     # What a user's strategy read without naming it is on record from now on.
     record_series(journal, market.lazy.taken if market.lazy else {})
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....data import Market, Source, to_day
+from ....data.market.market import UNIVERSE
 from ...cache import Cache, pack, unpack
 from ...forecasting.walk_forward import (
     Progress,
@@ -16,6 +17,7 @@ from ...forecasting.walk_forward import (
 from ...runner import walk_models
 from ...setup.experiment import Experiment
 from ..journal.database import Journal
+from ..journal.members import stored_sources
 
 _FIRST = "first"
 """Among a step's outputs, the number of their first day. Older ones follow the step before."""
@@ -37,7 +39,8 @@ def walk_on(
     versions = {name: model_version(model) for name, model in experiment.models.items()}
     done = {name: _kept(journal, name, version) for name, version in versions.items()}
     for name, model in experiment.models.items():
-        read = {source.stored for stage in stages_of(model) for source in stage.reads}
+        reads = {source for stage in stages_of(model) for source in stage.reads}
+        read = {*stored_sources(market, reads - {UNIVERSE}), *reads}
         days = [day for source, day in corrected.items() if source in read]
         done[name] = _before(min(days, default=market.tomorrow), done[name], market)
     walked = walk_models(experiment, market, cache, jobs, progress, done)
@@ -66,12 +69,22 @@ def _kept(journal: Journal, model: str, version: str) -> WalkForwardState:
     stages = map(str, range(len(parts[0].keys() - {_FIRST}) if parts else 0))
     fits = journal.read("weights", model=model, version=version)
     return WalkForwardState(
-        [np.concatenate([part[stage][:days] for part, days in kept]) for stage in stages],
+        [_joined([part[stage][:days] for part, days in kept]) for stage in stages],
         {
             stage: Weights(to_day(refit.date()), state)
             for stage, refit, state in zip(fits["stage"], fits["refit"], fits["state"], strict=True)
         },
     )
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    """A ranker's results widen as symbols join, and earlier days have NaN for those."""
+    shape = np.max([part.shape for part in parts], axis=0)[1:]
+    joined, start = np.full((sum(map(len, parts)), *shape), np.nan), 0
+    for part in parts:
+        joined[start:][tuple(map(slice, part.shape))] = part
+        start += len(part)
+    return joined
 
 
 def _before(day: np.datetime64, done: WalkForwardState, market: Market) -> WalkForwardState:

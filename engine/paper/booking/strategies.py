@@ -12,6 +12,7 @@ from ....data import InputError, Market, Message
 from ...accounting.instruments import Instruments
 from ...accounting.plausibility import check_price
 from ...execution.replay import RecordedDay
+from ...forecasting.forecast_table import ModelTables
 from ...inputs.needs import first_trading_day
 from ...trading.backtest import Backtest, backtest
 from ...trading.forecast_book import ForecastBook
@@ -22,12 +23,13 @@ from ..journal.database import Journal
 from ..journal.forecasts import traded_forecasts
 from ..journal.notices import days_named, record_notices
 from ..journal.real_book import fill_of, opening_of, standing_fills
+from ..journal.scores import as_table, given_scores
 from ..journal.settings import dropped_feeds, earlier_terms, excused_through
 from ..statements.stated_days import stated_days
 
 
 def book_days(
-    paper: PaperAccount, market: Market, forecasts: pd.DataFrame, first: dt.date
+    paper: PaperAccount, market: Market, tables: ModelTables, first: dt.date
 ) -> tuple[list[Message], list[Message]]:
     """Books the days from `first` on, and decides the last evening unless its sheet is final.
 
@@ -35,7 +37,7 @@ def book_days(
     why any has not begun to trade.
     """
     journal, experiment = paper.journal, paper.experiment
-    instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
+    instruments, book = Instruments(market, experiment.rules), ForecastBook(tables.forecasts)
     _check_waiting(paper, instruments)
     start, notices, idle = first_trading_day(experiment, market), [], []
     days = market.days[start:].tolist()
@@ -65,7 +67,8 @@ def book_again(paper: PaperAccount, first: dt.date) -> list[Message]:
     """As `book_days`, on the journal's own prices and forecasts. Returns the new notices."""
     assert paper.seen is not None
     forecasts = traded_forecasts(paper.journal, paper.experiment)
-    return record_notices(paper.journal, book_days(paper, paper.seen, forecasts, first)[0])
+    tables = ModelTables(forecasts, pd.DataFrame(), [], as_table(given_scores(paper.journal)))
+    return record_notices(paper.journal, book_days(paper, paper.seen, tables, first)[0])
 
 
 def _check_waiting(paper: PaperAccount, instruments: Instruments) -> None:

@@ -8,10 +8,12 @@ import pandas as pd
 
 from ....data import Market, Message, Source
 from ....data.funds.portfolio import is_portfolio
+from ....data.market.market import MEMBERS
 from ....data.market.series import Series, differing_days, fields_of, is_daily
 from .database import Journal
 from .market import record_series
-from .notices import days_named
+from .members import changed_memberships, corrected_changes, member_sources, stored_sources
+from .notices import days_named, some_symbols
 from .portfolios import with_corrected_values, with_late_values
 
 Corrections = Mapping[Source, Series]
@@ -27,8 +29,12 @@ _COLUMNS = ["date", "kind", "name", "field", "was", "now"]
 def corrections(seen: Market, fresh: Market, sources: Iterable[Source]) -> dict[Source, Series]:
     """Late values are among them. A day that `fresh` lacks is not: old rows may be dropped."""
     found, (first, last) = {}, (max(seen.days[0], fresh.days[0]), min(seen.today, fresh.today))
-    for source in dict.fromkeys(source.stored for source in sources):
+    for source in stored_sources(fresh, sources):
         if not (seen.has(source) and fresh.has(source)):
+            continue
+        if source == MEMBERS:
+            if len((part := corrected_changes(seen, fresh)).dates):
+                found[source] = part
             continue
         old, new = seen.series[source], fresh.series_of(source)
         if is_portfolio(new.rows):
@@ -63,7 +69,7 @@ def with_late(seen: Market, late: Corrections) -> Market:
 
 def changed_figures(seen: Market, found: Corrections) -> pd.DataFrame:
     """`date, kind, name, field, was, now`: each figure that `found` changes."""
-    parts = [_figures(source, seen.series[source], part) for source, part in found.items()]
+    parts = [_changed(seen, source, part) for source, part in found.items()]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_COLUMNS)
 
 
@@ -75,11 +81,19 @@ def record_corrections(journal: Journal, seen: Market, found: Corrections) -> No
 
 
 def told_of(seen: Market, found: Corrections) -> Iterator[Message]:
-    """For corrections that are not taken up."""
-    for source, part in found.items():
-        dates = _figures(source, seen.series[source], part)["date"]
-        days = days_named(np.unique(dates.to_numpy("datetime64[D]")))
-        if source.table in _SIGNALS:
+    """For corrections that are not taken up. All the members' prices share one notice."""
+    members = member_sources(seen) & found.keys()
+    if members:
+        dates = np.unique(np.concatenate([found[source].dates for source in members]))
+        symbols = some_symbols(source.name for source in members)
+        yield Message.of("paper.member_prices_revised", symbols=symbols, days=days_named(dates))
+    for source in (source for source in found if source not in members):
+        figures = _changed(seen, source, part := found[source])
+        days = days_named(np.unique(figures["date"].to_numpy("datetime64[D]")))
+        if source == MEMBERS:
+            symbols, day = some_symbols(figures["name"]), figures["date"].min().date()
+            yield Message.of("paper.members_revised", symbols=symbols, day=day)
+        elif source.table in _SIGNALS:
             yield Message.of(_SIGNALS[source.table], name=source.name, days=days)
         elif is_portfolio(part.rows):
             yield Message.of("paper.portfolio_revised", name=source.name, days=days)
@@ -96,6 +110,12 @@ def _differing(old: Series, new: Series) -> Series:
         had_close = np.isin(new.dates, old.dates[np.isfinite(old.rows["close"])])
         taken &= np.isfinite(new.rows["close"]) | (np.isfinite(new.rows["last"]) & ~had_close)
     return Series(new.dates[taken], new.rows[taken])
+
+
+def _changed(seen: Market, source: Source, part: Series) -> pd.DataFrame:
+    if source == MEMBERS:
+        return changed_memberships(seen, part).assign(kind=source.table, field="member")[_COLUMNS]
+    return _figures(source, seen.series[source], part)
 
 
 def _figures(source: Source, old: Series, part: Series) -> pd.DataFrame:

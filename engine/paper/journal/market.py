@@ -1,9 +1,11 @@
 """The market as a paper account has booked it."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,16 +13,28 @@ import pandas as pd
 from ....data import Calendar, InputError, Market, Source, to_day
 from ....data.exchange.codes import is_index
 from ....data.market.builder import market_of
+from ....data.market.market import MEMBERS
 from ....data.market.series import Panel, Series, blank_rows, fields_of, is_daily
 from ...inputs.needs import sources_named
 from ...setup.experiment import Experiment
 from .database import Journal
+from .members import new_changes, stored_sources
 from .settings import runs_user_code
 
 _DAY = np.dtype("datetime64[D]")
 _BY_SYMBOL = ("spot", "dividend_yields", "options")
 # The other series are written once more, which a few funds would not repay.
 _WORTH_SHELVING = 20
+# A row of `bars` of this kind is one day of many series, whose sources are its name, in JSON.
+_CROSS_SECTION = "cross-section"
+
+
+class Part(NamedTuple):
+    """Some of one series' rows, as the journal has them."""
+
+    layout: str
+    dates: bytes
+    rows: bytes
 
 
 def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
@@ -43,13 +57,34 @@ def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
     for source, series in fresh.series.items():
         first = seen.days[0] if seen and not seen.has(source) else days[0]
         new[source] = series.between(first, fresh.today)
+    if seen and seen.has(MEMBERS):
+        new[MEMBERS] = new_changes(seen, fresh)
+        by_member = {*stored_sources(fresh, _panels(fresh))} - {MEMBERS}
+        known = [source for source in new if source in by_member and seen.has(source)]
+        _record_cross_sections(journal, {source: new.pop(source) for source in known})
     record_series(journal, new)
+
+
+def _panels(market: Market) -> list[Source]:
+    return [source for source, one in market.series.items() if isinstance(one, Panel)]
+
+
+def _record_cross_sections(journal: Journal, series: Mapping[Source, Series]) -> None:
+    """The members' new days. A row for each member and day would come to millions."""
+    by_layout = defaultdict[str, list[Source]](list)
+    for source in sorted(series):
+        by_layout[_layout(series[source].rows)].append(source)
+    for layout, sources in by_layout.items():
+        table, name = np.column_stack([series[one].rows for one in sources]), json.dumps(sources)
+        for day, rows in zip(series[sources[0]].dates, table, strict=True):
+            part = Part(layout, day.tobytes(), rows.tobytes())
+            journal.add("bars", kind=_CROSS_SECTION, name=name, **part._asdict())
 
 
 def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
     """They take the place of any earlier rows on their dates, which stay in the journal."""
     bars = [
-        (*source, json.dumps(one.rows.dtype.descr), one.dates.tobytes(), one.rows.tobytes())
+        (*source, _layout(one.rows), one.dates.tobytes(), one.rows.tobytes())
         for source, one in series.items()
         if source.table != "main" and not isinstance(one, Panel)
     ]
@@ -62,6 +97,8 @@ def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Mar
     Earlier versions recorded the whole store. From here on it is as if those had never been
     recorded, so one that is wanted later is taken from the store, whole.
     """
+    if seen.has(MEMBERS):
+        return seen
     unread = {s.name for s in seen.series if s.table == "spot" and not is_index(s.name)}
     unread -= {experiment.config.spot, *experiment.config.portfolios}
     unread -= {source.name for source in sources_named(experiment, seen)}
@@ -88,11 +125,10 @@ def first_seen(journal: Journal) -> Market | None:
     if booked.empty:
         return None
     days, shelved = booked["date"].to_numpy(_DAY), journal.last("shelvings").get("bars", 0)
-    bars = journal.read("bars", f"rowid > {shelved:d}")
-    quoted = {
-        Source(str(table), str(name)): _joined(parts, days)
-        for (table, name), parts in bars.groupby(["kind", "name"], sort=False)
-    }
+    parts = defaultdict[Source, list[Part]](list)
+    for source, part in _parts(journal.rows("bars", f"rowid > {shelved:d}")):
+        parts[source].append(part)
+    quoted = {source: _joined(own, days) for source, own in parts.items()}
     market = market_of(journal_calendar(journal), days, quoted)
     return replace(market, synthetic=bool(booked["synthetic"].any()))
 
@@ -104,23 +140,51 @@ def journal_calendar(journal: Journal) -> Calendar:
     return Calendar(sessions, to_day(stored["published_through"]), stored["name"])
 
 
-def _joined(parts: pd.DataFrame, days: np.ndarray) -> Series:
+def _parts(bars: Sequence[Any]) -> Iterator[tuple[Source, Part]]:
+    """In the order written. Cross-sections of the same series come together, where they began.
+
+    They only add days, so any correction of theirs still comes after them.
+    """
+    sections = defaultdict[tuple[str, str], list[Any]](list)
+    for row in bars:
+        if row.kind == _CROSS_SECTION:
+            sections[row.name, row.layout].append(row)
+    for row in bars:
+        if row.kind != _CROSS_SECTION:
+            yield Source(row.kind, row.name), Part(row.layout, row.dates, row.rows)
+        elif run := sections.pop((row.name, row.layout), None):
+            dates = b"".join(one.dates for one in run)
+            table = np.frombuffer(b"".join(one.rows for one in run), _dtype(row.layout))
+            for source, rows in zip(
+                json.loads(row.name), table.reshape(len(run), -1).T, strict=True
+            ):
+                yield Source(*source), Part(row.layout, dates, rows.tobytes())
+
+
+def _layout(rows: np.ndarray) -> str:
+    return json.dumps(rows.dtype.descr)
+
+
+def _dtype(layout: str) -> np.dtype:
+    return np.dtype([*map(tuple, json.loads(layout))])
+
+
+def _joined(parts: Sequence[Part], days: np.ndarray) -> Series:
     """One series in its newest layout, since an upgrade may have added a field."""
-    runs = groupby(zip(parts["layout"], parts["rows"], strict=True), key=lambda part: part[0])
     arrays = [
-        np.frombuffer(b"".join(rows for _, rows in run), list(map(tuple, json.loads(layout))))
-        for layout, run in runs
+        np.frombuffer(b"".join(part.rows for part in run), _dtype(layout))
+        for layout, run in groupby(parts, key=lambda part: part.layout)
     ]
     layout = {name: kind for name, kind, *_ in arrays[-1].dtype.descr}
     if "distribution" in layout:
         layout["split"] = "<f8"
-    dates = np.frombuffer(b"".join(parts["dates"]), _DAY)
+    dates = np.frombuffer(b"".join(part.dates for part in parts), _DAY)
     joined, start = blank_rows(len(dates), [*layout.items()]), 0
     for rows in arrays:
         for name in layout.keys() & fields_of(rows):
             joined[name][start : start + len(rows)] = rows[name]
         start += len(rows)
-    counting = _counting(dates, parts["dates"].map(len).to_numpy() // _DAY.itemsize)
+    counting = _counting(dates, np.array([len(part.dates) for part in parts]) // _DAY.itemsize)
     dates, joined = dates[counting], joined[counting]
     if not is_daily(joined):
         return Series(dates, joined)

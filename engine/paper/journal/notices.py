@@ -10,8 +10,10 @@ from .database import Journal
 
 REVISED = (
     *("paper.store_revised", "paper.portfolio_revised"),
+    *("paper.members_revised", "paper.member_prices_revised"),
     *("signals.input_revised", "signals.forecasts_revised"),
 )
+_MOST_NAMED = 5
 
 
 def notices_since(journal: Journal, entry: int) -> list[Message]:
@@ -49,6 +51,13 @@ def last_notes(journal: Journal) -> list[Message]:
 def days_named(days: np.ndarray) -> Message | np.datetime64:
     span = Message.of("names.days", count=len(days), first=days[0], last=days[-1])
     return span if len(days) > 1 else days[0]
+
+
+def some_symbols(symbols: Iterable[str]) -> Message | list[str]:
+    """The first few, and how many more there are."""
+    names = sorted({*symbols})
+    more = Message.of("paper.and_more", first=names[:_MOST_NAMED], count=len(names) - _MOST_NAMED)
+    return more if len(names) > _MOST_NAMED else names
 
 
 def _read(text: str) -> Message:

@@ -31,6 +31,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "weights": {"model": str, "version": str, "stage": int, "refit": dt.date, "state": bytes},
     "forecasts": {"model": str, **_FORECAST_KEY, **dict.fromkeys(_PRICES, float)},
     "outcomes": {**_FORECAST_KEY, "actual": float},
+    "scores": {"model": str, "date": dt.date, "symbols": str, "scores": bytes},
     "details": {"model": str, "origin": dt.date, "name": str, "value": float},
     **{table: columns_of(row) for table, row in _BOOKS.items()},
     "decisions": columns_of(Decision),
