@@ -1,0 +1,177 @@
+"""A paper account with a universe: members join, leave and are suspended, and the file changes."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from accounts import assert_equals_run, assert_only_grew, codes, journal_rows, step
+from experiments import cut, plain_config, quick_tables
+
+from basisline.data import InputError, Store, build_market
+from basisline.engine import run
+from basisline.engine.paper.account import paper_init
+from basisline.engine.paper.amending.revise import paper_revise
+from basisline.engine.paper.amending.settings import paper_set
+from basisline.engine.paper.status import paper_status
+
+START, LAST = "2022-06-27", "2022-07-06"
+LEAVER, SUSPENDED, JOINER, DELISTED = "600000", "600001", "600010", "600999"
+UNSEEN = "600011"
+CHANGE = {LEAVER: ",2022-06-29", JOINER: "2022-06-30,"}
+NETWORK = {"steps": 0, "ranking": {"steps": 5, "seeds": 1, "width": 8, "batch_size": 64}}
+STRATEGIES = {"hold": {"holding": "510300"}}
+
+
+def write_members(path, **spells):
+    spells = {str(600_000 + number): "," for number in range(10)} | {DELISTED: ","} | spells
+    path.write_text("symbol,from,to\n" + "".join(f"{k},{v}\n" for k, v in spells.items()))
+    return path
+
+
+def without(tables, symbols, first, last=None):
+    spot = tables["spot"]
+    gone = spot.symbol.isin(symbols) & spot.date.between(first, last or first)
+    return tables | {"spot": spot[~gone]}
+
+
+def config_of(members, **changes):
+    tables = {"universe": str(members), "forecast_from": START, "start": START, "horizons": [1]}
+    tables |= {"models": {"ridge": {}}, "strategies": STRATEGIES, "account": {"cash": 20_000_000}}
+    return plain_config(**tables | changes)
+
+
+def assert_equals_backtest(account, result):
+    assert_equals_run(account, result)
+    booked = paper_status(account).run
+    for name in ("scores",):
+        pd.testing.assert_frame_equal(getattr(booked, name), getattr(result, name), rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def tables():
+    whole = quick_tables(start="2021-06-01", end=LAST, members=10)
+    return without(whole, [SUSPENDED], "2022-06-29", "2022-07-04")
+
+
+@pytest.fixture(scope="module")
+def store(tables, tmp_path_factory):
+    Store(folder := tmp_path_factory.mktemp("store")).write(cut(tables, START))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def booked(tables, store, tmp_path_factory):
+    """Through 30 June, from a file that does not have that day's change of members."""
+    folder = tmp_path_factory.mktemp("project")
+    paper_init(folder / "account", config_of(write_members(folder / "members.csv")), store)
+    for day in (START, "2022-06-30"):
+        step(folder / "account", day, cut(without(tables, [UNSEEN], "2000-01-01", LAST), day))
+    return folder
+
+
+@pytest.fixture
+def project(booked, tmp_path):
+    return shutil.copytree(booked, tmp_path / "project")
+
+
+def scored(account, day):
+    rows = paper_status(account).run.scores
+    return {*rows.symbol[rows.date == day]}
+
+
+def test_day_by_day_equals_the_backtest_through_a_change_of_members_and_a_refit(
+    tables, store, tmp_path
+):
+    members, account = write_members(tmp_path / "members.csv"), tmp_path / "account"
+    config = config_of(members, models={"ridge": {}, "sf-transformer": NETWORK})
+    paper_init(account, config, store)
+    steps = {}
+    for day in (START, "2022-06-29", "2022-06-30", "2022-07-01", LAST):
+        if day == "2022-06-30":
+            write_members(members, **CHANGE)
+        # Each step has an empty cache, so it has only the journal's weights to go on.
+        steps[day] = step(account, day, cut(tables, day), cache=tmp_path / day)
+        assert steps[day].sheet
+        assert {*codes(steps[day].notices)} <= {"universe.unpriced", "universe.fixed"}
+    assert "universe.unpriced" in codes(steps[START].notices)
+    (note,) = (one for one in steps["2022-06-29"].warnings if one.code == "paper.suspended")
+    assert SUSPENDED in str(note)
+    whole = run(config, build_market(tables), jobs=1)
+    assert_equals_backtest(account, whole)
+    days = whole.scores.groupby("symbol").date.agg(["min", "max", "nunique"])
+    assert days.loc[LEAVER, "max"] == pd.Timestamp("2022-06-29")
+    assert days.loc[JOINER, "min"] == pd.Timestamp("2022-06-30")
+    assert days.loc[SUSPENDED, "nunique"] == 4
+    refits = {row[4] for row in journal_rows(account)["weights"] if row[1] == "ridge"}
+    assert refits == {"2022-04-01", "2022-07-01"}
+
+
+def test_a_late_change_of_members_counts_from_the_next_day_until_it_is_taken_up(tables, project):
+    account, members = project / "account", write_members(project / "members.csv", **CHANGE)
+    before, market = journal_rows(account), build_market(cut(tables, "2022-07-04"))
+    told = [codes(step(account, day, market).notices) for day in ("2022-07-01", "2022-07-04")]
+    assert ["paper.members_revised" in one for one in told] == [True, False]
+    assert scored(account, "2022-06-30") & {LEAVER, JOINER} == {LEAVER}
+    assert scored(account, "2022-07-01") & {LEAVER, JOINER} == {JOINER}
+
+    revision = paper_revise(account, market, jobs=1)
+    changed = revision.figures[["name", "was", "now"]].to_numpy().tolist()
+    assert changed == [[LEAVER, 1, 0], [JOINER, 0, 1]]
+    assert {*revision.figures.date} == {pd.Timestamp("2022-06-30")}
+    assert paper_revise(account, market, jobs=1).figures.empty
+    assert scored(account, "2022-06-30") & {LEAVER, JOINER} == {LEAVER}
+    assert step(account, LAST, tables).sheet
+    assert_only_grew(before, journal_rows(account))
+    # The refit of 1 July is made again, so later scores are those of a backtest on the new file.
+    expected = run(config_of(members), build_market(tables), jobs=1).scores
+    found = paper_status(account).run.scores
+    tonight = (
+        rows[rows.date >= "2022-07-04"].set_index(["date", "symbol"]) for rows in (found, expected)
+    )
+    pd.testing.assert_frame_equal(*tonight, rtol=1e-5)
+
+
+def test_a_corrected_price_of_a_member_changes_tonights_scores(tables, project):
+    account, spot = project / "account", tables["spot"].copy()
+    prices = ["open", "high", "low", "close"]
+    spot.loc[(spot.symbol == "600002") & (spot.date == "2022-06-30"), prices] *= 1.01
+    market = build_market(cut(tables | {"spot": spot}, "2022-06-30"))
+    before = paper_status(account).run.scores
+    assert "paper.member_prices_revised" in codes(step(account, "2022-06-30", market).notices)
+    assert {*paper_revise(account, market, jobs=1).figures.name} == {"600002"}
+    after = paper_status(account).run.scores
+    assert {*after.date[after.score != before.score]} == {pd.Timestamp("2022-06-30")}
+    expected = run(config_of(project / "members.csv"), market, jobs=1).scores
+    np.testing.assert_allclose(after.score, expected.score, rtol=1e-5)
+
+
+def test_a_joiner_whose_prices_come_late_is_scored_from_then_on(tables, project):
+    account = project / "account"
+    write_members(project / "members.csv", **{UNSEEN: "2022-07-01,", JOINER: "2022-07-04,"})
+    lacking = without(tables, [UNSEEN], "2000-01-01", LAST)
+    assert step(account, "2022-07-04", cut(lacking, "2022-07-04")).sheet
+    assert "paper.other_scores" in codes(step(account, LAST, tables).notices)
+    assert UNSEEN in scored(account, LAST) - scored(account, "2022-07-04")
+    expected = run(config_of(project / "members.csv"), build_market(tables), jobs=1).scores
+    found = paper_status(account).run.scores
+    tonight = (rows[rows.date == LAST].set_index("symbol") for rows in (found, expected))
+    pd.testing.assert_frame_equal(*tonight, rtol=1e-5)
+
+
+def test_the_evening_waits_while_many_members_lack_a_price(tables, project):
+    account, day = project / "account", "2022-07-01"
+    lacking = cut(without(tables, ["600002", "600003", "600004", "600005"], day), day)
+    waiting = step(account, day, lacking)
+    assert (waiting.sheet, waiting.booked, codes(waiting.missing)) == (None, [], ["paper.lacks"])
+    assert "600002" in str(waiting.missing[0])
+    assert step(account, day, lacking, accept_gaps=True).sheet
+
+
+def test_an_account_takes_another_universe_but_does_not_drop_it(tables, project, store):
+    account = project / "account"
+    with pytest.raises(InputError, match="universe"):
+        paper_set(account, {"universe": ""})
+    paper_set(account, {"universe": write_members(project / "new.csv", **CHANGE)})
+    step(account, "2022-07-01", cut(tables, "2022-07-01"))
+    assert scored(account, "2022-07-01") & {LEAVER, JOINER} == {JOINER}
