@@ -19,7 +19,7 @@ from ..cache import pack, unpack
 from ..code.libraries import is_users, top_of
 from ..code.user_modules import FILE_MODULE
 
-_SKOPS, _OBJECT = "skops.io", "skops:"
+_OBJECT = "skops:"
 _LIBRARIES = ("sklearn", "lightgbm")
 _CONTAINERS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype")
 
@@ -29,8 +29,16 @@ def pack_state(model: str, state: Mapping[str, Any]) -> bytes:
         f"fit() of '{model}' must return a dict of named arrays of numbers, or of fitted "
         f"estimators from {', '.join(_LIBRARIES)} or your own code."
     )
+    if _holds_torch(state):
+        raise InputError(
+            f"fit() of '{model}' returned a torch module, or weights in a dict within the dict. "
+            "Return `module.state_dict()`, with any other arrays beside its entries. predict() "
+            "gets NumPy arrays: `module.load_state_dict({k: torch.tensor(state[k]) for k in "
+            "module.state_dict()})`."
+        )
     if not isinstance(state, Mapping) or not all(isinstance(name, str) for name in state):
         raise InputError(rule)
+    state = {k: v.numpy(force=True) if _is_tensor(v) else v for k, v in state.items()}
     arrays = {name: value for name, value in state.items() if _is_numbers(value)}
     for name in state.keys() - arrays.keys():
         try:
@@ -52,6 +60,17 @@ def state_copier(content: bytes) -> Callable[[], State]:
     return partial(deepcopy, state)
 
 
+def _is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and sys.modules["torch"].is_tensor(value)
+
+
+def _holds_torch(value: Any, depth: int = 0) -> bool:
+    """A module anywhere, or a tensor below the first level."""
+    if isinstance(value, Mapping):
+        return any(_holds_torch(part, depth + 1) for part in value.values())
+    return hasattr(value, "state_dict") or (depth > 1 and _is_tensor(value))
+
+
 def _is_numbers(value: Any) -> bool:
     """An ensemble is a sequence of its members, and numpy would go through them all."""
     try:
@@ -71,15 +90,17 @@ def _load(content: bytes) -> Any:
 def _is_trusted(name: str) -> bool:
     """What those libraries, or the user's loaded code, define; not what they only import."""
     module, _, attribute = name.rpartition(".")
-    is_own = module == "__main__" or module.startswith(FILE_MODULE) or is_users(module)
+    is_plugin = module == "__main__" or module.startswith(FILE_MODULE) or is_users(module)
     if top_of(module) in _LIBRARIES:
         import_module(module)
-    elif not is_own:
+    elif not is_plugin:
         return name in _CONTAINERS
     found = getattr(sys.modules.get(module), attribute, None)
     return getattr(found, "__module__", None) == module
 
 
 def _skops() -> Any:
-    """By name, so that a model which keeps only arrays neither loads it nor depends on it."""
-    return import_module(_SKOPS)
+    """It is slow to load, and most models keep only arrays."""
+    import skops.io
+
+    return skops.io

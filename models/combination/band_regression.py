@@ -10,16 +10,17 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, model_validator
 
-from ...data.settings import sensible
+from ...data.settings import is_stored, sensible
 from ..forecaster import State
 from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Schedule, Steps
+from ..outside.estimators import RegressorSpec, estimator_of
 from ..scaling import OWN_SCALE, fit_scaler, scaled
 from ..validation import EarlyStopping, linear_start, purged_split, shrinkage
-from .band_estimators import estimate, estimator_named
+from .band_estimators import estimate
 
 _INPUT_LIMIT = 5
 _SEQUENCE_DAYS = 8
@@ -27,7 +28,7 @@ _SEQUENCE_NETWORKS = ("lstm", "gru", "transformer")
 
 
 class BandSettings(Schedule):
-    regressor: str = "mlp"
+    regressor: RegressorSpec = "mlp"
     regressor_settings: dict[str, Any] = Field(default_factory=dict)
     hidden: int = Field(default=8, ge=1, le=1024)
     min_rows: Annotated[int, sensible(20, 10_000)] = Field(default=100, ge=20)
@@ -36,9 +37,15 @@ class BandSettings(Schedule):
     check_every: PositiveInt = 10
 
     @model_validator(mode="after")
-    def _regressor_exists(self) -> Self:
-        if not self._is_network:
-            estimator_named(self.regressor, self.regressor_settings)
+    def _regressor_exists(self, info: ValidationInfo) -> Self:
+        try:
+            if not (self._is_network or is_stored(info)):
+                estimator_of(self.regressor, self.regressor_settings)
+        except ValueError as error:
+            raise ValueError(
+                "regressor must be mlp, lstm, gru, transformer, or a scikit-learn class with its "
+                f"regressor_settings ({error})"
+            ) from None
         return self
 
     def unread_settings(self) -> dict[str, str]:

@@ -1,8 +1,7 @@
-"""Makes, tunes and fits a scikit-learn regressor that a config names, the same way every time."""
+"""Makes, tunes and fits a scikit-learn regressor, the same way every time."""
 
 import importlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from threadpoolctl import threadpool_limits
 from ...data import InputError, suggest
 from .blocks import in_blocks
 
+RegressorSpec = Any
+"""`module:Class`; or from Python, a class or an estimator such as a pipeline."""
 Choice = Mapping[str, Any]
 """One value for each setting."""
 
@@ -22,55 +23,74 @@ _BLOCK_DAYS = 64
 _LIGHTGBM = {"verbose": -1, "n_jobs": 1, "deterministic": True, "force_col_wise": True}
 
 
-def class_named(name: str) -> Any:
-    """`module:Class`. Raises a ValueError if that is no regressor."""
-    module, _, attribute = name.partition(":")
+def estimator_of(regressor: RegressorSpec, choice: Choice, seed: int = 0) -> Any:
+    """A new, unfitted estimator. Raises a ValueError for what is no regressor, or a bad setting."""
+    from sklearn.base import BaseEstimator, clone, is_classifier
+
+    source = resolve_regressor(regressor)
+    cls = source if isinstance(source, type) else type(source)
+    if not _is_estimator(cls):
+        raise ValueError(f"{source!r} is not a regressor with fit, predict and get_params")
+    if cls.__module__.startswith("lightgbm."):
+        given = {} if source is cls else source.get_params()
+        choice = _for_lightgbm({k: v for k, v in given.items() if v is not None} | {**choice})
+    try:
+        estimator = cls(**choice) if source is cls else clone(source).set_params(**choice)
+    except TypeError as error:
+        raise ValueError(f"{error}. See regressor_settings") from None
+    is_tagged = isinstance(estimator, BaseEstimator) and is_classifier(estimator)
+    if is_tagged or hasattr(estimator, "predict_proba") or "Classifier" in cls.__name__:
+        raise ValueError(f"{cls.__name__} is a classifier, and this takes a regressor")
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: seed % 2**31})
+    return estimator
+
+
+def resolve_regressor(regressor: RegressorSpec) -> Any:
+    """The class that `module:Class` names. A class or an estimator stands for itself."""
+    if not isinstance(regressor, str):
+        return regressor
+    module, _, attribute = regressor.partition(":")
     if not (module and attribute):
-        raise ValueError(f"'{name}' must be module:Class, such as sklearn.linear_model:Ridge")
+        raise ValueError(f"'{regressor}' must be module:Class, such as sklearn.linear_model:Ridge")
     try:
         found = importlib.import_module(module)
     except ImportError as error:
         raise ValueError(f"cannot import '{module}': {error}") from None
-    cls = getattr(found, attribute, None)
-    if not all(hasattr(cls, method) for method in ("fit", "predict", "get_params")):
+    if not _is_estimator(cls := getattr(found, attribute, None)):
         others = [name for name, value in vars(found).items() if hasattr(value, "predict")]
         raise ValueError(f"'{module}' has no regressor '{attribute}'. {suggest(attribute, others)}")
     return cls
 
 
-def estimator_of(cls: Any, choice: Choice, seed: int = 0) -> Any:
-    """Raises a ValueError for settings that the class does not take."""
-    if cls.__module__.startswith("lightgbm."):
-        choice = _for_lightgbm(choice)
+def fitted(
+    regressor: RegressorSpec, choice: Choice, seed: int, rows: np.ndarray, labels: np.ndarray
+) -> Any:
+    estimator = estimator_of(regressor, choice, seed)
     try:
-        estimator = cls(**choice)
-    except TypeError as error:
-        raise ValueError(f"{error}. See regressor_settings") from None
-    if hasattr(cls, "predict_proba") or "Classifier" in cls.__name__:
-        raise ValueError(f"{cls.__name__} is a classifier, and this takes a regressor")
-    if estimator.get_params().get("random_state", 0) is None:
-        estimator.set_params(random_state=seed % 2**31)
-    return estimator
-
-
-def fitted(cls: Any, choice: Choice, seed: int, rows: np.ndarray, labels: np.ndarray) -> Any:
-    with _fitting(cls):
-        return estimator_of(cls, choice, seed).fit(rows, labels)
+        # Only now, since the limit holds for the libraries that are loaded when it is set.
+        with threadpool_limits(1):
+            return estimator.fit(rows, labels)
+    # Libraries raise errors of their own for a bad setting.
+    except Exception as error:
+        message = f"{type(estimator).__name__} cannot be fitted. See regressor_settings: {error}"
+        raise InputError(message).with_traceback(error.__traceback__) from None
 
 
 def predictions(estimators: Sequence[Any], rows: np.ndarray, sessions: np.ndarray) -> np.ndarray:
     """Row by estimator. A call costs far more than a row, so rows go together if that is safe."""
-    is_plain = type(estimators[0]).__module__.partition(".")[0] in PLAIN_LIBRARIES
 
     def forecast(block: np.ndarray) -> np.ndarray:
         return np.column_stack([estimator.predict(block) for estimator in estimators])
 
+    days = _BLOCK_DAYS if all(map(_is_row_wise, estimators)) else 1
     with threadpool_limits(1):
-        return in_blocks(forecast, rows, sessions, _BLOCK_DAYS if is_plain else 1)
+        return in_blocks(forecast, rows, sessions, days)
 
 
 def best_choice(
-    cls: Any,
+    regressor: RegressorSpec,
     choices: Sequence[Choice],
     seed: int,
     rows: np.ndarray,
@@ -86,26 +106,25 @@ def best_choice(
     if len(choices) == 1:
         return 0
     errors = np.zeros(len(choices))
-    with _fitting(cls):
-        for earlier, later in TimeSeriesSplit(FOLDS, gap=horizon).split(rows):
-            for at, choice in enumerate(choices):
-                estimator = estimator_of(cls, choice, seed).fit(rows[earlier], labels[earlier])
-                errors[at] += np.sum(
-                    (np.ravel(estimator.predict(rows[later])) - labels[later]) ** 2
-                )
+    for earlier, later in TimeSeriesSplit(FOLDS, gap=horizon).split(rows):
+        for at, choice in enumerate(choices):
+            estimator = fitted(regressor, choice, seed, rows[earlier], labels[earlier])
+            errors[at] += np.sum((np.ravel(estimator.predict(rows[later])) - labels[later]) ** 2)
     return int(np.nan_to_num(errors, nan=np.inf).argmin())
 
 
-@contextmanager
-def _fitting(cls: Any) -> Iterator[None]:
-    """A limit on threads holds only for the libraries that are loaded when it is set."""
-    try:
-        with threadpool_limits(1):
-            yield
-    # Libraries raise errors of their own for a bad setting.
-    except Exception as error:
-        told = InputError(f"{cls.__name__} cannot be fitted. See regressor_settings: {error}")
-        raise told.with_traceback(error.__traceback__) from None
+def _is_estimator(cls: Any) -> bool:
+    return all(hasattr(cls, method) for method in ("fit", "predict", "get_params"))
+
+
+def _is_row_wise(estimator: Any) -> bool:
+    """Whether it holds no step or function of the user's, which might mix the rows."""
+    parts = [estimator, *estimator.get_params().values()]
+    return all(
+        type(part).__module__.partition(".")[0] in PLAIN_LIBRARIES
+        for part in parts
+        if callable(part) or hasattr(part, "fit")
+    )
 
 
 def _for_lightgbm(choice: Choice) -> Choice:

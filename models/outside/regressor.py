@@ -13,7 +13,7 @@ from ...data import Market, Message, Source, trailing_volatility
 from ...data.settings import is_stored
 from ..forecaster import Forecaster, ShortHistoryError, State, remarks_on
 from .blocks import session_numbers
-from .estimators import FOLDS, Choice, best_choice, class_named, estimator_of, fitted, predictions
+from .estimators import FOLDS, Choice, RegressorSpec, best_choice, estimator_of, fitted, predictions
 from .features import LOOKBACK, feature_rows
 
 MAX_CHOICES = 500
@@ -28,7 +28,7 @@ class Regressor(Forecaster):
     regressor will do, and nothing is pickled.
     """
 
-    regressor: str
+    regressor: RegressorSpec
     regressor_settings: dict[str, Any] = Field(default_factory=dict)
     """A list holds the values to choose from, within each training window."""
 
@@ -41,9 +41,8 @@ class Regressor(Forecaster):
                 f"the lists in regressor_settings make {count:,} choices, and it takes 1 to "
                 f"{MAX_CHOICES}"
             )
-        cls = class_named(self.regressor)
         for choice in self._choices():
-            estimator_of(cls, choice)
+            estimator_of(self.regressor, choice)
         return self
 
     @property
@@ -75,10 +74,10 @@ class Regressor(Forecaster):
         )
         state = {"mean": features.mean().to_numpy(), "deviation": deviation.to_numpy()}
         rows = _scaled(features.to_numpy(), state)
-        cls, choices = class_named(self.regressor), self._choices()
+        choices = self._choices()
         chosen = [
-            best_choice(cls, choices, seed, *_known(rows, own), horizon)
-            for own, horizon in zip(labels[0], self.horizons, strict=True)
+            best_choice(self.regressor, choices, seed, *_known(rows, moves), horizon)
+            for moves, horizon in zip(labels[0], self.horizons, strict=True)
         ]
         learnt = {"rows": rows, "labels": labels, "chosen": chosen, "seed": seed}
         return state | {name: np.asarray(values) for name, values in learnt.items()}
@@ -89,9 +88,9 @@ class Regressor(Forecaster):
     def predict_days(self, state: State, histories: Sequence[Market]) -> np.ndarray:
         choices, last = self._choices(), np.array([-1])
         chosen = [choices[at] for at in state["chosen"]]
-        cls, seed = class_named(self.regressor), int(state["seed"])
+        seed = int(state["seed"])
         estimators = [
-            fitted(cls, choice, seed, *_known(state["rows"], labels))
+            fitted(self.regressor, choice, seed, *_known(state["rows"], labels))
             for subject in state["labels"]
             for choice, labels in zip(chosen, subject, strict=True)
         ]
@@ -99,9 +98,9 @@ class Regressor(Forecaster):
         moves = predictions(estimators, _scaled(features, state), session_numbers(histories))
         picks = [self._shown(name, choice[name]) for choice in chosen for name in self._tuned]
         results = []
-        for history, own in zip(histories, moves, strict=True):
+        for history, move in zip(histories, moves, strict=True):
             closes = np.array([history.bars(subject)["last"][last] for subject in self.subjects])
-            growth = np.exp(own.reshape(len(closes), -1) * self._deviations(history, last).T)
+            growth = np.exp(move.reshape(len(closes), -1) * self._deviations(history, last).T)
             absent = [np.isnan(history.input(name)[-1]) for name in self.input_names]
             results.append(np.concatenate([np.ravel(closes * growth), picks, absent]))
         return np.array(results)
