@@ -37,7 +37,7 @@ def workers_are_ready() -> bool:
     return bool(executor.get() or multiprocessing.active_children())
 
 
-def in_parallel(calls: Sequence[partial[Result]], jobs: int, *_: object) -> Iterator[Result]:
+def in_parallel(calls: Sequence[partial[Result]], jobs: int) -> Iterator[Result]:
     """Each call's result, as it finishes. A user's code belongs in its function, not its data."""
     remote = executor.get()
     if not remote:

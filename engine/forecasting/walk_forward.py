@@ -12,7 +12,7 @@ from ...data import Calendar, InputError, Market, Period
 from ...data.market.market import UNIVERSE
 from ...models import Chronos, Feature, Forecaster, Learner, Ranker, Stacker, Stage
 from ..cache import Cache, empty_cache, hash_of
-from ..code.versions import is_keepable, version_of
+from ..code.versions import is_builtin, version_of
 from ..compute.parallel import Shared, in_parallel
 from .day_keys import DayKeys
 from .loss_table import Curves
@@ -93,7 +93,7 @@ class WalkForward:
             start = starts[position] if position < len(features) else origin
             visible, days = market.only(stage.reads), market.days[max(start, done.days) :]
             with empty_cache() as scratch:
-                walk = self if is_keepable(stage) else replace(self, cache=scratch)
+                walk = self if is_builtin(stage) else replace(self, cache=scratch)
                 if isinstance(stage, Feature):
                     rows = walk._compute(name, stage, visible, days)
                 else:
@@ -200,7 +200,7 @@ def model_version(model: Forecaster) -> str:
 
 def _identity(stage: Stage) -> str:
     weights = stage.fingerprint if isinstance(stage, Chronos) else ""
-    return hash_of(version_of(stage, FeatureTask, RefitTask, StackTask), repr(stage), weights)
+    return hash_of(version_of(stage), repr(stage), weights)
 
 
 def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

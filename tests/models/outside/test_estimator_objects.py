@@ -6,9 +6,10 @@ import torch
 from experiments import SMALL_COMBINATION, plain_config, quick_tables
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
 
 from basisline.data import InputError, build_market
 from basisline.engine import Run, paper_init, run
@@ -86,7 +87,7 @@ def test_a_paper_account_cannot_keep_an_estimator_and_says_so_at_once(tmp_path):
 
 @pytest.mark.parametrize(
     ("thing", "cause"),
-    [(3, "not a regressor"), (make_pipeline(LogisticRegression()), "classifier")],
+    [(3, "not a regressor"), (make_pipeline(SVC()), "classifier")],
 )
 def test_what_is_no_regressor_is_refused(thing, cause):
     with pytest.raises(InputError, match=cause):
