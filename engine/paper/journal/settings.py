@@ -59,7 +59,12 @@ def runs_user_code(experiment: Experiment) -> bool:
 
 
 def frozen(config: Config) -> str:
-    return tomli_w.dumps(config.model_dump(exclude_none=True))
+    try:
+        return tomli_w.dumps(config.model_dump(exclude_none=True))
+    except TypeError as error:
+        raise InputError(
+            f"An account keeps its settings as TOML: {error}. Name a class as module:Class."
+        ) from None
 
 
 def record_changes(journal: Journal, day: dt.date, old: Table, new: Table) -> pd.DataFrame:
