@@ -12,7 +12,7 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .accounting.instruments import Instruments
-from .backtests.batches import Backtests, BacktestSpec, is_ours
+from .backtests.batches import Backtests, BacktestSpec
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
@@ -124,13 +124,13 @@ def trade(
     }
     controls = control_traders(experiment, market)
     wanted |= {key: BacktestSpec(trader, pack_control, key) for key, trader in controls.items()}
-    ours = {key: one for key, one in wanted.items() if is_ours(one.trader)}
+    builtin = {key: one for key, one in wanted.items() if one.trader.is_builtin}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
         tests = Backtests(market, tables.forecasts, experiment.rules, first, results, progress)
-        packed = tests.run("backtest", ours, jobs or all_cores())
+        packed = tests.run("backtest", builtin, jobs or all_cores())
         # A user's code runs here, where it can print, stop in a debugger and fill the user's lists.
-        packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in ours}, None)
+        packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in builtin}, None)
     records, analyses, idle = unpack_traded({name: packed[name] for name in experiment.strategies})
     notes = [*data_notes(experiment, market), *tables.notes]
     tested = [packed[key] for key in controls]

@@ -11,7 +11,7 @@ from ...data import Market, to_day
 from ...data.market.series import is_daily
 from ...models import BASELINE
 from ..cache import pack
-from ..code.versions import is_keepable
+from ..code.versions import is_builtin
 from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.opening import config_for
@@ -190,11 +190,11 @@ def _future_faults(
 
 
 def _own_strategies(experiment: Experiment) -> list[str]:
-    return [name for name, trader in experiment.strategies.items() if not is_keepable(trader.plan)]
+    return [name for name, trader in experiment.strategies.items() if not is_builtin(trader.plan)]
 
 
 def _limits(experiment: Experiment, base: Rerun) -> list[str]:
-    own = [name for name, model in experiment.models.items() if not is_keepable(model)]
+    own = [name for name, model in experiment.models.items() if not is_builtin(model)]
     limits = [
         f"'{name}' runs code that is not Basisline's. Whatever that reads for itself, such as a "
         "file, is not cut or scrambled."

@@ -70,7 +70,7 @@ def open_world(experiment: Experiment, data: str | Path | Tables | None) -> Scen
     else:
         opened = market_to_run(experiment, data)
         made = synthetic_tables(config.synthetic) if config.synthetic else None
-        symbols = None if experiment.has_own_strategy else {name for _, name in opened.series}
+        symbols = None if experiment.has_user_strategy else {name for _, name in opened.series}
         tables = made or {name: Store(data or "store").table(name, symbols) for name in TABLES}
     market = replace(build_market(tables, opened.calendar), synthetic=opened.synthetic)
     return Scenario(tables, market.as_of(opened.today), config.spot, Signals.of(experiment, opened))

@@ -88,7 +88,3 @@ def _is_installed(place: Path) -> bool:
     beside = metadata.distributions(path=[str(place.parent)])
     records = (f"\n{found.read_text('RECORD')}" for found in beside)
     return any(f"\n{place.name}{end}" in record for record in records for end in "/,")
-
-
-def is_ours(module: str) -> bool:
-    return top_of(module) == PACKAGE

@@ -1,4 +1,4 @@
-"""Finds a user's own class from its name in a config."""
+"""Finds a user's class from its name in a config."""
 
 import hashlib
 import sys
@@ -15,6 +15,11 @@ from .user_errors import locate_user_error
 from .user_modules import FILE_MODULE, user_modules
 
 Base = TypeVar("Base")
+
+
+def names_a_class(kind: object) -> bool:
+    """Whether a table's `kind` is for `load_class`, and not the name of a built-in kind."""
+    return isinstance(kind, type) or (isinstance(kind, str) and ":" in kind)
 
 
 def load_class(name: str | type, base: type[Base]) -> type[Base]:
@@ -41,7 +46,7 @@ def load_class(name: str | type, base: type[Base]) -> type[Base]:
 
 
 def load_module(name: str) -> ModuleType:
-    """A user's own is read from disk again, once in each run."""
+    """A user's is read from disk again, once in each run."""
     try:
         if all(part.isidentifier() for part in name.split(".")):
             with locate_user_error():
@@ -82,7 +87,7 @@ def analyzer_named(name: str) -> type:
 
 
 def backtrader_class(name: str, base: type) -> type:
-    """An analyzer, an observer or a sizer: backtrader's, or a user's own as `file.py:Class`."""
+    """An analyzer, an observer or a sizer: backtrader's, or a user's as `file.py:Class`."""
     if ":" in name:
         return load_class(name, base)
     kind = base.__name__.lower()

@@ -18,11 +18,10 @@ from ...models.ranking.transformer import SFRanker
 from ...models.sf.transformer import SFTransformer
 from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
 from ..accounting.terms import AccountConfig
-from ..code.libraries import is_ours
-from ..code.plugins import analyzer_named, load_class, load_module
+from ..code.plugins import analyzer_named, load_class, load_module, names_a_class
 from ..code.user_errors import locate_user_error
 from ..code.user_modules import user_modules
-from ..code.versions import NAME_A_REGRESSOR
+from ..code.versions import NAME_A_REGRESSOR, is_builtin
 from ..forecasting.walk_forward import stages_of
 from .config import Config, ReportConfig, Table
 from .user_strategy import UserStrategy
@@ -46,6 +45,11 @@ class StrategySpec:
     holds: tuple[str, ...] = ()
     """The products and symbols that its paper account holds, whether or not it trades them."""
 
+    @property
+    def is_builtin(self) -> bool:
+        """Whether it runs no class of the user's and no analyzer, so that it can be cached."""
+        return is_builtin(self.plan) and not self.analyzers
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -66,9 +70,9 @@ class Experiment:
         return tuple(dict.fromkeys(map(self.models[BASELINE].target.underlying, self.subjects)))
 
     @property
-    def has_own_strategy(self) -> bool:
-        """A user's code may read any series, whether or not its plan names it."""
-        return any(_is_own(table.get("kind", k)) for k, table in self.config.strategies.items())
+    def has_user_strategy(self) -> bool:
+        """A user's code may read any series and any forecast, whether or not its plan names it."""
+        return not all(strategy.is_builtin for strategy in self.strategies.values())
 
 
 def build_experiment(config: Config, stored: bool = False) -> Experiment:
@@ -119,7 +123,7 @@ def builtin_plans(config: Config) -> dict[str, StrategyConfig]:
     return {
         name: _plan(name, table, config, stored=True)
         for name, table in config.strategies.items()
-        if not _is_own(table.get("kind", name))
+        if not names_a_class(table.get("kind", name))
     }
 
 
@@ -175,13 +179,15 @@ def _model(
 ) -> Forecaster:
     settings = dict(table)
     kind, section = settings.pop("kind", name), f"models.{name}"
-    cls: Any = load_class(kind, Forecaster) if _is_own(kind) else _builtin(kind, kinds, section)
+    cls: Any = (
+        load_class(kind, Forecaster) if names_a_class(kind) else _builtin(kind, kinds, section)
+    )
     if missing := sorted(cls.__abstractmethods__):
         raise InputError(f"{cls.__name__} must define {' and '.join(missing)}.")
     if "target" in settings and not stored:
         raise InputError(f"'{section}.target' cannot be set. Set spot, product and horizons.")
-    regressor = str(settings.get("regressor"))
-    if {*NAME_A_REGRESSOR} & {*cls.__mro__} and ":" in regressor:
+    regressor = settings.get("regressor")
+    if {*NAME_A_REGRESSOR} & {*cls.__mro__} and isinstance(regressor, str) and ":" in regressor:
         load_module(regressor.partition(":")[0])
     if ForecastFile in cls.__mro__:
         settings["listed_as"] = name
@@ -221,7 +227,7 @@ def _check_inputs(name: str, model: Forecaster, config: Config) -> None:
             )
         if not any(source in stage.reads for stage in stages_of(model)):
             cause = "its kind takes none. Remove it"
-            if not is_ours(type(model).__module__):
+            if not is_builtin(type(model)):
                 cause = "its `reads` leaves them out. Add `*self.input_sources` there"
             raise InputError(f"The setting 'models.{name}.inputs' would be ignored, since {cause}.")
 
@@ -250,17 +256,13 @@ def _trader(name: str, table: Table, config: Config, stored: bool) -> StrategySp
 def _plan(name: str, table: Table, config: Config, stored: bool) -> StrategyConfig:
     settings = {key: value for key, value in table.items() if key not in _Extras.model_fields}
     kind, section = settings.pop("kind", name), f"strategies.{name}"
-    if _is_own(kind):
+    if names_a_class(kind):
         cls, settings["strategy_class"] = UserStrategy, load_class(kind, bt.Strategy)
     else:
         cls = _builtin(kind, STRATEGIES, section)
     inherited = {"subject": config.spot, "product": not table.get("products") and config.product}
     defaults = {key: value for key, value in inherited.items() if key in cls.model_fields and value}
     return cls.parse(defaults | settings, section, stored)
-
-
-def _is_own(kind: object) -> bool:
-    return isinstance(kind, type) or (isinstance(kind, str) and ":" in kind)
 
 
 def _builtin(kind: Any, known: dict[str, Any], section: str) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from ....data import Message
+from ....data import InputError, Message
 from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
 from ...setup.experiment import STRATEGIES, Experiment

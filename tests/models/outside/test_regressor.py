@@ -10,7 +10,7 @@ from sklearn.svm import SVR
 
 from basisline.data import InputError, build_market
 from basisline.engine import audit, run
-from basisline.engine.code.versions import is_keepable
+from basisline.engine.code.versions import is_builtin
 from basisline.engine.setup.experiment import build_experiment
 from basisline.models.outside.estimators import best_choice, predictions
 
@@ -114,7 +114,7 @@ def test_it_passes_the_audit_with_an_input(tmp_path):
 def test_lightgbm_is_cached_unless_it_reads_a_file():
     forced = TREES | {"regressor_settings": {"forcedsplits_filename": "splits.json"}}
     models = [build_experiment(config_of(table)).models["own"] for table in (TREES, forced)]
-    assert [is_keepable(model) for model in models] == [True, False]
+    assert [is_builtin(model) for model in models] == [True, False]
 
 
 @pytest.mark.parametrize(
