@@ -18,6 +18,7 @@ from . import (
     paper,
     report_commands,
     reproduce_commands,
+    signal_command,
 )
 from .options import (
     CacheFolder,
@@ -48,6 +49,7 @@ app = Typer(
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
 app.add_typer(paper.app, name="paper")
+app.add_typer(signal_command.app)
 app.add_typer(carry_command.app)
 app.add_typer(cache_commands.app, name="cache")
 app.add_typer(audit_commands.app)

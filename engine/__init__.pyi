@@ -4,6 +4,7 @@ from .cache import prune_cache
 from .carry_sheet import carry_sheet
 from .dask_cluster import cluster
 from .forecasting.walk_forward import Progress
+from .next_session import Signals
 from .paper.account import paper_init
 from .paper.amending.history import History, paper_history
 from .paper.amending.revise import Revision, paper_revise
@@ -31,6 +32,7 @@ __all__ = [
     "Reconciliation",
     "Revision",
     "Run",
+    "Signals",
     "StandingOrders",
     "Status",
     "Step",

@@ -2,14 +2,16 @@
 
 import datetime as dt
 import hashlib
+import html
 import io
 import json
 import math
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import pandas as pd
 from pydantic import Field, PlainSerializer, PlainValidator
@@ -21,8 +23,15 @@ from .backtests.controls import ControlDay
 from .backtests.next_orders import order_table
 from .forecasting.loss_table import loss_table
 from .forecasting.score_table import no_scores
+from .next_session import Signals
 from .setup.config import Config
 from .setup.experiment import builtin_plans
+
+# The engine's one use of `reports`, which a method loads only when it is called.
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ..reports import Report
 
 FORMAT_VERSION = 2
 ROLL = Message("events.roll")
@@ -78,9 +87,15 @@ class Manifest(Settings, Noted):
     """The day that `next_orders` are for. None if the run does not have them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
-    """Each table is the Parquet file of the same name."""
+    """The result of `run`. Each DataFrame is the Parquet file of the same name in a run folder.
+
+    Examples
+    --------
+    >>> result = Run.load("runs/spx")  # doctest: +SKIP
+    >>> result.summary()  # doctest: +SKIP
+    """
 
     config: Config
     manifest: Manifest
@@ -109,6 +124,67 @@ class Run:
     def plans(self) -> dict[str, StrategyConfig]:
         """Each built-in strategy's settings. A user's class is left out, since it may be gone."""
         return builtin_plans(self.config)
+
+    def summary(self) -> pd.DataFrame:
+        """The key figures as fractions, a row a strategy; with no strategy, the forecast errors."""
+        return self._report.summary().copy()
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the return against the benchmark, the drawdown and a forecast."""
+        return self._report.plot()
+
+    def plot_losses(self, model: str | None = None) -> "Figure":
+        """A matplotlib figure of `losses`: each refit's training and validation loss, by step.
+
+        Parameters
+        ----------
+        model : str, optional
+            A name under `[models]`. By default, each that trains a network.
+        """
+        from ..reports.rendering.loss_plot import plot_losses
+
+        return plot_losses(self.losses, model)
+
+    def signals(self) -> Signals:
+        """The forecasts, target positions and orders for the session after the last close."""
+        if not (session := self.manifest.next_session):
+            raise InputError(
+                "This run has no orders for its next session, since it comes from a paper account "
+                "or an earlier version. Run its config again."
+            )
+        tables = self.forecasts, self.scores, self.positions, self.next_orders
+        return Signals.of(self.config, session, *tables)
+
+    def tearsheet(self, out: str | Path | None = None, **options: Any) -> "Report[Any]":
+        """The full report, which a notebook shows inline.
+
+        Parameters
+        ----------
+        out : str or Path, optional
+            A folder for `report.html` and `metrics.json`.
+        **options
+            Those of `basisline.tearsheet`, such as `language="zh"` or `audience="investor"`.
+        """
+        from ..reports import tearsheet
+
+        return tearsheet(self, out, **options) if options else self._report.save(out)
+
+    def __repr__(self) -> str:
+        config, days = self.config, self.forecasts["origin"]
+        span = f", {days.min():%Y-%m-%d} to {days.max():%Y-%m-%d}" if len(days) else ""
+        names = f"models={[*config.models]}, strategies={[*config.strategies]}"
+        return f"<Run {config.title!r}: {', '.join(self.subjects)}{span}, {names}>"
+
+    def _repr_html_(self) -> str:
+        warnings = "".join(f"<li>{html.escape(text)}</li>" for text in self._report.page.warnings)
+        table = self.summary().to_html(float_format="{:,.4g}".format, na_rep="")
+        return f"<p><b>{html.escape(self.config.title)}</b></p>{table}<ul>{warnings}</ul>"
+
+    @cached_property
+    def _report(self) -> "Report[Any]":
+        from ..reports import tearsheet
+
+        return tearsheet(self)
 
     def save(self, folder: str | Path) -> None:
         """Replaces an earlier run there, and touches no other file."""

@@ -96,7 +96,13 @@ class Records:
 
 
 ROW_TYPES: dict[str, type] = {table.name: get_args(table.type)[0] for table in fields(Records)}
-_COLUMN_TYPES = {dt.date: "datetime64[ms]", int: "int64", float: "float64", bytes: "object"}
+_COLUMN_TYPES = {
+    dt.date: "datetime64[ms]",
+    int: "int64",
+    float: "float64",
+    bool: "bool",
+    bytes: "object",
+}
 
 
 def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
@@ -126,6 +132,6 @@ def typed_rows(rows: Sequence[Sequence[Any]], columns: Mapping[str, Any]) -> pd.
     cells = zip(*rows, strict=True) if rows else [()] * len(columns)
     arrays = {}
     for (name, kind), own in zip(columns.items(), cells, strict=True):
-        make: Any = np.array if kind in (int, float, bytes) else pd.array
+        make: Any = np.array if kind in (int, float, bool, bytes) else pd.array
         arrays[name] = make(own, _COLUMN_TYPES.get(kind, "str"))
     return pd.DataFrame(arrays, copy=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..accounting.records import frame_of
-from ..execution.order_sheet import Order
+from ..execution.order_sheet import Order, waits
 
 
 class NextOrder(NamedTuple):
@@ -19,15 +19,20 @@ class NextOrder(NamedTuple):
     type: str
     limit: float
     """The limit, or else the stop price; NaN if it has neither."""
+    contingent: bool
+    """It waits for a stop price or another order, or it offers above the strategy's own bid."""
     why: str
 
 
 def order_table(orders: Mapping[str, Sequence[Order]]) -> pd.DataFrame:
     """Each strategy's, with a `strategy` column first."""
-    return frame_of(NextOrder, {name: [*map(_row, sheet)] for name, sheet in orders.items()})
+    return frame_of(NextOrder, {k: [_row(o, sheet) for o in sheet] for k, sheet in orders.items()})
 
 
-def _row(order: Order) -> NextOrder:
+def _row(order: Order, sheet: Sequence[Order]) -> NextOrder:
     quantity = order.lots if order.side == "buy" else -order.lots
-    terms = order.type, order.limit, str(order.reason)
+    bids = (one.limit for one in sheet if one.side == "buy" and one.instrument == order.instrument)
+    is_above_bid = order.side == "sell" and any(order.limit > bid for bid in bids)
+    contingent = is_above_bid or waits(order.type, order.reason)
+    terms = order.type, order.limit, contingent, str(order.reason)
     return NextOrder(order.date, order.instrument, quantity, *terms)
