@@ -44,6 +44,9 @@ def import_(
     adjusted: Annotated[
         bool, Option("--adjusted", help="Take prices that are adjusted for payouts or splits.")
     ] = False,
+    codes: Annotated[
+        Literal["shares", "indices"] | None, Option(help="What bare codes such as 000905 name.")
+    ] = None,
     calendar: Annotated[
         str | None, Option(help="A new store's exchange, such as XNYS.", show_default="XSHG")
     ] = None,
@@ -57,7 +60,7 @@ def import_(
     from ..data import import_files
 
     hints: dict[str, Any] = {"dates": dates, "decimal": decimal, "rates": rates}
-    hints |= {"volumes": volumes, "adjusted": adjusted}
+    hints |= {"volumes": volumes, "adjusted": adjusted, "codes": codes}
     result = import_files(paths, store, symbol, replace, calendar=calendar, vouch=vouch, **hints)
     _print_import(result, store, as_json)
 

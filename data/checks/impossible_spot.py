@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..exchange.calendar import SHANGHAI
-from ..exchange.codes import is_continuous, is_index
+from ..exchange.codes import is_continuous, is_index, is_share
 from ..exchange.rules import Rules
 from ..market.dividends import total_return_symbol
 from ..market.market import Market, Source
@@ -56,11 +56,12 @@ def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
     if market.calendar.name == SHANGHAI and (limit := _limit(symbol, rules)):
         priced = np.isfinite(bars["close"])
         bound = np.append(False, priced[:-1])
-        is_share = limit == _WIDEST_SHARE
-        if is_share:
+        may_be_unlimited = limit == _WIDEST_SHARE
+        if may_be_unlimited:
             bound &= priced.cumsum() > _DAYS_WITHOUT_LIMIT
         past = bound & (np.fmax(high - 1, 1 - low) > limit + _LIMIT_SLACK)
-        yield Flag("limit", f"a move of over {limit:.0%} in a day", past, certain=not is_share)
+        what = f"a move of over {limit:.0%} in a day"
+        yield Flag("limit", what, past, certain=not may_be_unlimited)
     last = np.roll(bars, 1)
     last["close"][0] = np.nan
     ratio, move = np.log(bars["split"]), np.log(bars["close"] / last["close"])
@@ -68,7 +69,9 @@ def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
     yield Flag(
         "split", "a split, or a step in its factor, at which the price does not jump", unseen
     )
-    yield copied(bars, last, 0 if is_index(symbol) else rules.spot(symbol).tick or np.inf)
+    # Among thousands of shares, even a wide bar recurs by chance.
+    tick = np.inf if is_share(symbol) else rules.spot(symbol).tick or np.inf
+    yield copied(bars, last, 0 if is_index(symbol) else tick)
     yield from _beside_relatives(market, symbol, rules)
 
 

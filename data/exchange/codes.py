@@ -73,6 +73,11 @@ def is_listed(code: str) -> bool:
     return bool(re.fullmatch(CODES["listed"], code))
 
 
+def is_share(code: str) -> bool:
+    """Whether it names a share in Shanghai or Shenzhen, and not a fund."""
+    return bool(re.fullmatch(CODES["share"], code))
+
+
 def is_holding(code: str) -> bool:
     """Whether it looks like a fund or a share, on any exchange."""
     other = re.fullmatch(CODES["other_holding"], code) and not is_continuous(code)

@@ -10,7 +10,7 @@ import pandas as pd
 from ..checks.admission import OnImpossible, Surroundings, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
-from ..reading.dates_numbers import DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
+from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
 from ..reading.sheets import SUFFIXES, Sheet, open_sheets, sheet_of
 from ..reading.table_finder import NoTable
 from ..reading.timestamps import refuse_shifted
@@ -51,18 +51,20 @@ def import_files(
     rates: RateUnit | None = None,
     volumes: VolumeUnit | None = None,
     adjusted: bool = False,
+    codes: CodeKind | None = None,
     calendar: str | None = None,
     vouch: bool = False,
 ) -> ImportResult:
     """Import files, the files in folders, or DataFrames: all or none.
 
     A value that disagrees with a stored one needs `replace`. A blank never erases a value.
-    `symbol`, `dates`, `decimal`, `rates` and `volumes` settle what a file leaves open, and
+    `symbol`, `dates`, `decimal`, `rates`, `volumes` and `codes` settle what a file leaves open.
     `calendar` names a new store's exchange. Rows that cannot be true are refused unless you
     `vouch` for them, and adjusted prices unless `adjusted` is set.
     """
-    hints, readings, skipped = Hints(symbol, dates, decimal, rates, volumes, adjusted), [], []
-    inputs = [paths] if isinstance(paths, str | Path | pd.DataFrame) else paths
+    inputs = [paths] if isinstance(paths, str | Path | pd.DataFrame) else [*paths]
+    hints = Hints(symbol, dates, decimal, rates, volumes, adjusted, codes)
+    readings, skipped = [], []
     for number, source in enumerate(inputs, start=1):
         before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
         for sheet in _sheets(source, number, skipped):

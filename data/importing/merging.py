@@ -15,6 +15,8 @@ OnConflict = Literal["refuse", "replace", "keep"]
 _EXAMPLES = 10
 # Vendors round or cut index levels to two decimals, and keep volumes in single precision.
 _ROUNDING_POINTS, _ROUNDING_SHARE, _PRECISION = 0.0101, 2e-5, 2e-7
+# Some give a share's volume to the nearest lot.
+_LOT = 100
 # A split or a dividend that is read from rounded prices is this near the announced one.
 _DERIVED_SPLIT = 1e-3
 
@@ -118,6 +120,9 @@ def _agree(column: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return gap <= np.maximum(
             np.minimum(_ROUNDING_POINTS, _ROUNDING_SHARE * size), _PRECISION * size
         )
+    if column == "volume":
+        in_lots = (first % _LOT == 0) | (second % _LOT == 0)
+        gap = np.where(in_lots & (size > _LOT**2), gap - _LOT + 1, gap)
     return gap <= (_DERIVED_SPLIT if column in ("split", "ex_factor") else _PRECISION) * size
 
 

@@ -18,6 +18,7 @@ from ..tables import DATE_COLUMNS, TABLES, TEXT_COLUMNS
 from ..text import normalize_text, some
 from .actions import parse_splits
 from .reading import Reading
+from .shares import with_share_codes
 from .units import as_percent, count_multiple
 
 OPTION_TERMS = ("underlying", "expiry", "type", "strike")
@@ -81,7 +82,10 @@ def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) 
     if blank.any():
         lines = f"rows with no values, on line {some([*rows.index[blank]])}"
         reading.skipped.append("the days on which a series is blank or 0" if code else lines)
-    return rows[~blank]
+    rows = rows[~blank]
+    if "symbol" not in rows or "contract" in table.columns or "strike" in rows:
+        return rows
+    return with_share_codes(rows, cells["symbol"][~blank], hints, reading)
 
 
 def _fields(table: Framed) -> list[str]:

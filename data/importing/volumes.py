@@ -26,7 +26,7 @@ _SHARE_PRICE, _INDEX_TURNOVER = 20, 1e11
 _LARGEST_RATE = 100
 # In powers of ten: how far a mean price may lie from its close, and a row from its series.
 _NEAR, _STRAY = 0.1, 1.5
-_OWN_HEADINGS = {*TABLES["spot"].columns, *TABLES["splits"].columns}
+_OWN_HEADINGS = {*TABLES["spot"].columns, "split", "factor"}
 
 
 def mean_prices(table: Framed, rows: pd.DataFrame) -> pd.Series:

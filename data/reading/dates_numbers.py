@@ -18,6 +18,7 @@ from ..exchange.calendar import LAST_YEAR
 from ..text import normalize_text, ungrouped
 from .vendor_headings import MULTIPLES
 
+CodeKind = Literal["shares", "indices"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 RateUnit = Literal["percent", "fraction"]
@@ -50,7 +51,7 @@ _NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Hints:
-    """What a file may leave open. Each is a flag of `basisline data import`."""
+    """What a file may leave open. All but the last are flags of `basisline data import`."""
 
     symbol: str | None = None
     dates: DateOrder | None = None
@@ -58,6 +59,9 @@ class Hints:
     rates: RateUnit | None = None
     volumes: VolumeUnit | None = None
     adjusted: bool = False
+    codes: CodeKind | None = None
+    among_shares: bool = False
+    """Whether the other files of the import are named after shares."""
 
 
 @lru_cache(maxsize=2**15)

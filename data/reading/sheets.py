@@ -89,10 +89,22 @@ def sheet_of(name: str, frame: pd.DataFrame) -> Sheet:
     columns = {}
     for at, (heading, values) in enumerate(frame.items()):
         headings = [*map(str, heading)] if isinstance(heading, tuple) else [str(heading)]
-        text = pd.concat([pd.Series(headings, dtype=str), values.astype(str)], ignore_index=True)
-        columns[at] = _cleaned(pa.array(text, pa.large_string()))
+        top = _cleaned(pa.array(headings, pa.large_string()))
+        columns[at] = pd.concat([top, _as_text(values)], ignore_index=True)
     cells = pd.DataFrame(columns)
     return Sheet(name, cells.set_axis(cells.index + 1))
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    """Each distinct value is written once, since dates, codes and prices recur."""
+    which, distinct = (values.astype(str) if values.dtype == object else values).factorize()
+    if distinct.dtype.kind == "f":
+        numbers = pa.array(distinct)
+        is_whole = bool((distinct % 1 == 0).all() and (abs(distinct) < 2**63).all())
+        texts = (numbers.cast(pa.int64(), safe=False) if is_whole else numbers).cast("large_string")
+        return pd.Series(texts.take(pa.array(which, mask=which < 0)), dtype=str)
+    texts = _cleaned(pa.array(distinct.astype(str), pa.large_string()))
+    return pd.Series(texts.array.take(which, allow_fill=True))
 
 
 def _limit(name: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
@@ -146,7 +158,7 @@ def _parquet(name: str, raw: bytes) -> Sheet:
     about = file.metadata
     size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     _limit(name, about.num_rows, about.num_columns, size)
-    return sheet_of(name, file.read().to_pandas())
+    return sheet_of(name, file.read().to_pandas(date_as_object=False))
 
 
 def _text(name: str, raw: bytes) -> Sheet:

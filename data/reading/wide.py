@@ -84,8 +84,8 @@ def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
     for at, text in table.headings.items():
         name, *measure = joined[at] or normalize_text(text).split(":", maxsplit=1)
         is_remarks = not (is_familiar(name) or table.body[at].str.contains(r"\d").any())
-        if at != dates and not is_remarks and (code := normal_code(name)):
-            names[at], headings[at] = code, measure[0] if measure else unnamed
+        if at != dates and not is_remarks and normal_code(name):
+            names[at], headings[at] = name.upper(), measure[0] if measure else unnamed
     if any(joined.values()):
         names = {
             at: name
