@@ -25,7 +25,7 @@ from .settings import Settings
 from .table_files import TableFile
 from .tables import TABLES, table_named
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _TABLE_FILE = re.compile(rf"\.?(?:{'|'.join(TABLES)})-[0-9a-f]{{16}}\.parquet(?:\.\w+\.tmp)?")
 

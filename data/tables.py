@@ -67,6 +67,7 @@ TABLES = {
         Table("distributions", ("date", "symbol", "cash"), ("date", "symbol")),
         Table("splits", ("date", "symbol", "split"), ("date", "symbol")),
         Table("factors", ("date", "symbol", "factor", "ex_factor"), ("date", "symbol")),
+        Table("adjusted", ("date", "symbol", "is_adjusted"), ("date", "symbol")),
         Table("rates", ("date", "rate_pct"), ("date",)),
     )
 }

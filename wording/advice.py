@@ -34,7 +34,7 @@ COMMANDS = {
 }
 _SAME_NAME = """
     accept_gaps adjusted adopt again benchmark benchmark_column benchmark_unit benchmark_yield_pct
-    cache calendar clear_holidays column dates decimal end fetch holidays jobs management_fee_pct
+    cache calendar clear_holidays codes column dates decimal end fetch holidays jobs management_fee_pct
     mirror new_broker out performance_fee_pct periods rate_pct rates replace start store strategy
     symbol through tonight unit until volumes vouch
     webhook webhook_keyword webhook_kind webhook_secret

@@ -38,7 +38,8 @@ class Admitted:
 
 
 def admit(
-    store: Store,
+    stored: Tables,
+    vouched: tuple[Vouch, ...],
     updated: Tables,
     near: "Surroundings",
     calendar: Calendar,
@@ -50,21 +51,17 @@ def admit(
     """
 
     def judged(tables: Tables) -> Market | None:
-        cut = {
-            k: near.cut(k, tables[k] if k in tables else near.stored(store, k)) for k in near.tables
-        }
-        return whole_market(cut, calendar, store.vouched())
+        cut = {name: near.cut(name, rows) for name, rows in {**stored, **tables}.items()}
+        return whole_market(cut, calendar, vouched)
 
     market, notes = judged(updated), []
     if market and calendar.name == SHANGHAI and len(splits := evident_splits(market)):
-        updated = {
-            **updated,
-            "splits": pd.concat([updated.get("splits", near.stored(store, "splits")), splits]),
-        }
+        splits_so_far = pd.concat([updated.get("splits", stored["splits"]), splits])
+        updated = {**updated, "splits": splits_so_far.drop_duplicates(["date", "symbol"])}
         market = judged(updated)
         notes += [
             f"{symbol}: took the jump on {day:%Y-%m-%d} as a split of each unit into {ratio:.4g}. "
-            "If the ratio was another, import it as date, symbol and split, with --replace"
+            "If the ratio was another, import it as date, symbol and split, with `replace=True`"
             for day, symbol, ratio in splits.to_numpy()
         ]
     if found := _impossible(market):
@@ -77,9 +74,9 @@ def admit(
         raise ImpossibleDataError(
             f"The files bring figures that cannot be true:\n{listing(certain)}\n"
             f"Nothing was imported. Correct them and try again.\n"
-            f"{split_advice(certain)}If they are true after all, add --vouch."
+            f"{split_advice(certain)}If they are true after all, add `vouch=True`."
         )
-    notes += [f"{one}. Commands that read it will stop; see: basisline data check" for one in found]
+    notes += [f"{one}. Commands that read it will stop; see: `check_store(store)`" for one in found]
     return Admitted(updated, [], notes)
 
 
@@ -106,9 +103,11 @@ class Surroundings:
         tables = [name for name in TABLES if name != "options" or name in offered]
         return cls(dates.min() - _BEFORE, dates.max() + _AFTER, names, tables)
 
-    def stored(self, store: Store, table: str) -> pd.DataFrame:
+    def stored(self, store: Store | None) -> dict[str, pd.DataFrame]:
         """All days of these series; of every series, in a table that has no symbols."""
-        return store.table(table, self.names) if store.exists() else TABLES[table].empty()
+        if store is None or not store.exists():
+            return {name: TABLES[name].empty() for name in self.tables}
+        return {name: store.table(name, self.names) for name in self.tables}
 
     def cut(self, table: str, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows["date"].between(self.first, self.last)]
@@ -144,7 +143,7 @@ def vouch(store: str | Path, code: str, days: Iterable[Day], why: str = "") -> l
         if absent := wanted - {one.day for one in found}:
             raise InputError(
                 f"No row of '{code}' on {min(absent)} is in doubt, so nothing was recorded. "
-                "See those that are with: basisline data check"
+                "See those that are with: `check_store(store)`"
             )
         vouches = _vouches(found, why)
         target.write({}, vouches=vouches)

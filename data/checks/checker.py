@@ -20,7 +20,7 @@ from .impossible_spot import LEAST_ACCRUAL, price_index_of
 from .series_checks import check_futures, check_options, check_spot
 
 _ROUNDING = 0.0005
-_BY_EX_DATE = ("distributions", "splits", "factors")
+_BY_EX_DATE = ("distributions", "splits", "factors", "adjusted")
 
 
 @dataclass(frozen=True)

@@ -67,10 +67,10 @@ def refuse_impossible(market: Market, sources: Iterable[Source], rules: Rules) -
     if not market.synthetic and (found := impossible_rows(market, sources, rules)):
         raise ImpossibleDataError(
             f"The data has figures that cannot be true:\n{listing(found)}\n"
-            "Import the right ones with: basisline data import FILE --replace\n"
+            "Import the right ones with: `import_files(FILE, store, replace=True)`\n"
             f"{split_advice(found)}"
             "If a row is true after all, say so with: "
-            f"basisline data vouch {found[0].code} {found[0].day}"
+            f"`vouch(store, {found[0].code!r}, [{found[0].day!r}])`"
         )
 
 

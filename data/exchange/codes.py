@@ -89,6 +89,15 @@ def is_chinese(code: str) -> bool:
     return bool(re.fullmatch(r"[\dH]\d{5}(?:\.SZ)?", code)) or not code.isascii()
 
 
+def is_ticker(text: str) -> bool:
+    """Whether it is written as a ticker from outside the mainland, such as `BRK-B` or `^GSPC`."""
+    return bool(re.fullmatch(CODES["ticker"], text))
+
+
+def is_code(text: str) -> bool:
+    return is_familiar(text) or is_ticker(text)
+
+
 def is_etf_option(code: str) -> bool:
     return bool(re.fullmatch(CODES["etf_option"], code))
 

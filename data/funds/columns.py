@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from ..errors import InputError
 from ..exchange.codes import is_familiar, normal_code
 from ..reading.columns import parse_column, read_frame, refuse_any
 from ..reading.dates_numbers import decimal_mark, parse_numbers
+from ..reading.sheets import Tabular
 from ..reading.table_finder import Framed
 from ..reading.timestamps import exchange_dates, refuse_intraday, refuse_shifted
 from ..tables import TABLES
@@ -55,7 +55,7 @@ class Columns:
         return replace(self, rows=values.to_frame(role), headings={role: heading}, in_percent=())
 
 
-def read_columns(path: Path, wanted: str | None, unit: Unit | None) -> Columns:
+def read_columns(path: Tabular, wanted: str | None, unit: Unit | None) -> Columns:
     """`wanted` names one of the file's series, or one of its columns."""
     file, name = series_in(_dated(read_frame(path)), wanted)
     column = None if is_named(name, wanted) else wanted
@@ -65,16 +65,18 @@ def read_columns(path: Path, wanted: str | None, unit: Unit | None) -> Columns:
     rows = _numbers(file.name, cells)
     in_percent = [role for role in cells if _is_in_percent(file.name, cells[role], rows.get(role))]
     if unit in ("value", "fraction") and (signed := [r for r in in_percent if r != "growth"]):
-        raise InputError(f"{path}: '{headings[signed[0]]}' has percent signs, so is no {unit}.")
+        raise InputError(
+            f"{file.name}: '{headings[signed[0]]}' has percent signs, so is no {unit}."
+        )
     if "factor" in rows:
         rows["adjusted"] = rows.get("adjusted", rows.get("unit", np.nan) * rows["factor"])
         headings.setdefault("adjusted", headings["factor"])
     stamps = file.body[file.columns["date"][0]].rename("date")
-    days = parse_column(path, stamps, TABLES["spot"]).rename("date")
+    days = parse_column(file.name, stamps, TABLES["spot"]).rename("date")
     refuse_intraday(file.name, file.body.assign(date=stamps), days.to_frame())
     code = name or next(filter(is_familiar, headings.values()), None)
     return _by_day(
-        Columns(str(path), rows, headings, None, in_percent, code and normal_code(code)), days
+        Columns(file.name, rows, headings, None, in_percent, code and normal_code(code)), days
     )
 
 

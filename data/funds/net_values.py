@@ -1,7 +1,6 @@
 """Reads a fund's values or returns as what its holder earned, with payouts reinvested."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from ...wording import Message
 from ..errors import ImpossibleDataError, InputError
 from ..exchange.calendar import shanghai_calendar
+from ..reading.sheets import Tabular
 from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
 from .columns import Columns, Unit, columns_of, read_columns
@@ -56,7 +56,7 @@ class NetValues:
 
 
 def read_net_values(
-    path: Path,
+    path: Tabular,
     column: str | None = None,
     unit: Unit | None = None,
     indices: pd.DataFrame | None = None,

@@ -1,7 +1,6 @@
 """A user's own portfolio as a spot series, which may have a value on only some of the days."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,8 @@ from ..exchange.codes import is_index
 from ..market.gaps import fill_forward
 from ..market.market import Market, Source
 from ..market.series import Series, blank_rows, fields_of
+from ..reading.columns import name_of
+from ..reading.sheets import Tabular
 from .net_values import NetValues, read_net_values
 
 MAX_VALUE_AGE = 30
@@ -29,11 +30,11 @@ _FIELDS = (*_BAR, "age", "estimated")
 class Portfolio:
     """The file's values, on its own scale unless they are a whole book's worth."""
 
-    path: Path
+    path: Tabular
     values: NetValues
 
     @classmethod
-    def read(cls, path: Path, market: Market) -> Self:
+    def read(cls, path: Tabular, market: Market) -> Self:
         codes = [name for table, name in market.series if table == "spot" and is_index(name)]
         closes = {code: market.spot(code)["last"] for code in codes}
         indices = pd.DataFrame(closes, pd.DatetimeIndex(market.days))
@@ -62,7 +63,9 @@ class Portfolio:
     def note(self) -> Message:
         """How the file was read."""
         values = self.values
-        note = Message.of(f"funds.read_as_{values.unit}", file=self.path.name, column=values.column)
+        note = Message.of(
+            f"funds.read_as_{values.unit}", file=name_of(self.path), column=values.column
+        )
         if columns := [Message.of("names.quoted", text=heading) for heading in values.evidence]:
             note = Message.of("funds.with_events", note=note, columns=columns, count=values.events)
         if self.units != 1:
@@ -70,7 +73,7 @@ class Portfolio:
         return note
 
 
-def with_portfolio(market: Market, name: str, path: Path) -> Market:
+def with_portfolio(market: Market, name: str, path: Tabular) -> Market:
     """`market` with a spot series called `name`, whose `split` also reinvests the payouts.
 
     It has two more fields. `age` is the sessions by which a `close` is older than its row, and

@@ -1,6 +1,6 @@
-"""The signs that a fund's or a share's prices were adjusted for its payouts and splits."""
+"""Prices that were adjusted for payouts and splits: the signs of it, and the store's record."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ import pandas as pd
 
 from ..checks.impossible_spot import PLAIN_SPLIT
 from ..exchange.codes import is_listed, tick_of
+from ..market.factors import ACTIONS, is_in_prices
 from ..reading.table_finder import Framed
 from ..reading.vendor_headings import SAYS_ADJUSTED, WORDS
-from ..text import normalize_text
+from ..text import normalize_text, some
 from .volumes import mean_prices
 from .yahoo import has_yahoo_splits
 
+_KEY = ["date", "symbol"]
 _BAR = ["open", "high", "low", "close"]
 # Block trades count in some vendors' turnover. Without a high and a low, a limit stands in.
 _SLACK, _WITHOUT_A_BAR = 0.005, 0.1
@@ -56,6 +58,32 @@ def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
     yield from _outside_the_bar(table, rows[listed])
     yield from _off_the_tick(rows)
     yield from _split_without_a_jump(rows)
+
+
+def without_replaced_marks(
+    marks: pd.DataFrame, given: Mapping[str, Sequence[pd.DataFrame]]
+) -> dict[str, pd.DataFrame]:
+    """The `adjusted` table, if the `given` rows put traded prices in place of some in it."""
+    if marks.empty or "spot" not in given:
+        return {}
+    keys = pd.MultiIndex.from_frame(marks[_KEY])
+    priced, marked = (
+        keys.isin(pd.MultiIndex.from_frame(pd.concat(given.get(name, [marks[:0]]))[_KEY]))
+        for name in ("spot", "adjusted")
+    )
+    return {"adjusted": marks[marked | ~priced]} if (priced & ~marked).any() else {}
+
+
+def unbooked_actions(tables: Mapping[str, pd.DataFrame], given: Collection[str]) -> Iterator[str]:
+    """A note for each table with rows that adjusted prices hold, if this import brings either."""
+    for name in (name for name in ACTIONS if name in given or "adjusted" in given):
+        rows = tables[name]
+        if len(held := rows[is_in_prices(rows, tables["adjusted"], tables["spot"])]):
+            yield (
+                f"{name}: {len(held):,} rows of {some([*held['symbol'].unique()])} are kept but not "
+                "booked, since the adjusted prices already hold them. To book them, import "
+                "unadjusted prices with `replace=True`"
+            )
 
 
 def _flags_adjustment(word: str) -> bool:
@@ -102,12 +130,13 @@ def _rounding(table: Framed, name: str, lines: pd.Index) -> pd.Series:
 
 
 def _off_the_tick(rows: pd.DataFrame) -> Iterator[Sign]:
-    ticks = rows["symbol"].map({code: tick_of(code) for code in rows["symbol"].unique()})
-    prices = rows[rows.columns.intersection(_BAR)]
-    steps = prices.div(ticks, axis="index")
-    off = (steps - steps.round()).abs() > _OFF_TICK
-    if (line := _first_of_several(rows, off.any(axis="columns"))) is not None:
-        price = prices[off].loc[[line]].bfill(axis="columns").iloc[0, 0]
+    which, codes = rows["symbol"].factorize()
+    ticks = pd.Series(np.array([*map(tick_of, codes)])[which], rows.index)
+    prices = rows[rows.columns.intersection(_BAR)].to_numpy()
+    steps = prices / ticks.to_numpy()[:, None]
+    off = np.abs(steps - steps.round()) > _OFF_TICK
+    if (line := _first_of_several(rows, pd.Series(off.any(axis=1), rows.index))) is not None:
+        price = prices[off & (rows.index == line)[:, None]][0]
         yield Sign(line, f"{price:.8g} is not a multiple of its tick, {ticks[line]:g}")
 
 

@@ -57,7 +57,9 @@ def set_calendar(
             settings = named
         settings = CalendarSettings.parse(settings.model_dump() | changes)
         if through and not settings.closed:
-            raise InputError("--through says how far a list of holidays goes. Add --holidays FILE.")
+            raise InputError(
+                "`through=` says how far a list of holidays goes. Add `holidays=FILE`."
+            )
         target.write({}, settings)
     return settings.build()
 
@@ -74,7 +76,7 @@ def _read_holidays(path: Path) -> dict[str, list[dt.date]]:
     if not any(days.values()):
         raise InputError(
             f"{path} holds no dates, so the store's list was kept. Put one day on each line, or "
-            "empty the list with --clear-holidays."
+            "empty the list with `clear_holidays=True`."
         )
     if both := set(days["open"]) & set(days["closed"]):
         raise InputError(f"{path} has {min(both)} as both open and closed. Keep one.")

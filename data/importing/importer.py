@@ -1,6 +1,6 @@
 """Adds files or frames to a store without losing or silently changing what it holds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,20 +10,19 @@ import pandas as pd
 from ..checks.admission import OnImpossible, Surroundings, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
+from ..market.market import Vouch
 from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
-from ..reading.sheets import SUFFIXES, Sheet, open_sheets, sheet_of
-from ..reading.table_finder import NoTable
+from ..reading.sheets import Tabular
 from ..reading.timestamps import refuse_shifted
 from ..store import Store
 from ..tables import TABLES, Table
 from ..text import some
+from .adjusted import unbooked_actions, without_replaced_marks
 from .factors import Offered, aligned, seams
 from .merging import OnConflict, merge_rows
 from .reading import Reading
-from .row_routing import read_sheet
+from .sources import read_sources
 from .yahoo import refuse_restated
-
-Input = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,19 @@ class ImportResult:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class MergedTables:
+    """The `tables` that change, with all the rows of the `symbols` that were read or compared."""
+
+    tables: Mapping[str, pd.DataFrame]
+    symbols: set[str]
+    vouches: list[Vouch]
+    counts: pd.DataFrame
+    notes: list[str]
+
+
 def import_files(
-    paths: Input | Iterable[Input],
+    paths: Tabular | Iterable[Tabular],
     store: str | Path,
     symbol: str | None = None,
     replace: bool = False,
@@ -55,29 +65,36 @@ def import_files(
     calendar: str | None = None,
     vouch: bool = False,
 ) -> ImportResult:
-    """Import files, the files in folders, or DataFrames: all or none.
+    """Adds market data to a store: all of it, or none. A blank never erases a value.
 
-    A value that disagrees with a stored one needs `replace`. A blank never erases a value.
-    `symbol`, `dates`, `decimal`, `rates`, `volumes` and `codes` settle what a file leaves open.
-    `calendar` names a new store's exchange. Rows that cannot be true are refused unless you
-    `vouch` for them, and adjusted prices unless `adjusted` is set.
+    Parameters
+    ----------
+    paths
+        Files, folders, qlib data folders, DataFrames, or a Series of closes.
+    store
+        The store's folder, which is made if need be.
+    symbol
+        The code, for a table that has none.
+    replace
+        Whether a new value overwrites a stored one that differs. Otherwise it is refused.
+    dates, decimal, rates, volumes
+        The order of day and month, the decimal mark, the unit of rates and yields, and that of
+        volumes, where a file leaves them open.
+    adjusted
+        Whether the prices already hold their dividends and splits, so that none is booked again.
+    codes
+        Whether bare codes such as `000905` name Shenzhen's shares or Shanghai's indices.
+    calendar
+        A new store's exchange, such as `XNYS`.
+    vouch
+        Whether to take rows that look impossible, and record that you did.
+
+    Examples
+    --------
+    >>> import_files("sp500.csv", "us", symbol="SPX", calendar="XNYS").tables  # doctest: +SKIP
     """
-    inputs = [paths] if isinstance(paths, str | Path | pd.DataFrame) else [*paths]
-    hints = Hints(symbol, dates, decimal, rates, volumes, adjusted, codes)
-    readings, skipped = [], []
-    for number, source in enumerate(inputs, start=1):
-        before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
-        for sheet in _sheets(source, number, skipped):
-            try:
-                readings.append(read_sheet(sheet, hints))
-            except NoTable as error:
-                skipped.append(f"{sheet.name}: no table in it")
-                nothing = str(error)
-            del sheet
-        if len(readings) == before:
-            raise InputError(f"{nothing} These kinds of file are read: {', '.join(SUFFIXES)}.")
-    if not any(reading.parts for reading in readings):
-        raise InputError("Nothing to import: no row holds a value that the store has a place for.")
+    hints = Hints(symbol, dates, decimal, rates, volumes, "yes" if adjusted else "refuse", codes)
+    readings, skipped = read_sources(paths, hints)
     on_conflict, on_impossible = "replace" if replace else "refuse", "vouch" if vouch else "refuse"
     return add_readings(readings, Store(store), on_conflict, calendar, skipped, on_impossible)
 
@@ -91,6 +108,27 @@ def add_readings(
     on_impossible: OnImpossible = "tell",
 ) -> ImportResult:
     """Merges what was read into the store, in one step."""
+    with store.lock():
+        settings = _calendar_for(store, calendar)
+        merged = merge_readings(readings, store, settings.build(), on_conflict, on_impossible)
+        if merged.tables:
+            store.write(merged.tables, settings, merged.vouches, merged.symbols)
+    return ImportResult(
+        merged.counts,
+        (*skipped, *(f"{r.name}: {what}" for r in readings for what in r.skipped)),
+        tuple(f"{r.name}: {_contents(table, rows)}" for r in readings for table, rows in r.parts),
+        tuple(merged.notes),
+    )
+
+
+def merge_readings(
+    readings: Sequence[Reading],
+    store: Store | None,
+    calendar: Calendar,
+    on_conflict: OnConflict,
+    on_impossible: OnImpossible,
+) -> MergedTables:
+    """Lays what was read over the store's rows, and checks the result. Nothing is written."""
     counts, updated = {}, {}
     notes = [f"{reading.name}: {note}" for reading in readings for note in reading.notes]
     offers = {
@@ -99,60 +137,35 @@ def add_readings(
     }
     given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
     near = Surroundings.of(given)
-    with store.lock():
-        settings = _calendar_for(store, calendar)
-        for name in given:
-            table, offered, stored = TABLES[name], offers[name], near.stored(store, name)
-            read = sum(len(rows) for _, rows in offered)
-            _refuse_shifted(table, offered, settings.build())
-            if name == "spot":
-                refuse_restated(readings, stored)
-            elif name == "factors":
-                offered = aligned(stored, offered)
-            merged = merge_rows(table, stored, offered, on_conflict)
-            if name == "factors":
-                notes += seams(merged.rows, stored, any(r.restates for r in readings))
-            counts[name] = {"read": read, "added": merged.added, "changed": merged.changed}
-            if merged.added or merged.changed:
-                updated[name] = merged.rows
-            for count, how in ((merged.rounded, "only by rounding "), (merged.kept, "")):
-                if count:
-                    notes.append(f"{name}: {count:,} values differ {how}from ones that were kept")
-            if "close" in table.columns:
-                notes += _off_calendar(name, given[name], settings.build())
-        if given:
-            admitted = admit(store, updated, near, settings.build(), on_impossible)
-            notes += admitted.notes
-            if admitted.tables:
-                store.write(admitted.tables, settings, admitted.vouches, near.names)
+    stored = near.stored(store)
+    for name, frames in given.items():
+        table, offered = TABLES[name], offers[name]
+        _refuse_shifted(table, offered, calendar)
+        if name == "spot":
+            refuse_restated(readings, stored[name])
+        elif name == "factors":
+            offered = aligned(stored[name], offered)
+        merged = merge_rows(table, stored[name], offered, on_conflict)
+        if name == "factors":
+            notes += seams(merged.rows, stored[name], any(r.restates for r in readings))
+        counts[name] = [sum(map(len, frames)), merged.added, merged.changed]
+        if merged.added or merged.changed:
+            updated[name] = merged.rows
+        for count, how in ((merged.rounded, "only by rounding "), (merged.kept, "")):
+            if count:
+                notes.append(f"{name}: {count:,} values differ {how}from ones that were kept")
+        if "close" in table.columns:
+            notes += _off_calendar(name, frames, calendar)
+    if on_conflict == "replace":
+        updated |= without_replaced_marks((stored | updated)["adjusted"], given)
+    notes += unbooked_actions(stored | updated, given)
     summary = pd.DataFrame.from_dict(counts, orient="index", columns=["read", "added", "changed"])
-    return ImportResult(
-        summary.rename_axis("table"),
-        (*skipped, *(f"{r.name}: {what}" for r in readings for what in r.skipped)),
-        tuple(f"{r.name}: {_contents(table, rows)}" for r in readings for table, rows in r.parts),
-        tuple(notes),
+    vouched = store.vouched() if store else ()
+    admitted = admit(stored, vouched, updated, near, calendar, on_impossible)
+    notes += admitted.notes
+    return MergedTables(
+        admitted.tables, near.names, admitted.vouches, summary.rename_axis("table"), notes
     )
-
-
-def _sheets(source: Input, number: int, skipped: list[str]) -> Iterator[Sheet]:
-    if isinstance(source, pd.DataFrame):
-        yield sheet_of(f"DataFrame {number}", source)
-        return
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"There is no file or folder '{path}'. Check the path.")
-    if not path.is_dir():
-        yield from open_sheets(path)
-        return
-    for file in sorted(filter(Path.is_file, path.rglob("*"))):
-        if any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
-            continue
-        if Store(file.parent).holds(file):
-            skipped.append(f"{file}: part of a store")
-        elif file.name.lower().endswith(SUFFIXES):
-            yield from open_sheets(file)
-        else:
-            skipped.append(f"{file}: not a kind of file that is read")
 
 
 def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
@@ -162,14 +175,14 @@ def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
     if store.exists():
         raise InputError(
             f"The store '{store.folder}' follows the calendar {stored.name}, and holds one market. "
-            f"Use another --store, or change it with: basisline data calendar {wanted.name}"
+            f"Use another `store=`, or change it with: `set_calendar(store, name={wanted.name!r})`"
         )
     return wanted
 
 
 def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:
     """Only where the exchange keeps Saturday and Sunday as its weekend."""
-    if np.is_busday(calendar.between("2012-01-01", "2012-12-31")).all():
+    if not calendar.name or np.is_busday(calendar.between("2012-01-01", "2012-12-31")).all():
         for name, rows in offered:
             refuse_shifted(name, rows["date"], weekends="close" not in table.columns)
 
@@ -180,7 +193,7 @@ def _off_calendar(table: str, frames: list[pd.DataFrame], calendar: Calendar) ->
     if len(closed := days[~np.isin(days, calendar.sessions)]):
         yield (
             f"{table}: runs will leave out the rows of {some([*closed])}, when {calendar.name} was "
-            "closed. For another market, name its calendar: basisline data calendar NAME"
+            "closed. For another market, name its calendar: `set_calendar(store, NAME)`"
         )
     if calendar.is_provisional(days[-1]):
         yield f"{table}: {calendar.caveat}"

@@ -94,7 +94,7 @@ def merge_rows(
 
     if among_files:
         files = ends.searchsorted(np.concatenate([*among_files.values()]), "right")
-        apart = ", or import the files one at a time, the best last, with --replace"
+        apart = ", or import the files one at a time, the best last, with `replace=True`"
         raise InputError(
             f"The files give two values for the same row of '{table.name}':\n"
             f"{listing(among_files)}\nNothing was imported. Keep the right one"
@@ -103,7 +103,7 @@ def merge_rows(
     if with_store and on_conflict == "refuse":
         raise InputError(
             f"The files disagree with the stored '{table.name}' (stored, then new):\n"
-            f"{listing(with_store)}\nNothing was imported. Add --replace to take the new values."
+            f"{listing(with_store)}\nNothing was imported. Add `replace=True` to take the new values."
         )
     kept = sum(map(len, with_store.values())) if on_conflict == "keep" else 0
     rows = pd.DataFrame(columns, copy=False)

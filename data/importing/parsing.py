@@ -17,6 +17,7 @@ from ..reading.vendor_headings import WORDS
 from ..tables import DATE_COLUMNS, TABLES, TEXT_COLUMNS
 from ..text import normalize_text, some
 from .actions import parse_splits
+from .file_names import code_in_name
 from .reading import Reading
 from .shares import with_share_codes
 from .units import as_percent, count_multiple
@@ -26,7 +27,7 @@ _WITH_A_CLOSE = (
     *("open", "high", "low", "close", "settle", "final_settle", "volume", "open_interest"),
     *(*OPTION_TERMS, "yield_pct"),
 )
-_ALONE = ("yield_pct", "cash", "cumulative_cash", "rate_pct")
+_ALONE = ("is_adjusted", "yield_pct", "cash", "cumulative_cash", "rate_pct")
 _FACTORS = ("factor", "ex_factor")
 # Read beside a share's or a fund's closes, as far as they are numbers.
 _BESIDE_PRICES = ("turnover", "previous_close", "adjusted_close", "cash", *_FACTORS)
@@ -117,7 +118,7 @@ def _refuse_grouping_points(table: Framed, numeric: list[pd.Series]) -> None:
         ):
             raise InputError(
                 f"{table.name}, line {grouped.index[0]}: the point in '{grouped.iloc[0]}' may mark "
-                "thousands. Import with --decimal comma if it does, or else --decimal point."
+                "thousands. Add `decimal='comma'` if it does, or else `decimal='point'`."
             )
 
 
@@ -167,25 +168,31 @@ def _dates(table: Framed) -> tuple[pd.Series, list[str]]:
 def _codes(
     table: Framed, code: str | None, hints: Hints, reading: Reading
 ) -> tuple[pd.Series, list[str]]:
-    """What the file itself says comes before `--symbol`, and that before a column of names."""
+    """What the file itself says comes before `symbol`, that before the file's name, and
+    that before a column of names.
+    """
     columns = [name for name in ("contract", "symbol") if name in table.columns and not code]
     columns = [name for name in columns if table.cells(name).notna().any()][:1]
     title = _TITLE_CODE.search(normalize_text(table.words).upper())
     saved_as = re.match(r"(?:S[HZ]|\d\d)#\w+", PurePath(table.name).name)
     code = code or (title and (title[1] or title[2])) or (saved_as and saved_as[0])
     if hints.symbol and (columns or code):
-        reading.notes.append("kept the file's own codes; --symbol is for files that have none")
-    if not (columns or code or hints.symbol) and "name" in table.columns:
+        reading.notes.append("kept the file's own codes; `symbol=` is for files that have none")
+    code = code or hints.symbol
+    if not (columns or code):
+        has_several = "name" in table.columns and _dates(table)[0].duplicated().any()
+        code = None if has_several else code_in_name(table.name, hints.among_tickers)
+    if not (columns or code) and "name" in table.columns:
         columns = ["name"]
     if columns:
         cells = table.cells(columns[0]).rename("symbol")
         # CSMAR and RESSET add no suffix, and Shenzhen's shares are numbered like the indices.
         shares = re.search("stkcd|^scode", normalize_text(table.headings[table.column(columns[0])]))
         return cells.str.zfill(6) + ".SZ" if shares else cells, columns
-    if not (code := code or hints.symbol):
+    if not (code := code or hints.unnamed):
         raise InputError(
-            f"{table.name} does not say what it is the data of. Name the code with --symbol, "
-            "as in --symbol 000300."
+            f"{table.name} does not say what it is the data of. Name the code with `symbol=`, "
+            "as in `symbol='000300'`."
         )
     if not normal_code(code):
         raise InputError(f"'{code}' cannot be the code for {table.name}. Use letters and digits.")

@@ -1,6 +1,7 @@
 """Sorts the rows of a sheet into the store's tables, in the store's units."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from .parsing import OPTION_TERMS, parse_rows
 from .reading import Reading
 from .units import count_multiple
 from .volumes import spot_volume
-from .yahoo import as_traded, has_yahoo_splits, is_yahoo
+from .yahoo import as_traded, has_yahoo_splits, is_auto_adjusted, is_yahoo
 
 
 def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
@@ -35,6 +36,8 @@ def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
         reading.skipped.append(f"titles, totals or footers on line {some([*table.margin])}")
     if table.short_lines:
         reading.notes.append(f"took the missing cells as blank on line {some(table.short_lines)}")
+    if is_auto_adjusted(table):
+        hints = replace(hints, adjusted="yes")
     series = dict(side_by_side(table))
     if measures := sorted({name for part in series.values() for name in part.columns} - {"date"}):
         reading.notes.append(f"read {', '.join(measures)} for each of {some([*series])}")
@@ -56,7 +59,7 @@ def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
         reading.add("splits", given_splits(table, rows, reading))
     if "cumulative_cash" in rows:
         rows = payments(table, rows, reading)
-    for name in ("rates", "dividend_yields", "distributions"):
+    for name in ("rates", "dividend_yields", "distributions", "adjusted"):
         if (measure := TABLES[name].columns[-1]) in rows and (
             measure != "cash" or "close" not in rows
         ):
@@ -150,6 +153,7 @@ def _spot(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
         rows = rows.assign(volume=spot_volume(table, rows, hints.volumes, reading))
     reading.add("spot", rows[rows.columns.intersection([*TABLES["spot"].columns])])
     if is_adjusted:
+        reading.add("adjusted", held.assign(is_adjusted=1))
         return
     reading.add("factors", factors := factor_rows(table, rows, reading))
     if "cash" in rows:
@@ -164,17 +168,20 @@ def _spot(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
 
 
 def _is_adjusted(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> bool:
-    if not (sign := next(signs_of_adjustment(table, rows), None)):
+    """A close that stands beside an adjusted one is not itself adjusted, unless it shows so."""
+    if hints.adjusted == "no":
         return False
-    code = rows["symbol"][sign.line]
-    if not hints.adjusted:
-        raise InputError(
-            f"{table.name}, line {sign.line}: {code}'s prices are adjusted, since {sign.reason}. "
-            "Nothing traded at them, and its distributions and splits would count twice. Export "
-            "it unadjusted (不复权), or take it as it is with --adjusted."
-        )
+    if hints.adjusted != "yes" or "adjusted_close" in rows:
+        if not (sign := next(signs_of_adjustment(table, rows), None)):
+            return False
+        if hints.adjusted == "refuse":
+            raise InputError(
+                f"{table.name}, line {sign.line}: {rows['symbol'][sign.line]}'s prices are "
+                f"adjusted, since {sign.reason}. Nothing traded at them. Export it unadjusted "
+                "(不复权), or take it as it is with `adjusted=True`."
+            )
     reading.notes.append(
-        f"{some([*rows['symbol'].unique()])}: took adjusted prices, so fills will not be at real "
-        "ones. Import no distributions or splits that they already hold: those would count twice"
+        f"{some([*rows['symbol'].unique()])}: took the prices as adjusted, so fills will not be at "
+        "real ones, and no distribution, split or factor of those days is booked"
     )
     return True

@@ -62,7 +62,7 @@ def _is_share(code: str, rows: pd.DataFrame, among_shares: bool, hints: Hints, f
         raise _ambiguous(code, file, "it has rows for both")
     if closes.quantile(0.25) < _LOWEST_INDEX or _factor_moves(rows):
         return True
-    if hints.adjusted and among_shares:
+    if hints.adjusted == "yes" and among_shares:
         return _unless_benchmark(code, file)
     if code in _BENCHMARKS or closes.median() > _HIGHEST_SHARE:
         return False
@@ -92,6 +92,6 @@ def _unless_benchmark(code: str, file: str) -> bool:
 def _ambiguous(code: str, file: str, why: str) -> InputError:
     return InputError(
         f"{file}: {code} is both a Shenzhen share and a Shanghai index, and {why}. Write "
-        f"{code}.SZ for the share and {code}.SH for the index, or add --codes shares or "
-        "--codes indices."
+        f"{code}.SZ for the share and {code}.SH for the index, or add `codes='shares'` or "
+        "`codes='indices'`."
     )

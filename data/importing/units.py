@@ -32,7 +32,7 @@ def as_percent(
     if sizes.max() < _SURELY_PERCENT if stated else sizes.median() <= _LARGEST_FRACTION:
         raise InputError(
             f"{table.name}, line {bare.index[0]}: '{heading}' is {bare.iloc[0]:g}, which may "
-            "be a percentage or a fraction. Add --rates percent or --rates fraction."
+            "be a percentage or a fraction. Add `rates='percent'` or `rates='fraction'`."
         )
     if not stated:
         notes.append(f"read '{heading}' as percent a year")

@@ -78,20 +78,23 @@ def spot_volume(
         if vendor and not (hint and np.isnan(habit)):
             return habit, f"since {vendor.name} counts so"
         if hint:
-            return hinted, "as --volumes says"
+            return hinted, "as `volumes=` says"
         return multiple, "as the heading says" if is_own_layout or not is_chinese(code) else ""
 
-    sizes, told = {}, {}
+    sizes, noted = {}, {}
     for code, day in usual.to_dict("index").items():
         sizes[code], reason = size_of(str(code), day)
         if note := _note(sizes[code], reason):
-            told.setdefault(note, []).append(code)
-    reading.notes += [f"{some(codes)}: {note}" for note, codes in told.items()]
+            noted.setdefault(note, []).append(code)
+    reading.notes += [f"{some(codes)}: {note}" for note, codes in noted.items()]
     # Where files were joined, or a vendor's count overflowed, some rows are in another unit.
-    stray = (days["scale"] - rows["symbol"].map(usual["scale"]).astype(float)).abs() > _STRAY
+    which, codes = rows["symbol"].factorize()
+    stray = (days["scale"] - usual["scale"].reindex(codes).to_numpy()[which]).abs() > _STRAY
     if lines := [*stray.index[stray]]:
         reading.skipped.append(f"volumes that turnover contradicts, on line {some(lines)}")
-    volumes = (rows["volume"] * rows["symbol"].map(sizes).astype(float)).round(3)
+    volumes = (rows["volume"] * np.array([sizes.get(code, np.nan) for code in codes])[which]).round(
+        3
+    )
     return volumes.mask(stray).mask(rows["volume"] == 0, 0)
 
 
@@ -127,6 +130,6 @@ def _note(size: float, reason: str) -> str | None:
     if not reason:
         return (
             "nothing shows the unit of the volumes, so they were taken as units. If they are lots "
-            "of 100 (手), import again with --volumes lots --replace"
+            "of 100 (手), import again with `volumes='lots'` and `replace=True`"
         )
     return f"multiplied the volumes by {size:,.0f} to count units, {reason}" if size != 1 else None

@@ -1,5 +1,6 @@
 """Yahoo's `Close` is restated for each later split, and without `Adj Close` for dividends too."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +12,20 @@ from ..text import normalize_text
 from .reading import Reading
 
 _BAR = ["open", "high", "low", "close"]
+_DOWNLOAD = re.compile(r"close high low open volume|^price .*\nticker |^ticker .*\nprice ", re.M)
 _RESTATED, _AS_A_SPLIT = 5e-4, np.log(1.4)
 _NEXT_SESSION = pd.Timedelta(days=11)
 
 
 def is_yahoo(table: Framed) -> bool:
     return table.vendor is not None and table.vendor.name == "Yahoo"
+
+
+def is_auto_adjusted(table: Framed) -> bool:
+    """Whether it is what `yfinance.download` gives by default: no `Adj Close`, and no actions."""
+    words = normalize_text(table.words)
+    is_whole = bool(_DOWNLOAD.search(words)) and "volume" in words
+    return is_whole and not re.search("adj close|stock splits|dividends|factor", words)
 
 
 def has_yahoo_splits(table: Framed) -> bool:
@@ -51,7 +60,7 @@ def refuse_restated(readings: Sequence[Reading], stored: pd.DataFrame) -> None:
                 raise InputError(
                     f"{reading.name}: {symbol}'s prices are {ratio:.4g} times those already "
                     "imported, as when Yahoo has restated them for a split or a dividend. Download "
-                    "the whole history again, and import only that, with --replace."
+                    "the whole history again, and import only that, with `replace=True`."
                 )
             known[symbol] = new if old is None else new.combine_first(old)
 

@@ -12,7 +12,7 @@ from ..exchange.codes import is_index
 from ..exchange.contracts import expiries_of
 from ..tables import PRICE_COLUMNS, TABLES, table_named
 from .dividends import total_return_symbol, trailing_yield
-from .factors import ex_factors, with_steps
+from .factors import ACTIONS, ex_factors, is_in_prices, with_steps
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
 from .market import Market, Source
@@ -41,16 +41,21 @@ def build_market(
 
     def groups(table: str) -> Iterator[tuple[Source, pd.DataFrame]]:
         """Each series' rows on sessions, with a price of 0 read as missing."""
-        for name, rows in frames[table].groupby(TABLES[table].series_names(frames[table])):
+        every = frames[table]
+        every = every.assign(
+            **{c: every[c].where(every[c] > 0) for c in PRICE_COLUMNS if c in every}
+        )
+        for name, rows in every.groupby(TABLES[table].series_names(every)):
             source, dates = Source(table, str(name)), _days(rows["date"])
             is_open = np.isin(dates, days)
             if (stray := ~is_open & (dates > days[0]) & (dates < days[-1])).any():
                 closed[source] = dates[stray]
-            prices = {c: rows[c].where(rows[c] > 0) for c in PRICE_COLUMNS if c in rows}
-            yield source, rows.assign(**prices)[is_open]
+            yield source, rows if is_open.all() else rows[is_open]
 
     frames["factors"]["step"] = ex_factors(frames["factors"])
-    actions = [dict([*frames[k].groupby("symbol")]) for k in ("distributions", "splits", "factors")]
+    for name in ACTIONS:
+        frames[name] = frames[name][~is_in_prices(frames[name], frames["adjusted"], frames["spot"])]
+    actions = [dict([*frames[name].groupby("symbol")]) for name in ACTIONS]
     for source, rows in groups("spot"):
         series[source] = _spot(days, rows, *(table.get(source.name) for table in actions))
     for source, rows in groups("futures"):
@@ -105,8 +110,10 @@ def _spot(
     splits: pd.DataFrame | None,
     factors: pd.DataFrame | None,
 ) -> Series:
-    daily = rows.set_index("date").reindex(pd.DatetimeIndex(days))
-    columns = _numbers(daily, "open", "high", "low", "close", "volume")
+    places, columns = days.searchsorted(_days(rows["date"])), {}
+    for name, values in _numbers(rows, "open", "high", "low", "close", "volume").items():
+        columns[name] = np.full(len(days), np.nan)
+        columns[name][places] = values
     paid = _by_ex_date(days, payouts, "cash", np.add)
     split = _by_ex_date(days, splits, "split", np.multiply)
     if factors is not None:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+ACTIONS = ("distributions", "splits", "factors")
+"""The tables of corporate actions."""
 PRECISION = 1e-5
 """Vendors compute in single precision. The smallest real dividends are several times this."""
 
@@ -42,6 +44,22 @@ def ex_factors(rows: pd.DataFrame) -> pd.Series:
     before = rows.groupby("symbol")["factor"].shift()
     is_rise = (before >= 1) & (rows["factor"] > before)
     return rows["ex_factor"].fillna((rows["factor"] / before).where(is_rise))
+
+
+def is_in_prices(actions: pd.DataFrame, adjusted: pd.DataFrame, spot: pd.DataFrame) -> np.ndarray:
+    """Which corporate actions fall among adjusted prices, which already hold them."""
+    if adjusted.empty or actions.empty:
+        return np.zeros(len(actions), bool)
+    key = ["date", "symbol"]
+    prices = spot.loc[spot["symbol"].isin(adjusted["symbol"].unique()), key]
+    prices = prices.merge(adjusted, "left", key).fillna({"is_adjusted": 0}).sort_values("date")
+    dated = actions[key].reset_index(drop=True).sort_values("date")
+    before, latest = (
+        pd.merge_asof(dated, prices, on="date", by="symbol", allow_exact_matches=on_the_day)
+        for on_the_day in (False, True)
+    )
+    is_held = (before["is_adjusted"] != 0) & (latest["is_adjusted"] == 1)
+    return is_held.set_axis(dated.index).sort_index().to_numpy()
 
 
 def with_steps(

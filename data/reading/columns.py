@@ -11,7 +11,7 @@ from ..exchange.codes import normal_code
 from ..tables import DATE_COLUMNS, PRICE_COLUMNS, TEXT_COLUMNS, Table
 from ..text import normalize_text
 from .dates_numbers import Hints, decimal_mark, month_end, parse_dates, parse_numbers
-from .sheets import open_sheets
+from .sheets import Tabular, open_sheets, sheet_of
 from .table_finder import Framed, NoTable, frame
 from .timestamps import exchange_dates, utc_times
 from .vendor_headings import WORDS
@@ -22,8 +22,13 @@ _TYPES = dict.fromkeys(WORDS["calls"], "C") | dict.fromkeys(WORDS["puts"], "P")
 _NO_HINTS = Hints()
 
 
-def read_frame(path: Path) -> Framed:
-    """The one table in a file."""
+def read_frame(source: Tabular) -> Framed:
+    """The one table in a file, or a DataFrame as such a table. A Series without a name is `value`."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame("value" if source.name is None else source.name)
+    if isinstance(source, pd.DataFrame):
+        return frame(sheet_of(name_of(source), source))
+    path = Path(source)
     tables, empty = [], NoTable(f"{path} is empty.")
     for sheet in open_sheets(path):
         try:
@@ -35,6 +40,11 @@ def read_frame(path: Path) -> Framed:
     if not tables:
         raise empty
     return tables[0]
+
+
+def name_of(source: Tabular) -> str:
+    """What a note calls it."""
+    return Path(source).name if isinstance(source, str | Path) else "DataFrame"
 
 
 def parse_column(

@@ -18,6 +18,8 @@ from ..exchange.calendar import LAST_YEAR
 from ..text import normalize_text, ungrouped
 from .vendor_headings import MULTIPLES
 
+Adjusted = Literal["yes", "no", "if shown", "refuse"]
+"""Whether prices hold their dividends and splits. The last two go by the signs of that."""
 CodeKind = Literal["shares", "indices"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -51,17 +53,20 @@ _NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Hints:
-    """What a file may leave open. All but the last are flags of `basisline data import`."""
+    """What a file may leave open. The first seven are options of an import."""
 
     symbol: str | None = None
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
     rates: RateUnit | None = None
     volumes: VolumeUnit | None = None
-    adjusted: bool = False
+    adjusted: Adjusted = "refuse"
     codes: CodeKind | None = None
+    unnamed: str | None = None
+    """The code of a series that nothing else names."""
     among_shares: bool = False
-    """Whether the other files of the import are named after shares."""
+    among_tickers: bool = False
+    """Whether the import's files are named after Chinese shares, or after tickers."""
 
 
 @lru_cache(maxsize=2**15)
@@ -152,7 +157,7 @@ def parse_dates(
             raise InputError(
                 f"{name}, line {(cells == text).idxmax()}: '{text}' does not show which is the day "
                 f"and which the month. Write the year first, in four digits, or import with "
-                f"{' or '.join(f'--dates {way}' for way in orders)}."
+                f"{' or '.join(f'`dates={way!r}`' for way in orders)}."
             )
     dates = [reading.get("") or reading.get(orders[0]) for reading in readings]
     return pd.Series(np.array([*dates, None], "datetime64[ms]")[which], cells.index)
@@ -195,7 +200,7 @@ def decimal_mark(name: str, columns: Iterable[pd.Series]) -> DecimalMark:
     example = next(filter(len, commas))
     raise InputError(
         f"{name}, line {example.index[0]}: the comma in '{example.iloc[0]}' may mark thousands or "
-        "decimals. Save the numbers without it, or import with --decimal point or --decimal comma."
+        "decimals. Save the numbers without it, or add `decimal='point'` or `decimal='comma'`."
     )
 
 

@@ -23,6 +23,9 @@ from ..errors import InputError
 from ..files import decoded
 from .vendor_headings import WORDS
 
+Tabular = str | Path | pd.DataFrame | pd.Series
+"""A file, or a table that is already in memory."""
+
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".xml", ".zip", ".gz")
 MAX_BYTES = 2**30
 MAX_CELLS = 200_000_000
@@ -82,6 +85,9 @@ def sheets_in(name: str, raw: bytes, packed: bool = False) -> Iterator[Sheet]:
 
 def sheet_of(name: str, frame: pd.DataFrame) -> Sheet:
     """A frame as it would stand in a file, with its index unless that only numbers the rows."""
+    levels = frame.columns.names
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
+        frame = frame.rename_axis("date")
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         repeated = [level for level in frame.index.names if level in frame.columns]
         frame = frame.drop(columns=repeated).reset_index()
@@ -89,6 +95,10 @@ def sheet_of(name: str, frame: pd.DataFrame) -> Sheet:
     columns = {}
     for at, (heading, values) in enumerate(frame.items()):
         headings = [*map(str, heading)] if isinstance(heading, tuple) else [str(heading)]
+        if len(levels) > 1 and all(levels):
+            # As pandas saves it: the levels' names stand over the index, and its own name below.
+            is_index = not any(headings[1:])
+            headings = [*map(str, levels), headings[0]] if is_index else [*headings, ""]
         top = _cleaned(pa.array(headings, pa.large_string()))
         columns[at] = pd.concat([top, _as_text(values)], ignore_index=True)
     cells = pd.DataFrame(columns)

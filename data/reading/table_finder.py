@@ -22,7 +22,7 @@ from .vendor_headings import (
 
 MEASURES = (
     *("close", "adjusted_close", "factor", "ex_factor", "rate_pct", "yield_pct"),
-    *("cash", "cumulative_cash", "split", "value", "points"),
+    *("cash", "cumulative_cash", "split", "value", "points", "is_adjusted"),
 )
 
 _HEAD_LINES = 100

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..exchange.codes import is_familiar
+from ..exchange.codes import is_familiar, is_ticker
 from ..text import normalize_text
 
 _LAYOUTS = tomllib.loads(Path(__file__).with_name("vendor_headings.toml").read_text("utf-8"))
@@ -18,7 +18,6 @@ _UNIT = re.compile(
 )
 _BILINGUAL = re.compile(r"(?P<chinese>.*[^ -~][^a-z_]*)_?(?P<mnemonic>[a-z][a-z_ ]*\d?)")
 _JOINT = re.compile(r"[\s._:-]+|(?=[^ -~])")
-_TICKER = re.compile(r"\^?[A-Z]{1,5}(?:[.-][A-Z]{1,2})?")
 
 WORDS: dict[str, list[str]] = _LAYOUTS["words"]
 MULTIPLES: dict[str, float] = _LAYOUTS["multiples"]
@@ -77,8 +76,8 @@ def code_and_heading(text: str) -> tuple[str, str] | None:
         for code, heading in ((left, right), (right, left)):
             field = "adjusted_close" if heading == "Adjusted" else field_of(heading)
             # A few capitals may as well be a word, as in NET value or MAX HIGH.
-            is_ticker = _TICKER.fullmatch(code) and field != "value" and not heading.isupper()
-            if field and (is_ticker or is_familiar(code)):
+            is_named = is_ticker(code) and field != "value" and not heading.isupper()
+            if field and (is_named or is_familiar(code)):
                 return code, "adj close" if heading == "Adjusted" else heading
     return None
 

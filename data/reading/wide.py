@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..exchange.codes import is_familiar, normal_code
+from ..exchange.codes import is_code, is_familiar, normal_code
 from ..text import normalize_text
 from .table_finder import MEASURES, Framed, Row
 from .vendor_headings import best_columns, code_and_heading, field_of
@@ -75,9 +75,18 @@ def _unnamed_measure(table: Framed, dates: int) -> str:
     return "close" if all(any(map(is_familiar, row)) for row in rows if row) else ""
 
 
+def _is_a_matrix(headings: Row) -> bool:
+    """Whether each is a code. Among many tickers a few are also words, as LOW and CASH are."""
+    fields = [field_of(text) for text in headings.values()]
+    codes, measures = fields.count(None), sum(field in MEASURES for field in fields)
+    return all(map(is_code, headings.values())) and codes > max(4 * measures, len(fields) / 3)
+
+
 def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
     """Headings such as `沪深300:收盘价` and `CFFEX.IF2303.close`, or bare codes."""
     names, headings, unnamed = {}, {}, _unnamed_measure(table, dates)
+    if _is_a_matrix(others := {at: text for at, text in table.headings.items() if at != dates}):
+        return others, dict.fromkeys(others, unnamed or "close")
     if not table.columns.keys().isdisjoint(MEASURES):
         return {}, {}
     joined = {at: code_and_heading(text) for at, text in table.headings.items()}

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -13,7 +12,8 @@ from ..errors import InputError
 from ..exchange.codes import normal_code
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
-from ..reading.columns import read_frame, refuse_any, refuse_months
+from ..reading.columns import name_of, read_frame, refuse_any, refuse_months
+from ..reading.sheets import Tabular
 from ..reading.table_finder import Framed
 from ..text import normalize_text, some
 from .dated_rows import date_column, has_percent_signs, headed, moments, numbers, without_repeats
@@ -38,7 +38,7 @@ class ForecastReader:
     """Reads the file of the model `name`, for a run with these subjects and horizons."""
 
     name: str
-    path: Path
+    path: Tabular
     unit: ReturnUnit | None
     spot: str
     product: str | None
@@ -77,7 +77,7 @@ class ForecastReader:
             "growth": growth.to_numpy(float),
         }
         series = Series(rows["moment"].to_numpy("datetime64[D]"), rows_of(columns))
-        told = [Message.of(f"signals.read_as_{unit}", file=self.path.name)]
+        told = [Message.of(f"signals.read_as_{unit}", file=name_of(self.path))]
         if _subject_column(table) is None and self.product:
             told.append(Message.of("signals.no_subjects", spot=self.spot))
         if headed(table, _HORIZON) is None and len(self.horizons) > 1:

@@ -16,6 +16,7 @@ from ..market.market import Market, Source
 from ..market.series import Series, rows_of
 from ..reading.columns import read_frame
 from ..reading.dates_numbers import is_number
+from ..reading.sheets import Tabular
 from ..reading.table_finder import Framed
 from ..settings import Settings, sensible
 from .dated_rows import CLOSE, date_column, headed, moments, numbers, without_repeats
@@ -38,9 +39,9 @@ class InputFile(Settings):
             return {k: str(v) if isinstance(v, Path) else v for k, v in given.items()}
         return {"path": str(given)} if isinstance(given, str | Path) else given
 
-    def read(self, name: str) -> pd.DataFrame:
-        """`moment` and `value`, in order."""
-        table = read_frame(Path(self.path))
+    def read(self, name: str, source: Tabular | None = None) -> pd.DataFrame:
+        """`moment` and `value`, in order, from its file or from a `source` in place of that."""
+        table = read_frame(self.path if source is None else source)
         dates = date_column(table)
         values = numbers(table, self._column(table, name, dates))
         rows = pd.DataFrame({"moment": moments(table, dates), "value": values})

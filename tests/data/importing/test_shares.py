@@ -52,7 +52,7 @@ def test_a_share_and_an_index_with_the_same_digits_stay_apart(tmp_path, given, s
 def test_a_code_that_fits_either_is_refused_until_it_is_settled(tmp_path):
     both = pd.concat([bars("000905", 10), bars("000905", 6000)], ignore_index=True)
     for rows in (bars("000661", 200), both):
-        with pytest.raises(InputError, match=r"\.SZ.*\.SH.*--codes"):
+        with pytest.raises(InputError, match=r"\.SZ.*\.SH.*codes="):
             import_files(rows, tmp_path)
     import_files(bars("000661", 200), tmp_path, codes="shares")
     import_files(bars("000661", 300), tmp_path, codes="indices")
@@ -60,7 +60,7 @@ def test_a_code_that_fits_either_is_refused_until_it_is_settled(tmp_path):
 
 
 def test_only_a_share_pays_out(tmp_path):
-    import_files(bars("000661", 200, factor=np.where(DAYS > DAYS[9], 1.01, 1)), tmp_path)
+    import_files(bars("000661", 200, factor=np.where(DAYS[9] < DAYS, 1.01, 1)), tmp_path)
     import_files(pd.DataFrame({"date": DAYS[:1], "symbol": "000905", "cash": 0.1}), tmp_path)
     assert {*Store(tmp_path).table("factors")["symbol"]} == {"000661.SZ"}
     assert {*Store(tmp_path).table("distributions")["symbol"]} == {"000905.SZ"}

@@ -1,0 +1,75 @@
+"""Prices from a file or a DataFrame as checked tables, for a run that has no store."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..exchange.calendar import Calendar, CalendarSettings, shanghai_calendar
+from ..reading.dates_numbers import Hints
+from ..reading.sheets import Tabular
+from ..tables import TABLES
+from .importer import merge_readings
+from .reading import Reading
+from .sources import read_sources
+
+
+@dataclass(frozen=True)
+class Prices:
+    """`tables` are laid out as a store's. `notes` say what was converted or left out."""
+
+    tables: dict[str, pd.DataFrame]
+    notes: tuple[str, ...]
+
+
+def read_prices(
+    sources: Tabular | Iterable[Tabular],
+    symbol: str | None = None,
+    calendar: str | None = None,
+    *,
+    unnamed: str | None = None,
+    **hints: Any,
+) -> Prices:
+    """Reads and checks prices as an import does, and stores nothing.
+
+    No row is dropped for its date. Prices that show themselves to be adjusted are taken as such.
+
+    Parameters
+    ----------
+    sources
+        Files, folders, DataFrames or a Series of closes, in any layout that an import reads.
+    symbol
+        The code of a series that has none in its columns or its title.
+    calendar
+        The exchange, such as `XNYS`. By default the prices' own dates are the sessions.
+    unnamed
+        The code of a series that nothing names, not even its file.
+    **hints
+        `dates`, `decimal`, `rates`, `volumes` and `codes`, as for `import_files`.
+
+    Examples
+    --------
+    >>> closes = pd.Series([100.0, 101.5], pd.to_datetime(["2024-07-01", "2024-07-02"]))
+    >>> read_prices(closes, "SPY").tables["spot"]["close"].tolist()
+    [100.0, 101.5]
+    """
+    settled = Hints(symbol, adjusted="if shown", unnamed=unnamed, **hints)
+    readings, skipped = read_sources(sources, settled)
+    named = calendar and CalendarSettings.parse({"name": calendar}).build()
+    merged = merge_readings(readings, None, named or _calendar_of(readings), "refuse", "refuse")
+    skipped += [f"{reading.name}: {what}" for reading in readings for what in reading.skipped]
+    tables = {name: TABLES[name].typed(rows) for name, rows in merged.tables.items()}
+    return Prices(tables, (*merged.notes, *(f"skipped {what}" for what in skipped)))
+
+
+def _calendar_of(readings: Sequence[Reading]) -> Calendar:
+    """Shanghai's if it fits, so that its price limits are checked, and else the priced days."""
+    priced = [rows["date"] for r in readings for table, rows in r.parts if "close" in table.columns]
+    if not priced:
+        raise InputError(f"{readings[0].name} has no prices. Name its column of closes 'close'.")
+    days = np.unique(pd.concat(priced).unique().to_numpy("datetime64[D]"))
+    shanghai = shanghai_calendar()
+    return shanghai if np.isin(days, shanghai.sessions).all() else Calendar(days, days[-1], "")

@@ -1,0 +1,87 @@
+"""A qlib data folder, as long tables of traded prices with their adjustment factors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..reading.dates_numbers import Hints
+from ..reading.sheets import Sheet, sheet_of
+
+_PRICES = ("open", "high", "low", "close")
+_SYMBOLS_A_SHEET = 500
+# Of a quotient of two numbers in single precision.
+_PRECISION = 3e-7
+# A factor that changes on more of the days was worked out from rounded prices.
+_MOST_EX_DATES = 0.05
+
+
+def is_qlib_folder(path: Path) -> bool:
+    return (path / "calendars").is_dir() and (path / "features").is_dir()
+
+
+def qlib_sheets(folder: Path, hints: Hints) -> Iterator[tuple[Sheet, Hints]]:
+    """qlib multiplies its prices by `factor` and divides its volumes by it, which is undone here.
+
+    A symbol with no factor has only adjusted prices.
+    """
+    days = _calendar(folder / "calendars" / "day.txt")
+    symbols = sorted(path.parent for path in folder.glob("features/*/close.day.bin"))
+    for start in range(0, len(symbols), _SYMBOLS_A_SHEET):
+        alike: dict[tuple[str, ...], list[pd.DataFrame]] = {}
+        for symbol in symbols[start : start + _SYMBOLS_A_SHEET]:
+            if len(bars := _bars(symbol, days)):
+                alike.setdefault((*bars.columns,), []).append(bars)
+        for columns, frames in alike.items():
+            is_traded = "factor" in columns or "close_adj" in columns
+            settled = replace(hints, adjusted="no" if is_traded else "yes")
+            yield sheet_of(str(folder), pd.concat(frames, ignore_index=True)), settled
+
+
+def _calendar(path: Path) -> np.ndarray:
+    try:
+        return np.array(path.read_text("utf-8-sig").split(), "datetime64[D]")
+    except (OSError, ValueError):
+        raise InputError(f"{path} must list the days of qlib's daily data, one a line.") from None
+
+
+def _bars(folder: Path, days: np.ndarray) -> pd.DataFrame:
+    files = {name: folder / f"{name}.day.bin" for name in (*_PRICES, "volume", "factor")}
+    rows = pd.DataFrame({k: _field(path, len(days)) for k, path in files.items() if path.is_file()})
+    rows = rows[rows["close"].notna()]
+    if "factor" in rows and (rows["factor"] > 0).any():
+        factor = rows["factor"].where(rows["factor"] > 0).ffill().bfill()
+        traded = {name: _shortest(rows[name] / factor) for name in _PRICES if name in rows}
+        if "volume" in rows:
+            traded["volume"] = _shortest(rows["volume"] * factor)
+        is_noisy = (factor.pct_change().abs() > _PRECISION).mean() > _MOST_EX_DATES
+        rows = pd.DataFrame(
+            traded | ({"close_adj": rows["close"]} if is_noisy else {"factor": factor})
+        )
+    else:
+        rows = rows.drop(columns="factor", errors="ignore")
+    return rows.assign(date=days[rows.index], symbol=folder.name)
+
+
+def _field(path: Path, sessions: int) -> pd.Series:
+    """By place in the calendar. The file's first number is the place of its first day."""
+    numbers = np.fromfile(path, "<f4").astype(float)
+    if not len(numbers):
+        return pd.Series([], pd.RangeIndex(0), float)
+    first, values = numbers[0], numbers[1:]
+    if path.stat().st_size % 4 or first % 1 or not 0 <= first <= sessions - len(values):
+        raise InputError(f"{path} is damaged, or does not fit calendars/day.txt. Dump it again.")
+    return pd.Series(values, pd.RangeIndex(int(first), int(first) + len(values)))
+
+
+def _shortest(values: pd.Series) -> pd.Series:
+    """Each with the fewest decimals that single precision allows, as 21.19 for 21.190001."""
+    exact = values.to_numpy()
+    found = exact
+    for decimals in (4, 3, 2, 0):
+        rounded = exact.round(decimals)
+        found = np.where(np.abs(rounded - exact) <= _PRECISION * np.abs(exact), rounded, found)
+    return pd.Series(found, values.index)

@@ -1,0 +1,88 @@
+"""Reads whatever an import is given: files, folders, qlib's data folders and DataFrames."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError
+from ..exchange.codes import is_code
+from ..reading.dates_numbers import Hints
+from ..reading.sheets import SUFFIXES, Sheet, Tabular, open_sheets, sheet_of
+from ..reading.table_finder import NoTable
+from ..reading.vendor_headings import field_of
+from ..store import Store
+from .file_names import mostly_tickers, stem_of
+from .qlib import is_qlib_folder, qlib_sheets
+from .reading import Reading
+from .row_routing import read_sheet
+from .shares import mostly_shares
+
+
+def read_sources(
+    sources: Tabular | Iterable[Tabular], hints: Hints
+) -> tuple[list[Reading], list[str]]:
+    """What each sheet holds, and a line for each file or sheet that was skipped."""
+    is_one = isinstance(sources, str | Path | pd.DataFrame | pd.Series)
+    readings, skipped = [], []
+    groups = [(source, _members(source, skipped)) for source in ([sources] if is_one else sources)]
+    stems = [stem_of(one.name) for _, group in groups for one in group if isinstance(one, Path)]
+    hints = replace(hints, among_shares=mostly_shares(stems), among_tickers=mostly_tickers(stems))
+    for number, (source, group) in enumerate(groups, start=1):
+        before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
+        for sheet, settled in (found for one in group for found in _sheets(one, number, hints)):
+            try:
+                readings.append(read_sheet(sheet, settled))
+            except NoTable as error:
+                skipped.append(f"{sheet.name}: no table in it")
+                nothing = str(error)
+            del sheet
+        if len(readings) == before:
+            raise InputError(f"{nothing} These kinds of file are read: {', '.join(SUFFIXES)}.")
+    if not any(reading.parts for reading in readings):
+        raise InputError("Nothing to import: no row holds a value that the store has a place for.")
+    return readings, skipped
+
+
+def _members(source: Tabular, skipped: list[str]) -> list[Path | pd.DataFrame | pd.Series]:
+    """The files of a folder, or else the source itself."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return [source]
+    if not (path := Path(source)).exists():
+        raise InputError(f"There is no file or folder '{path}'. Check the path.")
+    if not path.is_dir() or is_qlib_folder(path):
+        return [path]
+    found = []
+    for entry in sorted(path.iterdir()):
+        if entry.name.startswith((".", "~$")):
+            continue
+        if entry.is_dir():
+            found += [] if entry.is_symlink() else _members(entry, skipped)
+        elif Store(path).holds(entry):
+            skipped.append(f"{entry}: part of a store")
+        elif entry.is_file() and entry.name.lower().endswith(SUFFIXES):
+            found.append(entry)
+        else:
+            skipped.append(f"{entry}: not a kind of file that is read")
+    return found
+
+
+def _sheets(
+    source: Path | pd.DataFrame | pd.Series, number: int, hints: Hints
+) -> Iterator[tuple[Sheet, Hints]]:
+    if not isinstance(source, Path):
+        yield sheet_of(f"DataFrame {number}", _with_heading(source)), hints
+    elif source.is_dir():
+        yield from qlib_sheets(source, hints)
+    else:
+        yield from ((sheet, hints) for sheet in open_sheets(source))
+
+
+def _with_heading(source: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """A Series holds closes, unless its name is a heading. A name that is a code is its symbol."""
+    if isinstance(source, pd.DataFrame):
+        return source
+    name = source.name
+    is_heading = field_of(str(name)) not in (None, "value") or is_code(str(name))
+    return source.to_frame(name if is_heading or isinstance(name, tuple) else "close")
