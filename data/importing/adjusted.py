@@ -80,8 +80,8 @@ def unbooked_actions(tables: Mapping[str, pd.DataFrame], given: Collection[str])
         rows = tables[name]
         if len(held := rows[is_in_prices(rows, tables["adjusted"], tables["spot"])]):
             yield (
-                f"{name}: {len(held):,} rows of {some([*held['symbol'].unique()])} are kept but not "
-                "booked, since the adjusted prices already hold them. To book them, import "
+                f"{name}: {len(held):,} rows of {some([*held['symbol'].unique()])} are kept but "
+                "not booked, since the adjusted prices already hold them. To book them, import "
                 "unadjusted prices with `replace=True`"
             )
 

@@ -24,6 +24,9 @@ from .reading import Reading
 from .sources import read_sources
 from .yahoo import refuse_restated
 
+ANY_MARKET = "24/5"
+"""A market with no rules of its own."""
+
 
 @dataclass(frozen=True)
 class ImportResult:
@@ -182,7 +185,8 @@ def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
 
 def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:
     """Only where the exchange keeps Saturday and Sunday as its weekend."""
-    if not calendar.name or np.is_busday(calendar.between("2012-01-01", "2012-12-31")).all():
+    a_year = calendar.between("2012-01-01", "2012-12-31")
+    if calendar.market == ANY_MARKET or np.is_busday(a_year).all():
         for name, rows in offered:
             refuse_shifted(name, rows["date"], weekends="close" not in table.columns)
 

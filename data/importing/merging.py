@@ -103,7 +103,7 @@ def merge_rows(
     if with_store and on_conflict == "refuse":
         raise InputError(
             f"The files disagree with the stored '{table.name}' (stored, then new):\n"
-            f"{listing(with_store)}\nNothing was imported. Add `replace=True` to take the new values."
+            f"{listing(with_store)}\nNothing was imported. Add `replace=True` to take the new ones."
         )
     kept = sum(map(len, with_store.values())) if on_conflict == "keep" else 0
     rows = pd.DataFrame(columns, copy=False)

@@ -12,7 +12,7 @@ from ..exchange.calendar import Calendar, CalendarSettings, shanghai_calendar
 from ..reading.dates_numbers import Hints
 from ..reading.sheets import Tabular
 from ..tables import TABLES
-from .importer import merge_readings
+from .importer import ANY_MARKET, merge_readings
 from .reading import Reading
 from .sources import read_sources
 
@@ -72,4 +72,6 @@ def _calendar_of(readings: Sequence[Reading]) -> Calendar:
         raise InputError(f"{readings[0].name} has no prices. Name its column of closes 'close'.")
     days = np.unique(pd.concat(priced).unique().to_numpy("datetime64[D]"))
     shanghai = shanghai_calendar()
-    return shanghai if np.isin(days, shanghai.sessions).all() else Calendar(days, days[-1], "")
+    return (
+        shanghai if np.isin(days, shanghai.sessions).all() else Calendar(days, days[-1], ANY_MARKET)
+    )

@@ -16,7 +16,9 @@ _SYMBOLS_A_SHEET = 500
 # Of a quotient of two numbers in single precision.
 _PRECISION = 3e-7
 # A factor that changes on more of the days was worked out from rounded prices.
-_MOST_EX_DATES = 0.05
+_MOST_EX_DATES, _A_FEW = 0.05, 3
+# Single precision shows whether a number is whole up to about here.
+_EXACT_VOLUME = 2**21
 
 
 def is_qlib_folder(path: Path) -> bool:
@@ -24,10 +26,7 @@ def is_qlib_folder(path: Path) -> bool:
 
 
 def qlib_sheets(folder: Path, hints: Hints) -> Iterator[tuple[Sheet, Hints]]:
-    """qlib multiplies its prices by `factor` and divides its volumes by it, which is undone here.
-
-    A symbol with no factor has only adjusted prices.
-    """
+    """qlib's prices are multiplied by `factor`. A symbol without one has only adjusted prices."""
     days = _calendar(folder / "calendars" / "day.txt")
     symbols = sorted(path.parent for path in folder.glob("features/*/close.day.bin"))
     for start in range(0, len(symbols), _SYMBOLS_A_SHEET):
@@ -36,9 +35,9 @@ def qlib_sheets(folder: Path, hints: Hints) -> Iterator[tuple[Sheet, Hints]]:
             if len(bars := _bars(symbol, days)):
                 alike.setdefault((*bars.columns,), []).append(bars)
         for columns, frames in alike.items():
-            is_traded = "factor" in columns or "close_adj" in columns
-            settled = replace(hints, adjusted="no" if is_traded else "yes")
-            yield sheet_of(str(folder), pd.concat(frames, ignore_index=True)), settled
+            rows, has_factor = pd.concat(frames, ignore_index=True), "factor" in columns
+            sheet = sheet_of(str(folder), _as_traded(rows) if has_factor else rows)
+            yield sheet, replace(hints, adjusted="no" if has_factor else "yes")
 
 
 def _calendar(path: Path) -> np.ndarray:
@@ -49,21 +48,29 @@ def _calendar(path: Path) -> np.ndarray:
 
 
 def _bars(folder: Path, days: np.ndarray) -> pd.DataFrame:
-    files = {name: folder / f"{name}.day.bin" for name in (*_PRICES, "volume", "factor")}
+    """One symbol's, without the days of a suspension, which are blank or repeat the last close."""
+    files = {name: folder / f"{name}.day.bin" for name in (*_PRICES, "volume", "amount", "factor")}
     rows = pd.DataFrame({k: _field(path, len(days)) for k, path in files.items() if path.is_file()})
-    rows = rows[rows["close"].notna()]
-    if "factor" in rows and (rows["factor"] > 0).any():
-        factor = rows["factor"].where(rows["factor"] > 0).ffill().bfill()
-        traded = {name: _shortest(rows[name] / factor) for name in _PRICES if name in rows}
-        if "volume" in rows:
-            traded["volume"] = _shortest(rows["volume"] * factor)
-        is_noisy = (factor.pct_change().abs() > _PRECISION).mean() > _MOST_EX_DATES
-        rows = pd.DataFrame(
-            traded | ({"close_adj": rows["close"]} if is_noisy else {"factor": factor})
-        )
-    else:
-        rows = rows.drop(columns="factor", errors="ignore")
+    rows = rows[rows["close"].notna()].dropna(axis="columns", how="all")
+    if "volume" in rows:
+        rows = rows[(rows["volume"] != 0) | (rows["close"].diff() != 0)]
+    if "factor" in rows:
+        rows["factor"] = rows["factor"].where(rows["factor"] > 0).ffill().bfill()
     return rows.assign(date=days[rows.index], symbol=folder.name)
+
+
+def _as_traded(rows: pd.DataFrame) -> pd.DataFrame:
+    factor = rows["factor"]
+    traded = rows.assign(**{k: _shortest(rows[k] / factor) for k in _PRICES if k in rows})
+    if "volume" in rows:
+        # qlib's own collector divides volumes by the factor. Other tools leave them whole.
+        exact = rows["volume"][rows["volume"].between(1, _EXACT_VOLUME) & (factor != 1)]
+        if exact.empty or (exact % 1 != 0).mean() > 0.5:
+            traded["volume"] = _shortest(rows["volume"] * factor)
+    steps = (factor.groupby(rows["symbol"]).pct_change().abs() > _PRECISION).sum()
+    if steps > max(_MOST_EX_DATES * len(rows), _A_FEW):
+        return traded.drop(columns="factor").assign(close_adj=rows["close"])
+    return traded
 
 
 def _field(path: Path, sessions: int) -> pd.Series:

@@ -22,6 +22,7 @@ from .adjusted import signs_of_adjustment
 from .factors import factor_rows
 from .parsing import OPTION_TERMS, parse_rows
 from .reading import Reading
+from .shares import mostly_shares
 from .units import count_multiple
 from .volumes import spot_volume
 from .yahoo import as_traded, has_yahoo_splits, is_auto_adjusted, is_yahoo
@@ -39,6 +40,7 @@ def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
     if is_auto_adjusted(table):
         hints = replace(hints, adjusted="yes")
     series = dict(side_by_side(table))
+    hints = replace(hints, among_shares=hints.among_shares or mostly_shares(series))
     if measures := sorted({name for part in series.values() for name in part.columns} - {"date"}):
         reading.notes.append(f"read {', '.join(measures)} for each of {some([*series])}")
     for code, part in series.items() or [(None, table)]:

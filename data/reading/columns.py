@@ -23,7 +23,7 @@ _NO_HINTS = Hints()
 
 
 def read_frame(source: Tabular) -> Framed:
-    """The one table in a file, or a DataFrame as such a table. A Series without a name is `value`."""
+    """The one table in a file, or a DataFrame. A Series without a name is headed `value`."""
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):

@@ -36,7 +36,9 @@ def _two_rows(table: Framed, dates: int, filled: list[int]) -> tuple[Row, Row] |
         known = sum(map(is_familiar, names.values()))
         label = field_of(row.get(dates, ""))
         labelled = label in ("date", "symbol") and field_of(table.headings.get(dates, "")) != "date"
-        complete = filled and names.keys() >= {*filled} and not any(map(field_of, names.values()))
+        # A row that is labelled as codes may have LOW or OPEN among them.
+        are_names = label == "symbol" or not any(map(field_of, names.values()))
+        complete = filled and names.keys() >= {*filled} and are_names
         if complete and (known or repeats or (labelled and has_measure)):
             candidates.append((known, names))
     if not candidates:
@@ -72,7 +74,7 @@ def _unnamed_measure(table: Framed, dates: int) -> str:
     if field_of(corner := table.headings.get(dates, "")) not in (None, *_LABELS):
         return corner
     rows = [[row[at] for at in row if at != dates] for row in (table.headings, *table.head)]
-    return "close" if all(any(map(is_familiar, row)) for row in rows if row) else ""
+    return "close" if all(any(map(is_code, row)) for row in rows if row) else ""
 
 
 def _is_a_matrix(headings: Row) -> bool:
@@ -85,8 +87,9 @@ def _is_a_matrix(headings: Row) -> bool:
 def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
     """Headings such as `沪深300:收盘价` and `CFFEX.IF2303.close`, or bare codes."""
     names, headings, unnamed = {}, {}, _unnamed_measure(table, dates)
-    if _is_a_matrix(others := {at: text for at, text in table.headings.items() if at != dates}):
-        return others, dict.fromkeys(others, unnamed or "close")
+    others = {at: text for at, text in table.headings.items() if at != dates}
+    if _is_a_matrix(others):
+        return others, dict.fromkeys(others, unnamed)
     if not table.columns.keys().isdisjoint(MEASURES):
         return {}, {}
     joined = {at: code_and_heading(text) for at, text in table.headings.items()}

@@ -40,7 +40,7 @@ def test_importing_twice_changes_nothing(load, store):
 def test_a_different_value_needs_replace_and_stops_the_whole_import(load, store):
     load(SPOT)
     revised = SPOT.replace(",12", ",12.5")
-    with pytest.raises(InputError, match=r"(?s)2021-03-02 000300 close: 12.0, 12.5.*--replace"):
+    with pytest.raises(InputError, match=r"(?s)2021-03-02 000300 close: 12.0, 12.5.*replace=True"):
         load("date,rate_pct\n2021-03-01,2\n", revised)
     assert store.table("rates").empty
     assert load(revised, replace=True).tables.loc["spot", "changed"] == 1
@@ -78,7 +78,7 @@ def test_a_folder_is_searched_and_gzip_is_read(tmp_path, store):
         (SPOT.replace(",12", ",twelve"), "line 3.*twelve"),
         (SPOT.replace(",12", ",-12"), "line 3"),
         (SPOT + "2021-03-02,000300,,13\n", "two values"),
-        ("date,close\n2021-03-01,1\n", "--symbol"),
+        ("date,close\n2021-03-01,1\n", "symbol="),
         ("date,contract,close\n2021-03-01,IF2113,1\n", "IF2113"),
         ("", "0.csv"),
     ],

@@ -182,7 +182,7 @@ def test_prices_that_yahoo_restated_since_the_last_download_do_not_join_it(load,
 def test_a_wrong_step_can_be_replaced(load):
     right = SHARE[["close", "factor"]]
     load(right.assign(factor=right["factor"].mask(DAYS[60] <= DAYS, 1.02 * right["factor"])))
-    with pytest.raises(InputError, match="--replace"):
+    with pytest.raises(InputError, match="replace=True"):
         load(right)
     assert_earns(load(right, replace=True), tolerance=1e-9)
 

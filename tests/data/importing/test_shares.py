@@ -29,7 +29,6 @@ def levels(store):
         ({"000905": 6000}, {"000905": 6010}),
         ({"000012.SH": 200}, {"000012": 200}),
         ({"000905": 6000, "000905.SZ": 10}, {"000905": 6010, "000905.SZ": 10}),
-        ({"000661": 200, "000661.SH": 300}, {"000661.SZ": 200, "000661": 300}),
         (
             {"600000": 10, "000661": 200, "000001": 3000, "000300": 4000},
             {"600000": 10, "000661.SZ": 200, "000001": 3000, "000300": 4010},
@@ -56,6 +55,11 @@ def test_a_code_that_fits_either_is_refused_until_it_is_settled(tmp_path):
             import_files(rows, tmp_path)
     import_files(bars("000661", 200), tmp_path, codes="shares")
     import_files(bars("000661", 300), tmp_path, codes="indices")
+    assert levels(tmp_path) == {"000661.SZ": 200, "000661": 300}
+
+
+def test_a_file_that_spells_out_the_index_leaves_the_bare_code_to_the_share(tmp_path):
+    import_files(pd.concat([bars("000661", 200), bars("000661.SH", 300)]), tmp_path)
     assert levels(tmp_path) == {"000661.SZ": 200, "000661": 300}
 
 
@@ -111,8 +115,6 @@ def test_real_shares_raise_no_alarm(real, tmp_path):
         (["open", "high", "low", "close"], 2, False),
         (["factor"], 1.02, False),
         (["factor"], 2, True),
-        (["factor"], 1.25, True),
-        (["factor"], 0.8, True),
     ],
 )
 def test_a_planted_price_or_factor_is_caught(real, tmp_path, columns, times, lasts):

@@ -75,7 +75,7 @@ def test_turnover_comes_before_a_vendors_habit_and_disputes_a_heading():
 
 def test_an_unknown_unit_is_told_of_and_a_hint_settles_it():
     lots = fund(成交量=UNITS / 100, turnover=np.linspace(0.5, 9, 20))
-    assert "--volumes lots" in read(lots).notes[0]
+    assert "volumes='lots'" in read(lots).notes[0]
     assert rows_in(read(lots, volumes="lots"), "spot")["volume"].tolist() == UNITS.tolist()
     assert not read(fund(volume=UNITS).rename(columns={"code": "symbol"})).notes
     assert not read(fund("SPY", volume=UNITS)).notes
@@ -118,7 +118,7 @@ ADJUSTED = {
 
 @pytest.mark.parametrize("sign", ADJUSTED)
 def test_adjusted_prices_are_refused_for_a_fund_but_not_for_an_index(sign):
-    with pytest.raises(InputError, match=r"510300's prices are adjusted.*不复权.*--adjusted"):
+    with pytest.raises(InputError, match=r"510300's prices are adjusted.*不复权.*adjusted=True"):
         read(ADJUSTED[sign]("510300"))
     for index in ("000300", "H00300", "931052", "万得全A", "^GSPC"):
         assert len(rows_in(read(ADJUSTED[sign](index)), "spot")) == 20
@@ -126,9 +126,8 @@ def test_adjusted_prices_are_refused_for_a_fund_but_not_for_an_index(sign):
 
 @pytest.mark.parametrize("sign", ADJUSTED)
 def test_adjusted_prices_taken_on_purpose_bring_no_split_to_count_twice(sign):
-    reading = read(ADJUSTED[sign]("510300"), adjusted=True)
-    assert [table.name for table, _ in reading.parts] == ["spot"]
-    assert "took adjusted prices" in reading.notes[0]
+    reading = read(ADJUSTED[sign]("510300"), adjusted="yes")
+    assert [table.name for table, _ in reading.parts] == ["spot", "adjusted"]
 
 
 def test_a_files_name_and_a_negative_price_give_adjustment_away():
