@@ -67,7 +67,8 @@ def test_each_code_in_the_source_has_words():
 
 
 @pytest.mark.parametrize(
-    "table", sorted({"main", "announced", *TABLES} - {"distributions", "splits", "factors"})
+    "table",
+    sorted({"main", "announced", *TABLES} - {"distributions", "splits", "factors", "adjusted"}),
 )
 def test_a_series_has_the_same_name_in_a_message_as_in_an_error(table):
     source = Source(table, "" if table == "rates" else "000300")

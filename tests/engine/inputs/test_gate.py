@@ -174,7 +174,7 @@ def test_every_command_that_computes_stops_at_a_stored_fault(tmp_path, tables):
         lambda: audit(config(), store),
         lambda: carry_sheet(store),
     ):
-        with pytest.raises(ImpossibleDataError, match=r"(?s)000300 on 2022-01-12.*--replace"):
+        with pytest.raises(ImpossibleDataError, match=r"(?s)000300 on 2022-01-12.*replace=True"):
             command()
 
 
