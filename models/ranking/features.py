@@ -8,7 +8,7 @@ from .windows import lagged, means, rolling
 
 LOOKBACK = 251
 """The sessions that one day's features read."""
-TOKENS = ("gap", "intraday", "range", "upper_shadow", "excess", "volume", "place", "market")
+TOKENS = ("gap", "intraday", "range", "upper_shadow", "excess", "volume", "place", "size")
 """What describes one of a share's recent days."""
 _LIMIT = 5
 
@@ -63,12 +63,13 @@ class ShareFeatures:
         """Day by symbol by `TOKENS`. Returns are in units of the share's volatility."""
         volatility = np.sqrt(self.variance[60])
         columns = {name: values / volatility for name, values in self.candle.items()}
+        excess = (self.returns - self.market) / volatility
         columns |= {
             "range": columns["range"] - 1.3,
             "place": 3 * self.candle["place"],
-            "excess": (self.returns - self.market) / volatility,
+            "excess": excess,
             "volume": 2 * np.log(self.volume / self.mean_volume[20]),
-            "market": self.market / volatility,
+            "size": np.abs(excess) - 0.6,
         }
         tokens = np.empty((*volatility.shape, len(TOKENS)), np.float32)
         for at, name in enumerate(TOKENS):

@@ -14,6 +14,7 @@ def index_state(history: Market, target: Target) -> list[np.ndarray]:
     closes = history.spot(target.spot)["last"]
     trends = [(closes / lagged(closes, n) - 1) / (_DAILY_MOVE * np.sqrt(n)) for n in (1, 5, 20)]
     volatility = np.sqrt(means((_DAILY_MOVE * trends[0]) ** 2, (20,))[20])
+    trends += [lagged(trends[0], days) for days in range(1, 5)]
     weekday = (history.days.astype(int) + 3) % 7
     return [
         *trends,

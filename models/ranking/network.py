@@ -13,6 +13,8 @@ Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Features, recent days' tokens and labels, each by seed and row."""
 
 _SECOND_WIDTH = 32
+# Attention stays soft. Left to pick single days, it overfits.
+_QUERY_SCALE = 0.1
 _WARM_UP_STEPS = 50
 _ORTHOGONALISED = ("first", "second")
 # The quintic Newton-Schulz iteration of the Muon optimiser (Jordan and others, 2024).
@@ -49,7 +51,8 @@ def forward(weights: Weights, features: Tensor, recent: Tensor) -> Tensor:
         days, tokens = recent.shape[2:]
         # With rows last, each step is one long vector operation and not many tiny products.
         recent = recent.permute(0, 2, 3, 1).contiguous()[:, None]
-        queries = layer("query", hidden).mT.contiguous().unflatten(1, (-1, tokens + days))
+        queries = _QUERY_SCALE * layer("query", hidden).mT.contiguous()
+        queries = queries.unflatten(1, (-1, tokens + days))
         by_token, by_age = queries.split([tokens, days], dim=2)
         attention = ((by_token[:, :, None] * recent).sum(3) + by_age).softmax(2)
         attended = (attention[:, :, :, None] * recent).sum(2).flatten(1, 2)

@@ -57,8 +57,7 @@ def forward_returns(history: Market, horizon: int = 1) -> np.ndarray:
     -------
     numpy.ndarray
         Day by symbol, as fractions, with dividends. NaN where the return has not ended, or the
-        symbol is not a member that day, or no order could trade in the next session: it was
-        suspended, or stayed at one price that was not the last close, as at a price limit.
+        symbol is not a member that day, or it is suspended in the next session.
 
     Examples
     --------
@@ -69,8 +68,7 @@ def forward_returns(history: Market, horizon: int = 1) -> np.ndarray:
     """
     bars = history.universe()
     today, entry, exit_ = bars[: -1 - horizon], bars[1:-horizon], bars[1 + horizon :]
-    locked = (entry["high"] == entry["low"]) & (np.abs(entry["close"] / today["last"] - 1) > 0.04)
     returns = np.full(bars.shape, np.nan, np.float32)
     earned = exit_["last"] / entry["close"] - 1
-    returns[: len(today)] = np.where(today["member"] & ~locked, earned, np.nan)
+    returns[: len(today)] = np.where(today["member"], earned, np.nan)
     return returns

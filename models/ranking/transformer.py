@@ -27,8 +27,8 @@ class NetworkSettings(Settings):
     """Of attention over each share's recent days; 0 for none."""
     past_days: int = Field(default=12, ge=1, le=60)
     """The days that attention sees."""
-    learning_rate: float = Field(default=0.003, gt=0, le=0.1)
-    weight_decay: float = Field(default=0.7, ge=0, le=10)
+    learning_rate: float = Field(default=0.006, gt=0, le=0.1)
+    weight_decay: float = Field(default=0.35, ge=0, le=10)
     half_life_days: int = Field(default=1500, ge=20, le=1_000_000)
     """A sample that many sessions old is drawn half as often as the latest."""
     device: Device = "cpu"

@@ -75,12 +75,9 @@ def test_a_day_scored_alone_equals_that_day_in_a_block_that_has_later_members(ma
 def test_a_label_runs_from_the_next_close_and_is_dropped_where_no_order_could_trade(market):
     panel = market.as_of(market.days[5]).series[UNIVERSE]
     rows = panel.rows.copy()
-    for name in ("open", "high", "low", "close", "last"):
-        rows[name][:, 0] = [10, 11, 11, 12, 9, 18]  # Up 10% at one price, on the second day.
-    rows["high"][2:, 0] += 1
-    rows["close"][3, 0] = np.nan
+    rows["close"][:, 0], rows["last"][:, 0] = [10, 10, 11, np.nan, 9, 18], [10, 10, 11, 11, 9, 18]
     short = replace(market.as_of(market.days[5]), series={UNIVERSE: replace(panel, rows=rows)})
-    expected = [np.nan, 12 / 11 - 1, np.nan, 18 / 9 - 1, np.nan, np.nan]
+    expected = [0.1, 0, np.nan, 18 / 9 - 1, np.nan, np.nan]
     np.testing.assert_allclose(forward_returns(short)[:, 0], expected, rtol=1e-5)
 
 
