@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..data import Market
+from ..data import Market, to_day
+from ..data.market.market import UNIVERSE
+from .setup.config import Config
 
 HORIZONS = (1, 5, 10, 21)
 """The holding periods, in sessions, over which scores are judged."""
@@ -24,19 +26,16 @@ def no_members() -> pd.DataFrame:
     return pd.DataFrame(columns=[*_TYPES]).astype(_TYPES)
 
 
-def member_table(
-    market: Market, index: str, since: np.datetime64, held: pd.DataFrame
-) -> pd.DataFrame:
+def member_table(market: Market, config: Config, held: pd.DataFrame) -> pd.DataFrame:
     """Tabulate what the report needs of each member, as it was known at each close.
 
     Parameters
     ----------
     market : Market
-        With a universe.
-    index : str
-        The symbol that beta is measured against.
-    since : datetime64
-        The first day of the table. Earlier days count towards the exposures.
+        Without a universe, the table is empty.
+    config : Config
+        Beta is to its `spot`. The table begins on its `forecast_from`, and earlier days count
+        towards the exposures.
     held : DataFrame
         The `date` and `instrument` of the run's positions.
 
@@ -47,14 +46,16 @@ def member_table(
         adjusted close, carried over a suspension. A symbol has rows while it is a member or is
         held, and for as long afterwards as its last score takes to mature.
     """
+    if not market.has(UNIVERSE):
+        return no_members()
     panel, symbols = market.universe(), [*market.symbols]
-    index_return = pd.Series(market.spot(index)["last"]).ffill().pct_change().to_numpy()
+    index_return = pd.Series(market.spot(config.spot)["last"]).ffill().pct_change().to_numpy()
     wanted, columns = panel["member"].copy(), pd.Index(symbols).get_indexer(held["instrument"])
     rows = market.days.searchsorted(held["date"].to_numpy("datetime64[D]"))
     wanted[rows[columns >= 0], columns[columns >= 0]] = True
     day = np.arange(len(wanted))[:, None]
     age = day - np.maximum.accumulate(np.where(wanted, day, -np.inf))
-    kept = (age <= max(HORIZONS) + 1) & (market.days >= since)[:, None]
+    kept = (age <= max(HORIZONS) + 1) & (market.days >= to_day(config.forecast_from))[:, None]
     found = exposures(panel, index_return, market.calendar.sessions_a_year)
     rows, columns = np.nonzero(kept)
     table = {
