@@ -23,6 +23,7 @@ from .backtests.controls import ControlDay
 from .backtests.next_orders import order_table
 from .forecasting.loss_table import loss_table
 from .forecasting.score_table import no_scores
+from .member_table import no_members
 from .next_session import Signals
 from .setup.config import Config
 from .setup.experiment import builtin_plans
@@ -110,6 +111,7 @@ class Run:
     positions: pd.DataFrame
     controls: pd.DataFrame
     scores: pd.DataFrame = field(default_factory=no_scores)
+    members: pd.DataFrame = field(default_factory=no_members)
     losses: pd.DataFrame = field(default_factory=loss_table)
     next_orders: pd.DataFrame = field(default_factory=lambda: order_table({}))
 
@@ -216,7 +218,11 @@ class Run:
             )
         hashes = manifest.pop("files")
         # An older folder lacks these.
-        tables = {"controls": frame_of(ControlDay, {}), "scores": no_scores()}
+        tables = {
+            "controls": frame_of(ControlDay, {}),
+            "scores": no_scores(),
+            "members": no_members(),
+        }
         tables |= {"losses": loss_table(), "next_orders": order_table({})}
         for name in RUN_TABLES:
             path = folder / f"{name}.parquet"

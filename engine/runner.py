@@ -25,6 +25,7 @@ from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
 from .inputs.opening import Data, config_for
 from .inputs.validation import market_to_run
+from .member_table import member_table
 from .run_folder import Manifest, Run, check_run_folder
 from .setup.config import Config
 from .setup.experiment import Experiment, build_experiment
@@ -191,6 +192,7 @@ def assemble(
         risk_free=_risk_free(experiment, market, first_trading_day(experiment, market)),
         controls=control_table(experiment, market, controls),
         scores=tables.scores,
+        members=member_table(market, experiment.config, records["positions"]),
         losses=tables.losses,
         **records,
     )

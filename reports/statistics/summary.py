@@ -16,6 +16,7 @@ from .enhancing import enhanced_days, enhancement_figures, enhancement_years
 from .episodes import cash_episodes, cash_peaks, cash_raising, margin_calls
 from .hedging import Books, books_of, hedge_figures, hedge_years
 from .learning import input_effects, network_gains
+from .ranking.findings import RankingFindings, ranking_findings
 from .savings import choice_gaps, control_gaps, gap_figures, gap_years
 from .trading import performance, strategy_years
 
@@ -50,6 +51,8 @@ class Findings:
     """The days of each strategy in `hedges`."""
     enhanced: Books
     """The days of each strategy in `enhancements`."""
+    ranking: RankingFindings | None
+    """None for a run without a universe."""
 
     @property
     def spot_errors(self) -> pd.DataFrame:
@@ -103,6 +106,7 @@ class Findings:
             "cash_raising": as_json(self.cash_raising),
             "profit": as_json(self.profit, "index"),
             "events": as_json(self.events.drop(columns="message")),
+            "universe": self.ranking.as_dict() if self.ranking else None,
             "notes": self.run.manifest.notes,
         }
 
@@ -139,6 +143,7 @@ def findings(run: Run) -> Findings:
         raised,
         books,
         enhanced,
+        ranking_findings(run),
     )
 
 

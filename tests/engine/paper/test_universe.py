@@ -44,7 +44,7 @@ def config_of(members, **changes):
 def assert_equals_backtest(account, result):
     assert_equals_run(account, result)
     booked = paper_status(account).run
-    for name in ("scores",):
+    for name in ("scores", "members"):
         pd.testing.assert_frame_equal(getattr(booked, name), getattr(result, name), rtol=1e-5)
 
 
