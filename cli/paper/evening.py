@@ -120,7 +120,7 @@ def step(
 
 
 def _print_step(screen: Screen, done: "Step", account: Path) -> None:
-    from ...engine.paper.briefs.order_text import DATA_LACKS
+    from ...engine.paper.briefs.order_text import MISSING_DATA
     from ...engine.paper.journal.notices import REVISED
 
     evening = done.evening
@@ -138,7 +138,7 @@ def _print_step(screen: Screen, done: "Step", account: Path) -> None:
         screen.evening(replace(evening, sheet=done.sheet, alerts=evening.alerts[len(first) :]))
     else:
         screen.tell("starts_later", day=done.due)
-    if any(what.code in DATA_LACKS for what in done.missing):
+    if any(what.code in MISSING_DATA for what in done.missing):
         screen.tell("step_again")
     screen.notes(done.notices)
     if any(notice.code in REVISED for notice in done.notices):
@@ -167,13 +167,13 @@ def status(
 
 @contextmanager
 def _showing_a_lost_alarm() -> Iterator[None]:
-    from ...engine.paper.webhook.messenger import NOT_TOLD
+    from ...engine.paper.webhook.messenger import NOT_NOTIFIED
 
     try:
         yield
     except Exception as error:
         for note in getattr(error, "__notes__", ()):
-            if note.startswith(NOT_TOLD):
+            if note.startswith(NOT_NOTIFIED):
                 say(note, "red", stderr=True)
         raise
 

@@ -38,25 +38,27 @@ class ExchangeFiles:
     name: str = CFFEX.name
 
     def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
-        lacking = np.zeros(len(sessions), bool)
+        is_missing = np.zeros(len(sessions), bool)
         for (table, name), since in self.since.items():
             rows = tables(table, name)
             first = max(since, np.datetime64(LISTINGS[Source(table, name)]))
             names = rows["underlying"] if table == "options" else rows["contract"].str[:-4]
             held = rows["date"][(names == name) & rows["settle"].notna()].unique()
-            lacking |= (sessions >= first) & ~np.isin(sessions, np.asarray(held, "datetime64[D]"))
-        return sessions[lacking]
+            is_missing |= (sessions >= first) & ~np.isin(
+                sessions, np.asarray(held, "datetime64[D]")
+            )
+        return sessions[is_missing]
 
     def read(self, days: np.ndarray, downloader: Downloader) -> Iterator[Outcome]:
         for month, group in groupby(days, lambda day: compact(day)[:6]):
-            own = [*group]
-            zipped = _month(month, downloader) if len(own) >= _DAYS_WORTH_A_ZIP else {}
-            for day in own:
+            month_days = [*group]
+            zipped = _month(month, downloader) if len(month_days) >= _DAYS_WORTH_A_ZIP else {}
+            for day in month_days:
                 try:
-                    answer = [_day(day, zipped, downloader)]
+                    result = [_day(day, zipped, downloader)]
                 except DownloadError as error:
-                    answer = error
-                yield Outcome(np.array([day]), answer)
+                    result = error
+                yield Outcome(np.array([day]), result)
 
 
 def _month(month: str, downloader: Downloader) -> dict[str, Sheet]:

@@ -1,4 +1,4 @@
-"""Takes from a supplier what a store lacks: the newest days first, and known holes last."""
+"""Downloads what a store lacks from one supplier: the newest days first, known holes last."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -44,12 +44,12 @@ class _Round:
     reason: Message | None = None
     """Of the first failure."""
     blocked: bool = False
-    """Whether a site would not be asked, which says nothing about the days."""
+    """Whether a site has blocked this client, so that the failures say nothing about the days."""
 
 
 @dataclass
 class Collection:
-    """Gathers what was `saved`, `notes` of what cannot be helped, and the `faults`."""
+    """One fetch. It collects what was `saved`, `notes` on permanent gaps, and the `faults`."""
 
     store: Store
     sessions: np.ndarray
@@ -96,22 +96,22 @@ class Collection:
             )
         answered = np.union1d(first.answered, second.answered)
         if self.store.exists():
-            failed = [one.failed for one in (first, second) if not one.blocked]
+            failed = [done_round.failed for done_round in (first, second) if not done_round.blocked]
             gaps.count(np.concatenate([_NO_DAYS, *failed]), answered)
             self._note_gaps(supplier, gaps, answered[answered < self.unsettled_from])
 
     def _plan(self, supplier: Supplier, gaps: Gaps) -> tuple[np.ndarray, np.ndarray]:
-        """The days to ask for in earnest, and the holes: those that failed while later ones came.
+        """The days to request with retries, and the holes: days that failed while later ones came.
 
         The holes that were tried least come first, so that each has its turn.
         """
         due = supplier.lacking(self.sessions, tables_of(None))
         if self.again:
             return due[::-1], _NO_DAYS
-        lacking = np.setdiff1d(supplier.lacking(due, tables_of(self.store)), gaps.own())[::-1]
-        held, failures = np.setdiff1d(due, lacking), gaps.failures(lacking)
-        is_hole = (failures > 0) & (held.searchsorted(lacking) < len(held))
-        return lacking[~is_hole], lacking[is_hole][failures[is_hole].argsort(kind="stable")]
+        missing = np.setdiff1d(supplier.lacking(due, tables_of(self.store)), gaps.at_source())[::-1]
+        held, failures = np.setdiff1d(due, missing), gaps.failures(missing)
+        is_hole = (failures > 0) & (held.searchsorted(missing) < len(held))
+        return missing[~is_hole], missing[is_hole][failures[is_hole].argsort(kind="stable")]
 
     def _ask(
         self, outcomes: Iterator[Outcome], most_failures: int, advance: Callable[[int], None]
@@ -144,7 +144,7 @@ class Collection:
 
     def _note_gaps(self, supplier: Supplier, gaps: Gaps, answered: np.ndarray) -> None:
         if len(answered) and len(absent := supplier.lacking(answered, tables_of(self.store))):
-            gaps.add_own(absent)
+            gaps.add_at_source(absent)
             self.notes.append(
                 f"{supplier.name}: the source itself lacks rows on {some([*absent])}, and is not "
                 "asked again"

@@ -67,15 +67,15 @@ class DailySeries:
         payouts = [self._stated("distributions", actions[actions["cash"] > 0])]
         errors: list[DownloadError] = []
         for quotes in quotes_of(self.source):
-            lacking, failures = days[:0], []
+            missing, failures = days[:0], []
             for page in _pages(days, quotes):
-                given, readings, failure = self._get(quotes, page, actions, downloader)
-                if len(given):
-                    yield Outcome(given, [*readings, *payouts])
+                received, readings, failure = self._get(quotes, page, actions, downloader)
+                if len(received):
+                    yield Outcome(received, [*readings, *payouts])
                     payouts = []
-                lacking = np.append(lacking, page[~np.isin(page, given)])
+                missing = np.append(missing, page[~np.isin(page, received)])
                 failures += [failure] if failure else []
-            if not len(days := lacking):
+            if not len(days := missing):
                 return
             errors.append(failures[0])
         reason = Message.joined("fetching.both", [error.reason for error in errors])
@@ -96,7 +96,7 @@ class DailySeries:
         def read(raw: bytes) -> tuple[list[Reading], np.ndarray]:
             rows = page.read(raw)
             if rows.empty:
-                raise DownloadError(site.says("fetching.empty"))
+                raise DownloadError(site.message("fetching.empty"))
             dates = pd.to_datetime(rows["date"].astype(str)).to_numpy("datetime64[D]")
             splits = _on_ex_dates(actions[actions["split"] != 1], rows.set_axis(dates))
             splits = self._stated("splits", splits[splits["date"].between(first, last)])
@@ -107,10 +107,10 @@ class DailySeries:
             readings, dates = downloader.get(page.request, read)
         except DownloadError as error:
             return days[:0], [], error
-        given = days[(days >= dates.min()) & (days <= dates.max())]
-        ends = site.says("fetching.ends", day=dates.max())
-        why = ends if last > dates.max() else site.says("fetching.begins", day=dates.min())
-        return given, readings, DownloadError(why) if len(given) < len(days) else None
+        received = days[(days >= dates.min()) & (days <= dates.max())]
+        ends = site.message("fetching.ends", day=dates.max())
+        why = ends if last > dates.max() else site.message("fetching.begins", day=dates.min())
+        return received, readings, DownloadError(why) if len(received) < len(days) else None
 
     def _stated(self, table: str, rows: pd.DataFrame) -> Reading:
         reading = Reading(f"{self.name} from {sites.SINA.name}")

@@ -1,4 +1,4 @@
-"""Asks a site politely: at a steady rate, with time limits, and again after a failure."""
+"""HTTP requests with rate limits, timeouts, and retries with exponential backoff."""
 
 import time
 from collections import Counter
@@ -27,10 +27,10 @@ class Site(NamedTuple):
 
     name: str
     url: str
-    allowance: int | None = None
+    request_limit: int | None = None
     """The requests that one fetch may send, if the site bans a client that sends more."""
 
-    def says(self, code: str, **values: Any) -> Message:
+    def message(self, code: str, **values: Any) -> Message:
         return Message.of(code, site=self.name, **values)
 
 
@@ -57,7 +57,7 @@ class Downloader:
     """Requests to a site are `pause_s` apart. Waits after failures start at `backoff_s` and double.
 
     A site that has used up its `attempts` gets one for each request, until it answers again.
-    One that has banned the client, or whose allowance is spent, gets none.
+    One that has banned the client, or whose request limit is reached, gets none.
     """
 
     timeout_s: float = 30
@@ -72,12 +72,12 @@ class Downloader:
     _banned: set[Site] = field(default_factory=set, repr=False)
 
     def through(self, mirrors: Mapping[Site, str]) -> Self:
-        """One that asks these addresses in place of the sites', and knows of no failure yet."""
+        """A copy that uses these mirrors, with no record of failures."""
         mirrors = {**self.mirrors, **mirrors}
         return replace(self, mirrors=mirrors, _failing=set(), _requests=Counter(), _banned=set())
 
     def once(self) -> Self:
-        """One that keeps this one's pace, for a request that may well fail and is not repeated."""
+        """A copy that shares this one's rate limit, and does not retry."""
         return replace(self, attempts=1, _failing=set())
 
     def get(self, request: Request, read: Callable[[bytes], Result]) -> Result:
@@ -105,9 +105,9 @@ class Downloader:
 
         site = request.site
         if site in self._banned:
-            raise Blocked(site.says("fetching.banned"))
-        if self._requests[site] == site.allowance:
-            raise Blocked(site.says("fetching.allowance", count=site.allowance))
+            raise Blocked(site.message("fetching.banned"))
+        if self._requests[site] == site.request_limit:
+            raise Blocked(site.message("fetching.allowance", count=site.request_limit))
         self._requests[site] += 1
         last = self._last_request.get(site, -float("inf"))
         if (rest := last + self.pause_s - time.monotonic()) > 0:
@@ -115,7 +115,7 @@ class Downloader:
         try:
             body = self._body(request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            reason = site.says("fetching.not_reached", error=type(error).__name__)
+            reason = site.message("fetching.not_reached", error=type(error).__name__)
             raise DownloadError(reason) from None
         finally:
             self._last_request[site] = time.monotonic()
@@ -126,7 +126,7 @@ class Downloader:
         except InputError as error:
             raise DownloadError(Message.given(str(error))) from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise DownloadError(site.says("fetching.other_layout")) from None
+            raise DownloadError(site.message("fetching.other_layout")) from None
 
     def _body(self, request: Request) -> bytes:
         import httpx
@@ -141,22 +141,24 @@ class Downloader:
             timeout=self.timeout_s,
             follow_redirects=True,
         ) as reply:
-            if site.allowance and reply.status_code == httpx.codes.FORBIDDEN:
+            if site.request_limit and reply.status_code == httpx.codes.FORBIDDEN:
                 self._banned.add(site)
-                raise Blocked(site.says("fetching.banned"))
+                raise Blocked(site.message("fetching.banned"))
             if not reply.is_success:
-                reason = site.says("fetching.status", status=reply.status_code)
+                reason = site.message("fetching.status", status=reply.status_code)
                 asked = reply.headers.get("Retry-After", "")
                 raise DownloadError(reason, int(asked) if asked.isdecimal() else 0)
             body = bytearray()
             for chunk in reply.iter_bytes():
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
-                    raise DownloadError(site.says("fetching.too_large", mib=MAX_REPLY_BYTES >> 20))
+                    raise DownloadError(
+                        site.message("fetching.too_large", mib=MAX_REPLY_BYTES >> 20)
+                    )
                 if time.monotonic() > deadline:
-                    raise DownloadError(site.says("fetching.too_slow"))
+                    raise DownloadError(site.message("fetching.too_slow"))
         if not body.strip():
-            raise DownloadError(site.says("fetching.empty"))
+            raise DownloadError(site.message("fetching.empty"))
         if body.lstrip().startswith(b"<"):
-            raise DownloadError(site.says("fetching.web_page"))
+            raise DownloadError(site.message("fetching.web_page"))
         return bytes(body)

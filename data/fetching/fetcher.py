@@ -61,7 +61,7 @@ def fetch(
     Stored values stand unless `replace` is set, and with a `start` that asks again for the
     sessions that the store holds. What arrives is saved even if something else fails; the
     failures are then raised as one IncompleteFetch. `mirror` stands in for every site, and
-    `cffex_url` for the exchange's. `progress` is told a source, its days done, and its days in all.
+    `cffex_url` for the exchange's. `progress` gets a source, its days done, and its total.
     """
     target = Store(store)
     calendar = target.calendar_settings().build()

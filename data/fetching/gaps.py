@@ -19,21 +19,23 @@ Entry = TypeVar("Entry")
 
 @dataclass(frozen=True)
 class Gaps:
-    """Of the supplier with this `name`."""
+    """The gaps and failed requests of the supplier with this `name`."""
 
     folder: Path
     name: str
 
-    def own(self) -> np.ndarray:
-        """The days that it answered for without having all that was wanted."""
+    def at_source(self) -> np.ndarray:
+        """The days on which the source itself has no rows, which are not requested again."""
         with suppress(ValueError):
             days = self._read(_GAPS, TypeAdapter(dict[str, list[str]])).get(self.name, [])
             return np.array(days, "datetime64[D]")
         return np.array([], "datetime64[D]")
 
-    def add_own(self, days: np.ndarray) -> None:
+    def add_at_source(self, days: np.ndarray) -> None:
         gaps = self._read(_GAPS, TypeAdapter(dict[str, list[str]]))
-        self._write(_GAPS, {**gaps, self.name: np.union1d(self.own(), days).astype(str).tolist()})
+        self._write(
+            _GAPS, {**gaps, self.name: np.union1d(self.at_source(), days).astype(str).tolist()}
+        )
 
     def failures(self, days: np.ndarray) -> np.ndarray:
         """How many fetches have asked in vain for each of `days`."""

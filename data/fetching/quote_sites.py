@@ -13,7 +13,7 @@ import pandas as pd
 from .downloads import Request, Site
 from .supplier import compact
 
-CSINDEX = Site("CSIndex", "https://www.csindex.com.cn", allowance=8)
+CSINDEX = Site("CSIndex", "https://www.csindex.com.cn", request_limit=8)
 TENCENT = Site("Tencent", "https://proxy.finance.qq.com")
 EASTMONEY = Site("Eastmoney", "https://push2his.eastmoney.com")
 EASTMONEY_DATA = Site("Eastmoney", "https://datacenter-web.eastmoney.com")
@@ -26,16 +26,16 @@ DAYS_A_PAGE = np.timedelta64(600, "D")
 _BAR = ("date", "open", "close", "high", "low", "volume(lots)")
 
 
-class Page(NamedTuple):
+class QuotePage(NamedTuple):
     request: Request
     read: Callable[[bytes], pd.DataFrame]
 
 
-Quotes = Callable[[str, np.datetime64, np.datetime64], Page]
+Quotes = Callable[[str, np.datetime64, np.datetime64], QuotePage]
 """From a symbol, the first day and the last."""
 
 
-def csindex_index(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
+def csindex_index(symbol: str, first: np.datetime64, last: np.datetime64) -> QuotePage:
     query = {"indexCode": symbol, "startDate": compact(first), "endDate": compact(last)}
     headings = {
         "tradeDate": "date",
@@ -48,24 +48,24 @@ def csindex_index(symbol: str, first: np.datetime64, last: np.datetime64) -> Pag
     def read(raw: bytes) -> pd.DataFrame:
         return pd.DataFrame(_json(raw)["data"], columns=[*headings]).rename(columns=headings)
 
-    return Page(Request(CSINDEX, "/csindex-home/perf/index-perf", query), read)
+    return QuotePage(Request(CSINDEX, "/csindex-home/perf/index-perf", query), read)
 
 
-def tencent_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
+def tencent_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> QuotePage:
     """The last, empty, parameter asks for unadjusted prices. Adjusted ones have another key."""
-    code = _marked(symbol)
+    code = _with_exchange(symbol)
     query = {"_var": "kline_day", "param": f"{code},day,{first},{last},640,"}
 
     def read(raw: bytes) -> pd.DataFrame:
         bars = _json(raw)["data"][code]["day"]
         return pd.DataFrame([bar[: len(_BAR)] for bar in bars], columns=[*_BAR])
 
-    return Page(Request(TENCENT, "/ifzqgtimg/appstock/app/newfqkline/get", query), read)
+    return QuotePage(Request(TENCENT, "/ifzqgtimg/appstock/app/newfqkline/get", query), read)
 
 
-def eastmoney_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Page:
+def eastmoney_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> QuotePage:
     query = {
-        "secid": f"{int(_marked(symbol).startswith('sh'))}.{symbol}",
+        "secid": f"{int(_with_exchange(symbol).startswith('sh'))}.{symbol}",
         "fields1": "f1,f2,f3,f4,f5,f6",
         "fields2": "f51,f52,f53,f54,f55,f56",
         "ut": "7eea3edcaed734bea9cbfc24409ed989",  # The same for every visitor of its pages.
@@ -79,10 +79,10 @@ def eastmoney_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Pa
         bars = _json(raw)["data"]["klines"]
         return pd.DataFrame([bar.split(",")[: len(_BAR)] for bar in bars], columns=[*_BAR])
 
-    return Page(Request(EASTMONEY, "/api/qt/stock/kline/get", query), read)
+    return QuotePage(Request(EASTMONEY, "/api/qt/stock/kline/get", query), read)
 
 
-def eastmoney_shibor(_: str, first: np.datetime64, last: np.datetime64) -> Page:
+def eastmoney_shibor(_: str, first: np.datetime64, last: np.datetime64) -> QuotePage:
     overnight = '(MARKET_CODE="001")(CURRENCY_CODE="CNY")(INDICATOR_ID="001")'
     query = {
         "reportName": "RPT_IMP_INTRESTRATEN",
@@ -100,10 +100,10 @@ def eastmoney_shibor(_: str, first: np.datetime64, last: np.datetime64) -> Page:
         rows = [(row["REPORT_DATE"][:10], row["IR_RATE"]) for row in _json(raw)["result"]["data"]]
         return pd.DataFrame(rows, columns=["date", "rate_pct"])
 
-    return Page(Request(EASTMONEY_DATA, "/api/data/v1/get", query), read)
+    return QuotePage(Request(EASTMONEY_DATA, "/api/data/v1/get", query), read)
 
 
-def sina_actions(symbol: str) -> Page:
+def sina_actions(symbol: str) -> QuotePage:
     """A fund's `cash` and `split` over its whole life, from running totals of each."""
 
     def read(raw: bytes) -> pd.DataFrame:
@@ -118,10 +118,10 @@ def sina_actions(symbol: str) -> Page:
             1:
         ]
 
-    return Page(Request(SINA, f"/realstock/company/{_marked(symbol)}/hfq.js"), read)
+    return QuotePage(Request(SINA, f"/realstock/company/{_with_exchange(symbol)}/hfq.js"), read)
 
 
-def _marked(symbol: str) -> str:
+def _with_exchange(symbol: str) -> str:
     """For a fund or an index. Shenzhen's begin with 1 and with 399."""
     return ("sz" if symbol.startswith(("1", "399")) else "sh") + symbol
 

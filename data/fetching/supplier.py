@@ -11,7 +11,6 @@ from .downloads import Downloader, DownloadError
 
 Tables = Callable[[str, str], pd.DataFrame]
 """A table by name, with at least the rows of one series."""
-"""A table by its name."""
 
 
 class Outcome(NamedTuple):

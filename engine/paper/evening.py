@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ...data import Calendar, Message, to_day
 from ..trading.diagnostics import ONGOING
 from .account import PaperAccount
-from .briefs.order_text import lack_text
+from .briefs.order_text import missing_text
 from .briefs.sheet import StandingOrders, standing_orders
 from .estimates import estimate_warnings
 from .journal.notices import last_notes
@@ -81,7 +81,7 @@ def evening_of(paper: PaperAccount, calendar: Calendar, doubts: list[Message]) -
     nights = [*nights_of(paper, given)]
     alerts = [
         *(note for one in reconcilers.values() for note in one.assumptions()),
-        *map(lack_text, missing),
+        *map(missing_text, missing),
         *(sheet.change_texts() if sheet and sheet.is_withdrawn else ()),
         *(text for night in nights for text in transfer_text(night, paper.booked_through)),
     ]

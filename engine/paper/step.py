@@ -21,7 +21,7 @@ from .completeness import Completeness
 from .downloads import fetch_for
 from .estimates import arrival_notes, with_estimates
 from .evening import Evening, reconcilers_of
-from .journal.corrections import corrections, late_values, told_of, with_late
+from .journal.corrections import corrections, late_values, revision_notices, with_late
 from .journal.notices import record_notices
 from .last_step import LastStep
 from .orders import StandingOrders, commit_evening
@@ -112,7 +112,7 @@ def paper_step(
         raise InputError("A mirror is given, and nothing is downloaded. Add `fetch=True`.")
     hook = Webhook.parse(webhook, webhook_kind, webhook_secret, webhook_keyword)
     messenger = Messenger(hook, str(account))
-    with messenger.telling_of_failure(), open_account(account, "step") as paper:
+    with messenger.reporting_failure(), open_account(account, "step") as paper:
         messenger.language = paper.experiment.config.report.language
         source, warnings = paper.store if store is None else store, []
         with _briefing_on_failure(paper, source, until, messenger):
@@ -149,7 +149,9 @@ def _advance(
     late, seen, notices, warnings = {}, paper.seen, [], [*found.warnings]
     if seen:
         seen = with_late(seen, late := late_values(seen, fresh))
-        notices += told_of(seen, corrections(seen, fresh, sources_read(paper.coming, fresh)))
+        notices += revision_notices(
+            seen, corrections(seen, fresh, sources_read(paper.coming, fresh))
+        )
     last = min(found.due, paper.coming.config.end or dt.date.max)
     last = fresh.calendar.between(fresh.calendar.sessions[0], last)[-1]
     fresh = with_estimates(paper.coming, fresh, seen, last)

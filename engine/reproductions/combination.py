@@ -123,10 +123,12 @@ def _look_ahead(
     }
     actual = closes[first + 1 :]
     errors = pd.concat(
-        pd.DataFrame({"date": days[first + 1 :], "actual": actual, "error": actual - own[first:-1]})
+        pd.DataFrame(
+            {"date": days[first + 1 :], "actual": actual, "error": actual - forecast[first:-1]}
+        )
         .assign(stage=stage, source=source)
         .dropna()
-        for (stage, source), own in forecasts.items()
+        for (stage, source), forecast in forecasts.items()
     )
     series = {"price": prices, "error": result.errors}
     entropies = pd.concat(_entropies(banding, name, values) for name, values in series.items())

@@ -93,6 +93,6 @@ def _formulas(market: Market, series: pd.DataFrame) -> dict[str, np.ndarray]:
 def _errors(market: Market, series: pd.DataFrame, prices: np.ndarray) -> pd.DataFrame:
     steps = np.arange(1, sf_paper.STEPS + 1)
     actual = series["F"].to_numpy()[sf_paper.scored_origins(market)[:, None] + steps]
-    misses = prices - actual
-    mape, rmse = np.abs(misses / actual).mean(axis=0), np.sqrt((misses**2).mean(axis=0))
+    errors = prices - actual
+    mape, rmse = np.abs(errors / actual).mean(axis=0), np.sqrt((errors**2).mean(axis=0))
     return pd.DataFrame({"horizon": steps, "mape": mape, "rmse": rmse})

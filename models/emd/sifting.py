@@ -37,13 +37,13 @@ class Scratch(NamedTuple):
 
 
 def scratch_for(length: int) -> Scratch:
-    room = length + 4 * _MIRRORED
+    capacity = length + 4 * _MIRRORED
     return Scratch(
-        np.zeros((3, room), np.int64),
-        np.zeros((2, room)),
-        np.zeros((2, room)),
-        np.zeros((2, 3, room)),
-        np.zeros((3, room)),
+        np.zeros((3, capacity), np.int64),
+        np.zeros((2, capacity)),
+        np.zeros((2, capacity)),
+        np.zeros((2, 3, capacity)),
+        np.zeros((3, capacity)),
         np.zeros((2, length + _LANES)),
         np.zeros(length),
         np.zeros(length),
@@ -147,9 +147,9 @@ def _place_knots(
         source = positions[rank] if rank >= 0 else 0
         knots[size], heights[size] = 2 * axis - source, signal[source]
         size += knots[size] < positions[0]
-    own_knots, own_heights = knots[size:], heights[size:]
+    inner_knots, inner_heights = knots[size:], heights[size:]
     for i in range(count):
-        own_knots[i], own_heights[i] = positions[i], signal[np.uint64(positions[i])]
+        inner_knots[i], inner_heights[i] = positions[i], signal[np.uint64(positions[i])]
     size += count
     axis, first = right
     for rank in range(first, min(count, first + _MIRRORED)):
@@ -264,7 +264,7 @@ def _draw_lanes(_: Any, curve: Any, at: Any, offset: Any, cubic: Any) -> Any:
 
 
 @kernel
-def _settled(mode: np.ndarray, change: np.ndarray) -> bool:
+def _has_converged(mode: np.ndarray, change: np.ndarray) -> bool:
     """Whether subtracting `change`, which left `mode`, altered it little."""
     energy = old_energy = moved = 0.0
     for i in range(len(mode)):
@@ -286,7 +286,7 @@ def _settled(mode: np.ndarray, change: np.ndarray) -> bool:
 def sift(mode: np.ndarray, scratch: Scratch) -> int:
     """Sifts a signal, in place, into its fastest mode. Returns the mode's count of extrema.
 
-    With two or fewer it is a trend, not a mode. 0 means that it became one before it settled.
+    With two or fewer it is a trend, not a mode. 0 means that it became one before it converged.
     """
     counts = find_extrema(mode, scratch.extrema)
     for _ in range(_MAX_PASSES):
@@ -299,7 +299,7 @@ def sift(mode: np.ndarray, scratch: Scratch) -> int:
         if (
             straddles
             and abs(counts[0] + counts[1] - _zero_crossings(mode)) < 2
-            and _settled(mode, scratch.mean)
+            and _has_converged(mode, scratch.mean)
         ):
             break
     return counts[0] + counts[1]
@@ -320,8 +320,8 @@ def average_sifts(
         for i in range(len(signal)):
             left += abs(signal[i] + noise[i] - mode[i]) > 1e-8
         # The row is the whole input, the mode, or the input less the mode.
-        whole, own = (
+        input_weight, mode_weight = (
             (share, 0.0) if is_trend else (0.0, share) if fastest or not left else (share, -share)
         )
         for i in range(len(signal)):
-            total[i] += whole * (signal[i] + noise[i]) + own * mode[i]
+            total[i] += input_weight * (signal[i] + noise[i]) + mode_weight * mode[i]

@@ -1,7 +1,7 @@
 """Transformer layers for narrow networks.
 
 With four numbers a head, torch's fused attention spends most of its time on overhead. These layers
-compute what its own do, with the steps along the fast axis, and can be stacked by `vmap`.
+compute the same, with the steps along the fast axis, and can be stacked by `vmap`.
 """
 
 from torch import Tensor, nn
@@ -17,13 +17,13 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
 
-    def forward(self, asking: Tensor, answering: Tensor, mask: Tensor | None = None) -> Tensor:
-        """`mask` is added to the scores, and is answering step by asking step."""
-        queries = (self.query(asking) * self.scale).mT.unflatten(1, (self.heads, -1))
-        keys, values = self.key_value(answering).mT.unflatten(1, (2, self.heads, -1)).unbind(1)
+    def forward(self, target: Tensor, source: Tensor, mask: Tensor | None = None) -> Tensor:
+        """`mask` is added to the scores, and is source step by target step."""
+        queries = (self.query(target) * self.scale).mT.unflatten(1, (self.heads, -1))
+        keys, values = self.key_value(source).mT.unflatten(1, (2, self.heads, -1)).unbind(1)
         scores = keys.contiguous().mT @ queries.contiguous()
-        shares = (scores if mask is None else scores + mask).softmax(dim=-2)
-        return self.output((values.contiguous() @ shares).flatten(1, 2).mT)
+        weights = (scores if mask is None else scores + mask).softmax(dim=-2)
+        return self.output((values.contiguous() @ weights).flatten(1, 2).mT)
 
 
 class Layer(nn.Module):
@@ -31,6 +31,7 @@ class Layer(nn.Module):
 
     def __init__(self, width: int, heads: int, decodes: bool = False) -> None:
         super().__init__()
+        # Self-attention. Paper accounts store weights under these names.
         self.own_norm, self.own = nn.LayerNorm(width), Attention(width, heads)
         if decodes:
             self.cross_norm, self.cross = nn.LayerNorm(width), Attention(width, heads)

@@ -1,4 +1,4 @@
-"""Runs several networks of one shape, the members, each with weights of its own."""
+"""Runs an ensemble: networks of one shape (its members) with different weights."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -36,8 +36,8 @@ def run_members(network: nn.Module, state: State, inputs: Sequence[np.ndarray]) 
 def call_members(
     network: nn.Module, weights: Mapping[str, Tensor], inputs: Sequence[Tensor]
 ) -> Tensor:
-    def call(own: Mapping[str, Tensor], *values: Tensor) -> Tensor:
-        return functional_call(network, dict(own), values, tie_weights=False)
+    def call(parameters: Mapping[str, Tensor], *values: Tensor) -> Tensor:
+        return functional_call(network, dict(parameters), values, tie_weights=False)
 
     # A network whose arithmetic broadcasts over members needs no help, and is quicker without.
     if getattr(network, "broadcasts", False):
@@ -70,7 +70,7 @@ def seeded(build: Build, seed: int) -> nn.Module:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Training magnifies any change in rounding, and the number of threads is one."""
+    """The number of threads changes rounding, and training magnifies that."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Judge(Protocol):
-    """Watches one network's outputs on its validation rows. The untrained ones come first."""
+    """Early stopping: it sees one network's validation outputs, the untrained ones first."""
 
     @property
     def has_stopped(self) -> bool: ...

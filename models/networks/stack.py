@@ -39,8 +39,8 @@ class Rows:
         for problem, start in starts.items():
             shares = problem.weights / (batch_size or problem.training.sum())
             for column, values in zip(self._table, (*problem.arrays[:-1], shares), strict=True):
-                own = torch.from_numpy(np.require(values, np.float32, ["C", "W"]))
-                column[start : start + len(values)] = own
+                block = torch.from_numpy(np.require(values, np.float32, ["C", "W"]))
+                column[start : start + len(values)] = block
         self._training = [starts[p] + np.flatnonzero(p.training) for p, _ in members]
         self._validation = [starts[p] + np.flatnonzero(p.validation) for p, _ in members]
         self._draws = [np.random.default_rng(seed) for _, seed in members]
@@ -49,14 +49,14 @@ class Rows:
     def batches(self, members: Sequence[int], steps: int) -> Iterator[Iterator[list[Tensor]]]:
         """Each step's passes: the inputs, the labels, and their shares of the loss.
 
-        A member's draws come from its own seed, whatever it is stacked with.
+        A member's draws come from its seed, whatever it is stacked with.
         """
         if self._batch_size is None:
             places: Iterable[np.ndarray] = repeat(_padded(self._training, members), steps)
         else:
             size = steps, self._batch_size
             places = np.stack([self._draws[m].choice(self._training[m], size) for m in members], 1)
-        return (self._passes(own, self._table) for own in places)
+        return (self._passes(step_places, self._table) for step_places in places)
 
     def held_out(self, members: Sequence[int]) -> Iterator[list[Tensor]]:
         """The validation rows' inputs."""
@@ -93,15 +93,15 @@ class Stack:
     def descend(
         self, passes: Iterable[list[Tensor]], rate: float, decay: float, newest_share: float
     ) -> None:
-        """A step of Adam on a batch. torch's own class for that would take a second to import."""
-        slopes = torch.zeros_like(self._weights)
+        """A step of Adam on a batch. torch's optimizer class would take a second to import."""
+        gradients = torch.zeros_like(self._weights)
         for *inputs, labels, shares in passes:
             squares = shares * (self._call(inputs) - labels) ** 2
-            slopes += self._slopes(squares.sum())
+            gradients += self._gradients(squares.sum())
             self._squares += torch.stack([squares.detach(), shares * labels**2]).flatten(2).sum(2)
         self._weights.mul_(1 - rate * decay)
         first, second = self._moments
-        adam([self._weights], [slopes], [first], [second], [], [self._steps], lr=rate, **_ADAM)
+        adam([self._weights], [gradients], [first], [second], [], [self._steps], lr=rate, **_ADAM)
         self.averaged.lerp_(self._weights, newest_share)
 
     def training_losses(self) -> list[float]:
@@ -114,7 +114,9 @@ class Stack:
         """Member by row, from the averaged weights."""
         weights = self.named(self.averaged)
         with torch.no_grad():
-            parts = [call_members(self._network, weights, own).cpu().numpy() for own in passes]
+            parts = [
+                call_members(self._network, weights, inputs).cpu().numpy() for inputs in passes
+            ]
         return np.concatenate(parts, axis=1)
 
     def keep(self, places: list[int]) -> None:
@@ -125,20 +127,20 @@ class Stack:
         self._moments = [moment[places] for moment in self._moments]
 
     def _bound(self, weights: Tensor) -> Weights:
-        """Views of `weights` to take slopes by. A lone member's are the network's own."""
+        """Views of `weights` to differentiate by. A lone member uses the network's parameters."""
         if len(weights) > 1:
             return {name: part.requires_grad_() for name, part in self.named(weights).items()}
-        own = dict(self._network.named_parameters())
+        parameters = dict(self._network.named_parameters())
         for name, part in self.named(weights[0]).items():
-            own[name].data = part
-        return {**own}
+            parameters[name].data = part
+        return {**parameters}
 
     def _call(self, inputs: list[Tensor]) -> Tensor:
         if len(self._weights) > 1:
             return call_members(self._network, self._leaves, inputs)
         return self._network(*(values[0] for values in inputs))[None]
 
-    def _slopes(self, loss: Tensor) -> Tensor:
+    def _gradients(self, loss: Tensor) -> Tensor:
         parts = torch.autograd.grad(loss, [*self._leaves.values()], materialize_grads=True)
         return torch.cat([part.reshape(len(self._weights), -1) for part in parts], dim=1)
 

@@ -19,7 +19,7 @@ _DRAWN_STEPS = 100
 
 
 class Trained(NamedTuple, Generic[AnyJudge]):
-    """One network: the weights that its judge prefers, that judge, and its learning curve."""
+    """One network: its best weights, its early-stopping monitor, and its learning curve."""
 
     weights: Weights
     judge: AnyJudge
@@ -38,43 +38,43 @@ class Trainer:
     """Whether as many networks as fit in memory train as one."""
     device: Device = "cpu"
     averaged_steps: int = 1
-    """The weights that are judged and kept are a moving average over about this many steps."""
+    """The weights that are validated and kept are a moving average over about this many steps."""
     decay: float = 0
 
     def train(self, problems: Iterable[Problem[AnyJudge]]) -> Iterator[Trained[AnyJudge]]:
         """A network for each seed of each problem.
 
-        A problem is taken up only as there is room for it. If a GPU runs out of memory all the
-        same, the stack begins again in half the room.
+        A problem is taken up only when there is memory for it. If a GPU runs out of memory all the
+        same, the stack begins again in half the memory.
         """
         if self.device == "cuda" and not torch.cuda.is_available():
             raise InputError('torch finds no GPU here. Set device = "auto" or "cpu".')
         members = ((problem, seed) for problem in problems for seed in problem.seeds)
         if not (first := next(members, None)):
             return
-        network, room = seeded(self.build, 0), room_on(self.device)
+        network, budget = seeded(self.build, 0), room_on(self.device)
         with one_thread():
             footprint = Footprint.of(network, first[0], self.batch_size)
         stacks, waiting = self.stacked and can_stack(network), [first]
         while waiting:
             later, stack, rest = iter(waiting), [], []
             for member in chain(later, members):
-                if stack and not (stacks and footprint.fits(room, [*stack, member])):
+                if stack and not (stacks and footprint.fits(budget, [*stack, member])):
                     rest = [member, *later]
                     break
                 stack.append(member)
             try:
                 with one_thread():
-                    trained = self._train(stack, self._rows_a_pass(footprint, room, stack))
+                    trained = self._train(stack, self._rows_a_pass(footprint, budget, stack))
             except torch.OutOfMemoryError:
-                room, waiting = room / 2, stack + rest
+                budget, waiting = budget / 2, stack + rest
             else:
                 # Asking also hands the stack's memory back.
-                room, waiting = min(room, room_on(self.device)), rest
+                budget, waiting = min(budget, room_on(self.device)), rest
                 yield from trained
 
-    def _rows_a_pass(self, footprint: Footprint, room: float, stack: Sequence[Member]) -> int:
-        if (rows := footprint.rows_within(room, stack)) >= 1:
+    def _rows_a_pass(self, footprint: Footprint, budget: float, stack: Sequence[Member]) -> int:
+        if (rows := footprint.rows_within(budget, stack)) >= 1:
             return rows
         if self.device == "cpu":
             return 1
@@ -87,27 +87,27 @@ class Trainer:
         schedule, judges = self.schedule, [problem.judge() for problem, _ in members]
         rows = Rows(members, self.batch_size, limit, self.device)
         stack = Stack(self.build, [seed for _, seed in members], self.device)
-        best, going, step = stack.averaged.clone(), list(range(len(members))), 0
+        best, active, step = stack.averaged.clone(), list(range(len(members))), 0
         curves: list[Curve] = [[] for _ in members]
         while True:
-            outputs, losses = stack.outputs(rows.held_out(going)), stack.training_losses()
+            outputs, losses = stack.outputs(rows.held_out(active)), stack.training_losses()
             better = []
-            for place, member in enumerate(going):
+            for place, member in enumerate(active):
                 problem = members[member][0]
                 predicted = outputs[place, : problem.validation.sum()]
                 curves[member].append((step, losses[place], problem.validation_loss(predicted)))
                 if judges[member].prefers(predicted):
                     better.append(place)
-            best[[going[place] for place in better]] = stack.averaged[better]
-            kept = [place for place, member in enumerate(going) if not judges[member].has_stopped]
+            best[[active[place] for place in better]] = stack.averaged[better]
+            kept = [place for place, member in enumerate(active) if not judges[member].has_stopped]
             if not kept or step == schedule.steps:
                 return list(map(Trained, map(stack.named, best.cpu()), judges, curves))
-            if len(kept) < len(going):
+            if len(kept) < len(active):
                 stack.keep(kept)
-                going = [going[place] for place in kept]
+                active = [active[place] for place in kept]
             check = min(step + schedule.check_every, schedule.steps)
             while step < check:
-                for passes in rows.batches(going, min(check - step, _DRAWN_STEPS)):
+                for passes in rows.batches(active, min(check - step, _DRAWN_STEPS)):
                     rate = schedule.learning_rate / 2 ** (step // schedule.halve_every)
                     step += 1
                     stack.descend(passes, rate, self.decay, 1 / min(step, self.averaged_steps))

@@ -45,11 +45,11 @@ class Contract(NamedTuple):
     close: float
     basis: float
     carry: float
-    """A year's, as a share."""
+    """Annualized, as a fraction."""
 
 
 def brief_pages(paper: PaperAccount, evening: Evening) -> dict[str, bytes]:
-    """By language."""
+    """The brief's HTML, by language."""
     journal, market, sheet = paper.journal, paper.seen, evening.sheet
     books = sorted(_books(paper, evening), key=lambda b: b.night.strategy != paper.strategy(None))
     is_booked = bool(market and evening.date == paper.booked_through)
@@ -116,8 +116,8 @@ def _books(paper: PaperAccount, evening: Evening) -> Iterator[Book]:
             sum(cell for cell in vars(row).values() if isinstance(cell, float))
             for row in paper.journal.rows("profit", strategy=night.strategy)
         ]
-        own = (order for order in orders if order["strategy"] == night.strategy)
-        batches = [Batch(*key, [*rows]) for key, rows in groupby(own, _batch_of)]
+        strategy_orders = (order for order in orders if order["strategy"] == night.strategy)
+        batches = [Batch(*key, [*rows]) for key, rows in groupby(strategy_orders, _batch_of)]
         yield Book(night, batches, profits[-1], sum(profits))
 
 
@@ -135,8 +135,8 @@ def _forecast(paper: PaperAccount) -> Any:
     config = paper.experiment.config
     rows = paper.journal.rows("forecasts", origin=paper.booked_through, subject=config.spot)
     for model in (*(name for name in config.models if name != BASELINE), BASELINE):
-        if own := [row for row in reversed(rows) if row.model == model]:
-            return min(own, key=lambda row: row.horizon)
+        if model_rows := [row for row in reversed(rows) if row.model == model]:
+            return min(model_rows, key=lambda row: row.horizon)
     return None
 
 

@@ -9,14 +9,19 @@ from pathlib import Path
 
 from ....data import InputError, Message
 
-_OURS = ("orders/{}.list-*", "orders/{}.terminal*", "orders/{}.changes.*", "briefs/{}.*.list-*")
+_GENERATED = (
+    "orders/{}.list-*",
+    "orders/{}.terminal*",
+    "orders/{}.changes.*",
+    "briefs/{}.*.list-*",
+)
 
 
 @contextmanager
 def staged(contents: Mapping[Path, bytes], entry: int) -> Iterator[None]:
     """Writes drafts of the files that differ, and puts them in place if the block succeeds.
 
-    Windows lets nobody replace a file that a spreadsheet has open. That one gets a spare name,
+    Windows lets nobody replace a file that a spreadsheet has open. That one gets a fallback name,
     with the list's `entry`.
     """
     changed = [k for k, new in contents.items() if not _has(k, new)]
@@ -29,55 +34,55 @@ def staged(contents: Mapping[Path, bytes], entry: int) -> Iterator[None]:
             try:
                 draft.replace(path)
             except OSError:
-                if not _has(_spare(path, entry), contents[path]):
-                    draft.replace(_spare(path, entry))
+                if not _has(_fallback_path(path, entry), contents[path]):
+                    draft.replace(_fallback_path(path, entry))
         for path in (path for path, content in contents.items() if _has(path, content)):
             with suppress(OSError):
-                _spare(path, entry).unlink(missing_ok=True)
+                _fallback_path(path, entry).unlink(missing_ok=True)
     finally:
         for draft in filter(Path.exists, drafts.values()):
             draft.unlink()
 
 
 def in_place(path: Path, entry: int) -> Path:
-    """Its spare, if it has one."""
-    return spare if (spare := _spare(path, entry)).is_file() else path
+    """Where the file was written: at its fallback path, if that exists."""
+    return fallback if (fallback := _fallback_path(path, entry)).is_file() else path
 
 
-def remove_stale(folder: Path, session: dt.date, wanted: Collection[Path], entry: int) -> None:
-    for path in _stale(folder, session, wanted, entry):
+def remove_stale(folder: Path, session: dt.date, current: Collection[Path], entry: int) -> None:
+    for path in _stale(folder, session, current, entry):
         with suppress(OSError):
             path.unlink()
 
 
 def file_warnings(
-    folder: Path, session: dt.date, wanted: Collection[Path], entry: int
+    folder: Path, session: dt.date, current: Collection[Path], entry: int
 ) -> list[Message]:
-    spares = {path: in_place(path, entry) for path in wanted}
+    actual = {path: in_place(path, entry) for path in current}
     return [
         *(
             Message.of("sheet.in_use", name=k.name, spare=v.name)
-            for k, v in spares.items()
+            for k, v in actual.items()
             if k != v
         ),
         *(
             Message.of("sheet.out_of_date", name=k.name)
-            for k in _stale(folder, session, wanted, entry)
+            for k in _stale(folder, session, current, entry)
         ),
     ]
 
 
-def _stale(folder: Path, session: dt.date, wanted: Collection[Path], entry: int) -> list[Path]:
+def _stale(folder: Path, session: dt.date, current: Collection[Path], entry: int) -> list[Path]:
     """What an earlier list of the session has left."""
-    found = {path for pattern in _OURS for path in folder.glob(pattern.format(session))}
-    return sorted(found - {in_place(path, entry) for path in wanted} - {*wanted})
+    found = {path for pattern in _GENERATED for path in folder.glob(pattern.format(session))}
+    return sorted(found - {in_place(path, entry) for path in current} - {*current})
 
 
 def _has(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 
-def _spare(path: Path, entry: int) -> Path:
+def _fallback_path(path: Path, entry: int) -> Path:
     return path.with_suffix(f".list-{entry}{path.suffix}")
 
 

@@ -7,7 +7,7 @@ from ....data.exchange.contracts import CONTRACT_PATTERN
 from ....wording import catalogue
 from .sheet import Row
 
-DATA_LACKS = ("paper.lacks", "paper.data_ends")
+MISSING_DATA = ("paper.lacks", "paper.data_ends")
 _BLANK = Message.given("")
 
 
@@ -29,7 +29,7 @@ def when_text(order: Row) -> Message:
 
 
 def price_text(order: Row) -> Message:
-    """Its own limit, or the protective price that it is sent with. Blank if it has neither."""
+    """Its limit, or the protective price that it is sent with. Blank if it has neither."""
     price = order["limit"] if order["price"] is None else order["price"]
     if order["type"] not in ("market", "close", "stop"):
         return Message.of("chat.limit", price=price)
@@ -53,9 +53,9 @@ def order_text(number: int, order: Row) -> Message:
     return Message.of("chat.order", number=number, id=name, strategy=order["strategy"], **words)
 
 
-def lack_text(what: Message) -> Message:
+def missing_text(what: Message) -> Message:
     """Why there are no orders, as a sentence."""
-    return Message.of("chat.lacks", what=what) if what.code in DATA_LACKS else what
+    return Message.of("chat.lacks", what=what) if what.code in MISSING_DATA else what
 
 
 def _listed(*terms: Message) -> Message:

@@ -1,4 +1,4 @@
-"""The lists of orders that an account has handed out, each order with its id."""
+"""The order lists that an account has issued, each order with its id."""
 
 import datetime as dt
 from collections import defaultdict
@@ -63,7 +63,7 @@ class StandingOrders:
     changes: list[Change]
     """From the session's earlier lists. Empty if this is the first."""
     is_withdrawn: bool
-    """Whether it only cancels the earlier lists, since the books are in doubt."""
+    """Whether it only cancels the earlier lists, since the account does not reconcile."""
     tables: list[Path] = field(default_factory=list)
     """For the user's terminals."""
     brief: Path | None = None
@@ -92,7 +92,7 @@ def is_given(journal: Journal, evening: dt.date) -> bool:
 
 
 def record_list(journal: Journal, evening: dt.date, is_withdrawn: bool) -> None:
-    """Hands out what the strategies have decided, unless the list that stands is just that.
+    """Issues the strategies' orders as a new list, unless the current list is the same.
 
     An order keeps its id while it is the same trade, whatever its protective price.
     """
@@ -107,7 +107,7 @@ def record_list(journal: Journal, evening: dt.date, is_withdrawn: bool) -> None:
     kept, rows = defaultdict[str, list[int]](list), []
     for row in previous:
         kept[_cells(row, _TRADE)].append(row.number)
-    used = max((row.number for own in earlier.values() for row in own), default=0)
+    used = max((row.number for listed in earlier.values() for row in listed), default=0)
     for row in decided:
         if same := kept[_cells(row, _TRADE)]:
             number = same.pop(0)
@@ -139,8 +139,8 @@ def sent_sheets(journal: Journal, strategy: str, since: dt.date) -> dict[dt.date
 
 def changes_of(lists: list[list[Any]], session: dt.date) -> list[Change]:
     """What the last of an evening's lists does. It repeats what earlier ones have cancelled."""
-    *earlier, rows = ({row.number: row for row in own if row.lots} for own in lists)
-    given = {number: row for own in earlier for number, row in own.items()}
+    *earlier, rows = ({row.number: row for row in listed if row.lots} for listed in lists)
+    given = {number: row for listed in earlier for number, row in listed.items()}
     actions: dict[int, Action] = {number: "cancel" for number in given if number not in rows}
     for number, row in rows.items() if earlier else ():
         is_same = number in given and _cells(row, ["price"]) == _cells(given[number], ["price"])
@@ -184,9 +184,13 @@ def order_table(journal: Journal, rows: list[Any], session: dt.date) -> pd.DataF
         ids[row.strategy].append(_id(session, row.number))
     for row in (row for row in rows if row.lots):
         linked = " ".join(ids[row.strategy][int(place)] for place in (row.linked or "").split())
-        own = {"order_id": _id(session, row.number), "linked": linked, "reason": str(row.reason)}
-        own["written_at"] = journal.written_at(row.decided_in).replace(tzinfo=None).isoformat()
-        values = vars(row) | own
+        derived = {
+            "order_id": _id(session, row.number),
+            "linked": linked,
+            "reason": str(row.reason),
+        }
+        derived["written_at"] = journal.written_at(row.decided_in).replace(tzinfo=None).isoformat()
+        values = vars(row) | derived
         cells.append([None if values[name] == "" else values[name] for name in COLUMNS])
     return typed_rows(cells, {name: _TYPES.get(name, str) for name in COLUMNS})
 

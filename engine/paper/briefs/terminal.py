@@ -29,7 +29,7 @@ _CODED = {
     "exchange": (),
     "type": tuple(_SENT_AT),
 }
-_SPECIMEN = {
+_SAMPLE_ORDER = {
     **dict.fromkeys((*_CODED, "order_id", "linked", "strategy", "instrument", "reason"), ""),
     **{"date": dt.date.min, "session": dt.date.min, "lots": 1, "price": 1.0, "amount": 1.0},
 }
@@ -58,10 +58,10 @@ class Terminal(Settings):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
-        own = [*self.columns, *self.columns.values()]
-        own += [code for table in self.codes.values() for code in table.values()]
+        texts = [*self.columns, *self.columns.values()]
+        texts += [code for table in self.codes.values() for code in table.values()]
         try:
-            "".join(own).encode(self.encoding)
+            "".join(texts).encode(self.encoding)
         except LookupError:
             raise ValueError(f"'{self.encoding}' is no encoding. Try gbk or utf-8") from None
         except UnicodeError:
@@ -88,8 +88,8 @@ class Terminal(Settings):
 
     def takes(self, order: Row) -> bool:
         """Not one that waits for something, since an import would send it at once."""
-        is_ours = order["exchange"] in self.exchanges and bool(order["price"])
-        return is_ours and not waits(order["type"], order["reason"])
+        is_supported = order["exchange"] in self.exchanges and bool(order["price"])
+        return is_supported and not waits(order["type"], order["reason"])
 
     def _values(self, order: Row, language: str) -> Row:
         values = {name: "" if value is None else value for name, value in order.items()}
@@ -112,14 +112,14 @@ class Terminal(Settings):
 
 def _fields(cell: str) -> list[str]:
     """Raises ValueError unless the cell's text can be filled in."""
-    if cell in _SPECIMEN:
+    if cell in _SAMPLE_ORDER:
         raise ValueError(f'"{cell}" would be written as it is. For the field, write "{{{cell}}}"')
     parts = [part for part in Formatter().parse(cell) if part[1] is not None]
     for _, name, style, _ in parts:
-        if name not in _SPECIMEN or "{" in str(style):
-            raise ValueError(f"an order has no field '{name}'. {suggest(str(name), _SPECIMEN)}")
+        if name not in _SAMPLE_ORDER or "{" in str(style):
+            raise ValueError(f"an order has no field '{name}'. {suggest(str(name), _SAMPLE_ORDER)}")
     try:
-        cell.format_map(_SPECIMEN)
+        cell.format_map(_SAMPLE_ORDER)
     except ValueError as error:
         raise ValueError(f'"{cell}" has a format that does not fit: {error}') from None
     return [str(part[1]) for part in parts]

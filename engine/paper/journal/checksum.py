@@ -13,7 +13,7 @@ _BYTES_AT_ONCE = 2**18
 
 
 def verify_checksum(journal: Path) -> bool:
-    """Whether the journal is known to be whole. Raises if it is known not to be.
+    """Whether the journal is known to be intact. Raises if it is known not to be.
 
     Nothing is known after a kill, or if another program or a backup has changed it.
     """

@@ -22,7 +22,7 @@ Corrections = Mapping[Source, Series]
 _SIGNALS = {"inputs": "signals.input_revised", "forecasts": "signals.forecasts_revised"}
 _LABELS = ("contract", "subject", "horizon", "type", "strike", "expiry")
 # These follow from the other fields.
-_WORKED_OUT = ("last", "growth", "age", "estimated")
+_DERIVED = ("last", "growth", "age", "estimated")
 _COLUMNS = ["date", "kind", "name", "field", "was", "now"]
 
 
@@ -80,8 +80,8 @@ def record_corrections(journal: Journal, seen: Market, found: Corrections) -> No
         journal.add("amendments", through=seen.today)
 
 
-def told_of(seen: Market, found: Corrections) -> Iterator[Message]:
-    """For corrections that are not taken up. All the members' prices share one notice."""
+def revision_notices(seen: Market, found: Corrections) -> Iterator[Message]:
+    """A notice for each series with unapplied corrections. The members share one."""
     members = member_sources(seen) & found.keys()
     if members:
         dates = np.unique(np.concatenate([found[source].dates for source in members]))
@@ -123,7 +123,7 @@ def _figures(source: Source, old: Series, part: Series) -> pd.DataFrame:
     labels = [name for name in _LABELS if name in shared]
     labels = labels[:1] if "contract" in labels else labels
     fields = [name for name in shared if part.rows[name].dtype.kind == "f"]
-    fields = [name for name in fields if name not in (*_WORKED_OUT, *labels)]
+    fields = [name for name in fields if name not in (*_DERIVED, *labels)]
 
     def cells(series: Series, column: str) -> pd.DataFrame:
         is_on = np.isin(series.dates, part.dates)

@@ -44,7 +44,7 @@ _LOADED: dict[Any, Callable[[Any], Any]] = {
     float: lambda cell: math.nan if cell is None else cell,
 }
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
-_NO_ROOM = "Check that the disk has room and can be written to, and try again."
+_CHECK_DISK = "Check that the disk has room and can be written to, and try again."
 
 
 class Journal:
@@ -83,7 +83,7 @@ class Journal:
         self._database.executemany(query, [(self._entry, *row) for row in rows])
 
     def read(self, table: str, where: str = "", **values: Any) -> pd.DataFrame:
-        """The rows that count, in the order written, each with its `entry`.
+        """The current rows, in the order written, each with its `entry`.
 
         They have those `values`, or else meet `where`, which is SQL that names them.
         """
@@ -108,10 +108,12 @@ class Journal:
     def _select(
         self, table: str, marker: str | None, where: str, values: Mapping[str, Any]
     ) -> list[tuple]:
-        wanted = where or " AND ".join(["1", *(f"{name} = :{name}" for name in values)])
-        query = f"SELECT {_names(table)} FROM {table} WHERE {wanted}"
+        condition = where or " AND ".join(["1", *(f"{name} = :{name}" for name in values)])
+        query = f"SELECT {_names(table)} FROM {table} WHERE {condition}"
         if marker:
-            latest = f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {wanted} GROUP BY 1, 2"
+            latest = (
+                f"SELECT strategy, date, MAX(entry) FROM {marker} WHERE {condition} GROUP BY 1, 2"
+            )
             query += f" AND (strategy, date, entry) IN ({latest})"
         query += " ORDER BY date, rowid" if marker else " ORDER BY rowid"
         given = {k: str(v) if isinstance(v, dt.date) else v for k, v in values.items()}
@@ -143,8 +145,8 @@ class Journal:
         shown = rows.drop(columns=["entry", "message"], errors="ignore")
         return shown.assign(written_at=times[rows["entry"]].to_numpy())
 
-    def prepare(self, path: Path, is_whole: bool) -> None:
-        """Brings it to our format, and reads all of it unless it is known to be whole."""
+    def prepare(self, path: Path, is_intact: bool) -> None:
+        """Brings it to our format, and reads all of it unless it is known to be intact."""
         (version,) = self._database.execute("PRAGMA user_version").fetchone()
         if version not in (known := [*MIGRATIONS, FORMAT_VERSION]):
             raise InputError(
@@ -154,7 +156,7 @@ class Journal:
         try:
             if version < FORMAT_VERSION:
                 migrate(self._database, version)
-            if not is_whole:
+            if not is_intact:
                 self._read_all()
         except (ValueError, TypeError, KeyError, OverflowError, SafetensorError) as error:
             raise sqlite3.DatabaseError(str(error).partition("\n")[0].rstrip(".")) from None
@@ -179,7 +181,7 @@ class Journal:
 
 
 def create_journal(folder: Path, config: str, store: str, opening: pd.DataFrame) -> None:
-    """It takes its name only once it is whole."""
+    """It takes its name only once it is complete."""
     if folder.is_file():
         raise InputError(f"'{folder}' is a file. Name a folder for the account.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -197,7 +199,7 @@ def create_journal(folder: Path, config: str, store: str, opening: pd.DataFrame)
                 journal.commit()
             draft.replace(folder / _FILE)
         except sqlite3.OperationalError as error:
-            raise InputError(f"No account was made in '{folder}': {error}. {_NO_ROOM}") from None
+            raise InputError(f"No account was made in '{folder}': {error}. {_CHECK_DISK}") from None
         finally:
             draft.unlink(missing_ok=True)
         write_checksum(folder / _FILE)
@@ -210,21 +212,21 @@ def open_journal(folder: Path, command: str) -> Iterator[Journal]:
     if not path.is_file():
         raise InputError(f"'{folder}' is not a paper account. Make one with `paper_init()`.")
     with FileLock(folder / _LOCK):
-        is_whole = verify_checksum(path)
+        is_intact = verify_checksum(path)
         try:
             with closing(sqlite3.connect(path)) as database:
                 journal = Journal(database, command)
-                journal.prepare(path, is_whole)
-                is_whole = True
+                journal.prepare(path, is_intact)
+                is_intact = True
                 yield journal
         except sqlite3.DatabaseError as error:
             if user_error_message(error):
                 raise
             is_disk = getattr(error, "sqlite_errorname", "").startswith(_DISK_ERRORS)
-            remedy = _NO_ROOM if is_disk else "If it is damaged, restore it from a backup."
+            remedy = _CHECK_DISK if is_disk else "If it is damaged, restore it from a backup."
             raise InputError(f"'{path}' cannot be used: {error}. {remedy}") from None
         finally:
-            if is_whole:
+            if is_intact:
                 write_checksum(path)
 
 

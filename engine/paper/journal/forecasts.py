@@ -26,7 +26,7 @@ def _is_traded(experiment: Experiment) -> str:
     """SQL for the rows that its strategies and their cash figures may read."""
     if runs_user_code(experiment):
         return "1"
-    plans = [trader.plan for trader in experiment.strategies.values()]
+    plans = [spec.plan for spec in experiment.strategies.values()]
     feeds = [feed for plan in plans for feed in (*plan.forecasts(), *plan.carry_forecasts())]
     return f"horizon IN ({', '.join(map(str, {1, *(feed.horizon for feed in feeds)}))})"
 

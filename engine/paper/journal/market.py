@@ -66,7 +66,7 @@ def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
 
 
 def _panels(market: Market) -> list[Source]:
-    return [source for source, one in market.series.items() if isinstance(one, Panel)]
+    return [source for source, part in market.series.items() if isinstance(part, Panel)]
 
 
 def _record_cross_sections(journal: Journal, series: Mapping[Source, Series]) -> None:
@@ -84,9 +84,9 @@ def _record_cross_sections(journal: Journal, series: Mapping[Source, Series]) ->
 def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
     """They take the place of any earlier rows on their dates, which stay in the journal."""
     bars = [
-        (*source, _layout(one.rows), one.dates.tobytes(), one.rows.tobytes())
-        for source, one in series.items()
-        if source.table != "main" and not isinstance(one, Panel)
+        (*source, _layout(part.rows), part.dates.tobytes(), part.rows.tobytes())
+        for source, part in series.items()
+        if source.table != "main" and not isinstance(part, Panel)
     ]
     journal.append("bars", pd.DataFrame(bars, columns=["kind", "name", "layout", "dates", "rows"]))
 
@@ -110,8 +110,8 @@ def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Mar
     if len(unread) < _WORTH_SHELVING:
         return seen
     kept = {
-        source: one
-        for source, one in seen.series.items()
+        source: part
+        for source, part in seen.series.items()
         if source.table not in _BY_SYMBOL or source.name not in unread
     }
     journal.add("shelvings", bars=journal.count("bars"))
@@ -153,8 +153,8 @@ def _parts(bars: Sequence[Any]) -> Iterator[tuple[Source, Part]]:
         if row.kind != _CROSS_SECTION:
             yield Source(row.kind, row.name), Part(row.layout, row.dates, row.rows)
         elif run := sections.pop((row.name, row.layout), None):
-            dates = b"".join(one.dates for one in run)
-            table = np.frombuffer(b"".join(one.rows for one in run), _dtype(row.layout))
+            dates = b"".join(part.dates for part in run)
+            table = np.frombuffer(b"".join(part.rows for part in run), _dtype(row.layout))
             for source, rows in zip(
                 json.loads(row.name), table.reshape(len(run), -1).T, strict=True
             ):
@@ -184,8 +184,8 @@ def _joined(parts: Sequence[Part], days: np.ndarray) -> Series:
         for name in layout.keys() & fields_of(rows):
             joined[name][start : start + len(rows)] = rows[name]
         start += len(rows)
-    counting = _counting(dates, np.array([len(part.dates) for part in parts]) // _DAY.itemsize)
-    dates, joined = dates[counting], joined[counting]
+    latest = _latest_rows(dates, np.array([len(part.dates) for part in parts]) // _DAY.itemsize)
+    dates, joined = dates[latest], joined[latest]
     if not is_daily(joined):
         return Series(dates, joined)
     daily, booked = blank_rows(len(days), joined.dtype), np.isin(dates, days)
@@ -193,7 +193,7 @@ def _joined(parts: Sequence[Part], days: np.ndarray) -> Series:
     return Series(days, daily)
 
 
-def _counting(dates: np.ndarray, lengths: np.ndarray) -> np.ndarray | slice:
+def _latest_rows(dates: np.ndarray, lengths: np.ndarray) -> np.ndarray | slice:
     """Of rows that came in parts of these `lengths`, each date's latest, in the order of dates."""
     starts = np.cumsum(lengths[lengths > 0])[:-1]
     if (dates[starts] > dates[starts - 1]).all():

@@ -34,7 +34,7 @@ class Move:
         return bool((found := self.of(path)) and found.exists())
 
 
-def found_again(journal: Journal, folder: Path, stored: Any) -> tuple[Any, list[Message]]:
+def relocate_paths(journal: Journal, folder: Path, stored: Any) -> tuple[Any, list[Message]]:
     """`stored`, with each path as it is from `folder`; and which files were left behind."""
     folder, paths = folder.resolve(), [*_paths(stored)]
     if not (was := _absolute(journal.last("places").get("folder", ""))):
@@ -43,7 +43,7 @@ def found_again(journal: Journal, folder: Path, stored: Any) -> tuple[Any, list[
     moves = [Move(old, new) for old, new in zip(_up(was), _up(folder), strict=False)]
     moves = [move for move in moves if str(move.old) != str(move.new)]
     # The project's folder is the nearest that holds every file that has come along.
-    if along := [move for move in moves if _has_own(move, moves, paths)]:
+    if along := [move for move in moves if _adds_a_file(move, moves, paths)]:
         return _moved(stored, along[-1]), []
     beside = (path for path in paths if path.is_relative_to(was.parent) and len(was.parts) > 2)
     left = [] if folder.is_relative_to(was.parent) else [*map(str, beside)]
@@ -54,7 +54,7 @@ def _up(folder: Any) -> list[Any]:
     return [folder, *folder.parents][:-1]
 
 
-def _has_own(move: Move, moves: list[Move], paths: list[PurePath]) -> bool:
+def _adds_a_file(move: Move, moves: list[Move], paths: list[PurePath]) -> bool:
     """Whether a file has come along that no nearer folder holds."""
     nearer = moves[: moves.index(move)]
     return any(move.has(path) and not any(one.of(path) for one in nearer) for path in paths)

@@ -1,4 +1,4 @@
-"""What a paper account has told. Older rows have only their English."""
+"""The notices that a paper account has issued. Older rows have only their English."""
 
 import json
 from collections.abc import Iterable
@@ -26,16 +26,16 @@ def tonights_notices(journal: Journal) -> list[Message]:
 
 
 def standing_notices(journal: Journal) -> list[Message]:
-    """All that were told, less those of corrections that have since been taken up."""
+    """All notices, except those about corrections that have since been applied."""
     revised = journal.last_entry("revise")
-    told = ((row.entry, _read(row.text)) for row in journal.rows("notices"))
-    return [notice for entry, notice in told if entry > revised or notice.code not in REVISED]
+    issued = ((row.entry, _read(row.text)) for row in journal.rows("notices"))
+    return [notice for entry, notice in issued if entry > revised or notice.code not in REVISED]
 
 
 def record_notices(journal: Journal, notices: Iterable[Message]) -> list[Message]:
     """Adds those that are new, and returns them."""
-    told = {*map(str, standing_notices(journal))}
-    new = [notice for notice in notices if str(notice) not in told]
+    issued = {*map(str, standing_notices(journal))}
+    new = [notice for notice in notices if str(notice) not in issued]
     journal.extend("notices", ({"text": notice.to_json()} for notice in new))
     return new
 

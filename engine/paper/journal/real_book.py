@@ -16,7 +16,7 @@ from .database import Journal
 REAL_FILL = Message.of("events.real_fill")
 CASH = "cash"
 """The instrument of the opening row that gives the cash."""
-_TOLD = ("strategy", "date", "instrument", "quantity", "amount")
+_MESSAGE_FIELDS = ("strategy", "date", "instrument", "quantity", "amount")
 
 
 def opening_of(journal: Journal, strategy: str) -> Opening | None:
@@ -36,7 +36,7 @@ def standing_fills(journal: Journal, strategy: str) -> list[Any]:
     for row in journal.rows("real_fills", strategy=strategy):
         key = row.date, row.instrument
         fills[key] = [*([] if row.replaces else fills.get(key, [])), row]
-    return [row for own in fills.values() for row in own]
+    return [row for group in fills.values() for row in group]
 
 
 def record_fills(
@@ -55,7 +55,9 @@ def waiting_entries(journal: Journal, experiment: Experiment, booked: dt.date) -
     """The real fills and the deposits of days that are not booked."""
     tables = [("real_fills", standing_fills(journal, name)) for name in experiment.strategies]
     return [
-        Message.of(f"paper.waiting_{table}", **{k: v for k, v in vars(row).items() if k in _TOLD})
+        Message.of(
+            f"paper.waiting_{table}", **{k: v for k, v in vars(row).items() if k in _MESSAGE_FIELDS}
+        )
         for table, rows in (*tables, ("deposits", journal.rows("deposits")))
         for row in rows
         if row.date > booked
@@ -64,11 +66,11 @@ def waiting_entries(journal: Journal, experiment: Experiment, booked: dt.date) -
 
 def holding(experiment: Experiment, strategy: str, codes: Iterable[str]) -> Experiment:
     """The experiment, whose strategy now also needs the prices of these instruments."""
-    trader, rules = experiment.strategies[strategy], experiment.rules
+    spec, rules = experiment.strategies[strategy], experiment.rules
     feeds = {product_of(code) if is_contract(code, rules) else code for code in codes}
-    holds = tuple(sorted({*trader.holds, *feeds}))
+    holds = tuple(sorted({*spec.holds, *feeds}))
     return replace(
-        experiment, strategies=experiment.strategies | {strategy: replace(trader, holds=holds)}
+        experiment, strategies=experiment.strategies | {strategy: replace(spec, holds=holds)}
     )
 
 

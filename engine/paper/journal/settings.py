@@ -18,7 +18,7 @@ from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
 from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
-from .moving import found_again
+from .moving import relocate_paths
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class Stored:
 
 def stored_settings(journal: Journal, folder: Path) -> Stored:
     last, folder = journal.last("account"), folder.resolve()
-    found, warnings = found_again(journal, folder, [last["store"], tomllib.loads(last["config"])])
+    found, warnings = relocate_paths(
+        journal, folder, [last["store"], tomllib.loads(last["config"])]
+    )
     return Stored(folder, found[1], found[0] or None, warnings)
 
 
@@ -55,7 +57,7 @@ def record_place(journal: Journal, settings: Stored) -> bool:
 def runs_user_code(experiment: Experiment) -> bool:
     """Whether any strategy or analyzer is a user's, which may read any series and any forecast."""
     strategies = experiment.strategies.values()
-    return any(one.analyzers or type(one.plan) not in STRATEGIES.values() for one in strategies)
+    return any(spec.analyzers or type(spec.plan) not in STRATEGIES.values() for spec in strategies)
 
 
 def frozen(config: Config) -> str:

@@ -82,8 +82,8 @@ def paper_statement(
     """
     if not files:
         raise InputError("Name a statement's file, or a folder of them.")
-    given = [one for file in files for one in read_statements(Path(file))]
-    given.sort(key=lambda one: (one.last, one.first))
+    given = [statement for file in files for statement in read_statements(Path(file))]
+    given.sort(key=lambda statement: (statement.last, statement.first))
     with open_account(account, "statement") as paper:
         book = RealBook(paper, strategy)
         recorded, before = recorded_statements(book.journal, book.strategy), book.stated_days()
@@ -96,13 +96,18 @@ def paper_statement(
         sheet = book.commit(changed)
 
         reconciler = Reconciler(book.paper, book.strategy, book.market)
-        news = (one for one, was in zip(given, outcomes, strict=True) if was in ("new", "corrects"))
-        periods = {one.period for one in (*news, given[-1])}
-        chosen = [one for one in standing(recorded) if one.period in periods]
-        differences = [found for one in chosen for found in reconciler.differences(one)]
-        warnings = [note for one in chosen for note in reconciler.notes(one)]
+        changed_statements = (
+            statement
+            for statement, was in zip(given, outcomes, strict=True)
+            if was in ("new", "corrects")
+        )
+        periods = {statement.period for statement in (*changed_statements, given[-1])}
+        chosen = [statement for statement in standing(recorded) if statement.period in periods]
+        differences = [found for statement in chosen for found in reconciler.differences(statement)]
+        warnings = [note for statement in chosen for note in reconciler.notes(statement)]
         rows = [
-            _summary(one, outcome, reconciler) for one, outcome in zip(given, outcomes, strict=True)
+            _summary(statement, outcome, reconciler)
+            for statement, outcome in zip(given, outcomes, strict=True)
         ]
         tables = _dated(rows, _SUMMARY), _table_of(differences)
         return Reconciliation(*tables, warnings, sheet, paper.experiment.config.report.language)
@@ -115,43 +120,43 @@ def _admit(
     replaces: bool,
     new_broker: bool,
 ) -> list[str]:
-    """Adds those that are news to the journal and to `recorded`. Returns each one's outcome."""
+    """Adds the new ones to the journal and to `recorded`. Returns each one's outcome."""
     outcomes, added = [], dict[tuple, Statement]()
-    for one in given:
-        rivals = [other for other in recorded if other.period == one.period]
-        if rivals and one.agrees_with(rivals[-1]):
+    for new in given:
+        same_period = [other for other in recorded if other.period == new.period]
+        if same_period and new.agrees_with(same_period[-1]):
             outcomes.append("known")
             continue
-        if not replaces and any(map(one.agrees_with, rivals)):
+        if not replaces and any(map(new.agrees_with, same_period)):
             outcomes.append("superseded")
             continue
-        _check(book, one, [] if new_broker and not added else recorded)
-        if (other := added.setdefault(one.period, one)) is not one:
+        _check(book, new, [] if new_broker and not added else recorded)
+        if (other := added.setdefault(new.period, new)) is not new:
             raise InputError(
-                f"{other.file} and {one.file} are both for {one.when}, and they differ. "
+                f"{other.file} and {new.file} are both for {new.when}, and they differ. "
                 "Import the one that is right."
             )
-        outcomes.append("corrects" if rivals else "new")
-        record_statement(book.journal, book.strategy, one)
-        recorded.append(one)
+        outcomes.append("corrects" if same_period else "new")
+        record_statement(book.journal, book.strategy, new)
+        recorded.append(new)
     return outcomes
 
 
-def _check(book: RealBook, one: Statement, others: Sequence[Statement]) -> None:
+def _check(book: RealBook, new: Statement, others: Sequence[Statement]) -> None:
     named = [other for other in others if other.client]
-    if named and not any(other.is_of_client(one.client) for other in named):
+    if named and not any(other.is_of_client(new.client) for other in named):
         raise InputError(
-            f"{one.file} is of the broker account {one.client}, and '{book.strategy}' has "
+            f"{new.file} is of the broker account {new.client}, and '{book.strategy}' has "
             f"statements of {named[-1].client}. If it has moved there, add `new_broker=True`."
         )
-    if not len(sessions := book.market.calendar.between(*one.period)):
-        raise InputError(f"{one.file} is for {one.when}, when the exchange was closed.")
+    if not len(sessions := book.market.calendar.between(*new.period)):
+        raise InputError(f"{new.file} is for {new.when}, when the exchange was closed.")
     if sessions[-1].item() > clock.last_closed_day():
         raise InputError(
-            f"{one.file} is for {one.when}, which is not over yet. Import the daily statements."
+            f"{new.file} is for {new.when}, which is not over yet. Import the daily statements."
         )
-    if closed := {trade.date for trade in one.trades} - {*sessions.tolist()}:
-        raise InputError(f"{one.file} has a trade on {min(closed)}, when the exchange was closed.")
+    if closed := {trade.date for trade in new.trades} - {*sessions.tolist()}:
+        raise InputError(f"{new.file} has a trade on {min(closed)}, when the exchange was closed.")
 
 
 def _adopt(book: RealBook, statement: Statement) -> None:
@@ -186,21 +191,27 @@ def _record_trades(book: RealBook, days: dict[dt.date, StatedDay]) -> None:
         raise InputError(f"No statement was booked. {error}") from None
 
 
-def _summary(one: Statement, outcome: str, reconciler: Reconciler) -> tuple:
-    fees = round(sum(trade.fee for trade in one.trades) - one.total("fee"), 2)
-    figures = len(one.trades), fees, one.total("transfer"), one.margin, one.equity
+def _summary(statement: Statement, outcome: str, reconciler: Reconciler) -> tuple:
+    fees = round(sum(trade.fee for trade in statement.trades) - statement.total("fee"), 2)
+    figures = (
+        len(statement.trades),
+        fees,
+        statement.total("transfer"),
+        statement.margin,
+        statement.equity,
+    )
     return (
-        one.file,
-        *one.period,
+        statement.file,
+        *statement.period,
         outcome,
         *figures,
-        reconciler.cash_elsewhere(one),
-        reconciler.is_booked(one),
+        reconciler.cash_elsewhere(statement),
+        reconciler.is_booked(statement),
     )
 
 
 def _table_of(differences: Sequence[Difference]) -> pd.DataFrame:
-    rows = [(*one, one.amount) for one in differences]
+    rows = [(*statement, statement.amount) for statement in differences]
     return _dated(rows, (*Difference._fields, "difference"))
 
 

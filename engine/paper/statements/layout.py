@@ -67,7 +67,7 @@ _BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
 @dataclass
-class Table:
+class StatementTable:
     kind: str
     title: str
     heading: Line
@@ -83,7 +83,7 @@ class Layout:
     source: str
     title: str = ""
     labels: dict[str, str] = field(default_factory=dict)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[StatementTable] = field(default_factory=list)
 
     def label(self, *names: str) -> str | None:
         return next((self.labels[name] for name in names if self.labels.get(name)), None)
@@ -137,7 +137,7 @@ def _parts(lines: Iterator[Line]) -> Iterator[Layout]:
             continue
         table, text = None, _SPACE_IN_A_WORD.sub("", normalize_text("|".join(filled)))
         if kind:
-            part.tables.append(table := Table(kind, title, line, columns))
+            part.tables.append(table := StatementTable(kind, title, line, columns))
         elif _TITLE.search(text.replace(" ", "").partition("|")[0]) and not _is_footnote(text):
             yield part
             part = Layout(line.source, text)
@@ -152,7 +152,7 @@ def _parts(lines: Iterator[Line]) -> Iterator[Layout]:
         yield part
 
 
-def _is_row_of(table: Table, line: Line) -> bool:
+def _is_row_of(table: StatementTable, line: Line) -> bool:
     """A title ends a table, and so does its total, but for one that has a total for each day."""
     is_open = table.total is None or table.kind == "others"
     return is_open and (len(line.filled) > 1 or bool(line.total))
@@ -166,7 +166,7 @@ def _kind(columns: dict[str, int]) -> str | None:
     return next((kind for kind, needed in _KINDS if needed <= columns.keys()), None)
 
 
-def _add(table: Table, line: Line) -> None:
+def _add(table: StatementTable, line: Line) -> None:
     """CTP gives the headings again in English."""
     if line.total:
         table.total = Row(line, table.columns)

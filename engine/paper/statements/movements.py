@@ -39,14 +39,17 @@ def read_movements(
     readings = [*_readings(layout, trade_fees, last)]
     if (change := _change_besides_profit(layout, is_by_trade)) is None:
         return readings[0]
-    misses = [change + trade_fees - sum(one.amount for one in own) for own in readings]
-    for reading, miss in zip(readings, misses, strict=True):
-        if abs(miss) < _HALF_A_CENT:
+    residuals = [
+        change + trade_fees - sum(movement.amount for movement in movements)
+        for movements in readings
+    ]
+    for reading, residual in zip(readings, residuals, strict=True):
+        if abs(residual) < _HALF_A_CENT:
             return reading
     raise InputError(
-        f"{layout.source} does not add up: its closing equity is {min(misses, key=abs):+,.2f} from "
-        "its opening equity plus its profit and transfers, less its fees. Save or download it "
-        "again, or ask the broker."
+        f"{layout.source} does not add up: its closing equity is {min(residuals, key=abs):+,.2f} "
+        "from its opening equity plus its profit and transfers, less its fees. Save or download "
+        "it again, or ask the broker."
     )
 
 
@@ -86,9 +89,9 @@ def _readings(layout: Layout, trade_fees: float, last: dt.date) -> Iterator[tupl
     listed = [_movement(row, last) for row in moved]
     for kept in ([row for row in others if "交易手续费" not in row.text("type")], others):
         rows = [*listed, *(_movement(row, last) for row in kept)]
-        fee_rows = [one.amount for one in rows[len(listed) :] if one.kind == "fee"]
+        fee_rows = [movement.amount for movement in rows[len(listed) :] if movement.kind == "fee"]
         order_fee = abs(layout.figure("中金所申报费", "申报费") or 0)
-        order_fee *= not any(one.kind == "fee" for one in rows)
+        order_fee *= not any(movement.kind == "fee" for movement in rows)
         # The other fees may be within the total of fees, or beside it.
         fees = [
             max(extra + sum(fee_rows), order_fee) + apart,
@@ -100,15 +103,18 @@ def _readings(layout: Layout, trade_fees: float, last: dt.date) -> Iterator[tupl
                 Movement(last, "transfer", round(transfer, 2)),
                 Movement(last, "fee", -round(fee, 2)),
             )
-            yield tuple(one for one in (*rows, *rest) if one.amount)
+            yield tuple(movement for movement in (*rows, *rest) if movement.amount)
 
 
 def _unlisted(layout: Layout, listed: list[Movement], rows: list[Movement]) -> list[float]:
     """What the total of transfers may have beyond the rows. A total of 0 may leave rows out."""
     if not (total := layout.figure("出入金", "当日存取合计", "当月存取合计")):
         return [0]
-    transfers = [one for one in listed if one.kind == "transfer"]
-    rests = [total - sum(one.amount for one in own) for own in (listed, transfers, rows)]
+    transfers = [movement for movement in listed if movement.kind == "transfer"]
+    rests = [
+        total - sum(movement.amount for movement in movements)
+        for movements in (listed, transfers, rows)
+    ]
     return [*sorted(rests, key=lambda rest: abs(rest) > _HALF_A_CENT), 0]
 
 

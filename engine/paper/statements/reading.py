@@ -9,7 +9,7 @@ from pathlib import Path
 from ....data import InputError
 from ....data.reading.dates_numbers import date_of, month_end
 from ..blocks import Row
-from .layout import Layout, Table, layouts_in
+from .layout import Layout, StatementTable, layouts_in
 from .movements import OPENING, PLEDGE, read_movements
 from .statement import BrokerTrade, Statement
 
@@ -21,7 +21,9 @@ _CLIENT = ("客户号", "客户期货期权内部资金账户", "客户内部资
 def read_statements(path: Path) -> list[Statement]:
     """Those in a file, or in each file of a folder."""
     if path.is_dir():
-        files = [one for one in sorted(path.iterdir()) if not one.name.startswith((".", "~$"))]
+        files = [
+            entry for entry in sorted(path.iterdir()) if not entry.name.startswith((".", "~$"))
+        ]
         if not (files := [*filter(Path.is_file, files)]):
             raise InputError(f"The folder {path} has no file. {_EXPECTED}")
         return [statement for file in files for statement in read_statements(file)]
@@ -74,7 +76,7 @@ def _period(layout: Layout) -> tuple[dt.date, dt.date]:
     raise InputError(f"{layout.source} does not say which day it is for (日期). {_EXPECTED}")
 
 
-def _tables(layout: Layout, kind: str) -> list[Table]:
+def _tables(layout: Layout, kind: str) -> list[StatementTable]:
     """A summary and its details say the same, so those under one title are taken.
 
     That is done for futures and for options apart.
@@ -88,11 +90,11 @@ def _tables(layout: Layout, kind: str) -> list[Table]:
             tables.sort(key=lambda table: "汇总" not in table.title)
         chosen += [table for table in tables if table.title == tables[0].title]
     for table in chosen:
-        _check_whole(table)
+        _check_totals(table)
     return chosen
 
 
-def _check_whole(table: Table) -> None:
+def _check_totals(table: StatementTable) -> None:
     if (total := table.total) is None:
         raise InputError(f"{table.heading}: the table has no total, so it is cut short. {_AGAIN}")
     counted = total.line.total
@@ -109,7 +111,9 @@ def _check_whole(table: Table) -> None:
         )
 
 
-def _trades(tables: Sequence[Table], first: dt.date, last: dt.date) -> Iterator[BrokerTrade]:
+def _trades(
+    tables: Sequence[StatementTable], first: dt.date, last: dt.date
+) -> Iterator[BrokerTrade]:
     for row in (row for table in tables for row in table.rows):
         if first < last and "date" not in row.columns:
             raise InputError(
@@ -125,7 +129,9 @@ def _trades(tables: Sequence[Table], first: dt.date, last: dt.date) -> Iterator[
         yield BrokerTrade(date, row.code("contract"), row.side() * lots, price, fee)
 
 
-def _positions(tables: Sequence[Table], last: dt.date) -> tuple[dict[str, int], dict[str, float]]:
+def _positions(
+    tables: Sequence[StatementTable], last: dt.date
+) -> tuple[dict[str, int], dict[str, float]]:
     rows, lots, settles = [row for table in tables for row in table.rows], Counter[str](), {}
     latest = max((row.date(last) for row in rows if "date" in row.columns), default=last)
     for row in rows:

@@ -1,4 +1,4 @@
-"""Sets an account's books against its broker's statements, and says what is in doubt."""
+"""Reconciles an account with its broker's statements, and reports the breaks."""
 
 import datetime as dt
 import math
@@ -69,7 +69,11 @@ class Reconciler:
 
     def differences(self, statement: Statement) -> list[Difference]:
         found = self._compared(statement) if self.is_booked(statement) else ()
-        return [one for one in found if abs(one.amount) > _TOLERANCES.get(one.item, _HALF_A_CENT)]
+        return [
+            difference
+            for difference in found
+            if abs(difference.amount) > _TOLERANCES.get(difference.item, _HALF_A_CENT)
+        ]
 
     def notes(self, statement: Statement) -> Iterator[Message]:
         """What could not be booked, and each difference."""
@@ -80,7 +84,7 @@ class Reconciler:
             yield Message.of("book.no_settlement", when=statement.when, codes=unpriced)
         if self.last_session(statement) < self._paper.start:
             yield Message.of("book.before_start", when=statement.when, start=self._paper.start)
-        yield from (one.message for one in self.differences(statement))
+        yield from (difference.message for difference in self.differences(statement))
 
     def latest_notes(self) -> list[Message]:
         return [note for statement in self._latest for note in self.notes(statement)]
@@ -97,18 +101,18 @@ class Reconciler:
             yield Message.of("book.assumed_filled", strategy=self._strategy, days=days_named(days))
 
     def gaps(self, due: dt.date) -> Iterator[Message]:
-        """The doubts that `accept_gaps` lifts, as far as it has not."""
+        """The breaks that `accept_gaps` can waive, and has not yet."""
         if due > self._accepted and len(days := self.unstated(due)):
             yield self._no_statement(days)
         adopted = [date for date, day in self.days.items() if day.adopted is not None]
         for date, night in self._nights.items():
             if date <= self._accepted or not (night.opening_gap or night.profit_gap):
                 continue
-            eve, equity = self._eve(date), self._balances[date].equity
+            previous, equity = self._previous_session(date), self._balances[date].equity
             profit, opening = self._of_cash(night)
-            if night.opening_gap and eve not in self.days:
-                if eve > self._accepted:
-                    yield self._no_statement(self.unstated(eve))
+            if night.opening_gap and previous not in self.days:
+                if previous > self._accepted:
+                    yield self._no_statement(self.unstated(previous))
             elif abs(night.opening_gap) > MATERIAL_GAP * equity:
                 yield Message.of("book.unexplained", difference=opening.message)
             is_explained = adopted and date <= adopted[-1]
@@ -119,7 +123,7 @@ class Reconciler:
                 yield Message.of("book.or_unpaid", question=self._ask_about(night))
 
     def conflicts(self) -> Iterator[Message]:
-        """The doubts that only the user can settle: positions, and cash from nowhere.
+        """The breaks that only the user can resolve: positions, and unexplained cash.
 
         Positions that differed on an earlier night count too, since an expiry would hide that.
         """
@@ -128,7 +132,11 @@ class Reconciler:
                 break
             is_compared = date in self._nights or day.ends in self._latest
             lots = [*self._positions(day.ends)] if day.ends and is_compared else []
-            if unlike := [one.message for one in lots if one.item == "position" and one.amount]:
+            if unlike := [
+                difference.message
+                for difference in lots
+                if difference.item == "position" and difference.amount
+            ]:
                 command = self._advice("paper_statement", "FILE", adopt=True)
                 yield from (*unlike, Message.of("book.positions_unlike", command=command))
                 break
@@ -166,14 +174,14 @@ class Reconciler:
 
     def _of_cash(self, night: Any) -> tuple[Difference, Difference]:
         """Of the day's profit, and of its opening equity."""
-        before = self._nights.get(self._eve(night.date))
+        before = self._nights.get(self._previous_session(night.date))
         opening, closing = round(before.balance, 2) if before else math.nan, night.balance
         return (
             Difference(night.date, "equity", "", closing, round(closing - night.profit_gap, 2)),
             Difference(night.date, "opening", "", round(opening + night.opening_gap, 2), opening),
         )
 
-    def _eve(self, date: dt.date) -> dt.date:
+    def _previous_session(self, date: dt.date) -> dt.date:
         return self._calendar.shift(to_day(date), -1).item()
 
     @cached_property

@@ -47,7 +47,7 @@ def recorded_statements(journal: Journal, strategy: str) -> list[Statement]:
 def standing(recorded: Iterable[Statement]) -> list[Statement]:
     """Each period's latest, by last day, and a month's after its last day's."""
     latest = {statement.period: statement for statement in recorded}
-    return sorted(latest.values(), key=lambda one: (one.last, one.last - one.first))
+    return sorted(latest.values(), key=lambda item: (item.last, item.last - item.first))
 
 
 def futures_of(statement: Statement, rules: Rules) -> dict[str, int]:
@@ -76,23 +76,23 @@ def stated_days(
 def _by_session(
     statements: Sequence[Statement], calendar: Calendar, rules: Rules
 ) -> dict[dt.date, StatedDay]:
-    """A day's own statement counts before its month's, which has only the days that are left."""
+    """A daily statement takes precedence, and a monthly one fills the remaining days."""
     days: dict[dt.date, StatedDay] = {}
     for statement in sorted(statements, key=lambda one: one.last - one.first):
         sessions = calendar.between(*statement.period).tolist()
-        if not (own := {date: StatedDay() for date in sessions if date not in days}):
+        if not (uncovered := {date: StatedDay() for date in sessions if date not in days}):
             continue
-        days |= own
-        own.get(sessions[0], StatedDay()).opening = statement.opening
-        own.get(sessions[-1], StatedDay()).ends = statement
+        days |= uncovered
+        uncovered.get(sessions[0], StatedDay()).opening = statement.opening
+        uncovered.get(sessions[-1], StatedDay()).ends = statement
         for trade in statement.trades:
-            if trade.date in own and is_contract(trade.contract, rules):
-                own[trade.date].trades.append(trade)
+            if trade.date in uncovered and is_contract(trade.contract, rules):
+                uncovered[trade.date].trades.append(trade)
         for moved in statement.movements:
             date = min(calendar.shift(to_day(moved.date), 0).item(), sessions[-1])
-            own.get(date, StatedDay()).moved[moved.kind] += moved.amount
+            uncovered.get(date, StatedDay()).moved[moved.kind] += moved.amount
         # A month's last day also carries what it gives no date for.
         for kind in _KINDS:
             dated = math.fsum(days[date].moved[kind] for date in sessions)
-            own[max(own)].moved[kind] += round(statement.total(kind) - dated, 2)
+            uncovered[max(uncovered)].moved[kind] += round(statement.total(kind) - dated, 2)
     return days

@@ -65,8 +65,8 @@ class Statement(BaseModel):
         return self.is_of_client(other.client) and self._substance() == other._substance()
 
     def is_of_client(self, client: str) -> bool:
-        """A spreadsheet drops leading zeros, and some put the broker's own number first."""
-        short, long = sorted((one.lstrip("0") for one in (self.client, client)), key=len)
+        """A spreadsheet drops leading zeros, and some put the broker's number first."""
+        short, long = sorted((number.lstrip("0") for number in (self.client, client)), key=len)
         return short in ("", long) or (len(short) >= _SHORTEST_NUMBER and long.endswith(short))
 
     def _substance(self) -> tuple:

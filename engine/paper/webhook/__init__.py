@@ -1,1 +1,1 @@
-"""Tells a chat group, or a user's own server, of each evening's orders and of any failure."""
+"""Posts each evening's orders, and any failure, to a chat group or a user's server."""

@@ -27,7 +27,7 @@ class Webhook:
         cls, url: str | None, kind: str | None, secret: str | None, keyword: str | None
     ) -> Self | None:
         """None if nothing is given."""
-        url, kind, secret, keyword = ((one or "").strip() for one in (url, kind, secret, keyword))
+        url, kind, secret, keyword = ((text or "").strip() for text in (url, kind, secret, keyword))
         if not url:
             if kind or secret or keyword:
                 raise InputError(

@@ -1,4 +1,4 @@
-"""What each kind of webhook takes, how fast, and how it says no."""
+"""Each kind of chat bot's payload, size and rate limits, signature and error codes."""
 
 import base64
 import hmac
@@ -31,7 +31,7 @@ class Bot:
     escape: Callable[[str], str]
     """Works a character at a time."""
     max_bytes: int
-    pace: tuple[int, float]
+    rate_limit: tuple[int, float]
     """At most so many messages in so many seconds."""
     code_keys: tuple[str, ...] = ()
     """Where its reply must have a 0."""
@@ -68,7 +68,7 @@ BOTS = {
         body=lambda text: {"msgtype": "text", "text": {"content": text}},
         escape=_full_width,
         max_bytes=2048,
-        pace=(20, 61),
+        rate_limit=(20, 61),
         code_keys=("errcode",),
         busy="(-1|45009) ",
         advice={93000: _CHECK_ADDRESS},
@@ -79,7 +79,7 @@ BOTS = {
         body=lambda text: {"msgtype": "text", "text": {"content": text}},
         escape=_full_width,
         max_bytes=4000,
-        pace=(20, 61),
+        rate_limit=(20, 61),
         code_keys=("errcode",),
         sign=_sign_dingtalk,
         busy="(-1|660026) ",
@@ -96,7 +96,7 @@ BOTS = {
         body=lambda text: {"msg_type": "text", "content": {"text": text}},
         escape=_full_width,
         max_bytes=4000,
-        pace=(3, 2),  # Under both 5 a second and 100 a minute.
+        rate_limit=(3, 2),  # Under both 5 a second and 100 a minute.
         code_keys=("code", "StatusCode"),
         sign=_sign_feishu,
         busy="11232 |9499 too many request",  # 9499 is also any bad request.
@@ -112,11 +112,11 @@ BOTS = {
         body=lambda text: {"text": text, "mrkdwn": False},
         escape=lambda text: _full_width(html.escape(text, quote=False)),
         max_bytes=4000,
-        pace=(1, 1),
+        rate_limit=(1, 1),
     ),
 }
 
 
 def bot_at(host: str, path: str) -> Bot | None:
-    """The path alone may tell, since firms run these services, or a proxy, on their own hosts."""
+    """The path alone may identify it, since firms self-host these services, or a proxy."""
     return next((bot for bot in BOTS.values() if re.search(bot.address, host + path)), None)

@@ -1,4 +1,4 @@
-"""What an account tells its webhook, and when."""
+"""What an account posts to its webhook, and when."""
 
 import datetime as dt
 import json
@@ -10,7 +10,7 @@ from typing import Any
 
 from ....data.table_formats import PRICE_DECIMALS, as_json
 from ....wording import Language, Message, for_shell
-from ..briefs.order_text import DATA_LACKS, order_text
+from ..briefs.order_text import MISSING_DATA, order_text
 from ..briefs.sheet import StandingOrders
 from ..evening import Evening
 from ..journal.database import Journal
@@ -19,7 +19,7 @@ from .address import Webhook
 from .parts import split
 from .posting import Poster, WebhookError
 
-NOT_TOLD = "The webhook was not told that the step failed."
+NOT_NOTIFIED = "The webhook was not told that the step failed."
 """Begins the note that an exception gets when its message was not taken."""
 
 _LONGEST_ERROR = 3000
@@ -46,26 +46,26 @@ class Messenger:
         last, notes = journal.last("deliveries"), evening.notes + sheet.warnings
         warnings = [one.to_json() for one in evening.alerts + notes]
         if last.get("orders_entry") != sheet.entry:
-            # A step tells of a notice once, but one whose message was refused is still to be sent.
+            # A step reports a notice once, but one whose message was refused is still to be sent.
             since = last["entry"] + 1 if last else journal.last("days")["entry"]
             self._post_orders(sheet, evening, notices_since(journal, since) + notes)
         elif {*warnings} - {*json.loads(last["warnings"])}:
             subject = Message.of("chat.warnings", session=sheet.session, entry=sheet.entry)
-            told = {
+            details = {
                 "date": str(sheet.date),
                 "notices": [*map(Message.text, evening.alerts + notes)],
             }
-            self._post("warnings", subject, evening.alerts + _notes(notes), **told)
+            self._post("warnings", subject, evening.alerts + _notes(notes), **details)
         else:
             return
         journal.add("deliveries", orders_entry=sheet.entry, warnings=json.dumps(warnings))
         journal.commit()
 
     def post_stale(
-        self, day: dt.date, lacking: list[Message], alerts: list[Message], notes: list[Message]
+        self, day: dt.date, causes: list[Message], alerts: list[Message], notes: list[Message]
     ) -> None:
-        missing, notices = [*map(Message.text, lacking)], [*map(Message.text, alerts + notes)]
-        is_data = all(what.code in DATA_LACKS for what in lacking)
+        missing, notices = [*map(Message.text, causes)], [*map(Message.text, alerts + notes)]
+        is_data = all(what.code in MISSING_DATA for what in causes)
         subject = Message.of("chat.stale" if is_data else "chat.stopped", day=day)
         blocks = alerts + _notes(notes)
         try:
@@ -103,7 +103,7 @@ class Messenger:
             ) from None
 
     @contextmanager
-    def telling_of_failure(self) -> Iterator[None]:
+    def reporting_failure(self) -> Iterator[None]:
         try:
             yield
         except WebhookError:
@@ -116,7 +116,7 @@ class Messenger:
                     "failure", Message("chat.failure"), [Message.given(text), *_notes(self.notes)]
                 )
             except WebhookError as refusal:
-                error.add_note(f"{NOT_TOLD} {refusal}")
+                error.add_note(f"{NOT_NOTIFIED} {refusal}")
             raise
 
     def _post(self, event: str, subject: Message, blocks: list[Message], **details: Any) -> None:
@@ -127,8 +127,8 @@ class Messenger:
         sender = ["Basisline", self.hook.keyword, bot.escape(name) if bot else name]
         heading = f"{' '.join(filter(None, sender))}\n{self._text(subject)}"
         if not bot:
-            whole = {"account": _sendable(self.account), "text": "\n".join([heading, *texts])}
-            return poster.post({"event": event, **whole, **details})
+            payload = {"account": _sendable(self.account), "text": "\n".join([heading, *texts])}
+            return poster.post({"event": event, **payload, **details})
         parts = split(heading, texts, bot)
         for taken, part in enumerate(parts):
             try:
@@ -141,8 +141,8 @@ class Messenger:
         return _sendable(message.text(self.language))
 
 
-def _notes(told: list[Message]) -> list[Message]:
-    return [Message.of("chat.note", text=text) for text in told]
+def _notes(notes: list[Message]) -> list[Message]:
+    return [Message.of("chat.note", text=text) for text in notes]
 
 
 def _sendable(text: str) -> str:

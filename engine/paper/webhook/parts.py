@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from .bots import Bot
 
-_ROOM_TO_COUNT = len(" (9999/9999)\n")
+_COUNTER_BYTES = len(" (9999/9999)\n")
 
 
 def split(heading: str, blocks: Iterable[str], bot: Bot) -> list[str]:
@@ -12,13 +12,13 @@ def split(heading: str, blocks: Iterable[str], bot: Bot) -> list[str]:
 
     A block stays whole if it fits in a part, or else each of its lines does. Nothing is left out.
     """
-    room = bot.max_bytes - len(heading.encode()) - _ROOM_TO_COUNT
+    limit = bot.max_bytes - len(heading.encode()) - _COUNTER_BYTES
     parts, free = list[list[str]](), -1
-    for piece in (piece for block in blocks for piece in _pieces(block, room, bot)):
+    for piece in (piece for block in blocks for piece in _pieces(block, limit, bot)):
         size = len(piece.encode()) + 1
         if size > free:
             parts.append([])
-            free = room + 1
+            free = limit + 1
         parts[-1].append(piece)
         free -= size
     return [
@@ -27,18 +27,18 @@ def split(heading: str, blocks: Iterable[str], bot: Bot) -> list[str]:
     ]
 
 
-def _pieces(block: str, room: int, bot: Bot) -> Iterator[str]:
-    """Escaped, and of at most `room` bytes."""
-    if len((whole := bot.escape(block)).encode()) <= room:
+def _pieces(block: str, limit: int, bot: Bot) -> Iterator[str]:
+    """Escaped, and of at most `limit` bytes."""
+    if len((whole := bot.escape(block)).encode()) <= limit:
         yield whole
     elif "\n" in block:
         for line in block.split("\n"):
-            yield from _pieces(line, room, bot)
+            yield from _pieces(line, limit, bot)
     else:
-        piece, free = "", room
+        piece, free = "", limit
         for escaped in map(bot.escape, block):
             if (size := len(escaped.encode())) > free:
                 yield piece
-                piece, free = "", room
+                piece, free = "", limit
             piece, free = piece + escaped, free - size
         yield piece

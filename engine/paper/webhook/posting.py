@@ -51,8 +51,8 @@ class Poster:
         import httpx
 
         url, bot, secret = self._hook.url, self._hook.bot, self._hook.secret
-        if bot and len(self._sent) >= (count := bot.pace[0]):
-            sleep(max(self._sent[-count] + bot.pace[1] - monotonic(), 0))
+        if bot and len(self._sent) >= (count := bot.rate_limit[0]):
+            sleep(max(self._sent[-count] + bot.rate_limit[1] - monotonic(), 0))
         if bot and bot.sign and secret:
             signature = bot.sign(secret, time())
             url = url.copy_merge_params(signature.query) if signature.query else url

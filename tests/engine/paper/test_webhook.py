@@ -20,7 +20,7 @@ from basisline.data import InputError, Message
 from basisline.engine import paper_fill, paper_init
 from basisline.engine.paper.webhook.address import Webhook
 from basisline.engine.paper.webhook.bots import BOTS
-from basisline.engine.paper.webhook.messenger import NOT_TOLD, Messenger
+from basisline.engine.paper.webhook.messenger import NOT_NOTIFIED, Messenger
 from basisline.engine.paper.webhook.parts import split
 
 SECRET = "SEC0f-the-bot"
@@ -170,7 +170,7 @@ def test_a_refusal_with_status_200_is_a_failure_also_through_a_relay(
     failure = run("--store", account / "nowhere")
     for done in (orders, failure):
         assert done.status == 2 and str(code) in done.err and "--webhook-kind" in done.err
-    assert NOT_TOLD in failure.err and "no store" in failure.err
+    assert NOT_NOTIFIED in failure.err and "no store" in failure.err
     with pytest.raises(InputError, match=rf"{code}.*no orders"):
         step(account, "2022-04-13", cut(tables, ROLL), webhook=bot.relay)
     assert not bot.texts
