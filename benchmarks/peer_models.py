@@ -72,17 +72,17 @@ def band_networks(store: str, ours: bool) -> dict:
 
         build, early = partial(band_network, "mlp", 4, 8, 1), np.arange(len(labels)) < split
         weights, held_out = np.ones(len(labels)), labels[split:, None, None]
-        performance_stats = (
+        scored = (
             held_out,
             np.ones_like(held_out),
             np.arange(len(held_out)),
             BandSettings().patience,
         )
-        judge = partial(EarlyStopping, *performance_stats)
+        monitor = partial(EarlyStopping, *scored)
 
         def work() -> None:
             problems = [
-                Problem((x[:, None],), labels, weights, early, ~early, judge, range(n, n + 1))
+                Problem((x[:, None],), labels, weights, early, ~early, monitor, range(n, n + 1))
                 for n, x in enumerate(inputs)
             ]
             trained = Trainer(build, BandSettings(), stacked=True).train(problems)

@@ -92,7 +92,7 @@ class EarlyStopping:
     def has_stopped(self) -> bool:
         return all(patience.is_spent for patience in self._patience)
 
-    def prefers(self, outputs: np.ndarray) -> bool:
+    def is_best(self, outputs: np.ndarray) -> bool:
         """Whether the step that gave these outputs on the validation rows is the best so far."""
         outputs = outputs.reshape(self._labels.shape)
         products = self._weights * outputs * np.stack([self._labels, outputs])

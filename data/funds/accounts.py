@@ -1,4 +1,4 @@
-"""An account's total worth, turned into the value of a unit, which deposits do not move."""
+"""Turns an account's total value into a NAV per unit, which deposits do not move."""
 
 from dataclasses import replace
 
@@ -106,14 +106,14 @@ def _refuse_unlisted_flows(file: Columns) -> None:
     moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1
     is_daily = is_next_day | is_next_day.shift(fill_value=False)
     for role in file.rows.columns.intersection([*GAINS]):
-        own = _amounts(file, role)[total.index]
-        readings = {
-            "profit": [own / total.shift()],
-            "profit_so_far": [own.diff() / total.shift()],
-            "growth": [own, own / 100],
-            "growth_so_far": [own.diff() / (base + own.shift()) for base in (0, 1, 100)],
+        gains = _amounts(file, role)[total.index]
+        candidates = {
+            "profit": [gains / total.shift()],
+            "profit_so_far": [gains.diff() / total.shift()],
+            "growth": [gains, gains / 100],
+            "growth_so_far": [gains.diff() / (base + gains.shift()) for base in (0, 1, 100)],
         }[role]
-        gaps = min(((moves - one).abs() for one in readings), key=lambda gap: gap.sum())
+        gaps = min(((moves - implied).abs() for implied in candidates), key=lambda gap: gap.sum())
         if (moved := is_daily & (gaps > MATERIAL / 5)).any():
             raise InputError(
                 f"{file.place(moved.idxmax())}: '{file.headings['total']}' and "

@@ -1,4 +1,4 @@
-"""Why a row of a fund's file cannot be true or cannot be known, and what to do about it."""
+"""Anomalies in a fund's NAV: impossible moves, clashing columns and unlisted payouts."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import pandas as pd
 from ...wording import Message
 from .columns import Columns
 from .evidence import Evidence
-from .moves import Moves
+from .moves import NavMoves
 
 # With less of the time explained than this, payouts may well be missed.
 _COVERED = 0.8
@@ -21,7 +21,9 @@ class NavAnomaly(NamedTuple):
     remedy: str
 
 
-def wrong_moves(moves: Moves, heading: str, shown: pd.Series | None = None) -> Iterator[NavAnomaly]:
+def wrong_moves(
+    moves: NavMoves, heading: str, shown: pd.Series | None = None
+) -> Iterator[NavAnomaly]:
     """A growth rate that has `shown` a sharp move clears it, unless it is impossible."""
     spikes = moves.spikes() if shown is None else moves.spikes() & ~shown[moves.whole.index]
     for day, size in moves.whole[moves.impossible()].items():
@@ -53,14 +55,14 @@ def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[NavAnom
 
 
 def hidden_payouts(
-    moves: Moves, heading: str, evidence: Evidence, indices: pd.DataFrame | None
+    moves: NavMoves, heading: str, evidence: Evidence, indices: pd.DataFrame | None
 ) -> Iterator[NavAnomaly]:
     """Falls in a unit's value that no column explains. A cumulative value can miss a split."""
     days = moves.whole.index
     is_open = ~evidence.known_from("adjusted", "events", "growth")[days]
     hidden = moves.like_payouts().mask(evidence.known_from("cumulative")[days], moves.like_splits())
     if indices is not None:
-        levels = indices.reindex(evidence.said.index[:1].append(days), method="ffill")
+        levels = indices.reindex(evidence.by_role.index[:1].append(days), method="ffill")
         worst = levels.pct_change().min(axis="columns")[days]
         hidden &= ~(worst < np.expm1(moves.whole) / 2)
     for day, size in moves.whole[hidden & is_open].items():
@@ -72,9 +74,9 @@ def hidden_payouts(
         )
 
 
-def caveats(file: Columns, role: str, moves: Moves, evidence: Evidence) -> Iterator[Message]:
+def caveats(file: Columns, role: str, moves: NavMoves, evidence: Evidence) -> Iterator[Message]:
     """What may be wrong with a reading that is not refused."""
-    heading, is_known = file.headings[role], evidence.said.notna().any(axis="columns")
+    heading, is_known = file.headings[role], evidence.by_role.notna().any(axis="columns")
     days = is_known.index.to_series().diff().dt.days
     if role in ("unit", "cumulative") and days[is_known].sum() < _COVERED * days.sum():
         yield Message.of("funds.payouts_unknown", file=file.source, column=heading)

@@ -43,7 +43,7 @@ class Columns:
     def headings_of(self, role: str) -> list[str]:
         """Payouts and splits, the `events`, may be listed in several columns."""
         roles = EVENTS if role == "events" else (role,)
-        return [*dict.fromkeys(self.headings[own] for own in roles if own in self.headings)]
+        return [*dict.fromkeys(self.headings[name] for name in roles if name in self.headings)]
 
     def place(self, day: Any) -> Message:
         if self.lines is None:
@@ -104,24 +104,24 @@ def columns_of(series: pd.Series, source: str) -> Columns:
 
 def _dated(file: Framed) -> Framed:
     """By the date of each value, rather than that of its announcement."""
-    own = [at for at, heading in file.headings.items() if role_of(heading) == "date"]
-    if not (dates := own[:1] or file.columns.get("date", [])[:1]):
+    value_dates = [at for at, heading in file.headings.items() if role_of(heading) == "date"]
+    if not (dates := value_dates[:1] or file.columns.get("date", [])[:1]):
         raise InputError(f"{file.name} needs a column of dates, named 'date'.")
     return replace(file, columns=file.columns | {"date": dates})
 
 
 def _numbers(name: str, cells: dict[str, pd.Series]) -> pd.DataFrame:
     """Payouts and splits that are given in words become `cash` and `split`."""
-    figures = {role: own for role, own in cells.items() if role != "events"}
+    figures = {role: column for role, column in cells.items() if role != "events"}
     mark = decimal_mark(name, figures.values())
-    rows = pd.DataFrame({role: parse_numbers(own, mark) for role, own in figures.items()})
+    rows = pd.DataFrame({role: parse_numbers(column, mark) for role, column in figures.items()})
     worded = [cells["events"]] if "events" in cells else []
-    for role, own in figures.items():
-        is_text = own.notna() & ~np.isfinite(rows[role])
+    for role, column in figures.items():
+        is_text = column.notna() & ~np.isfinite(rows[role])
         if role not in EVENTS:
-            refuse_any(name, own, is_text, "a number")
+            refuse_any(name, column, is_text, "a number")
         elif is_text.any():
-            worded.append(own.where(is_text))
+            worded.append(column.where(is_text))
     for words in worded:
         rows = rows.combine_first(parse_payouts(words))
     return rows

@@ -1,8 +1,8 @@
-"""What each column of a fund's file says of its payouts and splits.
+"""Infers a fund's payouts and splits from each kind of column in its file.
 
-An answer is a series of `splits`: the units that one unit becomes on each date, with a payout
-reinvested. It is 1 where the column shows that nothing happened, and NaN where it does not tell.
-Each row's answer comes from that row and earlier ones. Later rows can only cast doubt on it.
+The result is a series of `splits`: the units that one unit becomes on each date, with a payout
+reinvested. It is 1 where the column shows that nothing happened, and NaN where it is silent.
+Each row's result comes from that row and earlier ones. Later rows can only mark it as suspect.
 """
 
 from typing import NamedTuple
@@ -27,9 +27,9 @@ Range = tuple[float, float]
 _UNSPLIT, _ANY_SCALE = (1.0, 1.0), (0.01, 100.0)
 
 
-class Answer(NamedTuple):
+class Inference(NamedTuple):
     splits: pd.Series
-    doubted: pd.Series
+    suspect: pd.Series
     """The rows that later ones show to have been misread."""
 
 
@@ -45,30 +45,32 @@ def by_words(price: pd.Series, rows: pd.DataFrame) -> pd.Series:
 def by_adjusted(price: pd.Series, adjusted: pd.Series) -> pd.Series:
     """The adjusted value over the unit's steps up at each event, and else moves by rounding."""
     adjusted = adjusted.reindex(price.index).dropna()
-    own = price[adjusted.index]
+    nav = price[adjusted.index]
     # A price that has not moved shows nothing of its rounding, and has none.
-    has_moved = own.cummax() > own.cummin()
+    has_moved = nav.cummax() > nav.cummin()
     errors = rounding_of(adjusted, _VALUE_STEP) / adjusted + PRECISION
-    errors += has_moved * rounding_of(own, _VALUE_STEP) / own
-    steps = steps_in(adjusted / own, errors, np.arange(len(own)) == 0)
-    return pd.Series(steps, own.index, float).reindex(price.index)
+    errors += has_moved * rounding_of(nav, _VALUE_STEP) / nav
+    steps = steps_in(adjusted / nav, errors, np.arange(len(nav)) == 0)
+    return pd.Series(steps, nav.index, float).reindex(price.index)
 
 
-def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Answer:
+def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Inference:
     """Between events it is `scale * price + paid`, where the scale is 1 until units are split.
 
     What it gains beyond that line is what a holder received. A file may begin after a split, and
     an event may be a payout or a split, so each scale that fits the rows so far is kept.
     """
     cumulative = cumulative.reindex(price.index).dropna()
-    own = price[cumulative.index]
-    roundings = np.minimum(*(rounding_of(one, _VALUE_STEP).to_numpy() for one in (own, cumulative)))
-    units, totals = own.tolist(), cumulative.tolist()
-    splits, doubted = np.ones(len(own)), np.zeros(len(own), bool)
+    nav = price[cumulative.index]
+    roundings = np.minimum(
+        *(rounding_of(values, _VALUE_STEP).to_numpy() for values in (nav, cumulative))
+    )
+    units, totals = nav.tolist(), cumulative.tolist()
+    splits, suspect = np.ones(len(nav)), np.zeros(len(nav), bool)
     scales = [_UNSPLIT] if units[:1] == totals[:1] else [_UNSPLIT, _ANY_SCALE]
     # A slip in one value may fit a wrong scale for a row or two, so the others are not forgotten.
     start, moves_fitted, earlier = 0, 0, scales
-    for at in range(1, len(own)):
+    for at in range(1, len(nav)):
         move, gain = units[at] - units[start], totals[at] - totals[start]
         rounding, is_unknown = roundings[start], _ANY_SCALE in scales
         fitting = [fit for scale in scales if (fit := _narrowed(scale, move, gain, rounding))]
@@ -78,7 +80,7 @@ def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Answer:
             scales, start = fitting, at if roundings[at] < rounding else start
             continue
         # Any one move fits some scale, so that move may have been the event.
-        doubted[at] = moves_fitted == 1 and _ANY_SCALE in earlier and scales[0] != _UNSPLIT
+        suspect[at] = moves_fitted == 1 and _ANY_SCALE in earlier and scales[0] != _UNSPLIT
         low, high = scales[0]
         received = (2 * gain / (low + high) - move) / units[at]
         if scales[0] == _UNSPLIT or abs(received) > _SCALE_ERROR:
@@ -89,9 +91,9 @@ def by_cumulative(price: pd.Series, cumulative: pd.Series) -> Answer:
         others += earlier[:_MOST_SCALES] if moves_fitted < _NEXT_ROWS else []
         scales = earlier = [*dict.fromkeys([scales[0], _UNSPLIT, *others])]
         start, moves_fitted = at, 0
-    return Answer(
-        pd.Series(splits, own.index).reindex(price.index),
-        pd.Series(doubted, own.index).reindex(price.index, fill_value=False),
+    return Inference(
+        pd.Series(splits, nav.index).reindex(price.index),
+        pd.Series(suspect, nav.index).reindex(price.index, fill_value=False),
     )
 
 
@@ -106,18 +108,18 @@ def _narrowed(scale: Range, move: float, gain: float, rounding: float) -> Range 
     return (max(low, least), min(high, most)) if least <= high and most >= low else None
 
 
-def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> Answer:
-    """A rate tells of an event only where the rates before it have matched the price's moves.
+def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> Inference:
+    """A rate shows an event only where the rates before it have matched the price's moves.
 
     It may be in percent or in fractions and, beside weekly values, the last day's or the week's.
     `sessions` lie between each price and the one before.
     """
-    growth, own = growth.loc[: price.index[-1]], growth.reindex(price.index)
+    growth, rate = growth.loc[: price.index[-1]], growth.reindex(price.index)
     step = price.index[price.index.searchsorted(growth.index)]
     noise = _GROWTH_STEP + rounding_of(price, _VALUE_STEP) / price
-    grown = ((1 + growth / unit).groupby(step).prod().where(own.notna()) for unit in (100, 1))
-    percent, fraction = (_implied(price, one, noise, sessions) for one in grown)
-    moved = (price.diff() != 0) & (own.fillna(0) != 0)
+    grown = ((1 + growth / unit).groupby(step).prod().where(rate.notna()) for unit in (100, 1))
+    percent, fraction = (_implied(price, compounded, noise, sessions) for compounded in grown)
+    moved = (price.diff() != 0) & (rate.fillna(0) != 0)
     is_percent = (moved & (percent == 1)).cumsum() >= (moved & (fraction == 1)).cumsum()
     splits = percent.where(is_percent, fraction)
 
@@ -128,26 +130,34 @@ def by_growth(price: pd.Series, growth: pd.Series, sessions: pd.Series) -> Answe
     is_plain = (splits > 1 + _PLAIN_PAYOUT) & (price.diff() < 0)
     # No payout leaves a week's rate short of the price's move, so that is a day's rate.
     falls_short = spans_days & splits.between(_PLAIN_MERGER, 1 - MATERIAL)
-    trusted = _is_trusted(votes.mask(falls_short, -_RECENT_ROWS), spans_days, is_plain)
-    told = splits.where((trusted & ~falls_short & (sessions > 0) & (splits > 0)) | (splits == 1))
+    is_reliable = _is_reliable(votes.mask(falls_short, -_RECENT_ROWS), spans_days, is_plain)
+    inferred = splits.where(
+        (is_reliable & ~falls_short & (sessions > 0) & (splits > 0)) | (splits == 1)
+    )
     in_hindsight = percent if is_percent.iloc[-1] else fraction
-    doubted = _misread(told, in_hindsight, votes, spans_days, price)
-    return Answer(told, doubted | (falls_short & trusted & (_following(votes) > 0)))
+    suspect = _misread(inferred, in_hindsight, votes, spans_days, price)
+    return Inference(inferred, suspect | (falls_short & is_reliable & (_following(votes) > 0)))
 
 
 def _misread(
-    told: pd.Series, splits: pd.Series, votes: pd.Series, spans_days: pd.Series, price: pd.Series
+    inferred: pd.Series,
+    splits: pd.Series,
+    votes: pd.Series,
+    spans_days: pd.Series,
+    price: pd.Series,
 ) -> pd.Series:
     """Events that the later votes show to be invented, and early ones that were missed.
 
     `splits` are what the rates imply, in the unit that the whole file shows.
     """
-    following, is_event = _following(votes), told.fillna(1) != 1
-    is_ordinary = (told - 1).abs() < 4 * price.pct_change().abs().median()
-    is_disowned = ((following <= -2) & is_ordinary).where(spans_days, votes[~spans_days].sum() < -1)
-    invented = is_event & (is_disowned | ((told - splits).abs() > _VALUE_STEP))
+    following, is_event = _following(votes), inferred.fillna(1) != 1
+    is_ordinary = (inferred - 1).abs() < 4 * price.pct_change().abs().median()
+    is_refuted = ((following <= -2) & is_ordinary).where(spans_days, votes[~spans_days].sum() < -1)
+    invented = is_event & (is_refuted | ((inferred - splits).abs() > _VALUE_STEP))
     is_untried = ((votes != 0).cumsum() <= _NEXT_ROWS) & (spans_days == spans_days.shift(-1))
-    missed = told.isna() & (votes != 0) & is_untried & (following >= 2) & (splits > 1 + MATERIAL)
+    missed = (
+        inferred.isna() & (votes != 0) & is_untried & (following >= 2) & (splits > 1 + MATERIAL)
+    )
     return invented | missed
 
 
@@ -155,7 +165,7 @@ def _following(votes: pd.Series) -> pd.Series:
     return votes[::-1].rolling(_NEXT_ROWS, 1).sum().shift()[::-1]
 
 
-def _is_trusted(votes: pd.Series, spans_days: pd.Series, is_plain: pd.Series) -> pd.Series:
+def _is_reliable(votes: pd.Series, spans_days: pd.Series, is_plain: pd.Series) -> pd.Series:
     """By the earlier votes: all those of daily rows, or the recent ones of rows further apart."""
     daily = votes * ~spans_days
     daily_so_far = daily.cumsum() - daily

@@ -17,7 +17,7 @@ _FEWEST_MOVES = 4
 
 
 @dataclass(frozen=True)
-class Moves:
+class NavMoves:
     """The changes of a series, without the days on which it stood still."""
 
     whole: pd.Series
@@ -45,7 +45,7 @@ class Moves:
         return self.whole.abs() > _IMPOSSIBLE * (self.sessions**0.5).clip(upper=2)
 
     def unlikely(self) -> pd.Series:
-        """Past the exchanges' daily limits, and far past the series' own habits."""
+        """Past the exchanges' daily limits, and far past the series' usual moves."""
         return (self.daily.abs() > _BEYOND_LIMITS) & self.beyond(8)
 
     def spikes(self) -> pd.Series:

@@ -13,11 +13,11 @@ from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
 from .columns import Columns, Unit, columns_of, read_columns
 from .evidence import infer_distributions
-from .moves import Moves
+from .moves import NavMoves
 from .units import as_fractions, is_cumulative, unit_of
 
 # The columns that can explain each kind of value.
-_WITNESSES = {
+_EXPLAINED_BY = {
     "unit": ["adjusted", "cash", "split", "cumulative", "growth"],
     "adjusted": ["adjusted", "growth"],
     "number": ["growth"],
@@ -33,7 +33,7 @@ class NetValues:
     """Each series has a row for each date that has a number."""
 
     price: pd.Series
-    """On the file's own scale. For a file of returns, from 1 before the first of them."""
+    """On the file's scale. For a file of returns, from 1 before the first of them."""
     splits: pd.Series
     """The units that one unit becomes on each date, by a split or a payout that is reinvested."""
     returns: pd.Series
@@ -42,7 +42,7 @@ class NetValues:
     column: str
     blanks: int
     evidence: tuple[str, ...] = ()
-    """The headings of the columns that tell of payouts and splits, or show that there were none."""
+    """The headings of the columns that show payouts and splits, or show that there were none."""
     overruled: int = 0
     """The dates on which a growth rate does not cover the price's move, and is passed over."""
     warnings: tuple[Message, ...] = ()
@@ -63,7 +63,7 @@ def read_net_values(
 ) -> NetValues:
     """`column` and `unit` are needed only where the file leaves them open.
 
-    With a `unit`, a doubtful value is a warning, and is not refused. `indices` are the market's
+    With a `unit`, an anomalous value is a warning, and is not refused. `indices` are the market's
     closes by day: they tell a crash from a payout, and only their span is checked.
     """
     return _net_values(read_columns(path, column, unit), unit, indices)
@@ -82,7 +82,7 @@ def is_from_shanghai(days: pd.Index) -> bool:
 def sessions_between(days: pd.Index, so_far: bool = False) -> pd.Series:
     """From the day before to each day, and 1 for the first. Outside China, weekdays count.
 
-    With `so_far`, the market is judged for each day by the days up to it.
+    With `so_far`, each day's calendar is inferred from the days up to it.
     """
     dates = days.to_numpy("datetime64[D]")
     clocks = (
@@ -102,33 +102,35 @@ def _from_shanghai(dates: np.ndarray) -> np.ndarray:
 
 def _net_values(file: Columns, unit: Unit | None, indices: pd.DataFrame | None) -> NetValues:
     file = per_unit(file) if "total" in file.rows else file
-    role = _lead_role(file, unit)
+    role = _price_role(file, unit)
     heading = file.headings[role]
     if not file.rows[role].notna().any():
         raise InputError(f"{file.source} has no numbers under '{heading}'.")
     kind = unit_of(file, role, unit) if role in ("number", "growth") else "value"
     if kind == "value":
-        found, doubts = _from_values(file, role, indices)
+        found, anomalies = _from_values(file, role, indices)
     elif is_cumulative(heading):
         values = 1 + as_fractions(file.rows[role], heading, kind)
-        found, doubts = _from_values(
+        found, anomalies = _from_values(
             file.only("number", values, f"1 + {heading}"), "number", indices
         )
     else:
-        found, doubts = _from_returns(file, role, kind)
+        found, anomalies = _from_returns(file, role, kind)
     found = replace(found, symbol=file.symbol)
     if indices is not None:
-        doubts = [doubt for doubt in doubts if indices.index[0] < doubt.day <= indices.index[-1]]
-    if not doubts:
+        anomalies = [
+            anomaly for anomaly in anomalies if indices.index[0] < anomaly.day <= indices.index[-1]
+        ]
+    if not anomalies:
         return found
-    day, fault, remedy = min(doubts, key=lambda doubt: doubt.day)
-    told = Message.of("names.about", subject=file.place(day), text=fault)
+    day, fault, remedy = min(anomalies, key=lambda anomaly: anomaly.day)
+    message = Message.of("names.about", subject=file.place(day), text=fault)
     if unit is None:
-        raise ImpossibleDataError(f"{told} {remedy}")
-    return replace(found, warnings=(told, *found.warnings))
+        raise ImpossibleDataError(f"{message} {remedy}")
+    return replace(found, warnings=(message, *found.warnings))
 
 
-def _lead_role(file: Columns, unit: Unit | None) -> str:
+def _price_role(file: Columns, unit: Unit | None) -> str:
     """The column that gives the prices. The first rows decide, so later ones change nothing."""
     rows = file.rows.filter(["unit", "number", "adjusted", "growth"])
     is_filled = rows.fillna(0) != 0
@@ -174,7 +176,7 @@ def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list
         )
     price = (1 + returns).cumprod()
     found = NetValues(price, price**0, returns, unit, heading, int(numbers.isna().sum()))
-    return found, [*wrong_moves(Moves.of(price, sessions), heading)]
+    return found, [*wrong_moves(NavMoves.of(price, sessions), heading)]
 
 
 def _from_values(
@@ -189,24 +191,24 @@ def _from_values(
             "'return' if it holds each period's return, or else 'cumulative return'."
         )
     _refuse(file, role, numbers <= 0, "a value must be above 0")
-    price, witnesses = numbers.dropna(), rows.filter(_WITNESSES[role]).loc[numbers.index]
-    for level in witnesses.columns.intersection(["adjusted", "cumulative"]):
-        witnesses[level] = witnesses[level].where((witnesses[level] > 0) & numbers.notna())
-        if witnesses[level].isna().all():
-            del witnesses[level]
+    price, related = numbers.dropna(), rows.filter(_EXPLAINED_BY[role]).loc[numbers.index]
+    for level in related.columns.intersection(["adjusted", "cumulative"]):
+        related[level] = related[level].where((related[level] > 0) & numbers.notna())
+        if related[level].isna().all():
+            del related[level]
     sessions = sessions_between(price.index, so_far=True)
-    evidence = infer_distributions(price, witnesses, sessions)
+    evidence = infer_distributions(price, related, sessions)
     worth = price * evidence.splits.cumprod()
-    if "adjusted" in witnesses:
-        worth *= (witnesses["adjusted"][price.index] / worth).ffill().bfill()
+    if "adjusted" in related:
+        worth *= (related["adjusted"][price.index] / worth).ffill().bfill()
 
-    moves = Moves.of(worth, sessions)
-    doubts = [
+    moves = NavMoves.of(worth, sessions)
+    anomalies = [
         *clashes(file, heading, evidence),
         *(hidden_payouts(moves, heading, evidence, indices) if role == "unit" else ()),
         *wrong_moves(moves, heading, evidence.known_from("growth")),
     ]
-    telling = evidence.said.dropna(axis="columns", how="all").columns
+    informative = evidence.by_role.dropna(axis="columns", how="all").columns
     found = NetValues(
         price,
         evidence.splits,
@@ -214,11 +216,11 @@ def _from_values(
         "value",
         heading,
         len(numbers) - len(price),
-        tuple(text for other in telling if other != role for text in file.headings_of(other)),
+        tuple(text for other in informative if other != role for text in file.headings_of(other)),
         evidence.overruled,
         tuple(caveats(file, role, moves, evidence)),
     )
-    return found, doubts
+    return found, anomalies
 
 
 def _trimmed(numbers: pd.Series) -> pd.Series:

@@ -18,7 +18,7 @@ Roles = dict[str, int]
 _BARE_VALUE = re.compile(
     r"(?:(?:基金|产品|最新)?净值|nav|net[ _]?(?:asset[ _])?value|value) ?(?:\(.*)?"
 )
-_OWN_NAV = re.compile(
+_STRATEGY_NAV = re.compile(
     r"(?!.*(?:基准|指数|沪深|中证|上证|超额|bench|index|excess)).*(?:净值|nav)\W*"
 )
 _BESIDE_A_TOTAL = (*FLOWS, "other_flow", "units", "idle_cash", *GAINS)
@@ -63,8 +63,8 @@ def roles_in(file: Framed, wanted: str | None, as_returns: bool) -> Roles:
     fund = _of_a_fund(file, headings, found)
     if fund and named in (None, *(fund.get(role) for role in LEVELS)):
         return fund
-    lead = _values(file, headings, found) if named is None else named
-    return _around(file, lead, found)
+    main = _values(file, headings, found) if named is None else named
+    return _around(file, main, found)
 
 
 def lone_role(heading: str) -> str:
@@ -103,7 +103,7 @@ def _by_role(file: Framed, headings: Row) -> dict[str, list[int]]:
 
 
 def _of_a_fund(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> Roles:
-    """A unit's value and all that tells of its payouts. Empty unless it is one fund's file."""
+    """A unit's value and the columns about its payouts. Empty unless it is one fund's file."""
     if any(len(found.get(role, [])) > 1 for role in LEVELS):
         return {}
     roles = {role: found[role][0] for role in (*LEVELS, *EVENTS, "factor") if role in found}
@@ -131,7 +131,7 @@ def _values(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
     }
     choices = (
         [at for at in file.columns.get("value", []) if at in others],
-        [at for at, text in others.items() if totals and _OWN_NAV.fullmatch(text)],
+        [at for at, text in others.items() if totals and _STRATEGY_NAV.fullmatch(text)],
         (closes if closes and totals == found.get("holdings") else totals + closes),
         [at for at, text in others.items() if VALUES.search(text) and not RETURNS.search(text)],
         [at for at, text in others.items() if RETURNS.search(text)],
@@ -147,9 +147,9 @@ def _returns(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int
     return best[0] if len(best) == 1 else _column(file, headings, None)
 
 
-def _around(file: Framed, lead: int, found: Mapping[str, list[int]]) -> Roles:
+def _around(file: Framed, main: int, found: Mapping[str, list[int]]) -> Roles:
     """What may be an account's worth comes with its flows, and any other value with its growth."""
-    heading = file.headings[lead]
+    heading = file.headings[main]
     is_total = role_of(heading) in TOTALS
     has_flows = not found.keys().isdisjoint((*FLOWS, "other_flow", "units"))
     if is_total or (has_flows and _BARE_VALUE.fullmatch(normalize_text(heading))):
@@ -157,11 +157,11 @@ def _around(file: Framed, lead: int, found: Mapping[str, list[int]]) -> Roles:
         # Of two columns of deposits, one may repeat the other or add to it.
         if seconds := [at for role in FLOWS for at in found.get(role, [])[1:]]:
             beside["other_flow"] = seconds[0]
-        return {"total": lead} | beside
-    is_plain = any(lead in file.columns.get(field, []) for field in ("value", "close"))
+        return {"total": main} | beside
+    is_plain = any(main in file.columns.get(field, []) for field in ("value", "close"))
     if is_plain and lone_role(heading) == "number" and "growth" in found:
-        return {"number": lead, "growth": found["growth"][0]}
-    return {lone_role(heading): lead}
+        return {"number": main, "growth": found["growth"][0]}
+    return {lone_role(heading): main}
 
 
 def _column(file: Framed, headings: Row, wanted: str | None) -> int:

@@ -28,7 +28,7 @@ _MOST_PERCENT = 30
 
 
 def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
-    """What the user has `given` settles a doubt, but not against the evidence."""
+    """What the user has `given` settles an ambiguity, but not against the evidence."""
     series, heading = file.rows[role].dropna(), normalize_text(file.headings[role])
     if _YEARLY.search(heading):
         _refuse(file, role, "is a yield, and not each period's return. Export the net asset value.")

@@ -1,1 +1,1 @@
-"""A user's own information: dated series for models to read, and forecasts made elsewhere."""
+"""A user's information: dated series for models to read, and forecasts made elsewhere."""

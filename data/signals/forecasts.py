@@ -26,7 +26,7 @@ _HORIZON = ("horizon", "期限", "预测期", "预测步长")
 _PRICE = ("forecast", "预测", "预测值", "预测价", "预测价格")
 _RETURN = ("return", "returns", "return_pct", "收益率", "预测收益率", "预期收益率")
 _IN_PERCENT = re.compile("%|pct|percent|百分")
-# As fractions, returns of this size a day would be twice an index's own.
+# As fractions, returns of this size a day would be twice an index's.
 _LARGEST_USUAL = 0.025
 # How far a log price may be from the close: at once, and more with the root of the horizon.
 _FARTHEST, _FARTHER = 0.15, 0.05
@@ -77,13 +77,15 @@ class ForecastReader:
             "growth": growth.to_numpy(float),
         }
         series = Series(rows["moment"].to_numpy("datetime64[D]"), rows_of(columns))
-        told = [Message.of(f"signals.read_as_{unit}", file=name_of(self.path))]
+        remarks = [Message.of(f"signals.read_as_{unit}", file=name_of(self.path))]
         if _subject_column(table) is None and self.product:
-            told.append(Message.of("signals.no_subjects", spot=self.spot))
+            remarks.append(Message.of("signals.no_subjects", spot=self.spot))
         if headed(table, _HORIZON) is None and len(self.horizons) > 1:
-            told.append(Message.of("signals.no_horizons"))
-        told += [Message.of(k, count=len(on), first=on[0]) for k, on in left_out.items() if len(on)]
-        notes = (Message.of("names.about", subject=self.name, text=text) for text in told)
+            remarks.append(Message.of("signals.no_horizons"))
+        remarks += [
+            Message.of(k, count=len(on), first=on[0]) for k, on in left_out.items() if len(on)
+        ]
+        notes = (Message.of("names.about", subject=self.name, text=text) for text in remarks)
         return replace(
             market,
             series={**market.series, Source("forecasts", self.name): series},
@@ -181,14 +183,14 @@ class ForecastReader:
     def _closes(self, market: Market, rows: pd.DataFrame) -> np.ndarray:
         """Each row's subject's, on its day; NaN if it has none."""
         days, closes = rows["moment"].to_numpy("datetime64[D]"), np.full(len(rows), np.nan)
-        for subject, own in rows.groupby("subject").indices.items():
+        for subject, places in rows.groupby("subject").indices.items():
             if subject in (self.spot, self.product):
                 quoted = pd.Series(market.bars(str(subject))["last"], market.days)
             else:
                 listed = market.futures(str(self.product))
                 listed = listed[listed["contract"] == subject]
                 quoted = pd.Series(listed["close"], listed["date"])
-            closes[own] = quoted.reindex(days[own])
+            closes[places] = quoted.reindex(days[places])
         return closes
 
 

@@ -151,12 +151,12 @@ class BandRegression(BandSettings):
         for own, (days, rows, labels) in enumerate(samples, start=seed):
             (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
             judged = labels[held_out, None, None], weights[held_out, None, None], days[held_out]
-            judge, seeds = partial(EarlyStopping, *judged, self.patience), range(own, own + 1)
-            problems.append(Problem((rows,), labels, weights, training, held_out, judge, seeds))
+            monitor, seeds = partial(EarlyStopping, *judged, self.patience), range(own, own + 1)
+            problems.append(Problem((rows,), labels, weights, training, held_out, monitor, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
         trained = Trainer(build, self, stacked=True).train(problems)
-        networks, judges, curves = zip(*trained, strict=True)
-        trust = np.array([judge.trust.item() for judge in judges])
+        networks, monitors, curves = zip(*trained, strict=True)
+        trust = np.array([monitor.trust.item() for monitor in monitors])
         return {**as_state(networks), **loss_state(curves), "trust": trust}
 
     def _estimators(self, samples: list["_Samples"]) -> State:

@@ -23,7 +23,7 @@ _MOST_MEMBERS = 1024
 _PASS_FACTOR = 3
 
 
-def room_on(device: Device) -> float:
+def memory_budget(device: Device) -> float:
     """The bytes that training may take."""
     if device == "cpu":
         return _CPU_BYTES

@@ -7,22 +7,22 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 
-class Judge(Protocol):
+class Monitor(Protocol):
     """Early stopping: it sees one network's validation outputs, the untrained ones first."""
 
     @property
     def has_stopped(self) -> bool: ...
 
-    def prefers(self, outputs: np.ndarray) -> bool:
+    def is_best(self, outputs: np.ndarray) -> bool:
         """Whether they are the best so far."""
         ...
 
 
-AnyJudge = TypeVar("AnyJudge", bound=Judge, covariant=True)
+AnyMonitor = TypeVar("AnyMonitor", bound=Monitor, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Generic[AnyJudge]):
+class Problem(Generic[AnyMonitor]):
     """A network learns it for each of `seeds`. Arrays and masks have a row a sample."""
 
     inputs: tuple[np.ndarray, ...]
@@ -31,7 +31,7 @@ class Problem(Generic[AnyJudge]):
     """Of each label's squared error."""
     training: np.ndarray
     validation: np.ndarray
-    judge: Callable[[], AnyJudge]
+    monitor: Callable[[], AnyMonitor]
     """Makes one for each network, and anew if its training has to begin again."""
     seeds: range
 
@@ -46,5 +46,5 @@ class Problem(Generic[AnyJudge]):
         return float(np.sum(weights * (outputs - labels) ** 2) / baseline) if baseline else 1.0
 
 
-Member = tuple[Problem[AnyJudge], int]
+Member = tuple[Problem[AnyMonitor], int]
 """One network: its problem, and its seed."""

@@ -10,19 +10,19 @@ import torch
 from ...data import InputError
 from .losses import Curve
 from .members import Build, Weights, can_stack, one_thread, seeded
-from .memory import Footprint, room_on
-from .problem import AnyJudge, Member, Problem
+from .memory import Footprint, memory_budget
+from .problem import AnyMonitor, Member, Problem
 from .schedule import Device, Schedule
 from .stack import Rows, Stack
 
 _DRAWN_STEPS = 100
 
 
-class Trained(NamedTuple, Generic[AnyJudge]):
+class Trained(NamedTuple, Generic[AnyMonitor]):
     """One network: its best weights, its early-stopping monitor, and its learning curve."""
 
     weights: Weights
-    judge: AnyJudge
+    monitor: AnyMonitor
     curve: Curve
 
 
@@ -41,7 +41,7 @@ class Trainer:
     """The weights that are validated and kept are a moving average over about this many steps."""
     decay: float = 0
 
-    def train(self, problems: Iterable[Problem[AnyJudge]]) -> Iterator[Trained[AnyJudge]]:
+    def train(self, problems: Iterable[Problem[AnyMonitor]]) -> Iterator[Trained[AnyMonitor]]:
         """A network for each seed of each problem.
 
         A problem is taken up only when there is memory for it. If a GPU runs out of memory all the
@@ -52,7 +52,7 @@ class Trainer:
         members = ((problem, seed) for problem in problems for seed in problem.seeds)
         if not (first := next(members, None)):
             return
-        network, budget = seeded(self.build, 0), room_on(self.device)
+        network, budget = seeded(self.build, 0), memory_budget(self.device)
         with one_thread():
             footprint = Footprint.of(network, first[0], self.batch_size)
         stacks, waiting = self.stacked and can_stack(network), [first]
@@ -70,7 +70,7 @@ class Trainer:
                 budget, waiting = budget / 2, stack + rest
             else:
                 # Asking also hands the stack's memory back.
-                budget, waiting = min(budget, room_on(self.device)), rest
+                budget, waiting = min(budget, memory_budget(self.device)), rest
                 yield from trained
 
     def _rows_a_pass(self, footprint: Footprint, budget: float, stack: Sequence[Member]) -> int:
@@ -83,8 +83,10 @@ class Trainer:
             'uses it, make the network smaller, or set device = "cpu".'
         )
 
-    def _train(self, members: Sequence[Member[AnyJudge]], limit: int) -> list[Trained[AnyJudge]]:
-        schedule, judges = self.schedule, [problem.judge() for problem, _ in members]
+    def _train(
+        self, members: Sequence[Member[AnyMonitor]], limit: int
+    ) -> list[Trained[AnyMonitor]]:
+        schedule, monitors = self.schedule, [problem.monitor() for problem, _ in members]
         rows = Rows(members, self.batch_size, limit, self.device)
         stack = Stack(self.build, [seed for _, seed in members], self.device)
         best, active, step = stack.averaged.clone(), list(range(len(members))), 0
@@ -96,12 +98,14 @@ class Trainer:
                 problem = members[member][0]
                 predicted = outputs[place, : problem.validation.sum()]
                 curves[member].append((step, losses[place], problem.validation_loss(predicted)))
-                if judges[member].prefers(predicted):
+                if monitors[member].is_best(predicted):
                     better.append(place)
             best[[active[place] for place in better]] = stack.averaged[better]
-            kept = [place for place, member in enumerate(active) if not judges[member].has_stopped]
+            kept = [
+                place for place, member in enumerate(active) if not monitors[member].has_stopped
+            ]
             if not kept or step == schedule.steps:
-                return list(map(Trained, map(stack.named, best.cpu()), judges, curves))
+                return list(map(Trained, map(stack.named, best.cpu()), monitors, curves))
             if len(kept) < len(active):
                 stack.keep(kept)
                 active = [active[place] for place in kept]

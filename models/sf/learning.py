@@ -69,8 +69,8 @@ class Learning:
             _DECAY,
         ).train(problems())
         for place in range(len(seeds)):
-            networks, judges, curves = zip(*islice(trained, self.seeds), strict=True)
-            (state, sizes), trust = starts[place], np.array([judge.trust for judge in judges])
+            networks, monitors, curves = zip(*islice(trained, self.seeds), strict=True)
+            (state, sizes), trust = starts[place], np.array([monitor.trust for monitor in monitors])
             if trust.any():
                 state = {**state, **as_state(networks), "trust": trust, "sizes": sizes}
             states.append({**state, **loss_state(curves)})
@@ -157,9 +157,11 @@ class Learning:
         windows = sliding_window_view(np.pad(inputs, ((past - 1, 0), (0, 0), (0, 0))), past, axis=0)
         steps = self._steps(windows[days, products].mT, samples.closures[days])
         judged = rest[validation], weights[validation], days[validation]
-        judge = partial(EarlyStopping, *judged, self.schedule.patience, tuple(spans.lengths), KINDS)
+        monitor = partial(
+            EarlyStopping, *judged, self.schedule.patience, tuple(spans.lengths), KINDS
+        )
         seeds = range(seed, seed + self.seeds)
-        return sizes, Problem(steps, rest, weights, ~validation, validation, judge, seeds)
+        return sizes, Problem(steps, rest, weights, ~validation, validation, monitor, seeds)
 
     def _steps(self, past: np.ndarray, closures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each past step's inputs; and for the steps that give a span, its closures."""

@@ -85,11 +85,13 @@ def level_forecasts(
     labels = daily[origins[:, None] + np.arange(1, steps + 1)]
     weights = np.broadcast_to(weights, labels.shape)
 
-    def judge() -> _LowestLoss:
+    def monitor() -> _LowestLoss:
         return _LowestLoss(labels[split[1]], weights[split[1]], Patience(schedule.patience))
 
     trainer = Trainer(partial(build, replace(shape, future_steps=steps)), schedule, _BATCH_SIZE)
-    problem = Problem(inputs(origins, steps), labels, weights, *split, judge, range(seed, seed + 1))
+    problem = Problem(
+        inputs(origins, steps), labels, weights, *split, monitor, range(seed, seed + 1)
+    )
     state = as_state([network.weights for network in trainer.train([problem])])
 
     tested = [values[None] for values in inputs(scored_origins(market), STEPS)]
@@ -109,7 +111,7 @@ class _LowestLoss:
     def has_stopped(self) -> bool:
         return self.patience.is_spent
 
-    def prefers(self, outputs: np.ndarray) -> bool:
+    def is_best(self, outputs: np.ndarray) -> bool:
         return self.patience.is_beaten_by(-np.sum(self.weights * (outputs - self.labels) ** 2))
 
 

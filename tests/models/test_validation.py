@@ -31,7 +31,7 @@ def test_the_best_of_many_useless_steps_earns_no_more_trust_than_one_does():
     for _ in range(200):
         labels, steps = rng.normal(size=200), 0.1 * rng.normal(size=(12, 200))
         referee = referee_of(labels, patience=12)
-        kept = [step for step in steps if referee.prefers(step)][-1]
+        kept = [step for step in steps if referee.is_best(step)][-1]
         refereed.append(referee.trust.item() > 0)
         chosen.append(trust(kept, labels) > 0)
     # Noise passes one standard error 16% of the time, and the best of twelve tries 87%.
@@ -43,7 +43,7 @@ def test_training_goes_on_only_while_it_earns():
     labels = np.random.default_rng(0).normal(size=200)
     useless, improving = referee_of(labels, patience=2), referee_of(labels, patience=2)
     for share in (0, 0.2, 0.4):
-        useless.prefers(-share * labels)
-        assert improving.prefers(share * labels)
+        useless.is_best(-share * labels)
+        assert improving.is_best(share * labels)
     assert (useless.has_stopped, improving.has_stopped) == (True, False)
     assert (useless.trust.item(), improving.trust.item()) == (0, 1)

@@ -28,7 +28,7 @@ class Counting:
     def has_stopped(self):
         return self.left <= 0
 
-    def prefers(self, outputs):
+    def is_best(self, outputs):
         assert not self.has_stopped
         self.left, self.outputs = self.left - 1, outputs.copy()
         return True
@@ -43,8 +43,8 @@ def posed(shape, seeds, rows=400, checks=9):
     rng, early = np.random.default_rng(rows), np.arange(rows) < rows // 2
     past = rng.normal(size=(rows, shape.past_steps, shape.inputs))
     inputs = past, rng.normal(size=(rows, shape.past_steps + 3, 2))
-    labels, judge = past[:, -1, :24].reshape(rows, 4, 6), partial(Counting, checks)
-    return Problem(inputs, labels, np.ones_like(labels), early, ~early, judge, range(seeds))
+    labels, monitor = past[:, -1, :24].reshape(rows, 4, 6), partial(Counting, checks)
+    return Problem(inputs, labels, np.ones_like(labels), early, ~early, monitor, range(seeds))
 
 
 def trained(shape, problems, batch_size=32, steps=2):
@@ -61,10 +61,10 @@ def peak_of(work):
 
 
 def assert_alike(found, expected):
-    for (_, judge, curve), (_, other, alone) in zip(found, expected, strict=True):
+    for (_, monitor, curve), (_, other, alone) in zip(found, expected, strict=True):
         np.testing.assert_allclose(curve, alone, atol=1e-3)
-        assert judge.left == other.left and np.abs(other.outputs).max() > 1e-4
-        assert np.abs(judge.outputs - other.outputs).max() < 0.01 * np.abs(other.outputs).max()
+        assert monitor.left == other.left and np.abs(other.outputs).max() > 1e-4
+        assert np.abs(monitor.outputs - other.outputs).max() < 0.01 * np.abs(other.outputs).max()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def assert_alike(found, expected):
 )
 def test_training_stays_within_the_room_and_uses_a_fair_part(monkeypatch, shape, seeds, batch_size):
     def peak(room):
-        monkeypatch.setattr(training, "room_on", lambda _: room)
+        monkeypatch.setattr(training, "memory_budget", lambda _: room)
         problems = [posed(shape, seeds, rows) for rows in (100, 120)]
         # The weights that are handed back lie off the card.
         trainer = Trainer(partial(build, shape), Schedule(steps=2), batch_size, True)
@@ -92,7 +92,7 @@ def test_training_stays_within_the_room_and_uses_a_fair_part(monkeypatch, shape,
 def test_a_batch_in_several_passes_learns_the_same(monkeypatch):
     shape = shaped()
     whole = trained(shape, [posed(shape, 2)], steps=6)
-    monkeypatch.setattr(training, "room_on", lambda _: MB)
+    monkeypatch.setattr(training, "memory_budget", lambda _: MB)
     assert_alike(trained(shape, [posed(shape, 2)], steps=6), whole)
 
 
@@ -131,7 +131,7 @@ def test_a_stack_that_runs_out_of_memory_midway_is_split_and_begins_again(monkey
 def test_a_network_too_large_for_the_card_is_refused(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (MB, 8000 * MB))
-    assert memory.room_on("cuda") == 0.75 * MB
+    assert memory.memory_budget("cuda") == 0.75 * MB
     shape = shaped(width=64)
     with pytest.raises(InputError, match="does not fit"):
         next(Trainer(partial(build, shape), Schedule(), 32, True, "cuda").train([posed(shape, 1)]))

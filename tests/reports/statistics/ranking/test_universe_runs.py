@@ -11,7 +11,6 @@ from scipy import stats
 from basisline.data import Synthetic, synthetic_market
 from basisline.engine import Run, run
 from basisline.engine.member_table import member_table
-from basisline.reports import tearsheet
 from basisline.reports.pages.universe_blocks import universe_answer
 from basisline.reports.rendering.words import Words
 from basisline.reports.statistics.ranking.attribution import FACTORS, PARTS, attributions
@@ -102,7 +101,9 @@ def test_the_ic_is_with_the_return_from_the_next_close(result):
     ic = found.ic.set_index("model")
     assert ic.loc["oracle", ["ic", "rank_ic"]].tolist() == pytest.approx([1, 1])
     assert abs(ic.ic["too-soon"]) < 0.06
-    buyable = wide(result.members, "member").eq(True) & wide(result.members, "traded").shift(-1).eq(True)
+    buyable = wide(result.members, "member").eq(True) & wide(result.members, "traded").shift(-1).eq(
+        True
+    )
     daily = scores["noisy"].where(buyable).corrwith(future, axis=1, method="spearman")
     assert ic.rank_ic["noisy"] == pytest.approx(daily.mean())
     gap = found.comparisons.set_index(["model", "against"]).loc["oracle", "noisy"]
