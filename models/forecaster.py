@@ -254,8 +254,10 @@ def remarks_on(days: Mapping[Message, pd.Series]) -> list[Message]:
 
 
 def inputs_of(history: Market, names: Sequence[str]) -> np.ndarray:
-    """Day by name: those of the config's `[inputs]`."""
-    return np.reshape([history.input(name) for name in names], (-1, len(history.days))).T
+    """Day by name: those of the config's `[inputs]`. One that is by symbol is for rankers: NaN."""
+    days = len(history.days)
+    given = [one if one.ndim == 1 else np.full(days, np.nan) for one in map(history.input, names)]
+    return np.reshape(given, (-1, days)).T
 
 
 def listed_today(history: Market, product: str) -> tuple[np.ndarray, np.ndarray]:

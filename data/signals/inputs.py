@@ -14,12 +14,14 @@ from ..exchange.calendar import Calendar
 from ..market.gaps import MAX_PRICE_AGE, MAX_RATE_AGE
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
+from ..market.universe import input_of, member_symbols, panels
 from ..reading.columns import read_frame
 from ..reading.dates_numbers import is_number
 from ..reading.sheets import Tabular
 from ..reading.table_finder import Framed
 from ..settings import Settings, sensible
 from .dated_rows import CLOSE, date_column, headed, moments, numbers, without_repeats
+from .members import share_codes, symbol_column
 
 _RECENT_GAPS, _A_MONTH = 12, 20
 
@@ -40,11 +42,17 @@ class InputFile(Settings):
         return {"path": str(given)} if isinstance(given, str | Path) else given
 
     def read(self, name: str, source: Tabular | None = None) -> pd.DataFrame:
-        """`moment` and `value`, in order, from its file or from a `source` in place of that."""
+        """`moment` and `value`, in order, from its file or from a `source` in place of that.
+
+        A file that names several symbols also gives each row's `symbol`.
+        """
         table = read_frame(self.path if source is None else source)
         dates = date_column(table)
         values = numbers(table, self._column(table, name, dates))
         rows = pd.DataFrame({"moment": moments(table, dates), "value": values})
+        at = symbol_column(table)
+        if at is not None and at != dates and table.body[at].nunique() > 1:
+            rows["symbol"] = share_codes(table.name, table.body[at])
         if rows["value"].isna().all():
             raise InputError(f"{table.name} has no value for the input '{name}'. Fill it in.")
         return without_repeats(table, rows)
@@ -57,7 +65,7 @@ class InputFile(Settings):
         if self.column:
             offer = suggest(self.column, others.values())
             raise InputError(f"{table.name} has no column '{self.column}'. {offer}")
-        codes = table.columns.get("symbol", [])
+        codes = [*table.columns.get("symbol", []), symbol_column(table)]
         firsts = {at: table.body[at].dropna()[:20] for at in others if at not in codes}
         if len(fits := [at for at, cells in firsts.items() if any(map(is_number, cells))]) == 1:
             return fits[0]
@@ -72,6 +80,27 @@ def with_input(market: Market, name: str, rows: pd.DataFrame, lag_days: int) -> 
 
     `close` is the value that became known at that close, and `last` carries it over gaps.
     """
+    if "symbol" not in rows:
+        series = {**market.series, Source("inputs", name): _as_known(market, rows, lag_days)}
+    else:
+        members = rows[rows["symbol"].isin(member_symbols(market.series))]
+        if members.empty:
+            raise InputError(
+                f"The input '{name}' has values for several symbols, such as "
+                f"{rows['symbol'].iloc[0]}, and none is in the config's universe. Set universe, "
+                "or keep one symbol's rows."
+            )
+        series = {**market.series}
+        for symbol, values in members.groupby("symbol"):
+            series[input_of(name, str(symbol))] = _as_known(market, values, lag_days)
+        series |= panels(market.days, series)
+    # A spreadsheet turns 2023-01 into the first of January, when January's figure is not known.
+    is_early = len(rows) > 2 and (rows["moment"].dt.day == 1).all() and lag_days < _A_MONTH
+    doubts = [Message.of("signals.month_starts", name=name)] if is_early else []
+    return replace(market, series=series, file_warnings=(*market.file_warnings, *doubts))
+
+
+def _as_known(market: Market, rows: pd.DataFrame, lag_days: int) -> Series:
     calendar = market.calendar
     places = _first_known(rows["moment"].to_numpy("datetime64[s]"), lag_days, calendar)
     latest = np.diff(places, append=np.inf) > 0
@@ -85,11 +114,7 @@ def with_input(market: Market, name: str, rows: pd.DataFrame, lag_days: int) -> 
         "close": np.where(sessions == places[newest], values[newest], np.nan),
         "last": np.where(sessions <= ends[newest], values[newest], np.nan),
     }
-    series = {**market.series, Source("inputs", name): Series(market.days, rows_of(columns))}
-    # A spreadsheet turns 2023-01 into the first of January, when January's figure is not known.
-    is_early = len(rows) > 2 and (rows["moment"].dt.day == 1).all() and lag_days < _A_MONTH
-    doubts = [Message.of("signals.month_starts", name=name)] if is_early else []
-    return replace(market, series=series, file_warnings=(*market.file_warnings, *doubts))
+    return Series(market.days, rows_of(columns))
 
 
 def _first_known(times: np.ndarray, lag_days: int, calendar: Calendar) -> np.ndarray:

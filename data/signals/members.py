@@ -44,7 +44,9 @@ def read_members(universe: str | Path | Sequence[str]) -> pd.DataFrame:
     """
     if isinstance(universe, str | Path):
         table = read_frame(Path(universe))
-        name, cells = table.name, table.body[symbol_column(table)]
+        if (at := symbol_column(table)) is None:
+            raise InputError(f"{table.name} needs a column of codes, named 'symbol'.")
+        name, cells = table.name, table.body[at]
         dates = {end: _dates(table, end) for end in ("from", "to")}
         if "date" in table.columns and all(headed(table, _HEADINGS[end]) is None for end in dates):
             raise InputError(f"{name} has dates, but no columns named from and to. Name them so.")
@@ -72,11 +74,9 @@ def with_universe(market: Market, spells: pd.DataFrame) -> Market:
     return market
 
 
-def symbol_column(table: Framed) -> int:
-    at = table.column("symbol") if "symbol" in table.columns else headed(table, _HEADINGS["symbol"])
-    if at is None:
-        raise InputError(f"{table.name} needs a column of codes, named 'symbol'.")
-    return at
+def symbol_column(table: Framed) -> int | None:
+    codes = table.columns.get("symbol") or table.columns.get("contract")
+    return codes[0] if codes else headed(table, _HEADINGS["symbol"])
 
 
 def share_codes(name: str, cells: pd.Series) -> pd.Series:

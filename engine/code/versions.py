@@ -10,14 +10,15 @@ from types import FunctionType, MethodType
 import numpy as np
 from pydantic import BaseModel
 
-from ...models import BandSettings, Chronos, Regressor
+from ...models import BandSettings, Chronos
 from ...models.outside.estimators import PLAIN_LIBRARIES
+from ...models.outside.regressor import RegressorSettings
 from ..cache import hash_of
 from .libraries import PACKAGE, installed_versions, required_versions, top_of
 from .user_modules import user_sources
 
 _VALUES = (str, int, float, bool, type(None), dt.date, list, tuple, dict)
-NAME_A_REGRESSOR = (BandSettings, Regressor)
+NAME_A_REGRESSOR = (BandSettings, RegressorSettings)
 """The settings whose `regressor` may be `module:Class`."""
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ...data import InputError, Market, Message, Source, to_day
 from ...data.signals.inputs import with_input
 from ...models import Chronos, ForecastFile
+from ...models.ranking.file import ScoreFile
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
 
@@ -16,9 +17,14 @@ _TOO_GOOD, _ENOUGH_FORECASTS = 0.5, 30
 
 def with_signals(experiment: Experiment, market: Market) -> Market:
     """Those that `market` has are left as they are."""
-    for name, file in experiment.config.inputs.items():
+    scores = [model for model in experiment.models.values() if isinstance(model, ScoreFile)]
+    files = experiment.config.inputs | {model.source.name: model.file for model in scores}
+    for name, file in files.items():
         if not market.has(Source("inputs", name)):
             market = with_input(market, name, file.read(name), file.lag_days)
+    for model in scores:
+        if market.rows(model.source).ndim == 1:
+            raise InputError(f"{model.path} must score several symbols, in a column named symbol.")
     for model in forecast_files(experiment).values():
         if not market.has(model.source):
             market = model.reader.added_to(market)
@@ -71,7 +77,7 @@ def unauditable(experiment: Experiment, market: Market) -> Iterator[Message]:
     """The forecasts that may rest on later data, in a way that no rerun can find."""
     config = experiment.config
     for name, model in experiment.models.items():
-        if isinstance(model, ForecastFile):
+        if isinstance(model, ForecastFile | ScoreFile):
             yield Message.of("signals.unaudited", model=name)
         elif not isinstance(model, Chronos):
             continue
@@ -91,7 +97,7 @@ def signal_warnings(experiment: Experiment, market: Market) -> Iterator[Message]
             yield Message.of("signals.too_good", model=name)
     since = to_day(config.start or config.forecast_from)
     for name in config.inputs:
-        known = market.days[np.isfinite(market.input(name))]
+        known = market.days[_days_with(market.input(name))]
         if name not in read:
             yield Message.of("signals.unread", name=name)
         elif not len(known):
@@ -108,9 +114,14 @@ def signal_notes(experiment: Experiment, market: Market) -> Iterator[Message]:
     scored = market.days >= to_day(config.start or config.forecast_from)
     for name in inputs_read(experiment):
         rows, lag = market.rows(Source("inputs", name))[scored], config.inputs[name].lag_days
-        new, known = (int(np.isfinite(rows[field]).sum()) for field in ("close", "last"))
+        new, known = (int(_days_with(rows[field]).sum()) for field in ("close", "last"))
         counts = {"new": new, "carried": known - new, "absent": len(rows) - known}
         yield Message.of("signals.coverage", name=name, lag=lag, **counts)
+
+
+def _days_with(values: np.ndarray) -> np.ndarray:
+    """Whether each day has a value, for any symbol."""
+    return np.isfinite(values).any(axis=tuple(range(1, values.ndim)))
 
 
 def _is_too_good(market: Market, model: ForecastFile) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, ValidationInfo, model_validator
 
 from ...data import Market, Message, Source, trailing_volatility
-from ...data.settings import is_stored
+from ...data.settings import Settings, is_stored
 from ..forecaster import Forecaster, ShortHistoryError, State, remarks_on
 from .blocks import session_numbers
 from .estimators import FOLDS, Choice, RegressorSpec, best_choice, estimator_of, fitted, predictions
@@ -21,12 +21,8 @@ _MIN_SAMPLES, _MIN_KNOWN = 100, 30
 _FEATURE_LIMIT = 5
 
 
-class Regressor(Forecaster):
-    """One estimator for each subject and horizon learns the log move, in deviations.
-
-    A fit keeps its rows and its choices, from which the estimators are made again. So any
-    regressor will do, and nothing is pickled.
-    """
+class RegressorSettings(Settings):
+    """Which regressor, and the values of its settings to choose from."""
 
     regressor: RegressorSpec
     regressor_settings: dict[str, Any] = Field(default_factory=dict)
@@ -44,6 +40,27 @@ class Regressor(Forecaster):
         for choice in self._choices():
             estimator_of(self.regressor, choice)
         return self
+
+    @property
+    def _lists(self) -> dict[str, list[Any]]:
+        settings = self.regressor_settings.items()
+        return {name: value if isinstance(value, list) else [value] for name, value in settings}
+
+    @property
+    def _tuned(self) -> dict[str, list[Any]]:
+        return {name: values for name, values in self._lists.items() if len(values) > 1}
+
+    def _choices(self) -> list[Choice]:
+        lists = self._lists
+        return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+
+
+class Regressor(Forecaster, RegressorSettings):
+    """One estimator for each subject and horizon learns the log move, in deviations.
+
+    A fit keeps its rows and its choices, from which the estimators are made again. So any
+    regressor will do, and nothing is pickled.
+    """
 
     @property
     def reads(self) -> Sequence[Source]:
@@ -119,19 +136,6 @@ class Regressor(Forecaster):
             ]
             remarks.append(Message.of("signals.tuned", setting=name, shares=shares))
         return remarks
-
-    @property
-    def _lists(self) -> dict[str, list[Any]]:
-        settings = self.regressor_settings.items()
-        return {name: value if isinstance(value, list) else [value] for name, value in settings}
-
-    @property
-    def _tuned(self) -> dict[str, list[Any]]:
-        return {name: values for name, values in self._lists.items() if len(values) > 1}
-
-    def _choices(self) -> list[Choice]:
-        lists = self._lists
-        return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
 
     def _shown(self, name: str, value: Any) -> float:
         """A number as it is, and anything else by its place in the list, from 0."""

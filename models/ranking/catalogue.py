@@ -2,10 +2,18 @@
 
 from typing import Any
 
+from .combination import CombinationRanker
+from .file import ScoreFile
 from .ranker import Ranker
+from .regressor import RegressorRanker
 from .ridge import RidgeRanker
 
-RANKERS: dict[str, type[Ranker]] = {"ridge": RidgeRanker}
+RANKERS: dict[str, type[Ranker]] = {
+    "ridge": RidgeRanker,
+    "regressor": RegressorRanker,
+    "combination": CombinationRanker,
+    "file": ScoreFile,
+}
 """These rank the members in place of forecasting the index."""
 
 NETWORKS: dict[str, dict[str, Any]] = {

@@ -18,7 +18,7 @@ Scorer = Callable[[Samples, np.ndarray], np.ndarray]
 """Gives a score for each of one day's rows."""
 
 # The week's return favours signals that last, which are those that pay for their trading.
-_LABEL_WEIGHTS = {1: 2 / 3, 5: 1 / 3}
+LABEL_WEIGHTS = {1: 2 / 3, 5: 1 / 3}
 _WARM_UP_DAYS = 20
 _MIN_SAMPLES = 500
 
@@ -55,7 +55,7 @@ class FeatureRanker(Ranker):
         if len(history.days) <= 2 * _WARM_UP_DAYS:
             raise ShortHistoryError(0, _MIN_SAMPLES)
         samples = self._samples(history, _WARM_UP_DAYS)
-        labels, unit = samples.labels(history, _LABEL_WEIGHTS)
+        labels, unit = samples.labels(history, LABEL_WEIGHTS)
         if len(rows := np.flatnonzero(np.isfinite(labels))) < _MIN_SAMPLES:
             raise ShortHistoryError(len(rows), _MIN_SAMPLES)
         return {**self.learn(samples, rows, labels, seed), "unit": np.array(unit)}

@@ -11,6 +11,7 @@ from basisline.data import InputError, Synthetic, synthetic_market
 from basisline.data.market.market import UNIVERSE
 from basisline.engine import Config, run
 from basisline.models import Ranker, Target, forward_returns
+from basisline.models.ranking.combination import CombinationRanker
 from basisline.models.ranking.ridge import RidgeRanker
 from basisline.models.ranking.transformer import SFRanker
 
@@ -117,3 +118,63 @@ def test_a_run_scores_each_priced_member_each_day_with_each_model(market, tmp_pa
 def test_a_ranker_that_gives_too_few_scores_is_refused(market, tmp_path):
     with pytest.raises(InputError, match=r"history\.symbols"):
         run(config(mine={"kind": OneScore}), market, jobs=1, cache=tmp_path)
+
+
+def tomorrows_labels(market):
+    """A leak on purpose, so that whatever carries it to a model shows."""
+    labels = pd.DataFrame(forward_returns(market), market.days, market.symbols)
+    return labels.rename_axis(index="datetime", columns="instrument").stack().dropna()
+
+
+def ics(result, market):
+    labels = tomorrows_labels(market).rename_axis(["date", "symbol"]).rename("label")
+    both = result.scores.join(labels, on=["date", "symbol"]).groupby("model")
+    return both[["score", "label"]].corr().xs("score", level=1)["label"]
+
+
+def test_a_file_of_scores_as_qlib_saves_them_is_used_on_each_rows_day_alone(market, tmp_path):
+    given = tomorrows_labels(market).rename("score").rename(index="SH{}".format, level=1)
+    given = given[given.index.get_level_values(0) != "2021-03-02"]
+    given.to_csv(tmp_path / "pred.csv")
+    model = {"kind": "file", "path": str(tmp_path / "pred.csv")}
+    result = run(config(qlib=model), market, jobs=1, cache=tmp_path)
+    assert ics(result, market)["qlib"] == pytest.approx(1)
+    assert not (result.scores["date"] == "2021-03-02").any()
+    assert "signals.unaudited" in [one.code for one in result.manifest.warning_messages]
+
+
+@pytest.mark.parametrize(("lag", "low", "high"), [(0, 0.3, 1), (1, -0.1, 0.1)])
+def test_an_input_by_symbol_reaches_the_rankers_after_its_lag(market, tmp_path, lag, low, high):
+    tomorrows_labels(market).rename("value").to_csv(tmp_path / "tip.csv")
+    models = {
+        "ridge": {},
+        "sf-transformer": {"steps": 0, "ranking": SMALL | {"steps": 60}},
+        "trees": {"kind": "regressor", "regressor": "lightgbm:LGBMRegressor"},
+    }
+    models["trees"]["regressor_settings"] = {"n_estimators": 3, "num_leaves": [2, 4]}
+    settings = config(**{name: {**table, "inputs": ["tip"]} for name, table in models.items()})
+    inputs = {"tip": {"path": str(tmp_path / "tip.csv"), "lag_days": lag}}
+    result = run(Config(**dict(settings) | {"inputs": inputs}), market, jobs=1, cache=tmp_path)
+    assert ics(result, market)[[*models]].between(low, high).all()
+
+
+def test_each_members_bands_add_up_to_its_close_and_its_last_change(market):
+    stage = CombinationRanker(target=TARGET).features()[0]
+    history = market.as_of(REFIT, stage.lookback)
+    edges, bars = stage.compute(history), history.universe()
+    scored = bars[-1]["member"] & np.isfinite(bars[-1]["close"])
+    np.testing.assert_array_equal(np.isfinite(edges).all(axis=1), scored)
+    np.testing.assert_allclose(edges[scored, :3].sum(axis=1), 0, atol=1e-9)
+    changes = 1 - bars["last"][-2] / bars["last"][-1]
+    np.testing.assert_allclose(edges[scored, 3:].sum(axis=1), changes[scored], atol=1e-6)
+
+
+def test_the_bands_change_the_combination_methods_scores(tmp_path):
+    small = SETTINGS.model_copy(update={"members": 8, "start": dt.date(2020, 6, 1)})
+    banded = {"kind": "combination", "window": 32, "trials": 2, "steps": 0}
+    scores = [
+        run(config(model=table), synthetic_market(small), jobs=1, cache=tmp_path).scores["score"]
+        for table in (banded, banded | {"window": 48})
+    ]
+    assert len(scores[0]) == len(scores[1]) > 900
+    assert (scores[0] != scores[1]).mean() > 0.9
