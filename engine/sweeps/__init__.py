@@ -1,1 +1,1 @@
-"""A grid of settings, backtested on shared forecasts or ranked by their errors."""
+"""A grid of settings, backtested on shared forecasts or ranked by a model's errors or IC."""

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from ...data import InputError
 from ...models import BASELINE
+from ...models.ranking.ranker import SCORES
 from ..code.user_modules import user_modules
 from ..inputs.signals import inputs_read
 from ..setup.config import Config, ReportConfig, with_changes
@@ -48,7 +50,23 @@ def trials_of(config: Config) -> list[Experiment]:
     _refuse_idle_inputs(grid, trials)
     if focus.strategy:
         _refuse_idle_models(grid, trials)
-    return trials
+        return trials
+    return [_one_task(trial, model_of(config), grid) for trial in trials]
+
+
+def _one_task(trial: Experiment, name: str, keys: Iterable[str]) -> Experiment:
+    """A model that forecasts and ranks is judged as a ranker, unless only its forecasts vary."""
+    if name + SCORES not in trial.models:
+        return trial
+    varied = {key.split(".")[2] for key in keys if key.startswith(f"models.{name}.")}
+    forecasting = varied - {"ranking", "kind", "inputs", "device"}
+    if forecasting and "ranking" in varied:
+        raise InputError(
+            f"[sweep] varies 'models.{name}.ranking', which moves the scores, and "
+            f"'models.{name}.{min(forecasting)}', which does not. Sweep one at a time."
+        )
+    unused = name + SCORES if forecasting else name
+    return replace(trial, models={k: model for k, model in trial.models.items() if k != unused})
 
 
 def _focus_of(config: Config) -> ReportConfig:
@@ -74,7 +92,7 @@ def _check(key: str, values: list[Any], judged: str) -> None:
     """Trials must differ, and must share their prices and their dates."""
     if judged.startswith("models."):
         tables = (judged, "inputs", "refit", "window_days", "seed")
-        advice = "With no strategies, it ranks one model by its errors at the config's horizons."
+        advice = "With no strategies, it ranks one model by its errors or its IC."
     else:
         tables = (judged, *FORECAST_SETTINGS, "account", "rules")
         advice = "To sweep another strategy, name it as report.strategy."
@@ -101,7 +119,7 @@ def _refuse_idle_models(keys: Iterable[str], experiments: list[Experiment]) -> N
         name
         for experiment in experiments
         for name in experiment.models
-        if any(trader.plan.may_read(name) for trader in experiment.strategies.values())
+        if any(strategy.plan.may_read(name) for strategy in experiment.strategies.values())
     }
     for key in keys:
         table, *rest = key.split(".")

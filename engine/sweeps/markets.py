@@ -35,5 +35,5 @@ def markets_of(trials: Sequence[Experiment], store: Data) -> list[Market]:
 def warnings_of(trials: Sequence[Experiment], markets: Sequence[Market]) -> list[Message]:
     """Each one once. An input that some trials leave out is not unread."""
     read = {Message.of("signals.unread", name=name) for one in trials for name in inputs_read(one)}
-    found = (own for pair in zip(trials, markets, strict=True) for own in data_warnings(*pair))
+    found = (one for pair in zip(trials, markets, strict=True) for one in data_warnings(*pair))
     return [warning for warning in dict.fromkeys(found) if warning not in read]

@@ -1,70 +1,84 @@
-"""What the pages of both kinds of sweep share: the grid's values, its maps, and its overfitting."""
+"""The answers, maps and tables that a sweep's page has, whatever ranks its trials."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ...data.table_formats import TextTable, as_csv
+from ...data.table_formats import as_json
 from ..rendering import charts
-from ..rendering.folders import LEADERBOARD
-from ..rendering.page import Answer, Block, Download
+from ..rendering.page import Answer, Block
 from ..rendering.words import Words
 from ..statistics.inference import LEVEL
+from ..statistics.sweep_summary import Walk
 from .verdicts import p_text
 
-LISTED, IN_BRIEF = 500, 5
-_LEADERS = 10
 _MAPS = 6
 _OFTEN = 0.25
 
 
-def shown_board(leaderboard: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
-    """With the values of the grid's keys as short text."""
-    return leaderboard.assign(**{key: leaderboard[key].map(_shown) for key in labels})
+@dataclass(frozen=True)
+class Board:
+    """A leaderboard whose settings are text, with the labels of the `keys` that vary."""
 
+    rows: pd.DataFrame
+    keys: dict[str, str]
+    say: Words
 
-def exact_board(leaderboard: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
-    """With a class as its name, and a column for the trial."""
-    named = {key: leaderboard[key].map(_named_class) for key in labels}
-    return leaderboard.assign(**named).reset_index()
+    @property
+    def best(self) -> pd.Series:
+        return self.rows.iloc[0]
 
+    @property
+    def question(self) -> str:
+        return self.say("best_question", count=len(self.rows))
 
-def leaderboard_file(exact: pd.DataFrame) -> Download:
-    return Download(LEADERBOARD, as_csv(exact))
+    @property
+    def leader(self) -> dict[str, Any]:
+        """The first row's `trial` and `settings`, for a sentence."""
+        settings = (f"{label} = {self.best[key]}" for key, label in self.keys.items())
+        return {"trial": self.rows.index[0], "settings": self.say.listed(settings)}
 
+    def by(self, column: str) -> Self:
+        return replace(self, rows=self.rows.sort_values(column, kind="stable"))
 
-def leaderboard_blocks(ranking: TextTable, csv: Download, say: Words) -> list[Block]:
-    """The leaders, and the others folded."""
-    leaders, others = ranking.rows[:_LEADERS], ranking.rows[_LEADERS:]
-    return [
-        Block("", replace(ranking, rows=leaders)),
-        say.block("other_trials", replace(ranking, rows=others), folded=True, count=len(others)),
-        Block("", csv),
-    ]
+    def luck(self, line: str, *warnings: str) -> Answer:
+        """By Hansen's test, after a `line` on the best. The surest gain need not be largest."""
+        say, clearest = self.say, self.by("spa_p")
+        if np.isnan(p := clearest.best["spa_p"]):
+            lines = [line, say("spa_unknown"), *warnings]
+            return Answer(self.question, "unknown", say("luck_unknown"), lines)
+        outcome = "better" if p < LEVEL else "unproven"
+        key = "other" if p < LEVEL <= self.best["spa_p"] else outcome
+        p = self.best["spa_p"] if key == "better" else p
+        test = say(f"spa_{key}", count=len(self.rows), p=p_text(p), **clearest.leader)
+        headline = say(f"best_{key}", **clearest.leader)
+        return Answer(self.question, outcome, headline, [line, test, *warnings])
 
+    def heat_maps(self, values: pd.Series) -> list[Block]:
+        """The trials' mean of `values` at each pair of two settings, in the grid's order."""
+        if values.isna().all():
+            return []
+        rows, labels = self.rows.sort_index().assign(all="", value=values), {**self.keys, "all": ""}
+        pairs, blocks = (
+            combinations(self.keys if len(self.keys) > 1 else ["all", *self.keys], 2),
+            [],
+        )
+        for down, across in islice(pairs, _MAPS):
+            means = rows.pivot_table("value", down, across, sort=False, dropna=False)
+            means = means.rename_axis(index=labels[down], columns=labels[across])
+            title = self.say.listed(filter(None, (labels[down], labels[across])))
+            chart = charts.heat_map(means, values.abs().max())
+            blocks.append(Block(title, chart, half=len(self.keys) > 2))
+        return blocks
 
-def varied_in(board: pd.DataFrame, labels: dict[str, str]) -> dict[str, str]:
-    return {key: label for key, label in labels.items() if board[key].nunique() > 1}
-
-
-def best_settings(board: pd.DataFrame, keys: dict[str, str], say: Words) -> str:
-    return say.listed(f"{label} = {board[key].iloc[0]}" for key, label in keys.items())
-
-
-def best_answer(board: pd.DataFrame, keys: dict[str, str], best: str, say: Words) -> Answer:
-    """By Hansen's test, after the line on the `best`. The clearest gain may not be the largest."""
-    question, clearest = say("best_question", count=len(board)), board.sort_values("spa_p")
-    p = clearest["spa_p"].iloc[0]
-    if np.isnan(p):
-        return Answer(question, "unknown", say("luck_unknown"), [best, say("spa_unknown")])
-    outcome = "better" if p < LEVEL else "unproven"
-    key = "other" if p < LEVEL <= board["spa_p"].iloc[0] else outcome
-    values = {"trial": clearest.index[0], "settings": best_settings(clearest, keys, say)}
-    p = board["spa_p"].iloc[0] if key == "better" else p
-    line = say(f"spa_{key}", count=len(board), p=p_text(p), **values)
-    return Answer(question, outcome, say(f"best_{key}", **values), [best, line])
+    def choices(self, walk: Walk | None) -> Block:
+        rows = None if walk is None else walk.choices.to_frame().join(self.rows, on="trial")
+        columns = ("date", "trial", *self.keys)
+        table = None if rows is None else self.say.table(rows, *columns, **self.keys)
+        return self.say.block("choices", table, folded=True)
 
 
 def overfitting_answer(chance: float, has_gain: bool, say: Words) -> Answer:
@@ -78,26 +92,22 @@ def overfitting_answer(chance: float, has_gain: bool, say: Words) -> Answer:
     return Answer(question, outcome, say(f"overfitting_{outcome}"), [line])
 
 
-def heat_maps(board: pd.DataFrame, column: str, keys: dict[str, str], say: Words) -> list[Block]:
-    """The mean of `column` at each pair of two settings' values, in the grid's order."""
-    if board[column].isna().all():
-        return []
-    reach, blocks = board[column].abs().max(), []
-    board, labels = board.sort_index().assign(all=""), {**keys, "all": ""}
-    pairs = combinations(keys if len(keys) > 1 else ["all", *keys], 2)
-    for down, across in islice(pairs, _MAPS):
-        means = board.pivot_table(column, down, across, sort=False, dropna=False)
-        means = means.rename_axis(index=labels[down], columns=labels[across])
-        title = say.listed(filter(None, (labels[down], labels[across])))
-        blocks.append(Block(title, charts.heat_map(means, reach), half=len(keys) > 2))
-    return blocks
+def walk_answer(key: str, walk: Walk | None, column: str, say: Words, **values: str) -> Answer:
+    """Whether the walk's mean gain is significant. `column` gives that gain its format."""
+    question = say(f"{key}_question")
+    if walk is None or np.isnan(walk.mean.p_value):
+        line = say("walk_unknown" if walk is None else "spa_unknown")
+        return Answer(question, "unknown", say("luck_unknown"), [line])
+    mean = walk.mean
+    outcome = "unproven" if mean.p_value >= LEVEL else "better" if mean.value > 0 else "worse"
+    values |= {
+        "size": say.figure(column, mean.value),
+        "interval": say.span(column, mean.low, mean.high),
+        "p": p_text(mean.p_value),
+    }
+    line = say(key, first=walk.choices.index[0], **values)
+    return Answer(question, outcome, say(f"forecast_{outcome}"), [line])
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, float):
-        return np.format_float_positional(value, 6, fractional=False, trim="-")
-    return str(_named_class(value))
-
-
-def _named_class(value: object) -> object:
-    return value.__name__ if isinstance(value, type) else value
+def json_figures(**figures: float) -> dict[str, Any]:
+    return as_json(pd.DataFrame([figures]))[0]

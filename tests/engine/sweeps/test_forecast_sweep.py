@@ -9,9 +9,9 @@ from own_signals import saved, tip_of
 
 from basisline.data import InputError, build_market
 from basisline.engine import load_config, run, sweep
-from basisline.engine.sweeps.forecast_sweep import Errors, ForecastSweep
+from basisline.engine.sweeps.results import Errors, ForecastSweep
 from basisline.reports import forecast_errors, sweep_report
-from basisline.reports.statistics.forecast_sweep_summary import forecast_sweep_findings
+from basisline.reports.statistics.sweep_summary import sweep_findings
 
 MARKET = build_market(quick_tables(start="2020-01-01", predictability=0))
 RIDGE = {"kind": "regressor", "regressor": "sklearn.linear_model:Ridge"}
@@ -62,7 +62,7 @@ def test_a_model_of_the_contracts_is_also_given_its_error_in_the_basis(config_of
     ]
     own = {"kind": "file", "path": paths[0]}
     swept = sweep(config_of({"models.own.path": paths}, own, product="IF"), MARKET, jobs=1)
-    board = forecast_sweep_findings(swept).leaderboard
+    board = sweep_findings(swept).leaderboard
     assert board.mse_ratio.tolist() == [1, 1]
     assert board.basis_ratio[1] == pytest.approx(1) and board.basis_ratio[2] > 2
     assert sweep_report(swept).page.answers[0].headline == "No, none beat no-change"
@@ -91,8 +91,8 @@ def test_a_quarters_choice_uses_only_outcomes_that_were_known():
         trials.iloc[origin, 0] = 1000
         errors = Errors(trials, pd.Series(1.0, index))
         settings = pd.DataFrame(index=trials.columns)
-        swept = ForecastSweep(None, settings, "own", errors, errors, False, [], [])
-        choices.append(forecast_sweep_findings(swept).walk.choices.tolist())
+        swept = ForecastSweep(None, settings, False, [], [], "own", errors, errors)
+        choices.append(sweep_findings(swept).walk.choices.tolist())
     assert choices == [[2, 2], [1, 2]]
 
 
