@@ -1,4 +1,4 @@
-"""The address and the layout of each site that quotes an index, a fund or the overnight rate.
+"""The address and the layout of each site that quotes an index, a fund, a share or the overnight rate.
 
 Each gives a frame with headings that the importer knows, whose first column is the date.
 """
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..exchange.codes import is_share
 from .downloads import Request, Site
 from .supplier import compact
 
@@ -58,14 +59,16 @@ def tencent_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> Quot
 
     def read(raw: bytes) -> pd.DataFrame:
         bars = _json(raw)["data"][code]["day"]
-        return pd.DataFrame([bar[: len(_BAR)] for bar in bars], columns=[*_BAR])
+        rows = pd.DataFrame([bar[: len(_BAR)] for bar in bars], columns=[*_BAR])
+        # Only here, and only on the STAR market, volumes are not in lots.
+        return rows.rename(columns={_BAR[-1]: "volume(shares)"}) if code[:4] == "sh68" else rows
 
     return QuotePage(Request(TENCENT, "/ifzqgtimg/appstock/app/newfqkline/get", query), read)
 
 
 def eastmoney_bars(symbol: str, first: np.datetime64, last: np.datetime64) -> QuotePage:
     query = {
-        "secid": f"{int(_with_exchange(symbol).startswith('sh'))}.{symbol}",
+        "secid": f"{int(_with_exchange(symbol).startswith('sh'))}.{symbol[:6]}",
         "fields1": "f1,f2,f3,f4,f5,f6",
         "fields2": "f51,f52,f53,f54,f55,f56",
         "ut": "7eea3edcaed734bea9cbfc24409ed989",  # The same for every visitor of its pages.
@@ -121,9 +124,23 @@ def sina_actions(symbol: str) -> QuotePage:
     return QuotePage(Request(SINA, f"/realstock/company/{_with_exchange(symbol)}/hfq.js"), read)
 
 
+def sina_factors(symbol: str) -> QuotePage:
+    """A share's cumulative adjustment `factor`, from each `date` on."""
+
+    def read(raw: bytes) -> pd.DataFrame:
+        levels = sorted((row["d"], float(row["f"])) for row in _json(raw)["data"])
+        rows = pd.DataFrame(levels, columns=["date", "factor"]).astype({"date": "datetime64[ms]"})
+        if rows.empty or not (rows["factor"] > 0).all():
+            raise ValueError("There is no factor.")
+        return rows
+
+    return QuotePage(Request(SINA, f"/realstock/company/{_with_exchange(symbol)}/hfq.js"), read)
+
+
 def _with_exchange(symbol: str) -> str:
-    """For a fund or an index. Shenzhen's begin with 1 and with 399."""
-    return ("sz" if symbol.startswith(("1", "399")) else "sh") + symbol
+    """`sz000001` for `000001.SZ`, and `sh000001` for the index."""
+    in_shenzhen = symbol.startswith(("1", "3")) or (is_share(symbol) and symbol.startswith("0"))
+    return ("sz" if in_shenzhen else "sh") + symbol[:6]
 
 
 def _json(raw: bytes) -> Any:
