@@ -52,10 +52,9 @@ class TrendOnContracts(Trend):
 def ours(store: str) -> dict:
     from basisline.data import load_rules
     from basisline.engine import AccountConfig
-    from basisline.engine.accounting.instruments import Instruments
+    from basisline.engine.setup.experiment import StrategySpec
     from basisline.engine.setup.user_strategy import UserStrategy
-    from basisline.engine.trading.backtest import backtest
-    from basisline.engine.trading.forecast_book import ForecastBook
+    from basisline.engine.trading.backtest import Backtester
 
     market, plan, fills = (
         Store(store).market(),
@@ -65,8 +64,8 @@ def ours(store: str) -> dict:
     first = len(market.as_of(_FIRST_DAY).days) - 1
 
     def work() -> None:
-        instruments, book = Instruments(market, load_rules()), ForecastBook(pd.DataFrame())
-        fills[:] = backtest(plan, AccountConfig(), instruments, book, first).records.fills
+        backtester = Backtester(market, load_rules(), first, pd.DataFrame())
+        fills[:] = backtester.run(StrategySpec(plan, AccountConfig(), ())).records.fills
 
     return {"seconds": timed(work, 3), "fills": len(fills)}
 

@@ -40,6 +40,11 @@ class Settings(BaseModel):
             faults = [_explain(cls, fault, section) for fault in error.errors()]
             raise InputError("\n".join(faults)) from None
 
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """Those that a user may write."""
+        return [name for name, field in cls.model_fields.items() if not field.exclude]
+
     def unread_settings(self) -> dict[str, str]:
         """Those that have no effect as the others stand, each with the reason."""
         return {}
@@ -108,7 +113,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _explain(model: type[BaseModel], fault: ErrorDetails, section: str) -> str:
+def _explain(model: type[Settings], fault: ErrorDetails, section: str) -> str:
     path = [str(part) for part in fault["loc"]]
     key = ".".join(filter(None, [section, *path]))
     if fault["type"] == "extra_forbidden":
@@ -121,10 +126,10 @@ def _explain(model: type[BaseModel], fault: ErrorDetails, section: str) -> str:
     return f"Bad setting '{key}' = {fault['input']!r}. {fault['msg']}."
 
 
-def _names_at(model: type[BaseModel], path: list[str]) -> list[str]:
+def _names_at(model: type[Settings], path: list[str]) -> list[str]:
     for part in path:
         if field := model.model_fields.get(part):
             kinds = (field.annotation, *get_args(field.annotation))
-            nested = [k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)]
+            nested = [k for k in kinds if isinstance(k, type) and issubclass(k, Settings)]
             model = nested[0] if nested else model
-    return [name for name, field in model.model_fields.items() if not field.exclude]
+    return model.setting_names()

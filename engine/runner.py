@@ -11,13 +11,11 @@ import pandas as pd
 
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
-from .accounting.instruments import Instruments
 from .backtests.batches import Backtests, BacktestSpec
 from .backtests.controls import control_table, control_traders, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
 from .compute.workers import all_cores
-from .execution.replay import Record
 from .forecasting.forecast_table import ModelTables, tabulate
 from .forecasting.loss_table import loss_table
 from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
@@ -29,8 +27,6 @@ from .member_table import member_table
 from .run_folder import Manifest, Run, check_run_folder
 from .setup.config import Config
 from .setup.experiment import Experiment, build_experiment
-from .trading.backtest import Backtest, backtest
-from .trading.forecast_book import ForecastBook
 
 _LIBRARIES = (
     *("basisline", "backtrader", "exchange_calendars", "EMD-signal"),
@@ -128,7 +124,9 @@ def trade(
     builtin = {key: one for key, one in wanted.items() if one.trader.is_builtin}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
-        tests = Backtests(market, tables.forecasts, experiment.rules, first, results, progress)
+        tests = Backtests(
+            market, tables.forecasts, experiment.rules, first, results, progress, tables.scores
+        )
         packed = tests.run("backtest", builtin, jobs or all_cores())
         # A user's code runs here, where it can print, stop in a debugger and fill the user's lists.
         packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in builtin}, None)
@@ -136,26 +134,6 @@ def trade(
     notes = [*data_notes(experiment, market), *tables.notes]
     tested = [packed[key] for key in controls]
     return assemble(experiment, market, tables, records, analyses, notes, idle, tested)
-
-
-def backtests(
-    experiment: Experiment,
-    market: Market,
-    forecasts: pd.DataFrame,
-    progress: Progress = no_progress,
-    recorded: Mapping[str, Record] | None = None,
-) -> dict[str, Backtest]:
-    """Each strategy's backtest. One that is in `recorded` is replayed against that record."""
-    first, strategies, tests = first_trading_day(experiment, market), experiment.strategies, {}
-    instruments, book = Instruments(market, experiment.rules), ForecastBook(forecasts)
-    for name, trader in strategies.items():
-        progress("backtest", len(tests), len(strategies))
-        record = (recorded or {}).get(name)
-        tests[name] = backtest(
-            trader.plan, trader.terms, instruments, book, first, trader.analyzers, record
-        )
-        progress("backtest", len(tests), len(strategies))
-    return tests
 
 
 def assemble(

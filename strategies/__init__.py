@@ -3,8 +3,18 @@
 from .buy_signal import BuySignal
 from .config import ForecastFeed, StrategyConfig
 from .enhance import Enhance
-from .hedging.settings import Hedge
+from .hedging.ratios import Hedge
 from .hold import Hold
 from .long_short import LongShort
+from .top_k.settings import TopK
 
-__all__ = ["BuySignal", "Enhance", "ForecastFeed", "Hedge", "Hold", "LongShort", "StrategyConfig"]
+__all__ = [
+    "BuySignal",
+    "Enhance",
+    "ForecastFeed",
+    "Hedge",
+    "Hold",
+    "LongShort",
+    "StrategyConfig",
+    "TopK",
+]

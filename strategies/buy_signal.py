@@ -1,6 +1,6 @@
 """The combination method's buy signal: buy an open that is well below the forecast close."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import backtrader as bt
@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from ..data import InputError, Message, Rules, Source
 from ..data.settings import sensible
-from .config import ForecastFeed, StrategyConfig
+from .config import NO_CHANGE, ForecastFeed, StrategyConfig
 from .desk import DeskStrategy
 
 _ENTRY, _EXIT = Message.of("events.buy_signal"), Message.of("events.exit")
@@ -38,6 +38,10 @@ class BuySignal(StrategyConfig):
 
     def forecasts(self) -> Sequence[ForecastFeed]:
         return (ForecastFeed(model=self.model, subject=self.subject),)
+
+    def controls(self) -> Mapping[str, StrategyConfig]:
+        plain = self.model_copy(update={"model": NO_CHANGE})
+        return {} if self.model == NO_CHANGE else {NO_CHANGE: plain}
 
     def requires(self, rules: Rules) -> Sequence[Source]:
         is_spot = self.instrument not in rules.products

@@ -52,6 +52,10 @@ class StrategyConfig(Settings):
     def forecasts(self) -> Sequence[ForecastFeed]:
         return ()
 
+    def ranked_by(self) -> Sequence[str]:
+        """The models whose scores it cannot do without."""
+        return ()
+
     def carry_forecasts(self) -> Sequence[ForecastFeed]:
         """Forecasts of a product's listed contracts that it reads, where the run has them."""
         return ()

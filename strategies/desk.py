@@ -1,11 +1,19 @@
 """What a strategy can ask of its broker, beyond backtrader's own calls."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import backtrader as bt
+import pandas as pd
 
 from ..data import Market, Message, Rules
+
+
+class MemberPosition(NamedTuple):
+    """Both are negative for a short."""
+
+    units: int
+    value: float
 
 
 class Desk(Protocol):
@@ -13,6 +21,8 @@ class Desk(Protocol):
 
     history: Market
     rules: Rules
+    max_volume_share: float
+    """The most of an instrument's volume that the account trades in a day."""
 
     def getvalue(self, datas: Any = None) -> float: ...
 
@@ -22,6 +32,18 @@ class Desk(Protocol):
 
     def expected_returns(self, model: str, horizon: int) -> Mapping[str, float]:
         """Today's forecast over the last close, less 1, for each subject that has one."""
+        ...
+
+    def scores(self, model: str) -> pd.Series:
+        """Today's score for each of `history.symbols`, in that order. NaN where there is none."""
+        ...
+
+    def member(self, symbol: str) -> Any:
+        """The feed that takes orders in one of `history.symbols`."""
+        ...
+
+    def member_positions(self) -> Mapping[str, MemberPosition]:
+        """What is held of `history.symbols`, at its last price."""
         ...
 
     def trading_cost(self, contract: str) -> float:

@@ -12,13 +12,18 @@ from .desk import DeskStrategy
 from .reserve import SizeCap
 
 
-class Hold(StrategyConfig):
-    """Keeps `holding` near `holding_share` of equity. The rest is cash, which earns interest."""
+class Invested(StrategyConfig):
+    """What it holds is kept near `holding_share` of equity. The rest earns interest."""
 
-    holding: str
     holding_share: float = Field(default=0.99, gt=0, le=1)
     rebalance_band: float = Field(default=0.02, ge=0, le=1)
     """It trades back to the share once it is this far from it."""
+
+
+class Hold(Invested):
+    """Holds one index, fund, share or portfolio."""
+
+    holding: str
     at: Literal["open", "close"] = "close"
 
     def instruments(self) -> Sequence[str]:

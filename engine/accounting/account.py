@@ -12,7 +12,7 @@ from typing import Literal, Self
 from ...data import Message
 from .adverse_move import AdverseMoves
 from .instruments import Instrument, Instruments, MarginRate
-from .ledger import Ledger
+from .ledger import Ledger, Position
 from .records import Event, EventKind, Fill, Records
 from .terms import AccountConfig
 
@@ -82,15 +82,17 @@ class Account:
 
     def free_cash(self) -> float:
         """In both accounts together. All of it can be in either one by the next open."""
-        return self.ledger.cash - self.margin()
+        return self.ledger.cash - self.margin() - self.collateral()
 
     def margin(self, *changes: Sized) -> float:
         """On the larger side over all products, at the latest marks, with any `changes`."""
-        held = {p.instrument: (float(p.quantity), p.value) for p in self.ledger.futures()}
-        for instrument, added, added_value in changes:
-            quantity, value = held.get(instrument, (0, 0))
-            held[instrument] = quantity + added, value + added_value
-        return self.margin_on([(one, *size) for one, size in held.items()], self.last_settlement)
+        return self.margin_on(_with(self.ledger.futures(), changes), self.last_settlement)
+
+    def collateral(self, *changes: Sized) -> float:
+        """The cash that stays in the share account against short sales, with any `changes`."""
+        changed = {instrument for instrument, _, _ in changes}
+        shorts = [p for p in self.ledger.holdings() if p.quantity < 0 or p.instrument in changed]
+        return self.margin_on(_with(shorts, changes), self.last_settlement)
 
     def margin_on(self, positions: Iterable[Sized], day: dt.date) -> float:
         """At the rates of that day's settlement."""
@@ -109,6 +111,12 @@ class Account:
         if key not in self._rates:
             self._rates[key] = instrument.margin_rate(short, day, known_on, self.terms)
         return self._rates[key]
+
+    def cash_per_unit(self, instrument: Instrument, short: bool, price: float) -> float:
+        """What opening one unit or lot ties up, and what closing it frees."""
+        value = instrument.value(1, price)
+        paid = 0 if instrument.is_margined else -value if short else value
+        return paid + self.margin_rate(instrument, short, self.last_settlement).on(1, value)
 
     def fee(self, instrument: Instrument, quantity: int, price: float) -> float:
         """For a trade that is not yet booked."""
@@ -129,3 +137,11 @@ class Account:
     def fills_today(self) -> list[Fill]:
         fills = self.records.fills
         return fills[bisect_left(fills, self.today, key=lambda fill: fill.date) :]
+
+
+def _with(positions: Iterable[Position], changes: Iterable[Sized]) -> list[Sized]:
+    sizes = {p.instrument: (float(p.quantity), p.value) for p in positions}
+    for instrument, added, added_value in changes:
+        quantity, value = sizes.get(instrument, (0, 0))
+        sizes[instrument] = quantity + added, value + added_value
+    return [(instrument, *size) for instrument, size in sizes.items()]

@@ -58,7 +58,7 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
     account.records.fills[start:] = [fill for fill in today if fill.instrument != code]
     account.still_open[code] = 0
     bookings += [book(account, instrument, fill, close) for fill in fills]
-    if not instrument.is_margined and ledger.quantity(code) < 0:
+    if not instrument.can_be_short and ledger.quantity(code) < 0:
         raise InputError(
             f"The fills of {account.today} sell {-ledger.quantity(code):,} more of {code} than "
             "was held. Record them again, with `replaces=True`."

@@ -42,27 +42,27 @@ def affordable(
     closing = closing_part(account.ledger.quantity(instrument.code), quantity)
     if closing == quantity:
         return quantity, None
-    size = quantity * instrument.multiplier
+    size, ledger = quantity * instrument.multiplier, account.ledger
+    change = instrument, quantity, size * price.market
     outlay = account.fee(instrument, quantity, price.paid) + size * price.paid
-    margin = account.margin((instrument, quantity, size * price.market))
     if instrument.is_margined:
-        outlay -= size * price.market
+        outlay, margin = outlay - size * price.market, account.margin(change)
         # The smaller side of a two-way position offsets the larger, and takes no margin.
         if not closing and margin <= account.margin():
             return quantity, None
-    ledger = account.ledger
-    in_all = float(outlay + margin - ledger.cash)
-    if instrument.is_margined:
+        in_all = float(outlay + margin + account.collateral() - ledger.cash)
         lacking, wait = in_all + ledger.proceeds, "cash.proceeds_wait"
     else:
+        in_all = float(outlay + account.margin() + account.collateral(change) - ledger.cash)
         # Only what today's proceeds do not pay for comes out of the futures account.
         drawn = min(in_all + ledger.gains, outlay - ledger.share_flow)
         lacking, wait = max(in_all, drawn), "cash.gains_wait"
     if lacking <= 0:
         return quantity, None
     if trim and not instrument.is_margined:
-        lot = instrument.lot
-        closing = max(quantity - math.ceil(lacking / price.paid / lot) * lot, 0)
+        each, lot = account.cash_per_unit(instrument, quantity < 0, price.paid), instrument.lot
+        funded = instrument.whole_lots(abs(quantity) - math.ceil(lacking / each / lot) * lot)
+        closing = int(math.copysign(max(funded, abs(closing)), quantity))
     cause = wait if lacking > in_all else "events.short_of_cash"
     return closing, RejectReason(Message.of(cause, amount=round(lacking, 2)), "cash")
 

@@ -15,7 +15,7 @@ def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
     Today's proceeds count, since they arrive before that open. What a real book owes at the bank
     is nothing to its broker.
     """
-    ledger, terms, margin = account.ledger, account.terms, account.margin()
+    ledger, terms, margin = account.ledger, account.terms, account.margin() + account.collateral()
     if (free := max(ledger.cash, ledger.broker_cash) - margin) >= 0:
         return []
     lacking = _CUSHION * margin - free
@@ -28,9 +28,7 @@ def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
         if lacking <= 0:
             break
         instrument, lot, short = position.instrument, position.instrument.lot, position.quantity < 0
-        frees = instrument.value(1, position.mark)
-        if instrument.is_margined:
-            frees = account.margin_rate(instrument, short, account.last_settlement).on(1, frees)
+        frees = account.cash_per_unit(instrument, short, position.mark)
         if frees > 0:
             size = min(math.ceil(lacking / frees / lot) * lot, abs(position.quantity))
             trades.append((instrument, size if short else -size))

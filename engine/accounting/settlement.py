@@ -11,9 +11,12 @@ from .ledger import Position
 from .records import Balance, Exposure, Fill, Held, ProfitSplit
 from .stress import cash_at_limit, state_cash
 
+_FEE_YEAR_DAYS = 360
+
 
 def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: float) -> None:
-    """Pays interest on last night's free cash, and distributions on last night's holdings."""
+    """Pays interest on last night's free cash, and the holdings' income and borrowing fees."""
+    years = (day - account.today).days / _FEE_YEAR_DAYS
     account.today, account.tomorrow = day, tomorrow
     ledger, free_cash = account.ledger, account.free_cash()
     account.opened_under_call, ledger.share_flow, ledger.futures_flow = free_cash < 0, 0, 0
@@ -33,6 +36,9 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
     interest = earning * risk_free * account.terms.interest_share
     rounded = account.instruments.market.calendar.spec.round_cash
     ledger.profit.update(interest=rounded(interest), distributions=rounded(paid))
+    shorts = [position for position in ledger.holdings() if position.quantity < 0]
+    yearly_fee = sum(short.value * short.instrument.borrow_fee_pct / 100 for short in shorts)
+    ledger.profit["fees"] = rounded(yearly_fee * years)
     ledger.cash += sum(ledger.profit.values())
 
 
@@ -73,12 +79,14 @@ def write_day(account: Account) -> None:
     """The day's rows, once it is settled."""
     ledger, records, day, margin = account.ledger, account.records, account.today, account.margin()
     income = ledger.profit["interest"], ledger.profit["distributions"]
-    movable = ledger.cash - ledger.proceeds
+    collateral = account.collateral()
+    movable = ledger.cash - max(ledger.proceeds, collateral)
     futures_cash = movable if ledger.futures() else min(movable, 0)
     if not math.isnan(ledger.broker_cash):
         futures_cash = ledger.broker_cash
     pots = ledger.cash - futures_cash, futures_cash
-    records.equity.append(Balance(day, account.equity(), ledger.cash, margin, *income, *pots))
+    tied_up = margin + collateral
+    records.equity.append(Balance(day, account.equity(), ledger.cash, tied_up, *income, *pots))
     records.profit.append(ProfitSplit(day, **ledger.profit))
     records.positions += [Held(day, k, p.quantity, p.mark) for k, p in ledger.positions.items()]
     holdings, futures = (sum(p.value for p in ps) for ps in (ledger.holdings(), ledger.futures()))

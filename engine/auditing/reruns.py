@@ -14,9 +14,11 @@ from ..accounting.records import frame_of, tables_of
 from ..cache import empty_cache
 from ..execution.order_sheet import Order
 from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress, stages_of
+from ..inputs.needs import first_trading_day
 from ..inputs.opening import open_market
-from ..runner import backtests, forecast_tables, walk_models
+from ..runner import forecast_tables, walk_models
 from ..setup.experiment import Experiment
+from ..trading.backtest import Backtester
 
 TOLERANCE = 1e-9
 # How each kind of row is named, in the order that a day produces them.
@@ -49,9 +51,10 @@ def rerun(
     market = open_market(experiment, data)
     with empty_cache() as cache:
         walked = walk_models(experiment, market, cache, jobs, progress, done)
-    forecasts = forecast_tables(experiment, market, walked).forecasts
-    unrecorded = {name: {} for name in experiment.strategies}
-    tests = backtests(experiment, market, forecasts, progress, unrecorded)
+    made, first = forecast_tables(experiment, market, walked), first_trading_day(experiment, market)
+    forecasts = made.forecasts
+    backtester = Backtester(market, experiment.rules, first, forecasts, made.scores)
+    tests = {name: backtester.run(spec, {}) for name, spec in experiment.strategies.items()}
     records = tables_of({name: test.records for name, test in tests.items()})
     tables = {
         "fill": records["fills"],

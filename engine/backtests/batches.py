@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -11,14 +11,13 @@ import joblib
 import pandas as pd
 
 from ...data import Market, Rules
-from ..accounting.instruments import Instruments
 from ..cache import Cache, hash_of, pack_frame
 from ..code.versions import is_keepable, version_of
 from ..compute.parallel import Shared, executor, in_parallel, workers_are_ready
+from ..forecasting.score_table import no_scores
 from ..forecasting.walk_forward import Progress
 from ..setup.experiment import StrategySpec
-from ..trading.backtest import backtest
-from ..trading.forecast_book import ForecastBook
+from ..trading.backtest import Backtester
 
 Name = TypeVar("Name")
 # A task's backtests share what they work out from the market, and a stopped sweep loses a task.
@@ -47,12 +46,12 @@ class BacktestTask:
     rules: Rules
     first: int
 
-    def run(self, market: Market, forecasts: pd.DataFrame) -> dict[str, bytes]:
-        instruments, book, results = Instruments(market, self.rules), ForecastBook(forecasts), {}
-        for key, (one, keep, about) in self.accounts.items():
-            test = backtest(one.plan, one.terms, instruments, book, self.first, one.analyzers)
-            results[key] = keep(test, *about)
-        return results
+    def run(
+        self, market: Market, forecasts: pd.DataFrame, scores: pd.DataFrame
+    ) -> dict[str, bytes]:
+        backtester = Backtester(market, self.rules, self.first, forecasts, scores)
+        accounts = self.accounts.items()
+        return {key: keep(backtester.run(spec), *about) for key, (spec, keep, about) in accounts}
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,7 @@ class Backtests:
     first: int
     cache: Cache
     progress: Progress
+    scores: pd.DataFrame = field(default_factory=no_scores)
 
     def run(
         self, step: str, wanted: Mapping[Name, BacktestSpec], jobs: int | None
@@ -87,10 +87,10 @@ class Backtests:
             # Sent to a worker, a shelf weighs as much as the store. Only a user's code reads it.
             all_ours = keepable == {*distinct}
             market = replace(self.market, lazy=None) if all_ours else self.market
-            data = Shared(market), Shared(self.forecasts)
+            data = Shared(market), *map(Shared, self._read)
             done = in_parallel([partial(task.run, *data) for task in tasks], jobs)
         else:
-            done = (task.run(self.market, self.forecasts) for task in tasks)
+            done = (task.run(self.market, *self._read) for task in tasks)
         self.progress(step, len(results), len(distinct))
         for finished in done:
             self.cache.put({key: finished[key] for key in finished.keys() & keepable})
@@ -98,9 +98,14 @@ class Backtests:
             self.progress(step, len(results), len(distinct))
         return {name: results[key] for name, key in keys.items()}
 
+    @property
+    def _read(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The models' tables that a strategy can read."""
+        return self.forecasts, self.scores
+
     def _keys(self, wanted: Mapping[Name, BacktestSpec]) -> dict[Name, str]:
-        forecasts = hashlib.sha256(pack_frame(self.forecasts)).hexdigest()
-        shared = hash_of(self.market.digest(), self.first, self.rules, forecasts)
+        tables = [hashlib.sha256(pack_frame(table)).hexdigest() for table in self._read]
+        shared = hash_of(self.market.digest(), self.first, self.rules, *tables)
         versions, keys = {}, {}
         for name, (trader, keep, about) in wanted.items():
             plan, (cls, _) = trader.plan, trader.plan.strategy()

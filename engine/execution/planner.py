@@ -19,7 +19,9 @@ class Planner:
     main: Mapping[str, str]
     """Each product's main contract."""
     scales: Mapping[str, float]
-    """A feed's prices over the real ones: by feed, and by contract as it last was the main one."""
+    """A product's feed prices over the real ones, and a contract's as it last was the main one."""
+    spot_scale: Callable[[str], float] = lambda _: 1
+    """The same for a spot symbol."""
 
     def steps(self, moment: Moment) -> Iterator[Ticket | Link | Roll]:
         """After the auction, orders that free cash go first, so no switch is refused halfway."""
@@ -70,7 +72,9 @@ class Planner:
 
     def scale(self, instrument: Instrument) -> float:
         """Prices are on the feed's scale, unless the strategy names its own contracts."""
-        if instrument.feed in self.main and not self.book.follows_main.get(instrument.feed):
+        if instrument.feed not in self.main:
+            return self.spot_scale(instrument.code)
+        if not self.book.follows_main.get(instrument.feed):
             return 1
         return self.scales.get(instrument.code, self.scales[instrument.feed])
 

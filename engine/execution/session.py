@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import Protocol
 
 from ...data import InputError, Message
@@ -17,6 +18,7 @@ from .order_book import MARGIN_CALL, ROLL_STYLES, Ending, Link, OrderBook, Roll,
 from .planner import Planner
 
 _NO_PRICE = RejectReason(Message.of("events.no_price"))
+_NOT_A_MEMBER = RejectReason(Message.of("top_k.not_a_member"), "rule")
 
 
 class Listener(Protocol):
@@ -36,21 +38,38 @@ class Listener(Protocol):
 
 
 class Sessions:
-    """Works an order book against an account, from the market's day number `first` on."""
+    """Works an order book against an account, from the market's day number `first` on.
+
+    `feeds` are the strategy's, and `products` any others whose contracts the account holds.
+    """
 
     def __init__(
-        self, account: Account, feeds: Iterable[str], first: int, listener: Listener
+        self,
+        account: Account,
+        feeds: Iterable[str],
+        first: int,
+        listener: Listener,
+        products: Iterable[str] = (),
     ) -> None:
         self.account, self._listener, market = account, listener, account.instruments.market
         self.book, self.done = OrderBook(account.today, listener.opened, listener.ended), 0
-        self.planner = Planner(account.instruments, self.book, account.held, {}, {})
+        self.planner = Planner(account.instruments, self.book, account.held, {}, {}, self.scale)
         self.days = market.days[first:].tolist()
         self._tomorrows = market.calendar.shift(market.days[first:], 1).tolist()
         self._risk_free = [0, *account.terms.risk_free(market)[first + 1 :].tolist()]
-        self._scales = {name: feed_scales(market, name, first).tolist() for name in feeds}
-        products = filter(account.instruments.is_product, self._scales)
+        self._first, self._feeds = first, dict.fromkeys(feeds)
+        self._scales = cache(partial(feed_scales, market, first=first))
+        products = filter(account.instruments.is_product, [*self._feeds, *products])
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
         self._presumed: set[str] = set()
+
+    def row(self) -> int:
+        """Today's position in the market's days."""
+        return self._first + max(self.done - 1, 0)
+
+    def scale(self, feed: str) -> float:
+        """Today's prices on a feed, over the real ones."""
+        return self._scales(feed).item(max(self.done - 1, 0))
 
     def presume_main(self, feeds: Iterable[str]) -> None:
         """What these hold rolls with the main contract, unless their first order names one."""
@@ -84,17 +103,20 @@ class Sessions:
             )
 
     def check_lots(self, ticket: Ticket) -> None:
-        """Refuses part of a lot. A split may leave odd units, which are sold in one go."""
-        feed, left = ticket.feed, ticket.left
-        lot = 1 if feed in self._mains else self.account.instruments.spot(feed).lot
-        if left % lot and (left > 0 or (self.account.held().get(feed, 0) + left) % lot):
-            self.account.record(feed, "refused", left, Message.of("events.odd_lot", lot=lot))
+        """Refuses a size that the exchange would not take."""
+        account, feed, size = self.account, ticket.feed, ticket.left
+        spot = None if feed in self._mains else account.instruments.spot(feed)
+        if spot and not spot.accepts(size, account.held().get(feed, 0)):
+            code = "events.odd_lot" if abs(size) >= spot.min_units else "top_k.under_minimum"
+            account.record(
+                feed, "refused", size, Message.of(code, lot=max(spot.lot, spot.min_units))
+            )
             self.book.end(ticket, "rule")
 
     def trade_day(self, is_idle: bool = False) -> None:
         """The next day, all but its settlement. On an idle one no order reaches the market."""
-        self._begin_day(self.done, is_idle)
         self.done += 1
+        self._begin_day(self.done - 1, is_idle)
         if is_idle:
             settlement.mark(self.account, "close")
             for ticket in self.book.live:
@@ -133,9 +155,9 @@ class Sessions:
     def _begin_day(self, number: int, is_idle: bool) -> None:
         account, book, day = self.account, self.book, self.days[number]
         main = {product: contracts[number] for product, contracts in self._mains.items()}
-        scales = {feed: values[number] for feed, values in self._scales.items()}
+        scales = {product: self.scale(product) for product in main}
         scales = {**self.planner.scales, **scales, **{main[name]: scales[name] for name in main}}
-        self.planner = Planner(account.instruments, book, account.held, main, scales)
+        self.planner = Planner(account.instruments, book, account.held, main, scales, self.scale)
         book.today = day
         forced = [] if is_idle else forced_trades(account)
         settlement.begin_day(account, day, self._tomorrows[number], self._risk_free[number])
@@ -144,11 +166,29 @@ class Sessions:
         for instrument, quantity in forced:
             account.record(instrument.code, "forced", quantity, MARGIN_CALL)
             book.force(instrument, quantity)
-        for spot in (account.instruments.spot(name) for name in self._scales if name not in main):
-            if ratio := spot.splits.get(day):
+        self._split()
+        self._refuse_non_members()
+
+    def _split(self) -> None:
+        """Only what is held or ordered, so a day's work does not grow with the universe."""
+        account, book = self.account, self.book
+        held = map(account.instruments.named, account.held())
+        ordered = (account.instruments.spot(t.feed) for t in book.live if t.feed not in self._mains)
+        for spot in dict.fromkeys([*held, *ordered]):
+            if ratio := spot.splits.get(account.today):
                 old, new = book_split(account, spot, ratio)
                 book.split(spot, ratio, old, new)
-                self._listener.split(spot, new - old, scales[spot.code])
+                self._listener.split(spot, new - old, self.scale(spot.code))
+
+    def _refuse_non_members(self) -> None:
+        """A symbol that is traded as a member may have left the universe overnight."""
+        account, instruments = self.account, self.account.instruments
+        for ticket in self.book.due():
+            code, size = ticket.feed, ticket.left
+            is_barred = code in instruments.column_of and code not in self._feeds
+            is_barred = is_barred and not instruments.is_member(code, account.today)
+            if is_barred and closing_part(account.held().get(code, 0), size) != size:
+                self._block({ticket: False}, code, _NOT_A_MEMBER)
 
     def _trade(self) -> None:
         self._fund_auction()

@@ -95,6 +95,7 @@ def _betas(history: Market, name: str, indices: list[str], sessions: int) -> dic
     """By least squares on all the indices at once. Empty if the values are too few."""
     prices = {code: history.spot(code)["last"] for code in indices}
     days = min(sessions, _BETA_DAYS)
-    if not (prices and (moves := Comovement.measure(history, name, prices, days, _HALF_LIFE))):
+    rows = history.spot(name)
+    if not (prices and (moves := Comovement.measure(history, rows, prices, days, _HALF_LIFE))):
         return {}
     return dict(zip(moves.names, np.linalg.lstsq(moves.hedges, moves.holding)[0], strict=True))

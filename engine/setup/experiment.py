@@ -16,7 +16,7 @@ from ...models.ranking.catalogue import NETWORKS, RANKERS
 from ...models.ranking.ranker import SCORES
 from ...models.ranking.transformer import SFRanker
 from ...models.sf.transformer import SFTransformer
-from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
+from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig, TopK
 from ..accounting.terms import AccountConfig
 from ..code.plugins import analyzer_named, load_class, load_module, names_a_class
 from ..code.user_errors import locate_user_error
@@ -32,6 +32,7 @@ STRATEGIES: dict[str, type[StrategyConfig]] = {
     "enhance": Enhance,
     "buy-signal": BuySignal,
     "long-short": LongShort,
+    "top-k": TopK,
 }
 
 
@@ -109,6 +110,7 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
             name: _serving(name, model, strategies.values()) for name, model in models.items()
         }
     for name, trader in strategies.items():
+        _check_scores(name, trader.plan, models, config)
         _check_forecasts(name, trader.plan, models, stored)
     resolved = {
         "models": {k: table | _dump_model(k, models) for k, table in tables.items()},
@@ -133,24 +135,34 @@ def refuse_unread(experiments: Iterable[Experiment]) -> None:
     for experiment in experiments:
         parts = {f"models.{name}": model for name, model in experiment.models.items()}
         parts |= {f"strategies.{name}": t.plan for name, t in experiment.strategies.items()}
+        parts |= {
+            f"{k}.hedge": v.hedge for k, v in parts.items() if isinstance(v, TopK) and v.hedge
+        }
         for section, settings in parts.items():
             fields, unread = type(settings).model_fields, settings.unread_settings()
             read |= {f"{section}.{name}" for name in fields.keys() - unread.keys()}
             for name, reason in unread.items():
-                default = fields[name].get_default(call_default_factory=True)
-                if getattr(settings, name) != default:
-                    faults[f"{section}.{name}"] = (
-                        f"would be ignored, since {reason}. Remove it, or leave it at {default!r}."
-                    )
+                fault = f"would be ignored, since {reason}. Remove it"
+                if name not in fields:
+                    faults[f"{section}.{name}"] = f"{fault}."
+                elif getattr(settings, name) != (
+                    default := fields[name].get_default(call_default_factory=True)
+                ):
+                    faults[f"{section}.{name}"] = f"{fault}, or leave it at {default!r}."
     if told := [f"The setting '{key}' {fault}" for key, fault in faults.items() if key not in read]:
         raise InputError("\n".join(told))
 
 
 def _dump(settings: Forecaster | StrategyConfig) -> Table:
     unused = {"inputs"} if vars(settings).get("inputs") == () else None
-    table = settings.model_dump(exclude_none=True, exclude=unused)
-    # Lists, as they are when a saved config is read back.
-    return {key: [*value] if isinstance(value, tuple) else value for key, value in table.items()}
+    return _with_lists(settings.model_dump(exclude_none=True, exclude=unused))
+
+
+def _with_lists(value: Any) -> Any:
+    """In place of tuples, as when a saved config is read back."""
+    if isinstance(value, dict):
+        return {key: _with_lists(item) for key, item in value.items()}
+    return [*value] if isinstance(value, tuple) else value
 
 
 def _dump_model(name: str, models: dict[str, Forecaster]) -> Table:
@@ -260,9 +272,15 @@ def _plan(name: str, table: Table, config: Config, stored: bool) -> StrategyConf
         cls, settings["strategy_class"] = UserStrategy, load_class(kind, bt.Strategy)
     else:
         cls = _builtin(kind, STRATEGIES, section)
-    inherited = {"subject": config.spot, "product": not table.get("products") and config.product}
-    defaults = {key: value for key, value in inherited.items() if key in cls.model_fields and value}
-    return cls.parse(defaults | settings, section, stored)
+    if cls is TopK and isinstance(hedge := settings.get("hedge"), dict):
+        settings["hedge"] = _inherited(Hedge, hedge, config) | hedge
+    return cls.parse(_inherited(cls, settings, config) | settings, section, stored)
+
+
+def _inherited(cls: type[StrategyConfig], table: Table, config: Config) -> Table:
+    """The defaults that a strategy takes from the config."""
+    given = {"subject": config.spot, "product": not table.get("products") and config.product}
+    return {key: value for key, value in given.items() if key in cls.model_fields and value}
 
 
 def _builtin(kind: Any, known: dict[str, Any], section: str) -> Any:
@@ -272,6 +290,24 @@ def _builtin(kind: Any, known: dict[str, Any], section: str) -> Any:
             'For a class of your own, set kind = "file.py:Class".'
         )
     return known[kind]
+
+
+def _check_scores(
+    strategy: str, plan: StrategyConfig, models: dict[str, Forecaster], config: Config
+) -> None:
+    rankers = [k.removesuffix(SCORES) for k, model in models.items() if isinstance(model, Ranker)]
+    for name in plan.ranked_by():
+        if not config.has_universe:
+            raise InputError(
+                f"The strategy '{strategy}' ranks a universe, and the config has none. "
+                "Set universe to a file of members, or to a list."
+            )
+        if name not in rankers:
+            raise InputError(
+                f"The strategy '{strategy}' ranks by the model '{name}', which "
+                f"{'scores no members' if name in models else 'is not under [models]'}. "
+                + suggest(name, rankers)
+            )
 
 
 def _check_forecasts(

@@ -1,26 +1,28 @@
 """Runs one strategy through backtrader, over our broker."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ...data import InputError
+import pandas as pd
+
+from ...data import InputError, Market, Rules
 from ...strategies import StrategyConfig
 from ..accounting.account import Account
 from ..accounting.instruments import Instruments
 from ..accounting.records import Records
-from ..accounting.terms import AccountConfig
 from ..code.plugins import analyzer_named
 from ..code.user_errors import locate_user_error
 from ..execution.order_sheet import Order
 from ..execution.replay import Log, Record
+from ..setup.experiment import StrategySpec
 from ..setup.user_strategy import PriceBars, UserStrategy
 from .broker import Broker
 from .day_loop import DayLoop
 from .diagnostics import Activity
-from .feeds import first_priced, forecast_feed, price_feeds
+from .feeds import Feed, first_priced, forecast_feed, price_feeds
 from .forecast_book import ForecastBook
 from .quiet import muted_on
 
@@ -39,47 +41,73 @@ class Backtest:
     """Those for the session after the last."""
 
 
-def backtest(
-    plan: StrategyConfig,
-    terms: AccountConfig,
-    instruments: Instruments,
-    forecasts: ForecastBook,
-    first: int,
-    analyzers: Sequence[str] = (),
-    record: Record | None = None,
-) -> Backtest:
-    """The first decision is at the close of the market's day number `first`.
+class Backtester:
+    """Runs strategies on one market, where they share what is worked out from it.
 
-    With a `record`, even an empty one, it is a replay: it keeps to that, and logs its orders.
+    Parameters
+    ----------
+    market, rules
+        The prices, and how they can be traded.
+    first
+        The position in `market.days` of the close at which the first decision is made.
+    forecasts, scores
+        The models' tables, as in a run folder.
     """
-    market, own = instruments.market, plan if isinstance(plan, UserStrategy) else None
-    plan = plan.within(market, market.days[first])
-    warms_up = bool(own and own.warm_up)
-    begins = {k: first_priced(market, k) if warms_up else first for k in plan.instruments()}
-    wanted = own.bars() if own else [*map(PriceBars, begins)]
-    feeds, traded = price_feeds(instruments, wanted, begins, first)
-    for one in plan.forecasts():
-        begin, name = max(begins.values()), f"{one.model}/{one.subject}/{one.horizon}"
-        feeds[name] = forecast_feed(market.days[begin:], forecasts.lines(one), first - begin)
-    moves = forecasts.moves(instruments, plan.sizes_moves_by())
-    account = Account(instruments, terms, market.days[first].item(), moves)
-    broker = Broker(account, traded, forecasts, first, record)
-    earlier = market.days[min(begins.values()) : first].tolist()
-    if broker.replay and not plan.chooses_months():
-        broker.replay.roll_opening(traded)
-    booked = {day for day, known in (record or {}).items() if known.cash is not None}
-    strategy, arguments = plan.strategy()
-    with muted_on(booked) as on_day, locate_user_error(strategy), _collecting_seldom():
-        loop = DayLoop(feeds, broker, earlier, on_day)
-        loop.addstrategy(strategy, **arguments)
-        _attach(loop, own, analyzers)
-        ran: Any = loop.run()
-        if not ran:
-            raise InputError("It raised StrategySkipError, which leaves nothing to run.")
-        analyses = {name: ran[0].analyzers.getbyname(name).get_analysis() for name in analyzers}
-    orders = len(broker.orders), len(broker.pending)
-    activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
-    return Backtest(account.records, analyses, broker.log, activity, broker.next_orders())
+
+    def __init__(
+        self,
+        market: Market,
+        rules: Rules,
+        first: int,
+        forecasts: pd.DataFrame,
+        scores: pd.DataFrame | None = None,
+    ) -> None:
+        self.instruments, self._market, self._first = Instruments(market, rules), market, first
+        self._forecasts = ForecastBook(forecasts, scores)
+
+    def run(self, spec: StrategySpec, record: Record | None = None) -> Backtest:
+        """With a `record`, even an empty one, it is a replay, which keeps to it and logs orders."""
+        market, first, first_day = self._market, self._first, self._market.days[self._first]
+        plan = spec.plan.within(market, first_day)
+        user = plan if isinstance(plan, UserStrategy) else None
+        warms_up = bool(user and user.warm_up)
+        begins = {k: first_priced(market, k) if warms_up else first for k in plan.instruments()}
+        feeds, traded = self._feeds(
+            plan, user.bars() if user else [*map(PriceBars, begins)], begins
+        )
+        moves = self._forecasts.moves(self.instruments, plan.sizes_moves_by())
+        account = Account(self.instruments, spec.terms, first_day.item(), moves)
+        broker = Broker(account, traded, self._forecasts, first, record)
+        if broker.replay and not plan.chooses_months():
+            broker.replay.roll_opening(traded)
+
+        warm_up_days = market.days[min(begins.values(), default=first) : first].tolist()
+        booked = {day for day, known in (record or {}).items() if known.cash is not None}
+        strategy, arguments = plan.strategy()
+        with muted_on(booked) as on_day, locate_user_error(strategy), _collecting_seldom():
+            loop = DayLoop(feeds, broker, warm_up_days, on_day)
+            loop.addstrategy(strategy, **arguments)
+            _attach(loop, user, spec.analyzers)
+            ran: Any = loop.run()
+            if not ran:
+                raise InputError("It raised StrategySkipError, which leaves nothing to run.")
+            analyses = {k: ran[0].analyzers.getbyname(k).get_analysis() for k in spec.analyzers}
+        orders = len(broker.orders), len(broker.pending)
+        activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
+        return Backtest(account.records, analyses, broker.log, activity, broker.next_orders())
+
+    def _feeds(
+        self, plan: StrategyConfig, bars: Sequence[PriceBars], begins: Mapping[str, int]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """All by name, and by code those that take orders."""
+        days, first = self._market.days, self._first
+        feeds, traded = price_feeds(self.instruments, bars, begins, first)
+        # backtrader takes its dates from a feed, and a strategy on a universe may have none.
+        feeds = feeds or {"sessions": Feed(days[first:], {})}
+        for one in plan.forecasts():
+            begin, name = max(begins.values()), f"{one.model}/{one.subject}/{one.horizon}"
+            feeds[name] = forecast_feed(days[begin:], self._forecasts.lines(one), first - begin)
+        return feeds, traded
 
 
 @contextmanager
@@ -93,13 +121,13 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def _attach(loop: Any, own: UserStrategy | None, analyzers: Sequence[str]) -> None:
+def _attach(loop: Any, user: UserStrategy | None, analyzers: Sequence[str]) -> None:
     """An analyzer may read the standard observers, and a built-in strategy never does."""
-    loop.p.stdstats = bool(own or analyzers)
+    loop.p.stdstats = bool(user or analyzers)
     for name in analyzers:
         loop.addanalyzer(analyzer_named(name), _name=name)
-    if own:
-        sizer, params, observers = own.attachments
+    if user:
+        sizer, params, observers = user.attachments
         loop.addsizer(sizer, **params)
         for observer in observers:
             loop.addobserver(observer)

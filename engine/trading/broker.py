@@ -8,8 +8,10 @@ from functools import partialmethod
 from typing import Any, Literal, NoReturn
 
 import backtrader as bt
+import pandas as pd
 
 from ...data import InputError, Market, Message, product_of
+from ...strategies.desk import MemberPosition
 from ..accounting.account import Account
 from ..accounting.instruments.future import position_limit
 from ..accounting.margin_call import called_share, forced_trades
@@ -18,6 +20,7 @@ from ..execution.order_book import Roll
 from ..execution.order_sheet import Order, order_sheet
 from ..execution.replay import Log, Record, Replay, feeds_held
 from ..execution.session import Sessions
+from .feeds import member_feed
 from .forecast_book import ForecastBook
 from .order_adapter import OrderAdapter, ticket_for
 from .sizing import Sizing
@@ -40,21 +43,22 @@ class Broker(bt.BrokerBase):
         record: Record | None,
     ) -> None:
         super().__init__()
-        self._account, self._forecasts = account, forecasts
-        self._mirror, self.log = OrderAdapter(feeds), Log()
+        self._account, self._forecasts, self._first = account, forecasts, first
+        self._adapter, self.log = OrderAdapter(self._sizing_of), Log()
         held = feeds_held(record or {}, account.instruments)
-        self._sessions = Sessions(account, dict.fromkeys([*feeds, *held]), first, self._mirror)
-        self._mirror.sizings = {k: Sizing(feed, k, self._sessions) for k, feed in feeds.items()}
-        self._sizings = {feed: self._mirror.sizings[code] for code, feed in feeds.items()}
+        self._sessions = Sessions(account, feeds, first, self._adapter, held)
+        self._by_code = {code: Sizing(feed, code, self._sessions) for code, feed in feeds.items()}
+        self._sizings = {sizing.feed: sizing for sizing in self._by_code.values()}
+        self._symbols = pd.Index(account.instruments.market.symbols, dtype=object)
         self.replay = None if record is None else Replay(self._sessions, record, self.log)
         self.rules, self.startingcash = account.instruments.rules, account.terms.cash
-        self.days, self.positions, self.orders = self._sessions.days, self._mirror.positions, []
+        self.days, self.positions, self.orders = self._sessions.days, self._adapter.positions, []
         self._cash = self._equity = self.p.cash = self.startingcash
         self._shares, self._is_fund = self.startingcash / _FIRST_FUND_VALUE, False
 
     def next(self) -> None:
         account, sessions = self._account, self._sessions
-        self._mirror.now = dt.datetime.combine(sessions.days[sessions.done], dt.time())
+        self._adapter.now = dt.datetime.combine(sessions.days[sessions.done], dt.time())
         if self.replay:
             self.replay.play_day()
         else:
@@ -63,9 +67,9 @@ class Broker(bt.BrokerBase):
         self._cash, self._equity = account.free_cash(), account.equity()
         if self.replay and 0 != (paid_in := sum(self.replay.today().deposits)) < self._equity:
             self._shares *= self._equity / (self._equity - paid_in)
-        for feed, position in self.positions.items():
-            if position.size and len(feed):
-                position.adjbase = feed.close[0]
+        for code in {position.instrument.feed for position in account.ledger.positions.values()}:
+            if (sizing := self._by_code.get(code)) and len(sizing.feed):
+                self.positions[sizing.feed].adjbase = sizing.feed.close[0]
 
     def next_orders(self) -> list[Order]:
         """As a trader would send them for the next session."""
@@ -76,10 +80,10 @@ class Broker(bt.BrokerBase):
             self._sessions.book.end(order._ticket, "cancelled")
 
     def get_notification(self) -> Any:
-        return self._mirror.notifications.popleft() if self._mirror.notifications else None
+        return self._adapter.notifications.popleft() if self._adapter.notifications else None
 
     def get_orders_open(self, safe: bool = False) -> list[Any]:
-        known = self._mirror.orders
+        known = self._adapter.orders
         orders = [known[ticket] for ticket in self._sessions.book.live if ticket in known]
         return [order.clone() if safe else order for order in orders]
 
@@ -163,6 +167,31 @@ class Broker(bt.BrokerBase):
     def expected_returns(self, model: str, horizon: int) -> Mapping[str, float]:
         return self._forecasts.expected_returns(model, horizon, self._account.today)
 
+    @property
+    def max_volume_share(self) -> float:
+        return self._account.terms.max_volume_share
+
+    def scores(self, model: str) -> pd.Series:
+        scores = self._forecasts.scores(self._account.instruments.market, model)
+        known = len(self.history.symbols)
+        return pd.Series(scores[self._sessions.row(), :known], self._symbols[:known], copy=True)
+
+    def member(self, symbol: str) -> Any:
+        if (sizing := self._sizing_of(symbol)) is None:
+            raise InputError(
+                f"'{symbol}' is neither among the strategy's feeds, nor has it been a member of "
+                f"the universe by {self._account.today}. See broker.history.symbols."
+            )
+        return sizing.feed
+
+    def member_positions(self) -> Mapping[str, MemberPosition]:
+        account, known = self._account, len(self.history.symbols)
+        return {
+            code: MemberPosition(position.quantity, position.value)
+            for code, position in account.ledger.positions.items()
+            if account.instruments.column_of.get(code, known) < known
+        }
+
     def trading_cost(self, contract: str) -> float:
         account = self._account
         future, terms = account.instruments.future(contract), account.terms
@@ -241,13 +270,21 @@ class Broker(bt.BrokerBase):
         ticket = ticket_for(order, sizing.code, self._account.tomorrow)
         sessions.check_contract(ticket.feed, ticket.contract)
         self.orders.append(order)
-        self._mirror.accept(ticket, order, self)
+        self._adapter.accept(ticket, order, self)
         parent, rival = (other and other._ticket for other in (order.parent, order.oco))
         sessions.book.add(ticket, parent, rival, order.transmit)
         sessions.check_lots(ticket)
         return order
 
     buy, sell = partialmethod(_place, bt.BuyOrder), partialmethod(_place, bt.SellOrder)  # pyright: ignore[reportAssignmentType]
+
+    def _sizing_of(self, code: str) -> Sizing | None:
+        """A member of the universe gets its feed when it is first asked for."""
+        instruments = self._account.instruments
+        if code not in self._by_code and code in self.history.symbols:
+            feed = member_feed(instruments, code, self._first, self._sessions.row)
+            self._by_code[code] = self._sizings[feed] = Sizing(feed, code, self._sessions)
+        return self._by_code.get(code)
 
     def _sizing(self, feed: Any) -> Sizing:
         if feed not in self._sizings:

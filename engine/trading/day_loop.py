@@ -34,6 +34,17 @@ class LateStart:
     ended: dt.date | None = None
 
 
+class _FeedsByName(dict[str, Any]):
+    """So that a strategy can name a member of the universe wherever backtrader takes a feed."""
+
+    def __init__(self, feeds: Mapping[str, Any], broker: Broker) -> None:
+        super().__init__(feeds)
+        self._broker = broker
+
+    def __missing__(self, name: str) -> Any:
+        return self._broker.member(name)
+
+
 class DayLoop(bt.Cerebro):
     """Before the first trading day only the feeds and the indicators run.
 
@@ -55,6 +66,7 @@ class DayLoop(bt.Cerebro):
         for name, feed in feeds.items():
             super().adddata(feed, name)
         self.setbroker(broker)
+        self.datasbyname = _FeedsByName(feeds, broker)
         self._earlier, self._on_day = earlier, on_day
         self._is_ready, self._history = False, list[int]()
         self.late_start: LateStart | None = None

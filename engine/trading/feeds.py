@@ -11,6 +11,7 @@ from ...data import InputError, Market
 from ..accounting.instruments import Instruments, feed_scales
 from ..setup.user_strategy import PriceBars
 from .line_ends import bound
+from .member_feed import Clock, MemberFeed
 
 FORECAST_LINES = ("forecast", "last", "error", "lo80", "hi80", "lo95", "hi95")
 _EPOCH_ORDINAL = 719_163
@@ -98,8 +99,14 @@ def price_feeds(
     return feeds, traded
 
 
-def _price_feed(instruments: Instruments, code: str, period: str, begin: int, first: int) -> Any:
-    """A missing price shows as the last close. A long hole before `first` has no bars."""
+def member_feed(instruments: Instruments, symbol: str, first: int, clock: Clock) -> MemberFeed:
+    lines = _price_lines(instruments, symbol, 0, first)
+    lines["datetime"] = instruments.market.days.astype(float) + _EPOCH_ORDINAL
+    return MemberFeed(symbol, lines, instruments.spot(symbol).lot, clock)
+
+
+def _price_lines(instruments: Instruments, code: str, begin: int, first: int) -> Columns:
+    """From day number `begin`. A missing price shows as the last close."""
     market, is_future = instruments.market, instruments.is_product(code)
     rows, earlier = market.bars(code)[begin:], feed_scales(market, code, begin)
     factor = np.append(
@@ -113,7 +120,14 @@ def _price_feed(instruments: Instruments, code: str, period: str, begin: int, fi
     }
     for line in ("open", "high", "low", "close"):
         columns[line] = np.where(np.isnan(rows[line]), rows["last"], rows[line]) * factor
-    kept = np.isfinite(rows["last"]) | (np.arange(begin, len(market.days)) >= first)
+    return columns
+
+
+def _price_feed(instruments: Instruments, code: str, period: str, begin: int, first: int) -> Any:
+    """A long hole before `first` has no bars."""
+    market, is_future = instruments.market, instruments.is_product(code)
+    columns = _price_lines(instruments, code, begin, first)
+    kept = np.isfinite(columns["raw_close"]) | (np.arange(begin, len(market.days)) >= first)
     days, columns = market.days[begin:][kept], {k: line[kept] for k, line in columns.items()}
     if period != "daily":
         days, columns = _by_period(market, period, days, columns)

@@ -1,4 +1,4 @@
-"""The forecast table as strategies may see it: by origin, and never with its outcome."""
+"""The forecasts and scores as strategies may see it: by origin, and never with its outcome."""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -7,8 +7,9 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from ...data import SESSIONS_A_YEAR
+from ...data import SESSIONS_A_YEAR, Market
 from ...strategies import ForecastFeed
+from ..forecasting.score_table import no_scores
 from .move_sizes import adverse_moves
 
 MIN_ERRORS = 20
@@ -17,8 +18,9 @@ MIN_ERRORS = 20
 class ForecastBook:
     """Backtests that share one also share what is worked out from it."""
 
-    def __init__(self, forecasts: pd.DataFrame) -> None:
-        self._forecasts = forecasts
+    def __init__(self, forecasts: pd.DataFrame, scores: pd.DataFrame | None = None) -> None:
+        self._forecasts, self._scores = forecasts, no_scores() if scores is None else scores
+        self.scores = cache(self._scores_on)
         self._returns = cache(self._returns_by_origin)
         self.moves = cache(partial(adverse_moves, self._reach))
 
@@ -39,6 +41,15 @@ class ForecastBook:
         rows = self._select(model, 1)
         rows = rows[rows["subject"] == subject].set_index("origin")
         return (rows["hi95"] / rows["lo95"]).apply(np.log) / 2
+
+    def _scores_on(self, market: Market, model: str) -> np.ndarray:
+        """As the market's day by symbol, with NaN where there is none."""
+        rows = self._scores[self._scores["model"] == model]
+        days = pd.DatetimeIndex(market.days).get_indexer(pd.DatetimeIndex(rows["date"]))
+        columns = pd.Index(market.symbols).get_indexer(pd.Index(rows["symbol"]))
+        scores, known = np.full(market.universe().shape, np.nan), (days >= 0) & (columns >= 0)
+        scores[days[known], columns[known]] = rows["score"].to_numpy()[known]
+        return scores
 
     def expected_returns(self, model: str, horizon: int, origin: dt.date) -> Mapping[str, float]:
         return self._returns(model, horizon).get(origin, {})

@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import backtrader as bt
@@ -84,14 +84,16 @@ def _notice(order: Any) -> Any:
 
 
 class OrderAdapter:
-    """The sessions' `Listener`. It keeps backtrader's orders and positions in step with them."""
+    """The sessions' `Listener`. It keeps backtrader's orders and positions in step with them.
 
-    def __init__(self, feeds: Mapping[str, Any]) -> None:
+    `sizing_of` gives a code's feed and its terms, or None if the strategy cannot trade it.
+    """
+
+    def __init__(self, sizing_of: Callable[[str], Sizing | None]) -> None:
         self.notifications: deque[Any] = deque()
         self.positions: dict[Any, Any] = defaultdict(bt.Position)
         """By feed."""
-        self._feeds, self.orders = feeds, dict[Ticket, Any]()
-        self.sizings: dict[str, Sizing] = {}
+        self._sizing_of, self.orders = sizing_of, dict[Ticket, Any]()
         self.now = dt.datetime.min
         self._carried: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
@@ -106,9 +108,9 @@ class OrderAdapter:
 
         It hears nothing of what a paper account holds outside its feeds.
         """
-        if ticket not in self.orders and ticket.feed in self._feeds:
+        if ticket not in self.orders and (sizing := self._sizing_of(ticket.feed)):
             kind: Any = bt.BuyOrder if ticket.left > 0 else bt.SellOrder
-            feed = self._feeds[ticket.feed]
+            feed = sizing.feed
             # backtrader reads the feed's last bar, and a weekly one may have none yet.
             self.orders[ticket] = kind(data=feed, size=abs(ticket.left), simulated=not len(feed))
             self.orders[ticket].p.simulated = False
@@ -116,12 +118,12 @@ class OrderAdapter:
             self.orders[ticket].addinfo(reason=ticket.reason)
 
     def filled(self, ticket: Ticket, booking: Booking, scale: float) -> None:
-        if ticket not in self.orders:
+        if not (ticket in self.orders and (sizing := self._sizing_of(ticket.feed))):
             return
         order, (instrument, quantity, real_price, fee, realised) = self.orders[ticket], booking
         order.triggered |= ticket.style == "stop-limit"
         price = real_price * scale
-        position, sizing = self.positions[order.data], self.sizings[ticket.feed]
+        position = self.positions[order.data]
         size, average, opened, closed = position.update(quantity, price, self.now)
         closing_fee = fee * closed / quantity
         self._carried[ticket.feed][0] += realised
@@ -167,8 +169,8 @@ class OrderAdapter:
         for ticket, order in self.orders.items():
             if ticket.feed == spot.code:
                 order.executed.remsize = ticket.left
-        if added_units and spot.code in self._feeds:
+        if added_units and (sizing := self._sizing_of(spot.code)):
             self.opened(ticket := Ticket(spot.code, added_units))
-            price = self.positions[self._feeds[spot.code]].price / scale
+            price = self.positions[sizing.feed].price / scale
             self.filled(ticket, Booking(spot, added_units, price), scale)
             self.ended(ticket, "filled")

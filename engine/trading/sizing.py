@@ -18,12 +18,12 @@ class Sizing(bt.CommInfoBase):
 
     def __init__(self, feed: Any, code: str, sessions: Sessions) -> None:
         super().__init__()
-        self.code, self._feed, self._sessions = code, feed, sessions
+        self.code, self.feed, self._sessions = code, feed, sessions
         self.lot, self.p.mult, self._realised = feed.lot, feed.multiplier, math.nan
 
     def as_of_today(self) -> Self:
         """Rates change with the date, and margin with the price."""
-        account, price = self._sessions.account, self._feed.close[0] if len(self._feed) else None
+        account, price = self._sessions.account, self.feed.close[0] if len(self.feed) else None
         if instrument := self._sessions.instrument_of(self.code):
             real = (price or math.nan) / self._factor()
             self.p.commission = instrument.fee_rate(real, account.today, account.terms)
@@ -37,7 +37,9 @@ class Sizing(bt.CommInfoBase):
         return other
 
     def getsize(self, price: float, cash: float) -> int:
-        return int(cash // self.getvaluesize(self.lot, price)) * self.lot if price > 0 else 0
+        size = int(cash // self.getvaluesize(self.lot, price)) * self.lot if price > 0 else 0
+        instrument = self._sessions.instrument_of(self.code)
+        return 0 if instrument and abs(size) < instrument.min_units else size
 
     def getvaluesize(self, size: float, price: float) -> float:
         return size * price / self._factor() * self.p.mult
@@ -64,7 +66,7 @@ class Sizing(bt.CommInfoBase):
         return account.fee(self._instrument(), int(size), real) if size else 0.0
 
     def _factor(self) -> float:
-        return self._sessions.planner.scales.get(self.code, 1)
+        return self._sessions.scale(self.code)
 
     def _instrument(self) -> Instrument:
         if not (self._sessions.done and (instrument := self._sessions.instrument_of(self.code))):

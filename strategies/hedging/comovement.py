@@ -25,17 +25,18 @@ class Comovement:
     def measure(
         cls,
         history: Market,
-        holding: str,
+        holding: np.ndarray,
         prices: Mapping[str, np.ndarray],
         days: int,
         half_life: float,
     ) -> Self | None:
         """From what holders earned between the holding's values in the last `days` sessions.
 
+        `holding` has rows as of `Market.spot`.
         A return's weight halves with every `half_life` later ones, or never if that is 0. Those
         `prices` that cover under half of the sessions are left out. None if too little is left.
         """
-        spot = history.spot(holding)[-days - 2 :]
+        spot = holding[-days - 2 :]
         places, growth = observations(spot)
         levels = np.array([own[-len(spot) :] for own in prices.values()])[:, places]
         returns, sessions = np.vstack([growth, levels[:, 1:] / levels[:, :-1]]) - 1, np.diff(places)

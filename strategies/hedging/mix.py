@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,18 +13,18 @@ from .cheapest import Choice
 from .comovement import Comovement
 from .lots import Lots, is_off, whole_lots
 from .prices import month_prices, product_prices
-
-if TYPE_CHECKING:
-    from .settings import Hedge
+from .settings import HedgeSettings
 
 
 @dataclass(frozen=True)
 class Mixer:
     """For one evening."""
 
-    settings: "Hedge"
+    settings: HedgeSettings
     desk: Desk
     history: Market
+    holding: np.ndarray
+    """Its recent rows, as of `Market.spot`."""
     offers: Mapping[str, Offer]
     lot_values: Lots
     """By product, as are the `offers`."""
@@ -47,16 +46,18 @@ class Mixer:
                     self.desk.note(settings.holding, Message.of("mix.no_tightest"))
                     return None
                 shares = dict(zip(moves.names, mix.tolist(), strict=True))
-                total = self._by_beta(moves, mix) if settings.is_sized_by_beta else fixed
+                total = settings.ratio_from_beta(moves, mix) if settings.is_sized_by_beta else fixed
         total = min(max(total, settings.floor), settings.cap)
         return {code: total * share for code, share in shares.items() if share}
 
-    def cheapest(self, ratios: Lots, value: float, is_urgent: bool) -> dict[str, int] | None:
+    def cheapest(
+        self, ratios: Lots, value: float, allowance: float, is_urgent: bool
+    ) -> dict[str, int] | None:
         """Lots by contract against a holding of that `value`; None if today has no answer.
 
         Those that are held stay while they are allowed, and the answer is not far from them.
         """
-        if (choice := self._choice(ratios, value)) is None:
+        if (choice := self._choice(ratios, value, allowance)) is None:
             return None
         if (found := choice.cheapest()) is None:
             self.desk.note(self.settings.holding, Message.of("mix.no_cheapest"))
@@ -72,7 +73,7 @@ class Mixer:
         is_due = is_due or is_off(exact, held, values, band, part_band)
         return whole_lots(exact, values) if is_due else held
 
-    def _choice(self, ratios: Lots, value: float) -> Choice | None:
+    def _choice(self, ratios: Lots, value: float, allowance: float) -> Choice | None:
         """The mix to compare with is the tightest `ratios`, in the nearest months."""
         settings, prices, entries = self.settings, {}, {}
         for product, offer in self.offers.items():
@@ -92,9 +93,8 @@ class Mixer:
         scale, cost, staying, most, tightest = np.transpose([entries[k] for k in moves.names])
         if not tightest.any():
             return None
-        slack, threshold = settings.extra_tracking_error_pct, settings.switch_threshold_pct
         moves, sizes = replace(moves, hedges=moves.hedges * scale), (staying, most - staying)
-        terms = slack / 100, threshold / 100, (settings.floor, settings.cap)
+        terms = allowance, settings.switch_threshold_pct / 100, (settings.floor, settings.cap)
         return Choice(moves, cost * scale, *sizes, tightest, *terms)
 
     def _worth(self, product: str) -> dict[str, float]:
@@ -102,12 +102,6 @@ class Mixer:
         rows, index = self.history.listed(product), self.desk.rules.product(product).index
         worth = rows["close"] / self.history.spot(index)["last"][-1]
         return dict(zip(rows["contract"].tolist(), worth.tolist(), strict=True))
-
-    def _by_beta(self, moves: Comovement, mix: np.ndarray) -> float:
-        settings = self.settings
-        if settings.ratio == "target-volatility":
-            return moves.ratio_for(mix, settings.target_volatility_pct / 100)
-        return moves.beta(mix) - (settings.target_beta if settings.ratio == "target-beta" else 0)
 
     def _prices(self, product: str, by_index: bool = False) -> np.ndarray:
         index, days = self.desk.rules.product(product).index, self.settings.beta_days + 2
@@ -118,4 +112,4 @@ class Mixer:
     def _measure(self, prices: Mapping[str, np.ndarray]) -> Comovement | None:
         settings = self.settings
         window = settings.beta_days, settings.half_life
-        return Comovement.measure(self.history, settings.holding, prices, *window)
+        return Comovement.measure(self.history, self.holding, prices, *window)

@@ -1,31 +1,27 @@
-"""A hedge's settings."""
+"""The settings that every hedge has, whatever sets its ratio."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from ...data import Market, Source
 from ...data.settings import DISTINCT, sensible
-from ..config import NO_CHANGE, Band, Deviations, ForecastFeed, Multiple, Percentage, StrategyConfig
+from ..config import Band, Multiple
 from ..hold import Hold
 from ..months.settings import RolledFutures
-from .strategy import HedgeStrategy
+from .comovement import Comovement
 
 Ratio = Literal["fixed", "min-variance", "cheapest", "target-beta", "target-volatility", "forecast"]
 
-_READ_BY_RATIO = {
-    "extra_tracking_error_pct": "cheapest",
-    "target_beta": "target-beta",
-    "target_volatility_pct": "target-volatility",
-    **dict.fromkeys(("model", "horizon", "full_signal"), "forecast"),
-}
-_READ_BY_BETA = ("beta_days", "half_life", "beta_to")
+_BETA_SETTINGS = ("beta_days", "half_life", "beta_to")
 
 
-class Hedge(Hold, RolledFutures):
-    """The ratio is the index value of the short futures over the value of the holding."""
+class HedgeSettings(Hold, RolledFutures):
+    """The hedge ratio is the index value of the short futures over the value of the holding."""
+
+    is_sized_by_beta: ClassVar[bool] = True
 
     product: str | None = None
     products: Annotated[tuple[str, ...], DISTINCT] = ()
@@ -40,13 +36,6 @@ class Hedge(Hold, RolledFutures):
     """A return's weight halves with every so many later ones; with 0, all weigh the same."""
     beta_to: Literal["index", "future"] | None = None
     """By default the index for `target-beta`, and else the future."""
-    extra_tracking_error_pct: Percentage = 1
-    target_beta: Annotated[float, sensible(-5, 5)] = 0
-    target_volatility_pct: Percentage = 10
-    model: str = "sf-transformer"
-    horizon: PositiveInt = 21
-    full_signal: Deviations = 0.25
-    """A forecast fall of this many deviations hedges fully, and such a rise not at all."""
     floor: Multiple = 0
     cap: Multiple = 2
     band: Band = 0.03
@@ -67,29 +56,29 @@ class Hedge(Hold, RolledFutures):
         return self.products or ((self.product,) if self.product else ())
 
     @property
-    def goes_by_carry(self) -> bool:
-        return self.ratio == "cheapest" or super().goes_by_carry
-
-    @property
     def goes_by_index(self) -> bool:
-        return self.beta_to == "index" if self.beta_to else self.ratio == "target-beta"
+        return self.beta_to == "index"
 
     @property
-    def is_sized_by_beta(self) -> bool:
-        return self.ratio not in ("fixed", "forecast")
+    def tracking_allowance(self) -> float | None:
+        """The yearly tracking error that it may add for a cheaper mix. None if it seeks none."""
+        return None
+
+    def ratio_without_beta(self, history: Market, forecast_feeds: Sequence[Any]) -> float:
+        """Tonight's ratio, unless beta sets it. NaN if that cannot be known."""
+        return self.share
+
+    def ratio_from_beta(self, returns: Comovement, mix: np.ndarray) -> float:
+        """Tonight's ratio, for a `mix` of products that adds up to 1."""
+        return returns.beta(mix)
 
     def unread_settings(self) -> dict[str, str]:
-        ratio = f'ratio is "{self.ratio}"'
-        unread = {name: ratio for name, reader in _READ_BY_RATIO.items() if reader != self.ratio}
+        unread = super().unread_settings()
         if not self.is_sized_by_beta and len(self.traded) == 1:
-            unread |= dict.fromkeys(_READ_BY_BETA, ratio)
-        if self.ratio == "fixed" and not self.floor <= self.share <= self.cap:
-            unread["share"] = f"floor and cap keep the ratio from {self.floor:g} to {self.cap:g}"
-        if self.ratio == "cheapest" and self.contract != "carry":
-            unread["contract"] = f"{ratio}, which chooses the months by their carry"
+            unread |= dict.fromkeys(_BETA_SETTINGS, f'ratio is "{self.ratio}"')
         if self.product not in self.traded:
             unread["product"] = "products takes its place"
-        return unread | super().unread_settings()
+        return unread
 
     def within(self, market: Market, since: np.datetime64) -> Self:
         days = market.days >= min(since, market.today)
@@ -101,20 +90,3 @@ class Hedge(Hold, RolledFutures):
 
     def instruments(self) -> Sequence[str]:
         return self.holding, *self.traded
-
-    @property
-    def view(self) -> ForecastFeed:
-        """What a `forecast` ratio reads."""
-        return ForecastFeed(model=self.model, subject=self.subject, horizon=self.horizon)
-
-    def forecasts(self) -> Sequence[ForecastFeed]:
-        for_ratio = [self.view] if self.ratio == "forecast" else []
-        return (*dict.fromkeys([*for_ratio, *super().forecasts()]),)
-
-    def controls(self) -> Mapping[str, StrategyConfig]:
-        has_view = self.ratio == "forecast" and self.model != NO_CHANGE
-        plain = {NO_CHANGE: self.model_copy(update={"model": NO_CHANGE})} if has_view else {}
-        return {**super().controls(), **plain}
-
-    def strategy(self) -> tuple[type, dict[str, Any]]:
-        return HedgeStrategy, {"settings": self}

@@ -32,9 +32,11 @@ def test_pruning_makes_no_cache_where_there_is_none(tmp_path):
 
 
 def test_a_run_repeats_only_the_backtests_whose_settings_or_prices_changed(monkeypatch):
-    tested, backtest = [], batches.backtest
+    tested, backtest = [], batches.Backtester.run
     monkeypatch.setattr(
-        batches, "backtest", lambda plan, *rest: tested.append(plan) or backtest(plan, *rest)
+        batches.Backtester,
+        "run",
+        lambda self, spec: tested.append(spec.plan) or backtest(self, spec),
     )
 
     def ran(tables, share):

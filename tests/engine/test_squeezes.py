@@ -20,7 +20,7 @@ def made_up(start, contract, bars, **settings):
     """100m, with IC at 200 yuan a point and 12% margin. The holding is at the future's close."""
     closes = [one["close"] for one in bars]
     market = tiny_market({HOLDING: [{"close": c} for c in closes], contract: bars}, start, closes)
-    plan = Hedge(holding=HOLDING, product="IC", subject="000905", **settings)
+    plan = Hedge.parse(dict(holding=HOLDING, product="IC", subject="000905", **settings))
     records = trade(plan, market, cash=1e8, kind="hedge")
     fills = [(f"{f.date:%m-%d}", f.phase, f.quantity, f.price, f.fee) for f in records.fills]
     pots = {

@@ -176,7 +176,7 @@ def test_a_forecast_of_one_contract_moves_the_mix_to_its_product_and_month():
     rows = pd.DataFrame({"subject": ["000852", "IM2212"], "last": 100, "forecast": [100, 99]})
     rows = rows.assign(model="sf-transformer", horizon=21, origin=day, lo95=90, hi95=110)
     terms = {"products": ["IF", "IC", "IM"], "extra_tracking_error_pct": 20, "subject": "000300"}
-    plan, first = Hedge(holding="H00905", **CHEAPEST, **terms), len(market.days) - 2
+    plan, first = Hedge.parse(dict(holding="H00905", **CHEAPEST, **terms)), len(market.days) - 2
     plain, informed = (trade(plan, market, one, first, cash=1e8).fills[1:] for one in (None, rows))
     assert {fill.instrument[:2] for fill in plain} == {"IF"}
     assert [fill.instrument for fill in informed] == ["IM2212"]

@@ -49,20 +49,20 @@ def held(records, day=-1):
 )
 def test_the_ratio_and_the_contract_follow_the_settings(settings, expected):
     market = flat_market(prices=(3990, 3980, 4010, 3900), volumes=(1e5, 2e5, 1e5, 1e5))
-    records = trade(Hedge(**BOOK, **settings), market, **TERMS)
+    records = trade(Hedge.parse(dict(**BOOK, **settings)), market, **TERMS)
     assert held(records) == expected
     assert {fill.phase for fill in records.fills} == {"close"}
 
 
 def test_a_hedge_splits_across_months_to_stay_within_their_volume():
     market = flat_market(volumes=(1e5, 1e5, 1000, 500))
-    records = trade(Hedge(**BOOK, contract="farthest"), market, **TERMS)
+    records = trade(Hedge.parse(dict(**BOOK, contract="farthest")), market, **TERMS)
     # Four fifths of 5% of 500 and of 1,000 lots.
     assert held(records) == {"IF2109": -20, "IF2106": -40, "IF2104": -40}
 
 
 def test_a_hedge_that_no_month_can_carry_says_so():
-    records = trade(Hedge(**BOOK), flat_market(volumes=(400,) * 4), **TERMS)
+    records = trade(Hedge.parse(dict(**BOOK)), flat_market(volumes=(400,) * 4), **TERMS)
     assert held(records) == dict.fromkeys(MONTHS, -20)
     assert str(records.events[0].reason) == "no month has the volume for 20 more lots"
 
@@ -77,7 +77,7 @@ def test_a_hedge_that_no_month_can_carry_says_so():
 )
 def test_a_roll_ends_the_set_days_before_expiry(settings, front):
     # The days are 11, 12, 15, 16, 17 and 18 March, and the contract expires on the 19th.
-    records = trade(Hedge(**BOOK, **settings), flat_market(7, "2021-03-10"), **TERMS)
+    records = trade(Hedge.parse(dict(**BOOK, **settings)), flat_market(7, "2021-03-10"), **TERMS)
     assert [-held(records, day).get("IF2103", 0) for day in range(1, 7)] == front
     assert {sum(held(records, day).values()) for day in range(1, 7)} == {-100}
 
@@ -87,7 +87,9 @@ def test_a_roll_by_open_interest_starts_the_day_after_the_lead_changes():
     market = tiny_market(
         {"H00300": [4000] * 5, "IF2103": front, "IF2104": [bar(4000, open_interest=5)] * 5}
     )
-    records = trade(Hedge(**BOOK, roll="open-interest", roll_over_days=2), market, **TERMS)
+    records = trade(
+        Hedge.parse(dict(**BOOK, roll="open-interest", roll_over_days=2)), market, **TERMS
+    )
     assert [held(records, day).get("IF2103", 0) for day in range(1, 5)] == [-100, -100, -50, 0]
 
 
@@ -110,7 +112,9 @@ def forecast_rows(market, rows):
 def test_carry_reads_contract_forecasts_where_there_are_any():
     market = flat_market(prices=(3990, 3980, 4010, 3900))
     rows = [("000300", 1, 4000, 4000), ("IF2109", 1, 3900, 3800)]
-    records = trade(Hedge(**BOOK, contract="carry"), market, forecast_rows(market, rows), **TERMS)
+    records = trade(
+        Hedge.parse(dict(**BOOK, contract="carry")), market, forecast_rows(market, rows), **TERMS
+    )
     assert held(records, 1) == {"IF2109": -100}
 
 
@@ -122,7 +126,11 @@ def test_the_forecast_moves_the_ratio_outside_the_band_only():
     views = {61: 0, 62: 0.04, 63: -0.5, 65: 3}
     rows = [("000300", day, 4000, 4000 * (1 + view * full)) for day, view in views.items()]
     records = trade(
-        Hedge(**BOOK, ratio="forecast"), market, forecast_rows(market, rows), 61, **TERMS
+        Hedge.parse(dict(**BOOK, ratio="forecast")),
+        market,
+        forecast_rows(market, rows),
+        61,
+        **TERMS,
     )
     assert [held(records, day).get("IF2106", 0) for day in range(1, 6)] == [-50, -50, -75, -75, 0]
 

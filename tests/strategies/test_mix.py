@@ -45,7 +45,7 @@ def test_the_tightest_mix_is_scikit_learns_weighted_positive_fit(tmp_path, weigh
     values.to_csv(tmp_path / "fund.csv")
     market = with_portfolio(market_of(three_tables()), "fund", tmp_path / "fund.csv")
     moves = Comovement.measure(
-        market, "fund", {k: prices[k].values for k in prices}, 120, half_life
+        market, market.spot("fund"), {k: prices[k].values for k in prices}, 120, half_life
     )
     shares = moves.tightest(np.full(3, np.inf))
 

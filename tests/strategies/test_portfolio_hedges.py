@@ -43,7 +43,10 @@ def test_beta_is_measured_between_real_values(path, spacing):
     SPACINGS[spacing].to_csv(path)
     market = with_portfolio(MARKET, "book", path)
     for day in DAYS[-30:]:
-        moves = Comovement.measure(market.as_of(day), "book", {"IF": FUTURE[:day].values}, 200, 0)
+        history = market.as_of(day)
+        moves = Comovement.measure(
+            history, history.spot("book"), {"IF": FUTURE[:day].values}, 200, 0
+        )
         assert moves.beta(np.ones(1)) == pytest.approx(1)
     if spacing != "monthly":
         yearly = FUTURE.pct_change()[-200:].std() * 243**0.5

@@ -25,7 +25,9 @@ def before_the_new_year(**settings):
     prices = [*zigzag(23), *[4000] * 4]
     market = tiny_market({"H00300": prices, "IF2106": prices}, "2021-02-08", prices, before=23)
     forecasts = intervals(market, 0.08)
-    return trade(Hedge(**BOOK, holding_share=0.76, **settings), market, forecasts, 24, **TERMS)
+    return trade(
+        Hedge.parse(dict(**BOOK, holding_share=0.76, **settings)), market, forecasts, 24, **TERMS
+    )
 
 
 def test_it_sells_in_time_for_the_proceeds_to_arrive_before_the_holidays_move_is_settled():
@@ -44,7 +46,7 @@ def test_it_sells_in_time_for_the_proceeds_to_arrive_before_the_holidays_move_is
 
 def test_it_buys_no_more_than_its_cash_can_back_and_says_so():
     prices = dict.fromkeys(["H00300", "IF2103"], [4000] * 3)
-    records = trade(Hedge(**BOOK, holding_share=0.9), tiny_market(prices), **TERMS)
+    records = trade(Hedge.parse(dict(**BOOK, holding_share=0.9)), tiny_market(prices), **TERMS)
     # With no history, it allows for a limit move: 1 / (1 + 1.1 x (10% + 12% x 1.1)).
     assert records.exposure[-1].holding_value == pytest.approx(1.5e8 / 1.2552, abs=4000)
     assert str(records.events[0].reason).startswith("the holding stops at 80% of equity")
@@ -102,7 +104,7 @@ def test_a_call_that_cuts_another_month_than_the_hedge_would_is_not_doubled():
     # The front month has room for 64 lots, and the next takes the other 46.
     prices = [4000, 4000, 4100, 4100]
     bars = {"IF2103": [bar(p, volume=1600) for p in prices], "IF2104": prices, "H00300": prices}
-    plan = Hedge(**BOOK, holding_share=0.88, raise_cash=False)
+    plan = Hedge.parse(dict(**BOOK, holding_share=0.88, raise_cash=False))
     records = trade(plan, tiny_market(bars, index=prices), **TERMS)
     held = {row.instrument: row.quantity for row in records.positions[-3:]}
     assert "margin call" in [str(fill.reason) for fill in records.fills]
@@ -112,7 +114,7 @@ def test_a_call_that_cuts_another_month_than_the_hedge_would_is_not_doubled():
 def test_a_speculators_hedge_spreads_over_the_months_at_the_position_limit():
     bars = dict.fromkeys(["H00300", "IF2103", "IF2104"], [4000] * 3)
     rules = {"products": {"IF": {"position_lots": 40}}}
-    plan = Hedge(**BOOK, holding_share=0.6)
+    plan = Hedge.parse(dict(**BOOK, holding_share=0.6))
     records = trade(plan, tiny_market(bars), rules=rules, cash=2e8)
     assert [row.quantity for row in records.positions[-2:]] == [-40, -40]
     assert {str(event.reason) for event in records.events} == {

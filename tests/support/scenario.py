@@ -9,10 +9,9 @@ import pandas as pd
 
 from basisline.data import build_market, load_rules, shanghai_calendar
 from basisline.engine import AccountConfig
-from basisline.engine.accounting.instruments import Instruments
+from basisline.engine.setup.experiment import StrategySpec
 from basisline.engine.setup.user_strategy import UserStrategy
-from basisline.engine.trading.backtest import backtest
-from basisline.engine.trading.forecast_book import ForecastBook
+from basisline.engine.trading.backtest import Backtester
 
 PLAIN_TERMS = {"cash": 1_000_000, "rate_pct": 0, "margin_add_on_pct": 0, "slippage_ticks": 0}
 
@@ -124,9 +123,9 @@ def play(bars, steps, start="2021-03-01", index=None, distributions=None, rules=
     return outcome
 
 
-def trade(plan, market, forecasts=None, first=1, rules=None, **terms):
+def trade(plan, market, forecasts=None, first=1, rules=None, scores=None, **terms):
     columns = ["model", "horizon", "subject", "origin", "last", "forecast"]
     empty = pd.DataFrame(columns=columns).astype({"origin": "datetime64[s]"})
-    instruments = Instruments(market, load_rules(rules))
-    book = ForecastBook(empty if forecasts is None else forecasts)
-    return backtest(plan, AccountConfig(**PLAIN_TERMS | terms), instruments, book, first).records
+    forecasts = empty if forecasts is None else forecasts
+    backtester = Backtester(market, load_rules(rules), first, forecasts, scores)
+    return backtester.run(StrategySpec(plan, AccountConfig(**PLAIN_TERMS | terms), ())).records

@@ -11,10 +11,9 @@ import pytest
 
 from basisline.data import build_market, load_rules, shanghai_calendar
 from basisline.engine import AccountConfig
-from basisline.engine.accounting.instruments import Instruments
+from basisline.engine.setup.experiment import StrategySpec
 from basisline.engine.setup.user_strategy import UserStrategy
-from basisline.engine.trading.backtest import backtest
-from basisline.engine.trading.forecast_book import ForecastBook
+from basisline.engine.trading.backtest import Backtester
 
 CASH = 1e6
 # We round each fee to the fen. With prices in fen, 10 bp of 1,000 shares needs no rounding.
@@ -48,11 +47,8 @@ def with_ours(strategy, bars, first=0, analyzers=(), fee_bp=10, **settings):
             ran.append(self)
 
     plan = UserStrategy(strategy_class=Kept, **{"feeds": [*bars]} | settings)
-    instruments, terms = (
-        Instruments(market_of(bars), load_rules(rules)),
-        AccountConfig(cash=CASH, rate_pct=0),
-    )
-    outcome = backtest(plan, terms, instruments, ForecastBook(pd.DataFrame()), first, analyzers)
+    backtester = Backtester(market_of(bars), load_rules(rules), first, pd.DataFrame())
+    outcome = backtester.run(StrategySpec(plan, AccountConfig(cash=CASH, rate_pct=0), analyzers))
     ran[0].outcome = outcome
     return ran[0]
 

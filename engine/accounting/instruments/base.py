@@ -50,6 +50,11 @@ class Instrument(ABC):
     multiplier: float = 1
     lot: int = 1
     """An order's size is a multiple of this."""
+    min_units: int = 0
+    """The least that an order may hold, unless it closes the position."""
+    can_be_short: bool = True
+    borrow_fee_pct: float = 0
+    """A year, on the value of a short position."""
     index: str | None = None
     """The index that it settles on."""
     expiry: dt.date = dt.date.max
@@ -69,7 +74,14 @@ class Instrument(ABC):
 
     def whole_lots(self, size: float) -> int:
         """The largest order that the exchange takes, of at most `size` units."""
-        return max(int(size // self.lot), 0) * self.lot
+        units = int(size // self.lot) * self.lot
+        return units if units >= self.min_units else 0
+
+    def accepts(self, quantity: int, held: int) -> bool:
+        """Whether an order may have that size. Odd units, as a split leaves, are sold in one go."""
+        size, left = abs(quantity), held + quantity
+        sheds_odd_units = quantity < 0 and size >= self.min_units and left % self.lot == 0
+        return size == self.whole_lots(size) or not left or sheds_odd_units
 
     @abstractmethod
     def fee(

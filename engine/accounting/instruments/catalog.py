@@ -1,12 +1,15 @@
 """Finds a market's instruments by code."""
 
 import datetime as dt
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from ....data import Market, Rules, Source, product_of, to_day
 from ....data.market.main_contract import main_series
+from ....data.market.series import Series
 from .base import Instrument
 from .future import Future
 from .spot import Spot
@@ -21,20 +24,51 @@ def feed_scales(market: Market, feed: str, first: int) -> np.ndarray:
     return factor / factor[0]
 
 
+class _SeriesThrough(Mapping[Source, Series]):
+    """Each series is cut to `days` when it is first read, since an evening reads few of them."""
+
+    def __init__(self, whole: Mapping[Source, Series], days: np.ndarray) -> None:
+        self._whole, self._days, self._cut = whole, days, dict[Source, Series]()
+
+    def __getitem__(self, source: Source) -> Series:
+        if source not in self._cut:
+            self._cut[source] = self._whole[source].between(self._days[0], self._days[-1])
+        return self._cut[source]
+
+    def __contains__(self, source: object) -> bool:
+        return source in self._whole
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self._whole)
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+
 class Instruments:
     """Looks instruments up by code. The strategies of a run share one."""
 
     def __init__(self, market: Market, rules: Rules) -> None:
         self.market, self.rules = market, rules
         self.row_of = {day: row for row, day in enumerate(market.days.tolist())}
+        self.column_of = {symbol: column for column, symbol in enumerate(market.symbols)}
         self.spot, self.future = cache(self._spot), cache(self._future)
-        self.history, self._last_main = cache(market.as_of), cache(self._main_tomorrow)
+        self.named = cache(self._named)
+        self.history, self._last_main = cache(self._history), cache(self._main_tomorrow)
         self.is_product, self._contracts = cache(self._is_product), cache(self._rows_by_contract)
+
+    def is_member(self, symbol: str, day: dt.date) -> bool:
+        """Whether one of the universe's symbols is a member on that day."""
+        return bool(self.market.universe()["member"][self.row_of[day], self.column_of[symbol]])
+
+    def _history(self, day: dt.date) -> Market:
+        view = replace(self.market, series={}).as_of(day)
+        return replace(view, series=_SeriesThrough(self.market.series, view.days))
 
     def _is_product(self, name: str) -> bool:
         return self.market.has(Source("futures", name))
 
-    def named(self, code: str) -> Instrument:
+    def _named(self, code: str) -> Instrument:
         """A contract, or else a spot symbol."""
         return self.future(code) if self.is_product(product_of(code)) else self.spot(code)
 

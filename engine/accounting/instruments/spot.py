@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from ....data import Market, Message, SpotRules, in_force
 from ..terms import AccountConfig
 from .bars import Bars
-from .base import Instrument, RejectReason, SizeLimit
+from .base import Instrument, MarginRate, RejectReason, SizeLimit
 
 _NO_SHORT_SALE = RejectReason(Message.of("events.no_short_sale"), "rule")
 _T_PLUS_ONE = RejectReason(Message.of("events.t_plus_one"))
+# Regulation T: the broker keeps the proceeds of a short sale, and half as much again.
+_SHORT_COLLATERAL = MarginRate(1.5)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +32,11 @@ class Spot(Instrument):
     ) -> Self:
         """`row_of` gives the position of each of the market's days."""
         rows, days, spec = market.spot(symbol), market.days, market.calendar.spec
-        references = (np.append(np.nan, rows["last"][:-1]) - rows["distribution"]) / rows["split"]
+        units = np.cumprod(rows["split"])
+        carried = pd.Series(rows["close"] * units).ffill().to_numpy() / units
+        # After a long suspension the limits are still set from the last close.
+        last = np.where(np.isnan(rows["last"]), carried, rows["last"])
+        references = (np.append(np.nan, last[:-1]) - rows["distribution"]) / rows["split"]
         dated = sorted(rules.limits_of(symbol).items())
         changes = np.array([day for day, _ in dated[1:]], days.dtype)
         limits = np.array([percent for _, percent in dated])[changes.searchsorted(days, "right")]
@@ -45,6 +52,9 @@ class Spot(Instrument):
             tick=rules.tick,
             bars=Bars(row_of, rows, rows["close"], references, limits, rules.tick),
             lot=rules.lot,
+            min_units=rules.min_units,
+            can_be_short=rules.short_sales,
+            borrow_fee_pct=rules.borrow_fee_pct,
             distributions=by_day("distribution", rows["distribution"] > 0),
             splits=by_day("split", rows["split"] != 1),
             rules=rules,
@@ -62,6 +72,11 @@ class Spot(Instrument):
     def fee_rate(self, price: float, day: dt.date, terms: AccountConfig) -> float:
         return self.rules.fee_bp / 1e4
 
+    def margin_rate(
+        self, short: bool, day: dt.date, known_on: dt.date, terms: AccountConfig
+    ) -> MarginRate:
+        return _SHORT_COLLATERAL if short else MarginRate()
+
     def limit_pct(self, day: dt.date) -> float:
         return in_force(self.rules.limits_of(self.code), day)
 
@@ -71,9 +86,9 @@ class Spot(Instrument):
     def size_limits(
         self, side: int, held: int, opened: Mapping[str, int], day: dt.date, terms: AccountConfig
     ) -> list[SizeLimit]:
-        if side > 0:
-            return []
-        limits: list[SizeLimit] = [(max(held, 0), _NO_SHORT_SALE)]
-        if self.rules.t_plus_one:
+        limits: list[SizeLimit] = []
+        if side < 0 and not self.can_be_short:
+            limits.append((max(held, 0), _NO_SHORT_SALE))
+        if side < 0 < held and self.rules.t_plus_one and opened[self.code]:
             limits.append((max(held - opened[self.code], 0), _T_PLUS_ONE))
         return limits

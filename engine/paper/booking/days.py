@@ -13,7 +13,7 @@ from ...forecasting.walk_forward import Progress, model_version
 from ...inputs.notes import data_notes, data_warnings
 from ...runner import forecast_tables
 from ...setup.experiment import Experiment
-from ...trading.backtest import backtest
+from ...trading.backtest import Backtester
 from ..account import PaperAccount
 from ..journal.corrections import Corrections, record_corrections
 from ..journal.market import first_seen, record_market, record_series, shelve_unread
@@ -86,6 +86,8 @@ def book(
 
 def _code_version(experiment: Experiment) -> str:
     return hash_of(
-        version_of(tabulate, backtest, [trader.plan for trader in experiment.strategies.values()]),
+        version_of(
+            tabulate, Backtester, [trader.plan for trader in experiment.strategies.values()]
+        ),
         [model_version(model) for model in experiment.models.values()],
     )

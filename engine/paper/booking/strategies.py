@@ -14,8 +14,7 @@ from ...accounting.plausibility import check_price
 from ...execution.replay import RecordedDay
 from ...forecasting.forecast_table import ModelTables
 from ...inputs.needs import first_trading_day
-from ...trading.backtest import Backtest, backtest
-from ...trading.forecast_book import ForecastBook
+from ...trading.backtest import Backtest, Backtester
 from ..account import PaperAccount
 from ..briefs.sheet import sent_sheets
 from ..finality import is_final
@@ -37,9 +36,9 @@ def book_days(
     why any has not begun to trade.
     """
     journal, experiment = paper.journal, paper.experiment
-    instruments, book = Instruments(market, experiment.rules), ForecastBook(tables.forecasts)
-    _check_waiting(paper, instruments)
     start, notices, idle = first_trading_day(experiment, market), [], []
+    backtester = Backtester(market, experiment.rules, start, tables.forecasts, tables.scores)
+    _check_waiting(paper, backtester.instruments)
     days = market.days[start:].tolist()
     is_held = paper.booked_through < days[-1] or is_final(paper)
     for name, trader in experiment.strategies.items():
@@ -52,9 +51,7 @@ def book_days(
             if market.has(market.source_of(feed)) and feed not in trader.plan.instruments():
                 for day in days[bisect_left(days, since) :]:
                     record[day].leaving += (feed,)
-        test = backtest(
-            trader.plan, trader.terms, instruments, book, start, trader.analyzers, record
-        )
+        test = backtester.run(trader, record)
         if len(departures := np.array(sorted(test.log.departures), "datetime64[D]")):
             told = Message.of("paper.other_trades", strategy=name, days=days_named(departures))
             notices.append(told)

@@ -1,0 +1,1 @@
+"""Holds the best-scored members of a universe, and may hedge them or short the worst."""
