@@ -1,4 +1,4 @@
-"""The address and the layout of each site that quotes an index, a fund, a share or the overnight rate.
+"""The address and the layout of each site that quotes daily bars or the overnight rate.
 
 Each gives a frame with headings that the importer knows, whose first column is the date.
 """
