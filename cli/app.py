@@ -156,7 +156,7 @@ def _skip_last_collection() -> None:
 
 
 def _explained(error: Exception) -> str | None:
-    """None for a fault of our own, whose traceback is what a report of it needs."""
+    """None for a bug in Basisline, whose traceback is what a report of it needs."""
     from ..data import InputError
     from ..engine.code.user_errors import user_error_message
 

@@ -57,8 +57,8 @@ def signal(
 def _print(signals: "Signals") -> None:
     from ..data.table_formats import as_text
 
-    if len(learnt := signals.forecasts[signals.forecasts["model"] != "no-change"]):
-        signals = replace(signals, forecasts=learnt)
+    if len(forecasts := signals.forecasts[signals.forecasts["model"] != "no-change"]):
+        signals = replace(signals, forecasts=forecasts)
     tables = [(name.title(), getattr(signals, name), styles) for name, styles in _TABLES.items()]
     tables.insert(1, ("Best scores", signals.scores.groupby("model").head(_BEST_SCORES), _SCORES))
     for caption, rows, styles in tables:

@@ -116,7 +116,9 @@ def _same(value: object) -> object:
     return value
 
 
-def _on_worker(version: str, function: Callable[..., Any], own: list[Any], *shared: Any) -> Any:
+def _on_worker(
+    version: str, function: Callable[..., Any], arguments: list[Any], *shared: Any
+) -> Any:
     from distributed import get_worker
 
     worker = get_worker()
@@ -129,4 +131,6 @@ def _on_worker(version: str, function: Callable[..., Any], own: list[Any], *shar
             "libraries. Install the same ones there."
         )
     pieces = iter(shared)
-    return function(*(value.whole(pieces) if isinstance(value, _Sent) else value for value in own))
+    return function(
+        *(value.whole(pieces) if isinstance(value, _Sent) else value for value in arguments)
+    )

@@ -1,4 +1,4 @@
-"""The members' prices and exposures, which let a run folder's scores be judged with no store."""
+"""The members' prices and exposures, which let a run folder's scores be evaluated with no store."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from ..data.market.market import UNIVERSE
 from .setup.config import Config
 
 HORIZONS = (1, 5, 10, 21)
-"""The holding periods, in sessions, over which scores are judged."""
+"""The holding periods, in sessions, over which scores are evaluated."""
 EXPOSURES = ("beta", "volatility", "momentum", "liquidity")
 _YEAR, _QUARTER, _MONTH = 250, 60, 21
 _TYPES = {

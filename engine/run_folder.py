@@ -44,8 +44,8 @@ _ADDED = {"equity": ("share_cash", "futures_cash"), "exposure": ("cash_needed", 
 
 Messages = Annotated[
     Sequence[Message | str],
-    PlainValidator(lambda told: tuple(map(Message.given, told))),
-    PlainSerializer(lambda told: [Message.given(one).to_json() for one in told]),
+    PlainValidator(lambda texts: tuple(map(Message.given, texts))),
+    PlainSerializer(lambda texts: [Message.given(text).to_json() for text in texts]),
 ]
 
 

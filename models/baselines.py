@@ -11,7 +11,7 @@ from .parity import parity_path, prices_on
 
 
 class Baseline(Forecaster):
-    """A simple model that others are judged against, on each of the run's subjects that it can."""
+    """A simple model that others are compared with, on each of the run's subjects that it can."""
 
     other_subjects: tuple[str, ...] = Field(default=(), exclude=True)
     """Those that a user's model forecasts, besides the config's spot and product."""

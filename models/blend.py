@@ -1,4 +1,4 @@
-"""Leans a forecast toward no-change until its matured errors have earned it trust."""
+"""Shrinks a forecast toward the random walk, as far as its matured errors call for."""
 
 import numpy as np
 import scipy

@@ -161,9 +161,9 @@ class Forecaster(Settings):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        own = inspect.getattr_static(cls, "inputs", None)
-        if hasattr(own, "__get__") and not isinstance(own, _InputsMethod):
-            cls.inputs = _InputsMethod(own)  # pyright: ignore[reportAttributeAccessIssue]
+        declared = inspect.getattr_static(cls, "inputs", None)
+        if hasattr(declared, "__get__") and not isinstance(declared, _InputsMethod):
+            cls.inputs = _InputsMethod(declared)  # pyright: ignore[reportAttributeAccessIssue]
 
     @abstractmethod
     def fit(self, history: Market, seed: int) -> State:
@@ -233,7 +233,7 @@ class Forecaster(Settings):
         return ()
 
     def remarks(self, details: pd.DataFrame) -> Sequence[Message | str]:
-        """What a reader should be told, given `details` by origin."""
+        """Notes for the report, given `details` by origin."""
         return []
 
 

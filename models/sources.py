@@ -6,7 +6,7 @@ from ..data import Source
 
 
 class Pooled(Source):
-    """In `reads`: another product's series, learnt from if it is there. Nothing waits for it."""
+    """In `reads`: another product's series, trained on if it is there. Nothing waits for it."""
 
 
 class IfAvailable(Source):

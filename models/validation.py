@@ -39,29 +39,29 @@ class Patience:
     """Keeps the highest score, until `checks` in a row have not raised it by `least`."""
 
     def __init__(self, checks: int, least: float = 0) -> None:
-        self._checks, self._least, self._idle, self._best = checks, least, 0, -np.inf
+        self._checks, self._least, self._stale_checks, self._best = checks, least, 0, -np.inf
 
     @property
     def is_spent(self) -> bool:
-        return self._idle >= self._checks
+        return self._stale_checks >= self._checks
 
     def is_beaten_by(self, score: float) -> bool:
         if self.is_spent:
             return False
-        self._idle = 0 if score > self._best + self._least else self._idle + 1
+        self._stale_checks = 0 if score > self._best + self._least else self._stale_checks + 1
         better, self._best = score > self._best, max(self._best, score)
         return better
 
 
 class EarlyStopping:
-    """Chooses the step at which a network is kept, and how far to trust each of its outputs.
+    """Chooses the step at which a network is kept, and the shrinkage of each of its outputs.
 
-    A step is as good as what it would earn in validation, with each output cut to its trust. The
-    best of many steps looks better than it is, so trust is measured otherwise: each half of the
+    A step is as good as what it would earn in validation, with each output shrunk. The
+    best of many steps looks better than it is, so shrinkage is cross-fitted: each half of the
     block chooses a step, and that step is tried on the other half.
 
     `labels` and `weights` are row by span by output, and `days` numbers the rows' origins. A span
-    lasts `lengths` sessions. Outputs with the same number in `kinds` share one trust.
+    lasts `lengths` sessions. Outputs with the same number in `kinds` share one factor.
     """
 
     def __init__(
@@ -110,15 +110,15 @@ class EarlyStopping:
     @property
     def trust(self) -> np.ndarray:
         """Span by output."""
-        return self._trust(self._tried) @ self._kinds.T
+        return self._shrinkage_of(self._tried) @ self._kinds.T
 
-    def _trust(self, sums: np.ndarray) -> np.ndarray:
+    def _shrinkage_of(self, sums: np.ndarray) -> np.ndarray:
         spans = zip(sums[0].swapaxes(0, 1), sums[1].swapaxes(0, 1), self._lengths, strict=True)
         return np.array([shrinkage(*span) for span in spans])
 
     def _earned(self, sums: np.ndarray) -> float:
-        trust, (matched, claimed) = self._trust(sums), sums.sum(axis=1)
-        return float(np.sum(2 * trust * matched - trust**2 * claimed))
+        factors, (matched, claimed) = self._shrinkage_of(sums), sums.sum(axis=1)
+        return float(np.sum(2 * factors * matched - factors**2 * claimed))
 
 
 def linear_start(features: np.ndarray, labels: np.ndarray, overlap: int = 1) -> np.ndarray:
@@ -133,8 +133,10 @@ def linear_start(features: np.ndarray, labels: np.ndarray, overlap: int = 1) -> 
     noise = _NOISE_T_SQUARED * overlap
     clear = slopes**2 > noise * variances
     for rows in np.array_split(np.arange(len(labels)), 2):
-        own, spread = _regression(features[rows] - features[rows].mean(axis=0), labels[rows])
-        clear &= own * np.sign(slopes) > np.sqrt(noise / 2 * spread)
+        slopes_fitted, spread = _regression(
+            features[rows] - features[rows].mean(axis=0), labels[rows]
+        )
+        clear &= slopes_fitted * np.sign(slopes) > np.sqrt(noise / 2 * spread)
     return np.where(clear, slopes - noise * variances / np.where(clear, slopes, 1), 0)
 
 

@@ -86,8 +86,10 @@ def implied_volatility(market: Market, symbol: str) -> np.ndarray:
     np.minimum.at(nearest, days[usable], left[usable].astype(float))
     usable &= left.astype(float) == nearest[days]
     calls, puts = (
-        pd.DataFrame({"day": days[own], "strike": rows["strike"][own], "close": rows["close"][own]})
-        for own in (usable & rows["call"], usable & ~rows["call"])
+        pd.DataFrame(
+            {"day": days[side], "strike": rows["strike"][side], "close": rows["close"][side]}
+        )
+        for side in (usable & rows["call"], usable & ~rows["call"])
     )
     pairs = calls.merge(puts, on=["day", "strike"])
     pairs = pairs.assign(skew=(pairs["close_x"] - pairs["close_y"]).abs())

@@ -102,8 +102,8 @@ def step(
     except ImpossibleDataError as error:
         evening = paper_evening(account)
         if as_json:
-            told = {**order_fields(None), **evening_fields(evening), "impossible": str(error)}
-            print_json({"booked": [], **told})
+            fields = {**order_fields(None), **evening_fields(evening), "impossible": str(error)}
+            print_json({"booked": [], **fields})
         else:
             screen.tell("impossible", "red", error=str(error))
             screen.notes(
@@ -111,8 +111,12 @@ def step(
             )
         raise Exit(1) from None
     if as_json:
-        told = {**order_fields(done.sheet), **evening_fields(done.evening), "notices": done.notices}
-        print_json({"due": done.due, "booked": done.booked, **told})
+        fields = {
+            **order_fields(done.sheet),
+            **evening_fields(done.evening),
+            "notices": done.notices,
+        }
+        print_json({"due": done.due, "booked": done.booked, **fields})
     else:
         _print_step(screen, done, account)
     if done.missing:
@@ -156,9 +160,9 @@ def status(
 
     found = paper_status(account, out)
     if as_json:
-        told = {name: getattr(found, name) for name in (*_STATUS_TABLES, "notices")}
-        told |= order_fields(found.sheet) | evening_fields(found.evening)
-        print_json({"start": found.start, **told, "date": found.date})
+        fields = {name: getattr(found, name) for name in (*_STATUS_TABLES, "notices")}
+        fields |= order_fields(found.sheet) | evening_fields(found.evening)
+        print_json({"start": found.start, **fields, "date": found.date})
         return
     print_status(found)
     if out:
@@ -183,12 +187,12 @@ def order_fields(sheet: "StandingOrders | None") -> dict[str, Any]:
         return {"date": None, "session": None, "orders": [], "file": None}
     days = {"date": sheet.date, "session": sheet.session}
     files = {"file": sheet.path, "tables": sheet.tables, "brief": sheet.brief}
-    told = {"order_warnings": sheet.warnings, "changes": sheet.change_table()}
-    return {**days, "orders": sheet.orders, **files, **told}
+    fields = {"order_warnings": sheet.warnings, "changes": sheet.change_table()}
+    return {**days, "orders": sheet.orders, **files, **fields}
 
 
 def evening_fields(evening: "Evening | None") -> dict[str, Any]:
     if evening is None:
         return {"missing": [], "warnings": [], "transfers": {}, "changes": []}
-    told = {name: getattr(evening, name) for name in ("missing", "warnings", "transfers")}
-    return told | {"changes": evening.sheet.change_table() if evening.sheet else []}
+    fields = {name: getattr(evening, name) for name in ("missing", "warnings", "transfers")}
+    return fields | {"changes": evening.sheet.change_table() if evening.sheet else []}

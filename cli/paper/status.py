@@ -38,11 +38,11 @@ def print_status(status: "Status") -> None:
         amended = status.balances[status.balances["strategy"].isin(status.shortfalls["strategy"])]
         page.table("all_shortfall", amended, {"strategy": "", "shortfall": ",.2f"})
 
-    own = status.forecasts[status.forecasts["model"].isin(config.models)]
-    own = own[own["subject"] == config.spot]
-    prices = dict.fromkeys(_FORECAST_PRICES, ",.3f" if own["last"].max() < 100 else ",.1f")
+    forecasts = status.forecasts[status.forecasts["model"].isin(config.models)]
+    forecasts = forecasts[forecasts["subject"] == config.spot]
+    prices = dict.fromkeys(_FORECAST_PRICES, ",.3f" if forecasts["last"].max() < 100 else ",.1f")
     layout = {"model": "", "horizon": _WHOLE, "target_date": _DATE, **prices}
-    page.table("forecasts", own, layout, spot=config.spot)
+    page.table("forecasts", forecasts, layout, spot=config.spot)
     layout = {"model": "", "horizon": _WHOLE, "recent": _WHOLE}
     for figure, style in (("mae_ratio", ".3f"), ("coverage80", ".0%")):
         layout |= dict.fromkeys((figure, f"{figure}_low", f"{figure}_high"), style)

@@ -113,8 +113,8 @@ def _outside_the_bar(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
     low = bar["low"].fillna(close * (1 - _WITHOUT_A_BAR))
     high = bar["high"].fillna(close * (1 + _WITHOUT_A_BAR))
     beyond = pd.concat([low / mean, mean / high], axis="columns").max(axis="columns") - 1 - _SLACK
-    doubtful = beyond.index[beyond > 0]
-    rounding = sum(_rounding(table, name, doubtful) for name in ("turnover", "volume"))
+    outside = beyond.index[beyond > 0]
+    rounding = sum(_rounding(table, name, outside) for name in ("turnover", "volume"))
     if (line := _first_of_several(rows, (beyond - rounding > 0).reindex(rows.index))) is not None:
         yield Sign(
             line,

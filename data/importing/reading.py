@@ -26,9 +26,9 @@ class Reading:
     def tidied(self) -> "Reading":
         """With one part for each table, and nothing said twice."""
         parts = [
-            (table, pd.concat(own) if len(own) > 1 else own[0])
+            (table, pd.concat(frames) if len(frames) > 1 else frames[0])
             for table in dict.fromkeys(table for table, _ in self.parts)
-            for own in [[rows for to, rows in self.parts if to is table]]
+            for frames in [[rows for to, rows in self.parts if to is table]]
         ]
         skipped, notes = ([*dict.fromkeys(lines)] for lines in (self.skipped, self.notes))
         return replace(self, parts=parts, skipped=skipped, notes=notes)

@@ -19,7 +19,7 @@ _NO_SUCH_SHARE = "000300"
 
 
 def mostly_shares(codes: Iterable[str]) -> bool:
-    """Whether the codes that leave no doubt are shares at least as often as indices."""
+    """Whether the unambiguous codes are shares at least as often as indices."""
     plain = [normal_code(code) or "" for code in codes if not is_ambiguous(code)]
     return sum(map(is_share, plain)) >= max(1, sum(map(is_index, plain)))
 
@@ -32,8 +32,8 @@ def with_share_codes(
     bare = [code for code in filter(is_ambiguous, spellings) if normal_code(code) != _NO_SUCH_SHARE]
     if not bare or hints.codes == "indices":
         return rows
-    doubtful = rows[written.isin(bare)]
-    groups = {str(code): group for code, group in doubtful.groupby("symbol")}
+    ambiguous = rows[written.isin(bare)]
+    groups = {str(code): group for code, group in ambiguous.groupby("symbol")}
     among_shares = hints.among_shares or mostly_shares(spellings)
     # A file that spells out one of the two leaves the bare code to the other.
     spelt = {normal_code(code) for code in spellings if code not in bare}
@@ -48,7 +48,7 @@ def with_share_codes(
         reading.notes.append(f"{some(shares)}: read as Shenzhen shares, so stored with .SZ")
     if among_shares and (indices := [code for code in groups if code not in shares]):
         reading.notes.append(f"{some(indices)}: read as indices, though they stand among shares")
-    codes = doubtful.loc[doubtful["symbol"].isin(shares), "symbol"] + ".SZ"
+    codes = ambiguous.loc[ambiguous["symbol"].isin(shares), "symbol"] + ".SZ"
     return rows.assign(symbol=rows["symbol"].mask(rows.index.isin(codes.index), codes))
 
 

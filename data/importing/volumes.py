@@ -26,7 +26,7 @@ _SHARE_PRICE, _INDEX_TURNOVER = 20, 1e11
 _LARGEST_RATE = 100
 # In powers of ten: how far a mean price may lie from its close, and a row from its series.
 _NEAR, _STRAY = 0.1, 1.5
-_OWN_HEADINGS = {*TABLES["spot"].columns, "split", "factor"}
+_NATIVE_HEADINGS = {*TABLES["spot"].columns, "split", "factor"}
 
 
 def mean_prices(table: Framed, rows: pd.DataFrame) -> pd.Series:
@@ -53,7 +53,7 @@ def spot_volume(
     stated = next((multiple * size for size, word in _WORDS.items() if re.search(word, unit)), None)
     hinted = multiple * _SIZES[hint] if hint else np.nan
     headings = {*map(normalize_text, table.headings.values())}
-    is_own_layout = "symbol" in headings and headings <= _OWN_HEADINGS
+    is_native_layout = "symbol" in headings and headings <= _NATIVE_HEADINGS
 
     def size_of(code: str, day: Mapping[Any, float]) -> tuple[float, str]:
         """The units that a volume of 1 stands for, and how that is known."""
@@ -79,7 +79,7 @@ def spot_volume(
             return habit, f"since {vendor.name} counts so"
         if hint:
             return hinted, "as `volumes=` says"
-        return multiple, "as the heading says" if is_own_layout or not is_chinese(code) else ""
+        return multiple, "as the heading says" if is_native_layout or not is_chinese(code) else ""
 
     sizes, noted = {}, {}
     for code, day in usual.to_dict("index").items():

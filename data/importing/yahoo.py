@@ -54,8 +54,8 @@ def refuse_restated(readings: Sequence[Reading], stored: pd.DataFrame) -> None:
         return
     known = {symbol: _closes(rows) for symbol, rows in stored.groupby("symbol")}
     for reading, rows in offered:
-        for symbol, own in rows.groupby("symbol"):
-            new, old = _closes(own), known.get(symbol)
+        for symbol, symbol_rows in rows.groupby("symbol"):
+            new, old = _closes(symbol_rows), known.get(symbol)
             if old is not None and reading.restates and (ratio := _scale_of(new, old)):
                 raise InputError(
                     f"{reading.name}: {symbol}'s prices are {ratio:.4g} times those already "

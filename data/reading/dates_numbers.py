@@ -71,7 +71,7 @@ class Hints:
 
 @lru_cache(maxsize=2**15)
 def _readings(text: str) -> dict[str, dt.date]:
-    """The date under each order that can read it; under `""` if the order is beyond doubt."""
+    """The date under each order that can read it; under `""` if the order is unambiguous."""
     text = _WEEKDAY.sub("", normalize_text(text)).strip()
     if time := _TIME.search(text):
         text = text[: time.start()]
@@ -101,7 +101,7 @@ def _date(parts: dict[str, str]) -> dt.date | None:
 
 
 def date_of(text: str) -> dt.date | None:
-    """None unless it is a date beyond doubt, which a time of day in UTC is not."""
+    """None unless it is an unambiguous date, which a time of day in UTC is not."""
     return None if utc_clock(text) else _readings(text).get("")
 
 
@@ -149,8 +149,8 @@ def parse_dates(
         ends = [month_end(text) for text in spellings]
         if not all(re.match(r"20(?:0[1-9]|1[0-2])\d\d", text) for text in spellings):
             readings = [{"": end} if end else {} for end in ends]
-    doubtful = [reading for reading in readings if reading and "" not in reading]
-    fits = {way: sum(way in reading for reading in doubtful) for way in ("dmy", "mdy", "ymd")}
+    ambiguous = [reading for reading in readings if reading and "" not in reading]
+    fits = {way: sum(way in reading for reading in ambiguous) for way in ("dmy", "mdy", "ymd")}
     orders = [order] if order else [way for way in fits if fits[way] == max(fits.values())]
     for text, reading in zip(spellings, readings, strict=True):
         if len({reading.get(way) for way in orders}) > 1:
@@ -221,5 +221,5 @@ def rounding_of(values: pd.Series, coarsest: float, series: pd.Series | None = N
     for decimals in range(7, round(-np.log10(coarsest)) - 1, -1):
         is_whole = ~(np.abs(numbers - numbers.round(decimals)) > 1e-12 * np.abs(numbers))
         units[is_whole] = 10.0**-decimals
-    own = pd.Series(units, values.index)
-    return own.cummin() if series is None else own.groupby(series).cummin()
+    last_digits = pd.Series(units, values.index)
+    return last_digits.cummin() if series is None else last_digits.groupby(series).cummin()

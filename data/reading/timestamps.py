@@ -37,7 +37,7 @@ def utc_times(cells: pd.Series, dates: pd.Series) -> pd.Series:
 
 
 def exchange_dates(times: pd.Series) -> pd.Series:
-    """The session of each time in UTC, or NaT where that is in doubt.
+    """The session of each time in UTC, or NaT where that is ambiguous.
 
     16:00 is an afternoon in London and the next day's midnight in Beijing. The reading that keeps
     the rows off the weekends is the right one.

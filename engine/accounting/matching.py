@@ -21,7 +21,7 @@ class Quote(NamedTuple):
 
 
 class Prices(NamedTuple):
-    """An order's own, real and on a tick. NaN where it has none."""
+    """An order's prices, unadjusted and on a tick. NaN where it has none."""
 
     stop: float = math.nan
     limit: float = math.nan
@@ -31,25 +31,33 @@ NO_PRICES = Prices()
 
 
 def quote(
-    bar: Bar, moment: Moment, style: Style, buying: bool, own: Prices, tick: float, slippage: int
+    bar: Bar,
+    moment: Moment,
+    style: Style,
+    buying: bool,
+    order_prices: Prices,
+    tick: float,
+    slippage: int,
 ) -> Quote | None:
     """None if the order does not trade at this moment."""
     side = 1 if buying else -1
     if style == "stop-limit":
-        market = _reached_after_stop(bar, moment, side, own)
+        market = _reached_after_stop(bar, moment, side, order_prices)
     else:
-        market = _reached(bar, moment, style, side, own.stop if style == "stop" else own.limit)
+        market = _reached(
+            bar, moment, style, side, order_prices.stop if style == "stop" else order_prices.limit
+        )
     if math.isnan(market):
         return None
     worst = bar.upper if buying else bar.lower
-    room = [slippage * tick, max(side * (worst - market), 0)]
-    if own.limit > 0:
-        room.append(side * (own.limit - market))
+    slippages = [slippage * tick, max(side * (worst - market), 0)]
+    if order_prices.limit > 0:
+        slippages.append(side * (order_prices.limit - market))
     # Once the price has left the limit, the whole queue at the limit has been served.
     later = {"open": bar.low if buying else bar.high, "session": bar.close}.get(moment, math.nan)
     leaves = style != "auction" and side * (worst - later) > 0
     is_locked = side * (market - worst) >= 0 and not leaves
-    return Quote(market, round(market + side * min(room), 8), is_locked)
+    return Quote(market, round(market + side * min(slippages), 8), is_locked)
 
 
 def prices_on_tick(stop: float, limit: float, tick: float, buying: bool) -> Prices:
@@ -62,16 +70,20 @@ def sets_off(bar: Bar, buying: bool, stop: float, moments: Iterable[Moment] = MO
     return any(_reached(bar, at, "stop", 1 if buying else -1, stop) > 0 for at in moments)
 
 
-def _reached_after_stop(bar: Bar, moment: Moment, side: int, own: Prices) -> float:
+def _reached_after_stop(bar: Bar, moment: Moment, side: int, order_prices: Prices) -> float:
     """The high and the low say nothing of a limit that only begins during the session."""
-    if sets_off(bar, side > 0, own.stop, ("open", "close")):
-        return _reached(bar, moment, "limit", side, own.limit)
-    if math.isnan(_reached(bar, moment, "stop", side, own.stop)):
+    if sets_off(bar, side > 0, order_prices.stop, ("open", "close")):
+        return _reached(bar, moment, "limit", side, order_prices.limit)
+    if math.isnan(_reached(bar, moment, "stop", side, order_prices.stop)):
         return math.nan
-    if side * (own.limit - own.stop) >= 0:
-        return own.stop
+    if side * (order_prices.limit - order_prices.stop) >= 0:
+        return order_prices.stop
     turned_back = (bar.close < bar.open) == (side > 0)
-    return own.limit if turned_back and side * (own.limit - bar.close) >= 0 else math.nan
+    return (
+        order_prices.limit
+        if turned_back and side * (order_prices.limit - bar.close) >= 0
+        else math.nan
+    )
 
 
 def _reached(bar: Bar, moment: Moment, style: Style, side: int, level: float) -> float:

@@ -22,7 +22,7 @@ from .records import Fill
 
 _FARTHEST_PRICE = 0.5
 _ROUNDING = 1e-7
-_DEAREST_FEE, _FLAT_FEE = 0.02, 100
+_HIGHEST_FEE, _FLAT_FEE = 0.02, 100
 # Prices move between the equity that is known and the trade.
 _LEEWAY = 1.2
 
@@ -83,7 +83,7 @@ def check_size(rules: Rules, fill: Fill, held: int, equity: float) -> None:
     code, size = fill.instrument, abs(fill.quantity)
     worth = fill.price * multiplier_of(code, rules)
     turnover = size * worth
-    if fill.fee > max(_DEAREST_FEE * turnover, _FLAT_FEE):
+    if fill.fee > max(_HIGHEST_FEE * turnover, _FLAT_FEE):
         raise InputError(
             f"A fee of {fill.fee:,.2f} cannot be right for a trade worth {turnover:,.0f} in {code}."
         )

@@ -115,7 +115,9 @@ def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
 
 def frame_of(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
     """Each strategy's rows of one named tuple. A reason is in English, and a `message` in JSON."""
-    cells: list[Any] = [(name, *row) for name, own in rows.items() for row in own]
+    cells: list[Any] = [
+        (name, *row) for name, strategy_rows in rows.items() for row in strategy_rows
+    ]
     if "reason" in (names := ["strategy", *row_type.__annotations__]):
         at = names.index("reason")
         cells = [(*row[:at], str(row[at]), *row[at + 1 :], row[at].to_json()) for row in cells]
@@ -131,7 +133,7 @@ def typed_rows(rows: Sequence[Sequence[Any]], columns: Mapping[str, Any]) -> pd.
     """A frame with the pandas type for each column's Python one."""
     cells = zip(*rows, strict=True) if rows else [()] * len(columns)
     arrays = {}
-    for (name, kind), own in zip(columns.items(), cells, strict=True):
+    for (name, kind), values in zip(columns.items(), cells, strict=True):
         make: Any = np.array if kind in (int, float, bool, bytes) else pd.array
-        arrays[name] = make(own, _COLUMN_TYPES.get(kind, "str"))
+        arrays[name] = make(values, _COLUMN_TYPES.get(kind, "str"))
     return pd.DataFrame(arrays, copy=False)

@@ -58,22 +58,22 @@ def audit(
     `store` is a store's folder, or its tables.
     """
     whole = build_experiment(config_for(config, market_data(store)))
-    world = open_world(whole, store)
-    experiment = _spanning(whole, world.market, full)
-    base = rerun(experiment, world.market, jobs, progress)
+    scenario = open_world(whole, store)
+    experiment = _spanning(whole, scenario.market, full)
+    base = rerun(experiment, scenario.market, jobs, progress)
     checks, days = [], _probe_days(experiment, base.market, _FULL_DAYS_A_KIND if full else 1)
     for count, (day, kind) in enumerate(days.items()):
         progress("audit: other futures", count, len(days))
         done = {} if full else _before_refit(experiment, base, day)
-        faults = _future_faults(experiment, world, base, day, done, jobs)
+        faults = _future_faults(experiment, scenario, base, day, done, jobs)
         checks += [(check, f"after {day}, {kind}", fault) for check, fault in faults.items()]
         if any(faults.values()):
             break
     progress("audit: other futures", len(days), len(days))
-    limits = [*map(str, unauditable(whole, world.market)), *_limits(experiment, base)]
+    limits = [*map(str, unauditable(whole, scenario.market)), *_limits(experiment, base)]
     for name, model in experiment.models.items():
         if model.features() or shows_inputs(model):
-            checks.append(("training rows", name, training_fault(experiment, name, world, base)))
+            checks.append(("training rows", name, training_fault(experiment, name, scenario, base)))
         if name == BASELINE:
             continue
         if (fault := accuracy_fault(experiment, name, base)) is None:
@@ -88,7 +88,7 @@ def audit(
             limits.append(f"'{name}' could not run on the market with nothing to predict: {error}")
         else:
             checks.append(("nothing to predict", name, fault))
-    for name in _own_strategies(experiment):
+    for name in _user_strategies(experiment):
         checks.append(("plausible profit", name, profit_fault(name, base.tables["balance"])))
     return Audit(
         experiment.config, pd.DataFrame(checks, columns=["check", "subject", "fault"]), limits
@@ -162,7 +162,7 @@ def _before_refit(
 
 def _future_faults(
     experiment: Experiment,
-    world: Scenario,
+    scenario: Scenario,
     base: Rerun,
     day: np.datetime64,
     done: Mapping[str, WalkForwardState],
@@ -180,25 +180,25 @@ def _future_faults(
         return first_move(experiment, base, other, day)
 
     faults = {
-        "future cut off": fault(world.cut(day)),
-        "future scrambled": fault(world.scrambled(day)),
+        "future cut off": fault(scenario.cut(day)),
+        "future scrambled": fault(scenario.scrambled(day)),
     }
-    if any(faults.values()) and fault(world.market):
-        doubt = " It also moves with the data unchanged, so look for an unseeded random number."
-        faults = {check: found and found + doubt for check, found in faults.items()}
+    if any(faults.values()) and fault(scenario.market):
+        caveat = " It also moves with the data unchanged, so look for an unseeded random number."
+        faults = {check: found and found + caveat for check, found in faults.items()}
     return faults
 
 
-def _own_strategies(experiment: Experiment) -> list[str]:
-    return [name for name, trader in experiment.strategies.items() if not is_builtin(trader.plan)]
+def _user_strategies(experiment: Experiment) -> list[str]:
+    return [name for name, spec in experiment.strategies.items() if not is_builtin(spec.plan)]
 
 
 def _limits(experiment: Experiment, base: Rerun) -> list[str]:
-    own = [name for name, model in experiment.models.items() if not is_builtin(model)]
+    user_models = [name for name, model in experiment.models.items() if not is_builtin(model)]
     limits = [
         f"'{name}' runs code that is not Basisline's. Whatever that reads for itself, such as a "
         "file, is not cut or scrambled."
-        for name in (*own, *_own_strategies(experiment))
+        for name in (*user_models, *_user_strategies(experiment))
     ]
     limits += [
         f"The strategy '{name}' gave no order in this span."

@@ -57,7 +57,7 @@ class Signals:
         forecasts: Mapping[Source, Series],
         change: Callable[[pd.DataFrame, np.ndarray], pd.DataFrame],
     ) -> Market:
-        """`change` is told the rows that are not known on `day`. Their lag is worked out anew."""
+        """`change` gets the rows that are not known on `day`. Their lag is worked out anew."""
         for name, (rows, lag) in self.inputs.items():
             moments = rows["moment"].to_numpy()
             later = moments >= market.calendar.shift(day, 1 - lag) if lag else moments > day + CLOSE

@@ -28,30 +28,31 @@ def accuracy_fault(experiment: Experiment, name: str, base: Rerun) -> str | None
     limit = _PLANTED_CORRELATION if base.market.synthetic else _CORRELATION
     rows = base.tables["forecast"].query("model == @name and subject == @spot")
     rows = rows.assign(actual=base.outcomes).dropna(subset=["forecast", "actual"])
-    judged = False
-    for horizon, own in rows.groupby("horizon"):
-        own = own.sort_values("date")[:: int(str(horizon))]
-        if len(own) < _FEWEST:
+    is_tested = False
+    for horizon, scored in rows.groupby("horizon"):
+        scored = scored.sort_values("date")[:: int(str(horizon))]
+        if len(scored) < _FEWEST:
             continue
-        judged, moves = True, own[["forecast", "actual"]].div(own["last"], axis="index")
+        is_tested, moves = True, scored[["forecast", "actual"]].div(scored["last"], axis="index")
         correlation = moves.round(12).corr("spearman").to_numpy()[0, 1]
         # Fisher's z. A forecast that is always wrong knows as much as one that is always right.
-        margin = stats.norm.isf(_LEVEL) / np.sqrt(len(own) - 3)
+        margin = stats.norm.isf(_LEVEL) / np.sqrt(len(scored) - 3)
         if abs(correlation) > np.tanh(np.arctanh(limit) + margin):
             return (
-                f"At horizon {horizon}, its {len(own)} forecasts of {spot} had a rank correlation "
-                f"of {correlation:.2f} with the moves that followed. Real skill stays under "
+                f"At horizon {horizon}, its {len(scored)} forecasts of {spot} had a rank "
+                f"correlation of {correlation:.2f} with the moves that followed. "
+                "Real skill stays under "
                 f"{limit:.1f}, so it has seen the future."
             )
-    return "" if judged else None
+    return "" if is_tested else None
 
 
 def profit_fault(name: str, balances: pd.DataFrame) -> str:
     """Whether a strategy gained on far more of its days than any rule could."""
     from scipy import stats
 
-    own = balances[balances["strategy"] == name]
-    gains = (own["equity"].diff() - own["interest"]) / own["equity"].abs()
+    account = balances[balances["strategy"] == name]
+    gains = (account["equity"].diff() - account["interest"]) / account["equity"].abs()
     wins, days = int((gains > _A_MOVE).sum()), int((gains.abs() > _A_MOVE).sum())
     if stats.binom.sf(wins - 1, days, _HIT_RATE) >= _LEVEL:
         return ""

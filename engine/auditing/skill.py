@@ -24,15 +24,15 @@ def skill_fault(
     """Tests whether the index's forecast moves go with its real ones, at the shortest horizon.
 
     Forecasts are taken a horizon apart, so that with no skill their products are uncorrelated
-    and have a mean of zero. Raises a ValueError if the model cannot be judged.
+    and have a mean of zero. Raises a ValueError if the model cannot be tested.
     """
     from scipy.stats import ttest_1samp
 
     horizon = min(experiment.models[name].horizons)
     config = _config(experiment.config, name, horizon, full)
     market = synthetic_market(config.synthetic)
-    told = rerun(resolve(config), market, jobs, lambda step, *n: progress(_LABEL + step, *n))
-    rows = told.tables["forecast"].query(
+    hinted = rerun(resolve(config), market, jobs, lambda step, *n: progress(_LABEL + step, *n))
+    rows = hinted.tables["forecast"].query(
         "model == @name and subject == @INDEX and horizon == @horizon"
     )
     rows = rows[rows["target_date"] <= market.today][::horizon]

@@ -30,7 +30,7 @@ def shows_inputs(model: object) -> TypeGuard[ShowsInputs]:
     return callable(getattr(model, "inputs", None))
 
 
-def training_fault(experiment: Experiment, name: str, world: Scenario, base: Rerun) -> str:
+def training_fault(experiment: Experiment, name: str, scenario: Scenario, base: Rerun) -> str:
     """Computes rows of the last fit's window again, as they were on their own days."""
     timeline = timeline_of(experiment.config)
     refit = timeline.refit_dates(base.market.calendar, base.market.today)[-1]
@@ -38,7 +38,9 @@ def training_fault(experiment: Experiment, name: str, world: Scenario, base: Rer
     market = _with_features(base.market, model, outputs)
     window = market.as_of(refit, timeline.window_days)
     days = window.days[[int(place * len(window.days)) for place in _PLACES]]
-    cut = [_with_features(with_own_files(experiment, world.cut(d)), model, outputs) for d in days]
+    cut = [
+        _with_features(with_own_files(experiment, scenario.cut(d)), model, outputs) for d in days
+    ]
     try:
         for what, day in _differences(model, window, market, cut):
             return (

@@ -87,9 +87,9 @@ def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes
     The `MARKET` rows have the index's symbol in place of a strategy.
     """
     first, indices = first_trading_day(experiment, market), {}
-    for name, trader in experiment.strategies.items():
-        levels = replaced_index(experiment, trader.plan, market)
-        levels = total_return_levels(trader.plan, market, first) if levels is None else levels
+    for name, spec in experiment.strategies.items():
+        levels = replaced_index(experiment, spec.plan, market)
+        levels = total_return_levels(spec.plan, market, first) if levels is None else levels
         if levels is not None:
             indices[name] = _index_days(INDEX, market.days[first:], levels[first:])
     frames = [frame_of(ControlDay, rows) for rows in (indices, _market(experiment, market, first))]

@@ -23,7 +23,7 @@ class Traded(NamedTuple):
 def pack_traded(test: Backtest, name: str) -> bytes:
     warnings = [one.to_json() for one in test.activity.warnings(name, test.records)]
     parts = {table: pack_frame(rows) for table, rows in _tables({name: test}).items()}
-    parts["told"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
+    parts["remarks"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
     return pack_parts(parts)
 
 
@@ -33,12 +33,14 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
     analyses, warnings = {}, []
     for name, content in packed.items():
         parts = unpack_parts(content)
-        for table, own in frames.items():
-            own.append(unpack_frame(parts[table]))
-        found, told = json.loads(parts["told"])
+        for table, table_frames in frames.items():
+            table_frames.append(unpack_frame(parts[table]))
+        found, remarks = json.loads(parts["remarks"])
         analyses |= {name: found} if found else {}
-        warnings += map(Message.from_json, told)
-    joined = {table: pd.concat(own, ignore_index=True) for table, own in frames.items()}
+        warnings += map(Message.from_json, remarks)
+    joined = {
+        table: pd.concat(table_frames, ignore_index=True) for table, table_frames in frames.items()
+    }
     return Traded(joined, analyses, warnings)
 
 

@@ -31,7 +31,7 @@ def locate_user_error(cls: type | None = None) -> Iterator[None]:
 
 
 def user_error_message(error: BaseException) -> str | None:
-    """A message with the file and the line; None if no user's code is to blame."""
+    """A message with the file and the line; None if the error is not in a user's code."""
     if not (place := _noted(error) or _place(error, None)):
         return None
     cause = error.msg if isinstance(error, SyntaxError) else str(error)

@@ -106,9 +106,9 @@ class _UserModules:
         """Lets workers import a module. Here it stays as the caller imported it."""
         sources = user_sources(name, file)
         for module, (path, _) in sources.items():
-            rival = file.with_name(f"{module}.py") if file else path
-            if rival.is_file() and not rival.samefile(path):
-                raise _clash(module, rival, path)
+            sibling = file.with_name(f"{module}.py") if file else path
+            if sibling.is_file() and not sibling.samefile(path):
+                raise _clash(module, sibling, path)
             if module in self._fresh and self._files[module].path != path:
                 raise _clash(module, self._files[module].path, path)
         self._serve(sources)

@@ -1,4 +1,4 @@
-"""What the exchange will take in the next session, judged from tonight's data alone."""
+"""What the exchange will take in the next session, going by tonight's data alone."""
 
 import math
 from collections import Counter
@@ -17,7 +17,7 @@ _DEVIATIONS, _DAYS, _LEAST = 4, 20, 0.02
 
 
 class Admission:
-    """Counts the orders that it is told of as filled."""
+    """Counts the orders that it has admitted as filled."""
 
     def __init__(self, account: Account) -> None:
         self._account, self.held = account, Counter(account.held())
@@ -34,15 +34,15 @@ class Admission:
         self.held[instrument.code] += quantity
 
     def allowed(self, instrument: Instrument, quantity: int) -> tuple[int, Message | None]:
-        """The signed part of `quantity` that the rules leave room for, and which one cuts it."""
+        """The signed part of `quantity` that the rules allow, and which one cuts it."""
         account, side, held = self._account, 1 if quantity > 0 else -1, self.held[instrument.code]
         if instrument.expiry < account.tomorrow:
             return 0, Message("sheet.expired") if quantity else None
         limits = instrument.size_limits(side, held, self._opened, account.tomorrow, account.terms)
-        room, cause = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
-        if not cause or room >= abs(quantity):
+        capacity, cause = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
+        if not cause or capacity >= abs(quantity):
             return quantity, None
-        return side * int(max(room, 0)), cause.reason
+        return side * int(max(capacity, 0)), cause.reason
 
     def last_prices(self, instrument: Instrument) -> tuple[float, float]:
         """Its latest close, and the price that its limits are set from. NaN if it has none."""
@@ -60,20 +60,26 @@ class Admission:
         lower, upper = (reference * (1 + side * percent / 100) for side in (-1, 1))
         return max(on_tick(lower, tick, up=True), tick), on_tick(upper, tick, up=False)
 
-    def beyond_limits(self, instrument: Instrument, side: int, own: Prices) -> Message | None:
+    def beyond_limits(
+        self, instrument: Instrument, side: int, order_prices: Prices
+    ) -> Message | None:
         """Why, if no price of the session can reach an order's limit or its stop."""
         lower, upper = self.limits(instrument)
-        under, over = (own.limit, own.stop) if side > 0 else (own.stop, own.limit)
+        under, over = (
+            (order_prices.limit, order_prices.stop)
+            if side > 0
+            else (order_prices.stop, order_prices.limit)
+        )
         if not (under < lower or over > upper):
             return None
         price = under if under < lower else over
         return Message.of("sheet.beyond_limits", price=price, lower=lower, upper=upper)
 
-    def price(self, instrument: Instrument, side: int, style: Style, own: Prices) -> float:
-        """The limit to send: its own, or else a protective one. NaN for a basket at market."""
-        price, tick = own.limit, instrument.tick
+    def price(self, instrument: Instrument, side: int, style: Style, order_prices: Prices) -> float:
+        """The limit to send: the order's, or else a protective one. NaN for a basket at market."""
+        price, tick = order_prices.limit, instrument.tick
         if math.isnan(price) and tick:
-            start = own.stop if style == "stop" else self.last_prices(instrument)[0]
+            start = order_prices.stop if style == "stop" else self.last_prices(instrument)[0]
             # A stop that the price has already passed is set off where the price stands.
             start = side * max(side * start, side * self.last_prices(instrument)[0])
             price = on_tick(start * (1 + side * self._reach(instrument)), tick, up=side < 0)

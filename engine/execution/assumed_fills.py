@@ -34,13 +34,13 @@ def assumed_fills(
     its order that those did, and any other order fills as it was simulated.
     """
     named, fills = account.instruments.named, defaultdict[str, list[Fill]](list)
-    room = Counter[tuple[str, bool]]()
+    capacity = Counter[tuple[str, bool]]()
     for code, quantity, _ in sheet:
-        room[code, quantity > 0] += abs(_in_todays_units(account, named(code), quantity))
+        capacity[code, quantity > 0] += abs(_in_todays_units(account, named(code), quantity))
     for fill in account.fills_today():
         key, side = (fill.instrument, fill.quantity > 0), 1 if fill.quantity > 0 else -1
-        size = min(abs(fill.quantity), room[key])
-        room[key] -= size
+        size = min(abs(fill.quantity), capacity[key])
+        capacity[key] -= size
         cut = fill._replace(quantity=side * size, fee=math.nan)
         fills[fill.instrument] += [fill if cut.quantity == fill.quantity else cut] * bool(size)
     share = _share_traded(account, sheet, fills | known)
@@ -48,7 +48,7 @@ def assumed_fills(
         if code in linked and not (spot := named(code)).is_margined and not math.isnan(share):
             orders = [order for order in sheet if order.instrument == code]
             fills[code] = _in_step(account, spot, orders, share)
-    return {code: own for code, own in fills.items() if code not in known}
+    return {code: instrument_fills for code, instrument_fills in fills.items() if code not in known}
 
 
 def _share_traded(account: Account, sheet: Sequence[SentOrder], fills: Mapping) -> float:
@@ -59,8 +59,8 @@ def _share_traded(account: Account, sheet: Sequence[SentOrder], fills: Mapping) 
             ordered[future.feed] += quantity
             level = account.index(future)
             lot_values[future.feed] = future.multiplier * (level if level > 0 else 1)
-    for code, own in fills.items():
-        for fill in own:
+    for code, instrument_fills in fills.items():
+        for fill in instrument_fills:
             traded[account.instruments.named(code).feed] += fill.quantity
     values = {product: abs(lots) * lot_values[product] for product, lots in ordered.items() if lots}
     done = sum(min(max(traded[k] / ordered[k], 0), 1) * value for k, value in values.items())

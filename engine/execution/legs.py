@@ -23,7 +23,7 @@ class LinkedTrade(NamedTuple):
     price: Quote
 
 
-Blame = tuple[Instrument, RejectReason]
+LegRejection = tuple[Instrument, RejectReason]
 
 
 @dataclass(frozen=True)
@@ -36,33 +36,33 @@ class Legs:
     prices: Mapping[tuple[Ticket, str], Quote]
     """For each leg, by the instruments that it goes to."""
 
-    def trades(self) -> tuple[list[LinkedTrade], Blame | None]:
+    def trades(self) -> tuple[list[LinkedTrade], LegRejection | None]:
         """Those to make, and what keeps them from being the whole of each leg."""
-        if not self._blame(share := Fraction(1)):
+        if not self._rejection(share := Fraction(1)):
             return self._trades(share, _nearest), None
         # The share ends on a whole lot of whichever leg limits it, so each leg's lots are tried.
         counts = [math.ceil(_size(leg) / self._lot(leg)) for leg in self.link.legs]
         steps = [(self._first_refused(count), count) for count in counts if count]
         share = max(Fraction(lots - 1, count) for lots, count in steps)
         beyond = min(Fraction(lots, count) for lots, count in steps)
-        return self._trades(share, _nearest), self._blame(beyond)
+        return self._trades(share, _nearest), self._rejection(beyond)
 
     def _first_refused(self, count: int) -> int:
         def is_refused(lots: int) -> bool:
-            return self._blame(Fraction(lots, count)) is not None
+            return self._rejection(Fraction(lots, count)) is not None
 
         return bisect_left(range(count), True, lo=1, key=is_refused)
 
-    def _blame(self, share: Fraction) -> Blame | None:
+    def _rejection(self, share: Fraction) -> LegRejection | None:
         """A leg must have room for its share rounded up, or one that is shut would round to 0."""
         for leg in self.link.legs:
             if self._wanted(leg, share, math.ceil) > abs(leg.left):
                 return self.planner.route(leg)[0], RejectReason(Message.of("events.call_unmet"))
         for rounded in (math.ceil, _nearest):
-            if user_errors := first_obstacle(
+            if rejection := first_obstacle(
                 self.account, (t[1:] for t in self._trades(share, rounded))
             ):
-                return user_errors
+                return rejection
         return None
 
     def _trades(self, share: Fraction, rounded: Callable[[Fraction], int]) -> list[LinkedTrade]:

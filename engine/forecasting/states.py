@@ -1,4 +1,4 @@
-"""What a fit learnt, as bytes: arrays as safetensors, and fitted estimators through skops.
+"""A fitted model's state, as bytes: arrays as safetensors, and fitted estimators through skops.
 
 skops rebuilds an object from its class's name and its attributes. It runs no code that the bytes
 hold, as unpickling would, and only the classes that are trusted here are made.

@@ -19,7 +19,7 @@ from .loss_table import Curves
 from .tasks import FeatureTask, Fit, RefitTask, Results, StackTask, unpack_row
 
 Progress = Callable[[str, int, int], None]
-"""Is told the name of a step, how many of its parts are done, and how many there are."""
+"""A callback with a step's name, how many of its parts are done, and how many there are."""
 
 Item = TypeVar("Item")
 _DAYS_A_TASK = 64
@@ -45,7 +45,7 @@ class Timeline:
 
 
 class Weights(NamedTuple):
-    """What a stage learnt on a refit date, packed as in the cache."""
+    """A stage's state fitted on a refit date, packed as in the cache."""
 
     refit: np.datetime64
     state: bytes
@@ -161,7 +161,9 @@ class WalkForward:
             stacks = [StackTask(model, learner, fits) for fits in _batches(unfitted, learner.stack)]
             # Each stack is sized to the GPU's free memory, so they must take turns.
             results |= self._execute(f"{model}: stacked fits", learner, stacks, market, on_gpu)
-        tasks = [RefitTask(model, learner, fit, results.get(fit.key), own) for fit, own in pending]
+        tasks = [
+            RefitTask(model, learner, fit, results.get(fit.key), view) for fit, view in pending
+        ]
         results |= self._execute(f"{model}: {learner.name}", learner, tasks, market)
         fits = [Weights(refit, results[key]) for refit, key in fit_keys.items()]
         return [unpack_row(results[key]) for key in keys], fits
@@ -179,7 +181,7 @@ class WalkForward:
             return results
         self.progress(step, 0, len(tasks))
         markets: list[Any] = [Shared(market, task.needs(market)) for task in tasks]
-        calls = [partial(task.run, own) for task, own in zip(tasks, markets, strict=True)]
+        calls = [partial(task.run, view) for task, view in zip(tasks, markets, strict=True)]
         rounds = _batches(calls, 1 if in_turn else len(calls))
         finishing = (one for together in rounds for one in in_parallel(together, self.jobs))
         for done, finished in enumerate(finishing, start=1):

@@ -22,9 +22,7 @@ def start_of(experiment: Experiment) -> np.datetime64:
 def plans_in(experiment: Experiment, market: Market) -> dict[str, StrategyConfig]:
     """Each strategy's, less the products that it can do without and `market` does not price."""
     start = start_of(experiment)
-    return {
-        name: trader.plan.within(market, start) for name, trader in experiment.strategies.items()
-    }
+    return {name: spec.plan.within(market, start) for name, spec in experiment.strategies.items()}
 
 
 def required_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
@@ -88,18 +86,21 @@ def sources_named(experiment: Experiment, market: Market) -> list[Source]:
 
 
 def pooled_sources(experiment: Experiment, market: Market) -> set[Source]:
-    """Those of `sources_named` that are only learnt from, and so are never waited for."""
-    own = [source for source in _named(experiment, market) if not isinstance(source, Pooled)]
-    return {*sources_named(experiment, market)} - {*own, *(source.stored for source in own)}
+    """Those of `sources_named` that are only used for training, and so are never waited for."""
+    required = [source for source in _named(experiment, market) if not isinstance(source, Pooled)]
+    return {*sources_named(experiment, market)} - {
+        *required,
+        *(source.stored for source in required),
+    }
 
 
 def _named(experiment: Experiment, market: Market) -> list[Source]:
     required, others = [*required_sources(experiment, market)], []
     for model in experiment.models.values():
         others += [source for stage in stages_of(model) for source in stage.reads]
-    for trader in experiment.strategies.values():
-        rules, needs = experiment.rules, trader.plan.requires(experiment.rules)
-        for code in filter(rules.products.__contains__, trader.plan.instruments()):
+    for spec in experiment.strategies.values():
+        rules, needs = experiment.rules, spec.plan.requires(experiment.rules)
+        for code in filter(rules.products.__contains__, spec.plan.instruments()):
             others += [Source("main", code), Source("spot", rules.product(code).index)]
         paying = [source.name for source in needs if source.table == "dividend_yields"]
         others += [source for index in paying for source in dividend_sources(index, market.spec)]

@@ -60,9 +60,9 @@ def refuse_unserved_strategies(experiment: Experiment, market: Market) -> None:
     for name, model in forecast_files(experiment).items():
         given = set(market.rows(model.source)[["subject", "horizon"]].tolist())
         given |= {(None, horizon) for subject, horizon in given if subject not in model.subjects}
-        for strategy, trader in experiment.strategies.items():
-            wanted = [(feed.subject, feed) for feed in trader.plan.forecasts()]
-            wanted += [(None, feed) for feed in trader.plan.contract_forecasts()]
+        for strategy, spec in experiment.strategies.items():
+            wanted = [(feed.subject, feed) for feed in spec.plan.forecasts()]
+            wanted += [(None, feed) for feed in spec.plan.contract_forecasts()]
             for subject, feed in wanted:
                 if given and feed.model == name and (subject, feed.horizon) not in given:
                     raise InputError(
@@ -89,7 +89,7 @@ def unauditable(experiment: Experiment, market: Market) -> Iterator[Message]:
 
 
 def signal_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
-    """They hold no counts, so that a paper account tells each only once."""
+    """They hold no counts, so that a paper account reports each only once."""
     config, read = experiment.config, inputs_read(experiment)
     yield from unauditable(experiment, market)
     for name, model in forecast_files(experiment).items():
@@ -128,10 +128,12 @@ def _is_too_good(market: Market, model: ForecastFile) -> bool:
     """By its forecasts of the spot that do not overlap, at any horizon."""
     series, closes = market.series[model.source], market.spot(model.target.spot)["last"]
     for horizon in model.horizons:
-        own = (series.rows["subject"] == model.target.spot) & (series.rows["horizon"] == horizon)
-        origins = market.days.searchsorted(series.dates[own])
+        is_subject = (series.rows["subject"] == model.target.spot) & (
+            series.rows["horizon"] == horizon
+        )
+        origins = market.days.searchsorted(series.dates[is_subject])
         moves = np.append(closes, np.full(horizon, np.nan))[origins + horizon] / closes[origins]
-        pairs = np.column_stack([series.rows["growth"][own], moves])
+        pairs = np.column_stack([series.rows["growth"][is_subject], moves])
         pairs = pairs[np.isfinite(pairs).all(axis=1)][::horizon]
         varies = len(pairs) >= _ENOUGH_FORECASTS and pairs.std(axis=0).min() > 1e-9
         if varies and np.min(np.corrcoef(pairs.T)) > _TOO_GOOD:

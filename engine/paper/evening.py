@@ -61,21 +61,21 @@ def reconcilers_of(paper: PaperAccount) -> dict[str, Reconciler]:
     return {name: one for name, one in found.items() if one.days}
 
 
-def doubts_of(paper: PaperAccount) -> list[Message]:
+def reconciliation_breaks(paper: PaperAccount) -> list[Message]:
     """Why the books may not be the broker's. While there are any, no orders are given."""
     reconcilers = reconcilers_of(paper).values()
-    return [doubt for one in reconcilers for doubt in (*one.gaps(paper.due), *one.conflicts())]
+    return [item for one in reconcilers for item in (*one.gaps(paper.due), *one.conflicts())]
 
 
-def evening_of(paper: PaperAccount, calendar: Calendar, doubts: list[Message]) -> Evening:
-    """`doubts` are the account's `doubts_of`."""
+def evening_of(paper: PaperAccount, calendar: Calendar, breaks: list[Message]) -> Evening:
+    """`breaks` are the account's `reconciliation_breaks`."""
     due, reconcilers = paper.due, reconcilers_of(paper)
     session, last_step = calendar.shift(to_day(due), 1).item(), paper.last_step
     is_current, end = last_step.due == due, paper.coming.config.end
     ended = [Message.of("paper.ended", end=end, account=str(paper.folder))]
     sheet = standing_orders(paper.journal, paper.folder) if due == paper.booked_through else None
     given = sheet if sheet and not sheet.is_withdrawn else None
-    missing = [*last_step.missing * is_current, *doubts, *ended * bool(end and end < due)]
+    missing = [*last_step.missing * is_current, *breaks, *ended * bool(end and end < due)]
     if not (given or missing):
         missing = [Message.of("paper.step_again", command=paper.advice("paper_step"))]
     nights = [*nights_of(paper, given)]

@@ -1,4 +1,4 @@
-"""What the last step found outside the journal, so that every later command tells the same."""
+"""What the last step found outside the journal, so that every later command reports the same."""
 
 import datetime as dt
 import json
@@ -25,11 +25,11 @@ class LastStep:
         """Blank if the file is lost, or is not for that last booked day, as after a restore."""
         with suppress(OSError, ValueError, TypeError):
             through, due, *lists = json.loads((account / FILE).read_bytes())
-            messages = ([*map(Message.from_json, own)] for own in lists)
+            messages = ([*map(Message.from_json, group)] for group in lists)
             if through == str(booked):
                 return cls(dt.date.fromisoformat(due), *messages)
         return cls()
 
     def content(self, booked: dt.date) -> bytes:
-        lists = ([one.to_json() for one in own] for own in (self.missing, self.warnings))
+        lists = ([one.to_json() for one in group] for group in (self.missing, self.warnings))
         return json.dumps([str(booked), str(self.due), *lists]).encode()

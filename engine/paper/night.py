@@ -60,8 +60,10 @@ def nights_of(paper: PaperAccount, sheet: StandingOrders | None) -> Iterator[Nig
             journal.rows(table, **where) for table in ("equity", "exposure", "decisions")
         )
         broker = next((row.balance for row in journal.rows("broker_days", **where)), math.nan)
-        own = [order for order in orders if order["strategy"] == name]
-        after = decision.cash_needed_after if own and not math.isnan(broker) else math.nan
+        strategy_orders = [order for order in orders if order["strategy"] == name]
+        after = (
+            decision.cash_needed_after if strategy_orders and not math.isnan(broker) else math.nan
+        )
         yield Night(
             strategy=name,
             futures=[*_futures(paper, name)],
@@ -72,11 +74,11 @@ def nights_of(paper: PaperAccount, sheet: StandingOrders | None) -> Iterator[Nig
             broker_cash=broker,
             margin=balance.margin,
             margin_call=max(0, round(balance.margin - balance.futures_cash, 2)),
-            margin_after=decision.margin_after if own else math.nan,
+            margin_after=decision.margin_after if strategy_orders else math.nan,
             cash_needed=max(exposure.cash_needed, after),
             purchases=sum(
                 (order["amount"] or 0) * (1 if order["side"] == "buy" else -1)
-                for order in own
+                for order in strategy_orders
                 if not is_contract(order["instrument"], paper.experiment.rules)
             ),
         )

@@ -11,7 +11,7 @@ from .briefs.brief import brief_pages
 from .briefs.files import file_warnings, in_place, remove_stale, staged
 from .briefs.sheet import StandingOrders, is_given, record_list
 from .briefs.terminal import Terminal
-from .evening import Evening, doubts_of, evening_of
+from .evening import Evening, evening_of, reconciliation_breaks
 from .finality import is_final, is_missed
 
 __all__ = ["StandingOrders", "commit_evening", "paper_evening", "standing_evening"]
@@ -24,20 +24,20 @@ def commit_evening(
 ) -> Evening | None:
     """Commits the command's rows and writes the evening's files: all of it, or nothing.
 
-    A sheet that is not final is brought up to date, or withdrawn while anything is in doubt. Only
+    A sheet that is not final is brought up to date, or withdrawn while there is a break. Only
     a step `may_give` one where none stands. Before the first booked day it needs a `calendar`, and
     without one there is no evening.
     """
-    journal, day, doubts = paper.journal, paper.booked_through, doubts_of(paper)
+    journal, day, breaks = paper.journal, paper.booked_through, reconciliation_breaks(paper)
     if not (calendar := calendar or (paper.seen and paper.seen.calendar)):
         journal.commit()
         return None
     if is_given(journal, day):
         if not is_final(paper):
-            record_list(journal, day, is_withdrawn=bool(doubts))
-    elif may_give and not (doubts or is_missed(paper)):
+            record_list(journal, day, is_withdrawn=bool(breaks))
+    elif may_give and not (breaks or is_missed(paper)):
         record_list(journal, day, is_withdrawn=False)
-    evening, contents = _with_tables(paper, evening_of(paper, calendar, doubts))
+    evening, contents = _with_tables(paper, evening_of(paper, calendar, breaks))
     contents |= _briefs(paper, evening)
     entry, state = evening.sheet.entry if evening.sheet else 0, paper.last_step.content(day)
     with staged(contents | {paper.folder / last_step.FILE: state}, entry):
@@ -54,7 +54,7 @@ def standing_evening(paper: PaperAccount) -> Evening | None:
     """As the last command left it. None before the first booked day."""
     if not paper.seen:
         return None
-    evening = evening_of(paper, paper.seen.calendar, doubts_of(paper))
+    evening = evening_of(paper, paper.seen.calendar, reconciliation_breaks(paper))
     evening, contents = _with_tables(paper, evening)
     briefs = (_brief_path(paper, evening, language) for language in LANGUAGES)
     return _as_on_disk(paper, evening, contents | dict.fromkeys(briefs, b""))
@@ -75,15 +75,15 @@ def _with_tables(paper: PaperAccount, evening: Evening) -> tuple[Evening, Conten
         try:
             terminal = Terminal.read(source)
             strategy = paper.strategy(terminal.strategy)
-            own = [row for row in rows if row["strategy"] == strategy and terminal.takes(row)]
-            by_time = terminal.tables(own, language)
+            accepted = [row for row in rows if row["strategy"] == strategy and terminal.takes(row)]
+            by_time = terminal.tables(accepted, language)
         except (InputError, OSError) as error:
             warnings.append(
                 Message.of("sheet.no_terminal_table", name=source.name, cause=str(error))
             )
             continue
         strategies.add(strategy)
-        taken |= {row["order_id"] for row in own}
+        taken |= {row["order_id"] for row in accepted}
         for time, content in by_time.items():
             tables[sheet.path.with_suffix(f".{source.stem}-{time}.{terminal.extension}")] = content
     ids = [row["order_id"] for row in rows if row["strategy"] in strategies]

@@ -29,12 +29,14 @@ def forecast_scores(forecasts: pd.DataFrame, config: Config) -> pd.DataFrame:
     models = [name for name in config.models if name != BASELINE]
     rows = forecasts[forecasts["model"].isin(models) & (forecasts["subject"] == config.spot)]
     scores = []
-    for (model, horizon), own in rows.dropna(subset="actual").groupby(["model", "horizon"]):
-        earlier = int((own["origin"] < pd.Timestamp(config.start or config.forecast_from)).sum())
-        if not (recent := min(len(own) - earlier, _MOST)):
+    for (model, horizon), matured in rows.dropna(subset="actual").groupby(["model", "horizon"]):
+        earlier = int(
+            (matured["origin"] < pd.Timestamp(config.start or config.forecast_from)).sum()
+        )
+        if not (recent := min(len(matured) - earlier, _MOST)):
             continue
-        row = [model, horizon, len(own) - earlier, recent]
-        for figure in _rolling(own, recent):
+        row = [model, horizon, len(matured) - earlier, recent]
+        for figure in _rolling(matured, recent):
             backtest = figure.iloc[:earlier].dropna()
             enough = recent >= _FEWEST and len(backtest) > (_BACKTEST_RUNS - 1) * recent
             row += [figure.iloc[-1], *(backtest.agg(["min", "max"]) if enough else [np.nan] * 2)]
@@ -65,6 +67,8 @@ def journal_drift(journal: Journal, config: Config) -> list[Message]:
 
 def _rolling(rows: pd.DataFrame, count: int) -> tuple[pd.Series, pd.Series]:
     actual = rows["actual"]
-    own, naive = ((rows[k] / actual - 1).abs().rolling(count).sum() for k in ("forecast", "last"))
+    model_error, naive = (
+        (rows[k] / actual - 1).abs().rolling(count).sum() for k in ("forecast", "last")
+    )
     inside = actual.between(rows["lo80"], rows["hi80"]).astype(float).where(rows["lo80"].notna())
-    return own / naive.where(naive > 0), inside.rolling(count).mean()
+    return model_error / naive.where(naive > 0), inside.rolling(count).mean()

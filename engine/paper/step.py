@@ -38,7 +38,7 @@ class Step:
     """The session that it was to book through."""
     booked: list[dt.date]
     notices: list[Message]
-    """Revisions, upgrades and the differences that they make, each told once."""
+    """Revisions, upgrades and the differences that they make, each reported once."""
     evening: Evening | None
     """Where the account now stands. None while it has not started."""
 
@@ -49,7 +49,7 @@ class Step:
 
     @property
     def missing(self) -> list[Message]:
-        """What the data lacks, what is in doubt in a real book, or that the config has ended."""
+        """What the data lacks, a real book's breaks, or that the config has ended."""
         return self.evening.missing if self.evening else []
 
     @property

@@ -1,4 +1,4 @@
-"""A user's own `backtrader.Strategy`, as a plan."""
+"""A user's `backtrader.Strategy`, as a strategy's config."""
 
 import re
 from collections.abc import Mapping, Sequence

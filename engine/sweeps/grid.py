@@ -27,29 +27,29 @@ def trials_of(config: Config) -> list[Experiment]:
     """Every combination of the grid's values, all checked before any of them runs."""
     user_modules.begin_run()
     whole = resolve(config)
-    grid, focus = config.sweep, _focus_of(whole.config)
-    judged = f"strategies.{focus.strategy}" if focus.strategy else f"models.{model_of(config)}"
+    grid, report = config.sweep, _focus_of(whole.config)
+    ranked = f"strategies.{report.strategy}" if report.strategy else f"models.{model_of(config)}"
     if not grid:
         raise InputError(
             "The config has no [sweep] table. Add one, or give each setting's values as in "
-            f"`changes={{'sweep.{judged}.SETTING': [1, 2, 3]}}`."
+            f"`changes={{'sweep.{ranked}.SETTING': [1, 2, 3]}}`."
         )
     for key, values in grid.items():
-        _check(key, values, judged)
+        _check(key, values, ranked)
     if not 2 <= (count := math.prod(map(len, grid.values()))) <= MAX_TRIALS:
         raise InputError(f"[sweep] makes {count:,} trials, and it takes 2 to {MAX_TRIALS:,}.")
-    if focus.strategy:
-        names = (focus.strategy, focus.benchmark)
+    if report.strategy:
+        names = (report.strategy, report.benchmark)
         kept = {"strategies": {name: config.strategies[str(name)] for name in names}}
     else:
         kept = {"models": {name: config.models.get(name, {}) for name in [model_of(config)]}}
-    base = config.model_copy(update={**kept, "report": focus, "sweep": {}})
+    base = config.model_copy(update={**kept, "report": report, "sweep": {}})
     trials = [_trial(base, settings) for settings in settings_of(config)]
     # Where the grid varies `ratio`, say, it is enough that some trials read a setting.
     refuse_unread([whole, *trials])
-    _refuse_idle_inputs(grid, trials)
-    if focus.strategy:
-        _refuse_idle_models(grid, trials)
+    _refuse_unused_inputs(grid, trials)
+    if report.strategy:
+        _refuse_unused_models(grid, trials)
         return trials
     return [_one_task(trial, model_of(config), grid) for trial in trials]
 
@@ -72,10 +72,10 @@ def _one_task(trial: Experiment, name: str, keys: Iterable[str]) -> Experiment:
 def _focus_of(config: Config) -> ReportConfig:
     """The report's; or, if the grid varies one other strategy, that one against the last."""
     varied = {key.split(".")[1] for key in config.sweep if key.startswith("strategies.")}
-    names, focus = [*config.strategies], config.report
-    if len(varied) > 1 or not varied & {*names[:-1]} - {focus.strategy}:
-        return focus
-    return focus.model_copy(update={"strategy": varied.pop(), "benchmark": names[-1]})
+    names, report = [*config.strategies], config.report
+    if len(varied) > 1 or not varied & {*names[:-1]} - {report.strategy}:
+        return report
+    return report.model_copy(update={"strategy": varied.pop(), "benchmark": names[-1]})
 
 
 def model_of(config: Config) -> str:
@@ -88,24 +88,24 @@ def model_of(config: Config) -> str:
     return names[0]
 
 
-def _check(key: str, values: list[Any], judged: str) -> None:
+def _check(key: str, values: list[Any], ranked: str) -> None:
     """Trials must differ, and must share their prices and their dates."""
-    if judged.startswith("models."):
-        tables = (judged, "inputs", "refit", "window_days", "seed")
+    if ranked.startswith("models."):
+        tables = (ranked, "inputs", "refit", "window_days", "seed")
         advice = "With no strategies, it ranks one model by its errors or its IC."
     else:
-        tables = (judged, *FORECAST_SETTINGS, "account", "rules")
+        tables = (ranked, *FORECAST_SETTINGS, "account", "rules")
         advice = "To sweep another strategy, name it as report.strategy."
     if not any(f"{key}.".startswith(f"{table}.") for table in tables):
         raise InputError(f"[sweep] cannot vary '{key}'. It varies {', '.join(tables)}. {advice}")
     distinct = {value if isinstance(value, float | int) else repr(value) for value in values}
     if len(distinct) < len(values):
         raise InputError(f"[sweep] gives '{key}' the same value twice. Keep one.")
-    if key.startswith(f"{judged}.analyzers"):
+    if key.startswith(f"{ranked}.analyzers"):
         raise InputError(f"[sweep] cannot vary '{key}', since a sweep runs no analyzers.")
 
 
-def _refuse_idle_inputs(keys: Iterable[str], experiments: list[Experiment]) -> None:
+def _refuse_unused_inputs(keys: Iterable[str], experiments: list[Experiment]) -> None:
     for key in keys:
         table, *rest = key.split(".")
         if table == "inputs" and rest and not any(rest[0] in inputs_read(e) for e in experiments):
@@ -114,7 +114,7 @@ def _refuse_idle_inputs(keys: Iterable[str], experiments: list[Experiment]) -> N
             )
 
 
-def _refuse_idle_models(keys: Iterable[str], experiments: list[Experiment]) -> None:
+def _refuse_unused_models(keys: Iterable[str], experiments: list[Experiment]) -> None:
     read = {
         name
         for experiment in experiments

@@ -30,26 +30,30 @@ class Activity:
     peeks: int
 
     def warnings(self, strategy: str, records: Records) -> list[Message]:
-        late, told = self.late_start, []
+        late, messages = self.late_start, []
         if late:
             remedy = Message("own.import_earlier" if self.warms_up else "own.warm_up_is_off")
             values = {"strategy": strategy, "feed": late.feed, "remedy": remedy}
             if late.ended:
-                told.append(Message.of("own.began_late", day=late.ended, bars=late.bars, **values))
+                messages.append(
+                    Message.of("own.began_late", day=late.ended, bars=late.bars, **values)
+                )
             else:
-                told.append(Message.of("own.warming_up", bars=late.still, **values))
+                messages.append(Message.of("own.warming_up", bars=late.still, **values))
         if self.peeks:
-            told.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
+            messages.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
         has_traded = records.fills or records.positions
         if not (has_traded or (late and not late.ended and not self.orders_given)):
-            told.append(Message.of("own.never_traded", strategy=strategy, why=self._why(records)))
-        return told
+            messages.append(
+                Message.of("own.never_traded", strategy=strategy, why=self._why(records))
+            )
+        return messages
 
     def tonight(self, strategy: str, records: Records) -> list[Message]:
         """The `warnings` that a paper account repeats. An order that merely waits needs none."""
         is_refused = any(event.kind == "refused" for event in records.events)
         wanted = (_PEEKED,) if self.orders_waiting and not is_refused else ONGOING
-        return [told for told in self.warnings(strategy, records) if told.code in wanted]
+        return [message for message in self.warnings(strategy, records) if message.code in wanted]
 
     def _why(self, records: Records) -> Message:
         if failed := [event for event in records.events if event.kind in _FAILURES]:
@@ -69,7 +73,7 @@ def _commonest(code: str, events: list[Event]) -> Message:
     cause, count = Counter(causes).most_common(1)[0]
     first = events[causes.index(cause)]
     values = {"day": first.date, "instrument": first.instrument, "reason": first.reason}
-    told = Message.of(code, count=count, **values)
+    message = Message.of(code, count=count, **values)
     if cause in _REMEDIES:
-        return Message.of("own.and_then", first=told, second=Message(_REMEDIES[cause]))
-    return told
+        return Message.of("own.and_then", first=message, second=Message(_REMEDIES[cause]))
+    return message

@@ -17,7 +17,7 @@ from ..forecasting.intervals import LEVELS, calibrated_reach
 def adverse_moves(
     stated_by: Callable[[str, str], pd.Series], instruments: Instruments, model: str
 ) -> AdverseMoves:
-    """On each day they take the interval of `model`, or else no-change's, or else their own.
+    """On each day they take the interval of `model`, or else no-change's, or else past volatility.
 
     A stated interval counts tomorrow's weekend or holiday, which is taken out again.
     """

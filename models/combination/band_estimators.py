@@ -17,7 +17,7 @@ def estimate(
     labels: np.ndarray,
     inputs: np.ndarray,
 ) -> np.ndarray:
-    """The sum over bands for `inputs`, having learnt `labels` from `rows` (row by band by input).
+    """The sum over bands for `inputs`, fitted to `labels` and `rows` (row by band by input).
 
     An estimator cannot be stored without pickling, so a fit stores its rows, and the same
     estimators are made from them again, once in each process.

@@ -60,7 +60,7 @@ class BandSettings(Schedule):
 class BandRegression(BandSettings):
     """Inputs are source by day by band by input; the other arrays source by day. NaN is a gap.
 
-    `given` is day by input, for the user's own. Every band gets them, and their gaps drop no day.
+    `given` is the user's inputs, by day. Every band gets them, and their gaps drop no day.
     """
 
     def fit(
@@ -79,22 +79,22 @@ class BandRegression(BandSettings):
         if not len(ready):
             return {"sources": ready}
         scaler = {f"given.{name}": values for name, values in fit_scaler(given).items()}
-        own, starts, samples = self._given(scaler, given), [], []
+        user_inputs, starts, samples = self._given(scaler, given), [], []
         for source in ready:
             days = np.flatnonzero(complete[source])
-            terms, moves = np.c_[premiums[source], own[:, -1]][days], labels[source, days]
+            terms, moves = np.c_[premiums[source], user_inputs[:, -1]][days], labels[source, days]
             starts.append(start := _start(inputs[source, days], terms, moves))
-            rows = _beside(_whitened(windows[source, days], start), own[days])
+            rows = _beside(_whitened(windows[source, days], start), user_inputs[days])
             samples.append(_Samples(days, rows, moves - _linear(terms, start).sum(axis=-1)))
         state = {name: np.stack([start[name] for start in starts]) for name in starts[0]}
         state |= {**scaler, "sources": ready}
-        learnt = (
+        fitted = (
             self._networks(state, samples, seed) if self._is_network else self._estimators(samples)
         )
-        return {**state, **learnt}
+        return {**state, **fitted}
 
     def predict(self, state: State, inputs: np.ndarray) -> np.ndarray:
-        """By source, for the last day. NaN if an input is missing or nothing was learnt."""
+        """By source, for the last day. NaN if an input is missing or nothing was fitted."""
         return self.explain(state, inputs)[0]
 
     def explain(
@@ -115,17 +115,25 @@ class BandRegression(BandSettings):
         if not len(ready):
             return result
         windows = self._windows(inputs[ready, -_SEQUENCE_DAYS:])[:, -1:]
-        own = self._given(state, given[-_SEQUENCE_DAYS:])[-1]
+        user_inputs = self._given(state, given[-_SEQUENCE_DAYS:])[-1]
         latest = np.broadcast_to(premiums, inputs.shape[:2])[ready, -1]
-        linear = _linear(np.c_[latest, np.tile(own[-1], (len(ready), 1))], state).T
-        learnt = np.zeros((2 + count, len(ready)))
+        linear = _linear(np.c_[latest, np.tile(user_inputs[-1], (len(ready), 1))], state).T
+        effects_learned = np.zeros((2 + count, len(ready)))
         if state["trust"].any():
             # As it is, without the bands, and without each given input.
             kept = 1 - np.eye(2 + count)
             bands = _whitened(np.nan_to_num(windows), state) * kept[:, 1, None, None, None]
-            learnt = state["trust"] * self._run(state, _beside(bands, own * kept[:, None, 2:])).T
-        effects, start = learnt[0] - learnt[1:], linear.sum(axis=0)
-        rows = [start + learnt[0], start, effects[0], linear[0], *(linear[1:] + effects[1:])]
+            effects_learned = (
+                state["trust"] * self._run(state, _beside(bands, user_inputs * kept[:, None, 2:])).T
+            )
+        effects, start = effects_learned[0] - effects_learned[1:], linear.sum(axis=0)
+        rows = [
+            start + effects_learned[0],
+            start,
+            effects[0],
+            linear[0],
+            *(linear[1:] + effects[1:]),
+        ]
         result[:, ready] = np.where(np.isfinite(windows).all(axis=(1, 2, 3, 4)), rows, np.nan)
         return result
 
@@ -148,34 +156,46 @@ class BandRegression(BandSettings):
         from .band_networks import band_network
 
         problems = []
-        for own, (days, rows, labels) in enumerate(samples, start=seed):
+        for network_seed, (days, rows, labels) in enumerate(samples, start=seed):
             (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
-            judged = labels[held_out, None, None], weights[held_out, None, None], days[held_out]
-            monitor, seeds = partial(EarlyStopping, *judged, self.patience), range(own, own + 1)
+            validation_set = (
+                labels[held_out, None, None],
+                weights[held_out, None, None],
+                days[held_out],
+            )
+            monitor, seeds = (
+                partial(EarlyStopping, *validation_set, self.patience),
+                range(network_seed, network_seed + 1),
+            )
             problems.append(Problem((rows,), labels, weights, training, held_out, monitor, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
         trained = Trainer(build, self, stacked=True).train(problems)
         networks, monitors, curves = zip(*trained, strict=True)
-        trust = np.array([monitor.trust.item() for monitor in monitors])
-        return {**as_state(networks), **loss_state(curves), "trust": trust}
+        shrinkage = np.array([monitor.trust.item() for monitor in monitors])
+        return {**as_state(networks), **loss_state(curves), "trust": shrinkage}
 
     def _estimators(self, samples: list["_Samples"]) -> State:
-        """Nothing is chosen on the validation days, so all of them measure the trust."""
-        state, trust = {}, []
+        """Nothing is chosen on the validation days, so all of them measure the shrinkage."""
+        state, factors = {}, []
         for place, (days, rows, labels) in enumerate(samples):
             training, held_out = purged_split(days, 1)
-            learnt = rows[training, -1], labels[training]
-            state |= {f"rows.{place}": learnt[0], f"labels.{place}": learnt[1]}
-            claims = estimate(self.regressor, self.regressor_settings, *learnt, rows[held_out, -1])
-            trust.append(shrinkage(claims * labels[held_out], claims**2))
-        return {**state, "trust": np.array(trust)}
+            training_set = rows[training, -1], labels[training]
+            state |= {f"rows.{place}": training_set[0], f"labels.{place}": training_set[1]}
+            claims = estimate(
+                self.regressor, self.regressor_settings, *training_set, rows[held_out, -1]
+            )
+            factors.append(shrinkage(claims * labels[held_out], claims**2))
+        return {**state, "trust": np.array(factors)}
 
     def _run(self, state: State, rows: np.ndarray) -> np.ndarray:
         if not self._is_network:
             named = (self.regressor, self.regressor_settings)
-            learnt = [(state[f"rows.{i}"], state[f"labels.{i}"]) for i in range(len(rows))]
+            training_set = [(state[f"rows.{i}"], state[f"labels.{i}"]) for i in range(len(rows))]
             return np.array(
-                [estimate(*named, *own, x[:, -1]) for own, x in zip(learnt, rows, strict=True)]
+                [
+                    estimate(*named, *pair, x[:, -1])
+                    for pair, x in zip(training_set, rows, strict=True)
+                ]
             )
         from ..networks.members import run_members, skeleton
         from .band_networks import band_network

@@ -24,9 +24,9 @@ class ImpliedSpot:
 
     @property
     def reads(self) -> Sequence[Source]:
-        own = [Source(table, self.spot) for table in ("spot", "options", "dividend_yields")]
+        required = [Source(table, self.spot) for table in ("spot", "options", "dividend_yields")]
         future = [Source("main", self.product or "")] if "futures" in self.sources else []
-        return Source("rates"), *own, *future
+        return Source("rates"), *required, *future
 
     @property
     def lookback(self) -> int:
@@ -34,7 +34,7 @@ class ImpliedSpot:
 
     def compute(self, history: Market) -> np.ndarray:
         # A fund has no yield series: its options are adjusted for what it pays out. Nor does one
-        # count that begins later, or its being there would tell of the future.
+        # count that begins later, or its being there would leak the future.
         source = Source("dividend_yields", self.spot)
         pays = history.has(source) and np.isfinite(history.dividend_yield(self.spot)).any()
         payout = history.dividend_yield(self.spot)[-1] if pays else 0.0

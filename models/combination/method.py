@@ -194,12 +194,12 @@ class EveryStage:
     def compute(self, history: Market) -> np.ndarray:
         closes, weighted = history.spot(self.spot)["last"], history.output("weighted")
         moves = np.log(weighted[:, :2].T / closes)[..., None]
-        trust = blend_weights(closes, moves)[:, 0] if self.blend else np.ones(2)
-        forecasts = closes[-1] * np.exp(trust * moves[:, -1, 0])
+        shrinkage = blend_weights(closes, moves)[:, 0] if self.blend else np.ones(2)
+        forecasts = closes[-1] * np.exp(shrinkage * moves[:, -1, 0])
         third, adjusted = history.output("forecast")[-1], history.output("adjusted")[-1, 0]
         effects = np.vstack([third[EFFECTS:], (adjusted - third[BANDED]) / closes[-1]])
-        effects = trust[0] * np.nan_to_num(effects) @ weighted[-1, 2:-1]
+        effects = shrinkage[0] * np.nan_to_num(effects) @ weighted[-1, 2:-1]
         bands = closes[-1] * (history.output("bands")[-1, 0] + [0, 0, 1])
         outliers = history.output("filtered")[-1, 1].sum()
         prices = [forecasts, weighted[-1, 0], *third[: BANDED + 1], adjusted]
-        return np.hstack([*prices, weighted[-1, 2:], bands, outliers, effects, trust[0]])
+        return np.hstack([*prices, weighted[-1, 2:], bands, outliers, effects, shrinkage[0]])

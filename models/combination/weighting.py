@@ -26,7 +26,9 @@ class Weighting:
     def compute(self, history: Market) -> np.ndarray:
         closes = history.spot(self.spot)["close"]
         forecasts, adjusted, untrained = history.output("adjusted").transpose(1, 0, 2)
-        (forecast, weights), (start, _) = (_weighted(closes, own) for own in (forecasts, untrained))
+        (forecast, weights), (start, _) = (
+            _weighted(closes, candidates) for candidates in (forecasts, untrained)
+        )
         return np.array([forecast, start, *weights, weights @ adjusted[-1]])
 
 

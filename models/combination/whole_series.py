@@ -60,16 +60,16 @@ def _next_values(
     `inputs` is source by day by band by input, and each band's first input is its own value.
     """
     sources, days, bands, width = inputs.shape
-    own = inputs.transpose(0, 2, 1, 3).reshape(-1, days, width)
-    alone = np.zeros((len(own), days, len(BANDS), width))
-    alone[:, :, 0] = own
-    steps = np.diff(own[:, : last + 1, 0])
+    by_band = inputs.transpose(0, 2, 1, 3).reshape(-1, days, width)
+    alone = np.zeros((len(by_band), days, len(BANDS), width))
+    alone[:, :, 0] = by_band
+    steps = np.diff(by_band[:, : last + 1, 0])
     sizes = np.sqrt(np.nansum(steps**2, axis=1) / last)[:, None]
     state = regression.fit(alone[:, :last], steps / np.where(sizes > 0, sizes, 1), seed)
     predicted = np.transpose(
         [regression.predict(state, alone[:, : day + 1]) for day in range(days)]
     )
-    return (own[..., 0] + sizes * predicted).reshape(sources, bands, days).sum(axis=1).T
+    return (by_band[..., 0] + sizes * predicted).reshape(sources, bands, days).sum(axis=1).T
 
 
 def _whole_bands(banding: Banding, series: np.ndarray) -> np.ndarray:

@@ -22,8 +22,8 @@ def in_blocks(
     """
     blocks, places = np.divmod(sessions, size)
     results = []
-    for own in (blocks == block for block in np.unique(blocks)):
+    for in_block in (blocks == block for block in np.unique(blocks)):
         block = np.ones((size, *rows.shape[1:]))
-        block[places[own]] = rows[own]
-        results.append(forecast(block)[places[own]])
+        block[places[in_block]] = rows[in_block]
+        results.append(forecast(block)[places[in_block]])
     return np.concatenate(results)

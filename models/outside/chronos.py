@@ -109,4 +109,4 @@ def _medians(pipeline: Any, steps: int, paths: np.ndarray) -> np.ndarray:
     with one_thread(), torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):
         torch.manual_seed(0)
         medians, _ = pipeline.predict_quantiles(context, steps, quantile_levels=[0.5])
-    return np.array([own.numpy() for own in medians], float).reshape(*paths.shape[:-1], steps)
+    return np.array([median.numpy() for median in medians], float).reshape(*paths.shape[:-1], steps)

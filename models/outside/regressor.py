@@ -96,8 +96,8 @@ class Regressor(Forecaster, RegressorSettings):
             best_choice(self.regressor, choices, seed, *_known(rows, moves), horizon)
             for moves, horizon in zip(labels[0], self.horizons, strict=True)
         ]
-        learnt = {"rows": rows, "labels": labels, "chosen": chosen, "seed": seed}
-        return state | {name: np.asarray(values) for name, values in learnt.items()}
+        training_set = {"rows": rows, "labels": labels, "chosen": chosen, "seed": seed}
+        return state | {name: np.asarray(values) for name, values in training_set.items()}
 
     def predict(self, state: State, history: Market) -> np.ndarray:
         return self.predict_days(state, [history])[0]

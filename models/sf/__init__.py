@@ -1,1 +1,1 @@
-"""The SF-Transformer, its rivals, and each contract's basis."""
+"""The SF-Transformer, the networks that its paper compares it with, and each contract's basis."""

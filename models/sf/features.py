@@ -87,8 +87,8 @@ class Features:
             day["volatilities"], index = _of_index(quotes, count)
             found = basis | index | _of_calendar(history, today)
             for name in GROUPS["pool"]:
-                own = np.where(np.isnan(day["basis_unit"]), np.nan, found[name[len("pool_") :]])
-                found[name] = _mean(own)[:, None]
+                value = np.where(np.isnan(day["basis_unit"]), np.nan, found[name[len("pool_") :]])
+                found[name] = _mean(value)[:, None]
         for name, values in found.items():
             day["readings"][name] = values
         for name in ("left", "remainder", "main_left", "move", "variance"):
@@ -149,7 +149,7 @@ def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.
 
 
 def _changes(left: np.ndarray, remainder: np.ndarray) -> np.ndarray:
-    """Each month's remainder, less what a straight run-off made of the day before's."""
+    """Each month's remainder, less the day before's after linear decay."""
     rates = remainder / left
     # After an expiry the months move up a place, and a new one comes in among them.
     passed = left[:-1, :, None, :] - left[1:, :, :, None]

@@ -1,4 +1,4 @@
-"""One fit of the SF-Transformer or a rival: the scaling, the linear start, and the networks."""
+"""One fit of the SF-Transformer or a peer network: scaling, linear start and networks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -42,10 +42,10 @@ class Learning:
     device: Device
 
     def fit(self, windows: Iterable[Samples], seeds: Sequence[int]) -> list[State]:
-        """A state has networks only if one of them has earned some trust."""
+        """A state has networks only if one of them has a shrinkage factor above 0."""
         labelled = ((samples, *samples.labels(self.spans)) for samples in windows)
         if not self.schedule.steps:
-            return [self._untrained(*own) for own in labelled]
+            return [self._untrained(*window) for window in labelled]
         from ..networks.members import as_state
         from ..networks.training import Trainer
         from .networks import build
@@ -53,9 +53,9 @@ class Learning:
         starts, states = [], []
 
         def problems() -> Iterator[Problem[EarlyStopping]]:
-            for own, seed in zip(labelled, seeds, strict=True):
-                start = self._untrained(*own)
-                sizes, problem = self._pose(start, *own, seed)
+            for window, seed in zip(labelled, seeds, strict=True):
+                start = self._untrained(*window)
+                sizes, problem = self._pose(start, *window, seed)
                 starts.append((start, sizes))
                 yield problem
 
@@ -70,37 +70,45 @@ class Learning:
         ).train(problems())
         for place in range(len(seeds)):
             networks, monitors, curves = zip(*islice(trained, self.seeds), strict=True)
-            (state, sizes), trust = starts[place], np.array([monitor.trust for monitor in monitors])
-            if trust.any():
-                state = {**state, **as_state(networks), "trust": trust, "sizes": sizes}
+            (state, sizes), shrinkage = (
+                starts[place],
+                np.array([monitor.trust for monitor in monitors]),
+            )
+            if shrinkage.any():
+                state = {**state, **as_state(networks), "trust": shrinkage, "sizes": sizes}
             states.append({**state, **loss_state(curves)})
         return states
 
     def learnt(
         self, state: State, past: np.ndarray, closures: np.ndarray, days: np.ndarray
     ) -> np.ndarray:
-        """Day by row by span by output: the networks' mean, each cut to its trust.
+        """Day by row by span by output: the networks' mean, each times its shrinkage factor.
 
         A matrix product rounds by its size and by a row's place in it. So each date has a set
         place in a block of a set size, and gives the same bits whichever days go with it.
         """
-        learnt = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
+        outputs_by_day = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
         if "trust" not in state:
-            return learnt
+            return outputs_by_day
         from ..networks.members import run_members, skeleton
         from .networks import build
 
         size = max(_BLOCK_STEPS // (self.seeds * self.shape.past_steps), 1)
         blocks, places = np.divmod(days.astype(int), size)
-        for own in blocks == np.unique(blocks)[:, None]:
+        for in_block in blocks == np.unique(blocks)[:, None]:
             given = [np.zeros((size, *values.shape[1:])) for values in (past, closures)]
-            given[0][places[own]], given[1][places[own]] = past[own], closures[own]
+            given[0][places[in_block]], given[1][places[in_block]] = (
+                past[in_block],
+                closures[in_block],
+            )
             steps = self._steps(*map(np.concatenate, given))
             copies = [values[None].repeat(self.seeds, axis=0) for values in steps]
             outputs = run_members(skeleton(build, self.shape), state, copies)
             mean = (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
-            learnt[own] = mean.reshape(size, *learnt.shape[1:])[places[own]]
-        return learnt
+            outputs_by_day[in_block] = mean.reshape(size, *outputs_by_day.shape[1:])[
+                places[in_block]
+            ]
+        return outputs_by_day
 
     def _untrained(self, samples: Samples, labels: np.ndarray, weights: np.ndarray) -> State:
         found = int(weights[:, :, -1, MOVE].any(axis=1).sum())
@@ -138,7 +146,7 @@ class Learning:
         held_out = places >= known[purged_split(known, 1)[1]][0]
         # Each span's labels stop where they would reach into validation.
         before = (places[:, None] + spans.ends <= held_out.argmax())[:, None, :, None]
-        # Against a start that had seen the validation days, anything learnt would look wrong.
+        # Against a start that had seen the validation days, anything learned would look wrong.
         rest = labels - self._regressed(state, samples, labels, weights * before)[1]
         weights = weights * (before | held_out[:, None, None, None])
         days, products = np.nonzero(weights.any(axis=(2, 3)))
@@ -156,9 +164,9 @@ class Learning:
         inputs = scaled(state, samples.inputs).astype(np.float32)
         windows = sliding_window_view(np.pad(inputs, ((past - 1, 0), (0, 0), (0, 0))), past, axis=0)
         steps = self._steps(windows[days, products].mT, samples.closures[days])
-        judged = rest[validation], weights[validation], days[validation]
+        validation_set = rest[validation], weights[validation], days[validation]
         monitor = partial(
-            EarlyStopping, *judged, self.schedule.patience, tuple(spans.lengths), KINDS
+            EarlyStopping, *validation_set, self.schedule.patience, tuple(spans.lengths), KINDS
         )
         seeds = range(seed, seed + self.seeds)
         return sizes, Problem(steps, rest, weights, ~validation, validation, monitor, seeds)

@@ -40,7 +40,7 @@ def outlooks(
     closures[:, views + prices.groups.index("calendar")] = 0
     slopes, trained = state["slopes"][products], variants != UNTRAINED
     terms = map(terms_of, past[:, :, -1], closures)
-    outputs = np.array([(own[..., None] * slopes).sum(axis=2) for own in terms])
+    outputs = np.array([(term[..., None] * slopes).sum(axis=2) for term in terms])
     outputs[:, trained] += learning.learnt(state, past[:, trained], closures[:, trained], days)
 
     found = {
@@ -62,6 +62,6 @@ def outlooks(
 
 @lru_cache
 def _without_each_group(inputs: int) -> np.ndarray:
-    """Group by input: 0 for its own. Each of the user's inputs is a group."""
+    """Group by input: 0 for the inputs in it. Each of the user's inputs is a group."""
     groups = [*(columns_of(*names) for names in GROUPS.values()), *range(READING_COUNT, inputs)]
     return np.array([~np.isin(np.arange(inputs), columns) for columns in groups], float)

@@ -76,7 +76,7 @@ def level_forecasts(
         past = daily[origins[:, None] + np.arange(1 - shape.past_steps, 1)]
         return past, _calendar_inputs(market, origins, shape.past_steps, steps)
 
-    # The rivals learn one day of all their inputs, and are iterated. The Transformer learns F.
+    # The others learn one day of all their inputs, and are iterated. The Transformer learns F.
     is_direct = architecture == "transformer"
     steps, weights = (STEPS, np.eye(shape.inputs)[0]) if is_direct else (1, np.ones(shape.inputs))
     origins = np.arange(shape.past_steps - 1, len(daily) - steps)

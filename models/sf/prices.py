@@ -71,9 +71,13 @@ class Prices:
         columns = []
         for place, variant in self.views:
             target = self.targets[place]
-            own = [Column(s, h, None, variant) for s in target.subjects for h in target.horizons]
-            own += target.contract_columns(variant)
-            columns += [c._replace(size=_size_name(target, c.horizon, variant)) for c in own]
+            subject_columns = [
+                Column(s, h, None, variant) for s in target.subjects for h in target.horizons
+            ]
+            subject_columns += target.contract_columns(variant)
+            columns += [
+                c._replace(size=_size_name(target, c.horizon, variant)) for c in subject_columns
+            ]
         first = self.targets[0]
         unblended = [(h, _size_name(first, h, "")) for h in first.horizons]
         return columns + [Column(first.spot, h, None, "unblended", s) for h, s in unblended]
@@ -88,24 +92,28 @@ class Prices:
             for group in self.groups
             for place in self._explained
         ]
-        trusts = [f"network_trust/{quantity}" for quantity in QUANTITIES[self._quantities]]
-        return *sizes, *effects, *trusts, "blend_trust"
+        shrinkages = [f"network_trust/{quantity}" for quantity in QUANTITIES[self._quantities]]
+        return *sizes, *effects, *shrinkages, "blend_trust"
 
     def compute(self, history: Market) -> np.ndarray:
         rows, spans = records_of(history.output("forecast"), self.layout), self._spans
         days = history.calendar.shift(history.today, np.array(spans.horizons))
         views, prices, trusts = rows["views"][-1], [], []
         for place, target in enumerate(self.targets):
-            own = [at for at, (owner, _) in enumerate(self.views) if owner == place]
+            places = [at for at, (owner, _) in enumerate(self.views) if owner == place]
             closes = _closes(history, target)
-            moves = rows["views"]["moves"][:, own].transpose(1, 0, 2)
-            trust = blend_weights(closes, moves, spans.ends) if self.blend else moves[:, -1] ** 0
-            index = closes[-1] * np.exp(_at_horizons(trust * moves[:, -1], spans.shares))[:, None]
+            moves = rows["views"]["moves"][:, places].transpose(1, 0, 2)
+            shrinkage = (
+                blend_weights(closes, moves, spans.ends) if self.blend else moves[:, -1] ** 0
+            )
+            index = (
+                closes[-1] * np.exp(_at_horizons(shrinkage * moves[:, -1], spans.shares))[:, None]
+            )
             if target.product:
-                basis = _basis(history, target.spot, views[own], days, spans.shares)
+                basis = _basis(history, target.spot, views[places], days, spans.shares)
                 index = np.hstack([index, index * np.exp(basis)])
             prices.append(index.ravel())
-            trusts.append(trust[0])
+            trusts.append(shrinkage[0])
         growth = np.exp(_at_horizons(views["moves"][0], spans.shares))
         shares = spans.variance_shares(history.calendar, history.today)
         sizes = np.sqrt(_at_horizons(views["variances"], shares))
@@ -129,7 +137,7 @@ class Prices:
         return sorted({0, len(self._spans.horizons) - 1})
 
     def _effects(
-        self, today: np.ndarray, passed: np.ndarray, trust: np.ndarray, shares: np.ndarray
+        self, today: np.ndarray, passed: np.ndarray, shrinkage: np.ndarray, shares: np.ndarray
     ) -> np.ndarray:
         """Quantity by group by horizon, as logs. The basis is the farthest month's."""
         view, effects, even = today["views"][0], today["effects"], self._spans.shares
@@ -137,7 +145,7 @@ class Prices:
         variances = view["variances"] @ shares
         found = [
             effects["rates"] @ even * np.where(left >= 0, left, np.nan),
-            trust * effects["moves"] @ even,
+            shrinkage * effects["moves"] @ even,
             np.log(variances / (variances - effects["variances"] @ shares)) / 2,
         ]
         return np.array(found)[..., self._explained]

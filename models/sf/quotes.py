@@ -42,8 +42,10 @@ class Quotes:
 
     @property
     def reads(self) -> Sequence[Source]:
-        own = [source for target in self.forecast for source in sources_of(target)]
-        return *own, *(Pooled(*source) for target in self.pooled for source in sources_of(target))
+        required = [source for target in self.forecast for source in sources_of(target)]
+        return *required, *(
+            Pooled(*source) for target in self.pooled for source in sources_of(target)
+        )
 
     def compute(self, history: Market) -> np.ndarray:
         quotes = blank(QUOTE, len(self.forecast) + len(self.pooled))

@@ -55,9 +55,9 @@ def fit_slopes(
     slopes of the move on `move_features`, which are 0 unless they are significant.
     """
     products, count = inputs.shape[1], inputs.shape[2] + 3
-    own = np.arange(READING_COUNT, count - 3)
+    user_columns = np.arange(READING_COUNT, count - 3)
     for_basis, for_size, for_move = (
-        np.r_[columns_of(*names), own] for names in (_FOR_BASIS, _FOR_SIZE, move_features)
+        np.r_[columns_of(*names), user_columns] for names in (_FOR_BASIS, _FOR_SIZE, move_features)
     )
     monthly = columns_of(*_FOR_MONTHS).reshape(-1, LISTED_MONTHS).T
     by_month = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), monthly])
@@ -92,20 +92,24 @@ def clipped(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _ridge(
-    shared: np.ndarray, own: np.ndarray, labels: np.ndarray, weights: np.ndarray, penalty: float
+    shared: np.ndarray,
+    specific: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
 ) -> np.ndarray:
-    """One set of slopes for all of a row's labels, which have the `shared` terms and their `own`.
+    """One set of slopes for all of a row's labels, which have `shared` and `specific` terms.
 
     The labels are added up first wherever they meet a shared term, which saves most of the work.
     """
-    aims, weighted = weights * clipped(labels, weights), weights[..., None] * own
+    aims, weighted = weights * clipped(labels, weights), weights[..., None] * specific
     across = shared.T @ weighted.sum(axis=1)
     products = np.block(
         [
             [(shared.T * weights.sum(axis=1)) @ shared, across],
-            [across.T, np.tensordot(weighted, own, ([0, 1], [0, 1]))],
+            [across.T, np.tensordot(weighted, specific, ([0, 1], [0, 1]))],
         ]
     )
     ridge = (penalty * np.count_nonzero(weights) + 1e-9) * np.eye(len(products))
-    matched = np.r_[aims.sum(axis=1) @ shared, np.tensordot(aims, own, 2)]
+    matched = np.r_[aims.sum(axis=1) @ shared, np.tensordot(aims, specific, 2)]
     return np.linalg.solve(products + ridge, matched)

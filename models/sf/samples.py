@@ -32,7 +32,7 @@ class Samples:
 
     days: np.ndarray
     inputs: np.ndarray
-    """The readings, and then the user's own inputs."""
+    """The features, and then the user's inputs."""
     closures: np.ndarray
     """By span. They are the same for every product."""
     quote: np.ndarray
@@ -46,9 +46,9 @@ class Samples:
     """
 
     @classmethod
-    def of(cls, history: Market, spans: Spans, own: Sequence[str]) -> "Samples":
+    def of(cls, history: Market, spans: Spans, user_inputs: Sequence[str]) -> "Samples":
         day, days = records_of(history.output("readings"), DAY), history.days
-        given = inputs_of(history, own)[:, None].repeat(day.shape[1], axis=1)
+        given = inputs_of(history, user_inputs)[:, None].repeat(day.shape[1], axis=1)
         inputs = np.dstack([numbers_of(day["readings"]), given])
         quote, edges = day["quote"], history.calendar.shift(days[:, None], np.append(0, spans.ends))
         parity = quote["carry"][..., None] * years_between(edges[:, :-1], edges[:, 1:])[:, None]
@@ -58,7 +58,7 @@ class Samples:
         daily = mixed_volatility(day["volatilities"], spans.starts + spans.ends)
         units[..., MOVE] = units[..., SIZE] = daily * np.sqrt(spans.lengths)
         passed = (edges[:, 1:] - days[:, None]).astype(float)[:, None, :, None]
-        # Nothing is learnt or said of a span that a contract does not outlast.
+        # Nothing is trained on or forecast for a span that a contract does not outlast.
         units[..., BASIS] *= quote["left"][:, :, None] > passed
         return cls(days, inputs, spans.closures(history.calendar, days), quote, parity, units)
 
@@ -89,7 +89,7 @@ class Samples:
         later = np.full((2, count, left.shape[1], len(steps), LISTED_MONTHS), np.nan)
         for place, step in enumerate(steps[steps < count]):
             same = expiries[: count - step, :, :, None] == expiries[step:, :, None, :]
-            for found, own in zip(later, (values, left), strict=True):
-                picked = np.take_along_axis(own[step:], same.argmax(axis=-1), axis=-1)
+            for found, source in zip(later, (values, left), strict=True):
+                picked = np.take_along_axis(source[step:], same.argmax(axis=-1), axis=-1)
                 found[: count - step, :, place] = np.where(same.any(axis=-1), picked, np.nan)
         return later[0], later[1]

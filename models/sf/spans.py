@@ -15,7 +15,7 @@ _ENDS = (1, 5, 21, 63)
 class Spans:
     """Tomorrow, then the rest of a week, of a month and of a quarter, up to the last horizon.
 
-    Nine horizons would mostly repeat each other. Spans share no day, so each is judged by itself.
+    Nine horizons would mostly repeat each other. Spans share no day, so each is validated alone.
     """
 
     horizons: tuple[int, ...]

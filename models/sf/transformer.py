@@ -1,4 +1,4 @@
-"""The SF-Transformer, which is given the terms of spot-forward parity; and the paper's rivals."""
+"""The SF-Transformer, which is given the terms of spot-forward parity; and the paper's peers."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -132,9 +132,9 @@ class SFTransformer(Forecaster, Schedule):
         return (self._prices,)
 
     def remarks(self, details: pd.DataFrame) -> list[Message]:
-        idle = (details.filter(like="network_trust/") == 0).all(axis="columns")
+        is_unused = (details.filter(like="network_trust/") == 0).all(axis="columns")
         days = {Message.of("models.leant_to_no_change"): details["blend_trust"] < 0.5}
-        return remarks_on(days | {Message.of("models.network_idle"): idle & bool(self.steps)})
+        return remarks_on(days | {Message.of("models.network_idle"): is_unused & bool(self.steps)})
 
     def fit(self, history: Market, seed: int) -> State:
         return self.fit_many([history], [seed])[0]
@@ -161,8 +161,8 @@ class SFTransformer(Forecaster, Schedule):
 
     @cached_property
     def _prices(self) -> Prices:
-        own = (OWN_INPUT + name for name in self.input_names)
-        return Prices(self._forecast, (*GROUPS, *own), self.blend)
+        user_inputs = (OWN_INPUT + name for name in self.input_names)
+        return Prices(self._forecast, (*GROUPS, *user_inputs), self.blend)
 
     @cached_property
     def _learning(self) -> Learning:

@@ -124,11 +124,11 @@ def first_seen(journal: Journal) -> Market | None:
     booked = journal.read("days")
     if booked.empty:
         return None
-    days, shelved = booked["date"].to_numpy(_DAY), journal.last("shelvings").get("bars", 0)
+    days, dropped = booked["date"].to_numpy(_DAY), journal.last("shelvings").get("bars", 0)
     parts = defaultdict[Source, list[Part]](list)
-    for source, part in _parts(journal.rows("bars", f"rowid > {shelved:d}")):
+    for source, part in _parts(journal.rows("bars", f"rowid > {dropped:d}")):
         parts[source].append(part)
-    quoted = {source: _joined(own, days) for source, own in parts.items()}
+    quoted = {source: _joined(source_parts, days) for source, source_parts in parts.items()}
     market = market_of(journal_calendar(journal), days, quoted)
     return replace(market, synthetic=bool(booked["synthetic"].any()))
 
