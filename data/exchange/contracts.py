@@ -8,11 +8,14 @@ import re
 import numpy as np
 import pandas as pd
 
-from .calendar import Calendar
+from .calendar import Calendar, Day
 from .spec import MarketSpec
 
 CONTRACT_PATTERN = r"[A-Z]{1,4}\d\d(?:0[1-9]|1[0-2])"
 MONTH_LETTERS = "FGHJKMNQUVXZ"
+
+LETTER_PATTERN = rf"([A-Z]{{1,4}})([{MONTH_LETTERS}])(\d\d?|19[7-9]\d|20[0-4]\d)"
+"""Product, month and year as CME writes them: `ESH0`, `ESH20` or `ESH2020`."""
 
 _FIRST_YEAR = 1970
 
@@ -40,6 +43,23 @@ def month_of(contract: str) -> np.datetime64:
 def contract_code(product: str, month: np.datetime64) -> str:
     """`IF2212` for `IF` and December 2022."""
     return product + str(month)[2:].replace("-", "")
+
+
+def stored_code(code: str, day: Day) -> str:
+    """`ES2003` for `ESH20`, `ESH0` or `ESH2020` as written on `day`. Any other code is kept.
+
+    A one-digit year is the first that has not ended. `IH2012` could also be I of March 2012, and
+    `ESH2012` ESH of December 2020: such a code is read as the month that is nearer to `day`.
+    """
+    if not (spelt := re.fullmatch(LETTER_PATTERN, code)):
+        return code
+    product, letter, digits = spelt.groups()
+    today = np.datetime64(day, "M")
+    year = today.item().year
+    year = year + (int(digits) - year) % 10 if len(digits) == 1 else int(digits)
+    stored = f"{product}{year % 100:02}{MONTH_LETTERS.index(letter) + 1:02}"
+    readings = filter(is_contract_code, (code, stored))
+    return min(readings, key=lambda one: abs(month_of(one) - today))
 
 
 def exchange_code(contract: str, spec: MarketSpec) -> str:
