@@ -16,7 +16,6 @@ from pydantic import Field
 
 from .errors import InputError
 from .exchange.calendar import CalendarSettings
-from .exchange.rules import load_rules
 from .files import write_atomically
 from .lazy_series import LazyFileSeries
 from .market.builder import build_market, priced_span
@@ -60,7 +59,7 @@ class Store:
         days = priced_span(np.append(files["spot"].ends(), files["futures"].ends()), calendar)
         by_symbol = {name: file for name, file in files.items() if file.table.symbol}
         lazy = LazyFileSeries(by_symbol, calendar, days)
-        tables = lazy.tables([product.index for product in load_rules().products.values()])
+        tables = lazy.tables([product["index"] for product in calendar.spec.products.values()])
         tables |= {name: file.rows() for name, file in files.items() if name not in by_symbol}
         return replace(build_market(tables, calendar, days), vouched=state.vouched, lazy=lazy)
 
@@ -68,7 +67,7 @@ class Store:
         return self._state().vouched if self.exists() else ()
 
     def calendar_settings(self) -> CalendarSettings:
-        """The store's exchange and holidays; Shanghai's for a store that is yet to be made."""
+        """The store's market and holidays; the default for a store that is yet to be made."""
         return self._state().calendar if self.exists() else CalendarSettings()
 
     def holds(self, file: Path) -> bool:

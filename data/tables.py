@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from .errors import InputError, suggest
+from .exchange.contracts import products_of
 
 DATE_COLUMNS = ("date", "expiry")
 TEXT_COLUMNS = ("symbol", "underlying", "contract", "type")
@@ -39,7 +40,7 @@ class Table:
     def series_names(self, rows: pd.DataFrame) -> pd.Series:
         """For each row, the symbol, product or underlying of its series. Rates have no name."""
         if self.name == "futures":
-            return rows["contract"].str[:-4]
+            return products_of(rows["contract"])
         return rows[self.key[1]] if len(self.key) > 1 else pd.Series("", rows.index, str)
 
 

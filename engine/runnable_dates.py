@@ -1,11 +1,11 @@
 """Which configs a store can run, and over which dates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..data import InputError, Market, Store
+from ..data import ImpossibleDataError, InputError, Market, Store
 from ..models import BASELINE
 from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
 from .inputs.opening import config_for, with_own_files
@@ -22,22 +22,28 @@ class Readiness(NamedTuple):
     first: str | None = None
     last: str | None = None
     remark: str = ""
+    has_impossible_data: bool = False
+    """By the config's own rules, which the store's check does not know."""
 
     def __str__(self) -> str:
         verdict = f"can run from {self.first} to {self.last}" if self.first else "cannot run"
         return f"{self.config}: {verdict}. {self.remark}".strip()
 
 
-def readiness(store: str | Path, configs: Iterable[str | Path] = ()) -> Iterator[Readiness]:
-    """For the named configs, or else the bundled ones that read a store. Nothing is fitted."""
-    loaded = {str(name): load_config(name) for name in [*configs] or bundled_configs()}
+def readiness(store: str | Path, configs: Sequence[str | Path] = ()) -> Iterator[Readiness]:
+    """For the named configs, or else the bundled ones of the store's market. Nothing is fitted."""
+    loaded = {str(name): load_config(name) for name in configs or bundled_configs()}
     loaded = {name: config for name, config in loaded.items() if not config.synthetic}
+    if not configs:
+        spec = Store(store).calendar_settings().spec
+        loaded = {name: config for name, config in loaded.items() if config.spec.name == spec.name}
     market = cache(lambda: Store(store).market())
     for name, config in loaded.items():
         try:
             yield _judge(name, config, market())
         except InputError as error:
-            yield Readiness(name, remark=str(error))
+            is_impossible = isinstance(error, ImpossibleDataError)
+            yield Readiness(name, remark=str(error), has_impossible_data=is_impossible)
 
 
 def _judge(name: str, config: Config, stored: Market) -> Readiness:

@@ -9,23 +9,22 @@ from typing import Literal, Self
 import pandas as pd
 
 from ..errors import ImpossibleDataError, InputError
-from ..exchange.calendar import SHANGHAI, Calendar, Day, to_day
+from ..exchange.calendar import Calendar, Day, to_day
 from ..exchange.codes import normal_code
 from ..exchange.rules import load_rules
+from ..exchange.spec import MarketSpec
 from ..market.builder import build_market
-from ..market.dividends import total_return_symbol
 from ..market.market import Market, Vouch
 from ..market.splits import evident_splits
 from ..store import Store
 from ..tables import TABLES
 from .impossible import Impossible, impossible_rows, listing, split_advice
-from .impossible_spot import TRACKED, price_index_of
 
 Tables = Mapping[str, pd.DataFrame]
 OnImpossible = Literal["refuse", "vouch", "tell"]
-"""A download is only told of, since one bad row must not keep the others out."""
+"""A download is only warned of, since one bad row must not keep the others out."""
 
-# The rules look back some weeks, and a new row is also the yardstick of the next.
+# The rules look back some weeks, and a new row is also what the next is compared with.
 _BEFORE, _AFTER = pd.Timedelta(days=90), pd.Timedelta(days=15)
 
 
@@ -55,7 +54,7 @@ def admit(
         return whole_market(cut, calendar, vouched)
 
     market, notes = judged(updated), []
-    if market and calendar.name == SHANGHAI and len(splits := evident_splits(market)):
+    if market and calendar.spec.checks.share_move_pct and len(splits := evident_splits(market)):
         splits_so_far = pd.concat([updated.get("splits", stored["splits"]), splits])
         updated = {**updated, "splits": splits_so_far.drop_duplicates(["date", "symbol"])}
         market = judged(updated)
@@ -90,16 +89,18 @@ class Surroundings:
     tables: list[str]
 
     @classmethod
-    def of(cls, offered: Mapping[str, Sequence[pd.DataFrame]]) -> Self:
+    def of(cls, offered: Mapping[str, Sequence[pd.DataFrame]], spec: MarketSpec) -> Self:
         parts = [(TABLES[name], rows) for name, frames in offered.items() for rows in frames]
         dates = pd.concat([TABLES["spot"].empty()["date"], *(rows["date"] for _, rows in parts)])
         names = {name for table, rows in parts for name in table.series_names(rows).unique()}
-        products = load_rules().products
-        indices = {TRACKED.get(name) or price_index_of(name) or name for name in names}
+        products = load_rules(spec=spec).products
+        indices = {
+            spec.index_tracked_by(name) or spec.price_index_of(name) or name for name in names
+        }
         indices |= {products[name].index for name in names if name in products}
-        names |= {*indices, *map(total_return_symbol, indices)}
+        names |= {*indices, *map(spec.total_return_symbol, indices)}
         names |= {name for name, product in products.items() if product.index in indices}
-        names |= {fund for fund, index in TRACKED.items() if index in indices}
+        names |= {fund for index in indices for fund in spec.indices.funds.get(index, ())}
         tables = [name for name in TABLES if name != "options" or name in offered]
         return cls(dates.min() - _BEFORE, dates.max() + _AFTER, names, tables)
 
@@ -115,7 +116,7 @@ class Surroundings:
 
 
 def _impossible(market: Market | None) -> list[Impossible]:
-    return impossible_rows(market, market.series, load_rules()) if market else []
+    return impossible_rows(market, market.series, load_rules(spec=market.spec)) if market else []
 
 
 def whole_market(tables: Tables, calendar: Calendar, vouched: tuple[Vouch, ...]) -> Market | None:

@@ -16,7 +16,7 @@ from ..tables import TABLES
 from .admission import whole_market
 from .findings import Finding, Subject
 from .impossible import Impossible, impossible_rows
-from .impossible_spot import LEAST_ACCRUAL, price_index_of
+from .impossible_spot import LEAST_ACCRUAL
 from .series_checks import check_futures, check_options, check_spot
 
 _ROUNDING = 0.0005
@@ -38,10 +38,10 @@ class StoreCheck:
 
 def check_store(store: str | Path) -> StoreCheck:
     """Looks at all dates at once, so it is for people to read and never feeds a forecast."""
-    source, rules = Store(store), load_rules()
+    source = Store(store)
     tables = {name: source.table(name) for name in TABLES}
     calendar = source.calendar_settings().build()
-    coverage = []
+    coverage, rules = [], load_rules(spec=calendar.spec)
     findings = [*_impossible(whole_market(tables, calendar, source.vouched()), rules)]
     for table, frame in tables.items():
         for name, rows in frame.groupby(TABLES[table].series_names(frame)):
@@ -75,7 +75,7 @@ def _off_calendar(one: Subject, dates: np.ndarray, is_open: np.ndarray) -> Itera
 
 
 def _impossible(market: Market | None, rules: Rules) -> Iterator[Finding]:
-    """What the gate stops, and what it has been told to let through."""
+    """The rows that stop a run, and those that a user has vouched for."""
     if market is None:
         return
     alike: dict[tuple[Source, str, str], list[Impossible]] = {}
@@ -96,7 +96,7 @@ def _impossible(market: Market | None, rules: Rules) -> Iterator[Finding]:
 def _within(one: Subject, spot: pd.DataFrame, rules: Rules) -> Iterator[Finding]:
     if one.table == "spot":
         yield from check_spot(one)
-        if index := price_index_of(one.name):
+        if index := rules.spec.price_index_of(one.name):
             closes = spot[spot["symbol"] == index].set_index("date")["close"]
             yield from _total_return(one, one.rows["date"].map(closes[closes > 0]), index)
         if is_continuous(one.name):

@@ -1,4 +1,4 @@
-"""The gate: finds the rows of a market that cannot be true, and stops the work that reads them.
+"""Finds the rows of a market that cannot be true, and stops the work that reads them.
 
 A row is judged by its own day and earlier ones, so tonight's is judged as it will be next year.
 """
@@ -108,7 +108,7 @@ def _flags(market: Market, source: Source, rules: Rules) -> Iterable[Flag]:
             return option_flags(market, source.name)
         case "rates":
             return _percent_flags(market.rows(source)["close"], _RATE_RISE, _RATE_FALL)
-        case "dividend_yields" if is_index(source.name):
+        case "dividend_yields" if market.spec.is_index(source.name):
             rows = market.rows(source)
             quoted = np.where(rows["derived"], np.nan, rows["close"])
             return _percent_flags(quoted, _YIELD_JUMP, _YIELD_JUMP)

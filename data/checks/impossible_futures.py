@@ -48,14 +48,16 @@ def futures_flags(market: Market, product: str, rules: Rules) -> Iterator[Flag]:
     sizes = np.sort([rows["open_interest"], last["open_interest"]], axis=0)
     unexplained = (sizes[1] > _INTEREST_JUMP * sizes[0]) & (sizes[1] - sizes[0] > rows["volume"])
     unexplained &= follows & (sizes[0] > 0) & (rows["expiry"] - rows["date"] > _ROLL_WEEK)
-    yield Flag("open interest", "open interest that changed by more than was traded", unexplained)
+    if market.spec.checks.open_interest:
+        what = "open interest that changed by more than was traded"
+        yield Flag("open interest", what, unexplained)
     if product not in rules.products:
         return
-    own = rules.products[product]
-    past = np.fmax(high - 1, 1 - low) > _limits(rows, own) + RANGE_SLACK
+    terms = rules.products[product]
+    past = np.fmax(high - 1, 1 - low) > _limits(rows, terms) + RANGE_SLACK
     yield Flag("limit", "a price beyond the day's limit", past & follows & (last["settle"] > 0))
-    if market.has(Source("spot", own.index)):
-        yield from _beside_index(market, product, own.index)
+    if market.has(Source("spot", terms.index)):
+        yield from _beside_index(market, product, terms.index)
 
 
 def option_flags(market: Market, underlying: str) -> Iterator[Flag]:

@@ -25,8 +25,8 @@ def check_spot(one: Subject) -> Iterator[Finding]:
 
 def check_futures(one: Subject, rules: Rules) -> Iterator[Finding]:
     rows = one.rows
-    yield from _prices(one)
     is_last = rows["date"] == expiries_of(rows["contract"].to_numpy(str), one.calendar)
+    yield from _prices(one)
     unsettled = is_last & ~(rows["settle"] > 0) & bool(rows["settle"].count())
     yield from one.flag("final settlement", unsettled, "no final settlement price")
     if one.name not in rules.products:

@@ -19,7 +19,6 @@ from .spec import DEFAULT_MARKET, MarketSpec, bundled_specs, load_spec, spec_of_
 
 __all__ = ["LAST_YEAR", "Calendar", "CalendarSettings", "Day", "Period", "to_day"]
 
-SHANGHAI = "XSHG"
 Period = Literal["month", "quarter", "year"]
 
 _MONTHS_IN: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
@@ -124,8 +123,8 @@ def load_calendar(market: str = DEFAULT_MARKET) -> Calendar:
 
 
 def shanghai_calendar() -> Calendar:
-    """The sessions of the Shanghai exchange, which CFFEX shares."""
-    return load_calendar(SHANGHAI)
+    """The sessions of the Shanghai exchange, for reading files in Chinese vendors' layouts."""
+    return load_calendar("XSHG")
 
 
 def calendar_from_dates(dates: ArrayLike, symbols: Iterable[str] = ()) -> Calendar:
@@ -148,7 +147,7 @@ def calendar_from_dates(dates: ArrayLike, symbols: Iterable[str] = ()) -> Calend
     if spec := spec_of_symbols(symbols):
         return load_calendar(spec.reference)
     days = np.unique(np.asarray(dates).astype("datetime64[D]"))
-    fits = [one for name in bundled_specs() if _fits(days, one := load_calendar(name))]
+    fits = [one for spec in bundled_specs() if _fits(days, one := load_calendar(spec.name))]
     if len(fits) == 1:
         return fits[0]
     week = "24/5" if np.is_busday(days).mean() > 0.8 else "24/7"

@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..text import normalize_text, ungrouped
+from .contracts import LETTER_PATTERN, MONTH_LETTERS
+from .spec import bundled_specs
 
 CODES = tomllib.loads(Path(__file__).with_name("codes.toml").read_text("utf-8"))
 
@@ -19,6 +21,14 @@ _MARKED = (
 _PRODUCTS = "|".join(CODES["index_futures"])
 _CONTINUOUS = re.compile(
     rf"(?:{_PRODUCTS})(?:{CODES['continuous']})|[A-Z]{{1,2}}(?:88[89]?|8888|9999|0[0-3]C\d)"
+)
+# CME:ESH2020, /ESH0, ESH20.CME and ESH0 Index; then ES-2020H, ES 03-20 and ES202003.
+_CONTRACTS = (
+    (rf"(?:[A-Z_]+[:/]|[/@])?{LETTER_PATTERN}(?:\.CME|\.CBT| INDEX)?", r"\1\2\3"),
+    (rf"([A-Z]{{1,4}}) ([{MONTH_LETTERS}]\d\d)", r"\1\2"),
+    (rf"([A-Z]{{1,4}})-(\d{{4}})([{MONTH_LETTERS}])", r"\1\3\2"),
+    (r"([A-Z]{1,4}) (0[1-9]|1[0-2])-(\d\d)", r"\1\3\2"),
+    (r"([A-Z]{1,4})(?:19|20)(\d\d(?:0[1-9]|1[0-2]))", r"\1\2"),
 )
 _OPTION = re.compile(rf"({'|'.join(CODES['options'])})(\d\d(?:0[1-9]|1[0-2]))-?([CP])-?(\d+)")
 
@@ -55,6 +65,9 @@ def _code_and_exchange(text: str) -> tuple[str, str]:
         code, exchange = marked["code"], marked["exchange"]
     if number := re.fullmatch(r"(\d+)(?:\.0+)?", ungrouped(code)):
         code = number[1].zfill(6)
+    for pattern, template in _CONTRACTS:
+        if contract := re.fullmatch(pattern, code):
+            return contract.expand(template), exchange
     return code, exchange
 
 
@@ -64,8 +77,14 @@ def is_continuous(code: str) -> bool:
 
 
 def is_index(code: str) -> bool:
-    """Whether it names a Shanghai, Shenzhen or CSI index."""
-    return bool(re.fullmatch(CODES["index"], code))
+    """Whether it names an index of any bundled market. Where the market is known, ask its spec."""
+    return any(spec.is_index(code) for spec in bundled_specs())
+
+
+def is_bundled_future(code: str) -> bool:
+    """Whether it is spelt as a contract of a bundled product: `IF2212`, `ES2003` or `ESH20`."""
+    products = "|".join(product for spec in bundled_specs() for product in spec.products)
+    return bool(re.fullmatch(rf"(?:{products})(?:\d{{4}}|[{MONTH_LETTERS}]\d{{1,4}})", code))
 
 
 def is_listed(code: str) -> bool:
@@ -112,7 +131,7 @@ def is_familiar(text: str) -> bool:
     """Whether it is surely a code or an index's name, and not some other word or number."""
     code = normal_code(text) or ""
     spelt_out = not re.fullmatch(r"[\d.]{1,5}|\d+\.\d+", text)
-    known = re.fullmatch(rf"[\dH]\d{{5}}(?:\.SZ)?|(?:{_PRODUCTS})\d{{4}}", code)
+    known = re.fullmatch(r"[\dH]\d{5}(?:\.SZ)?", code) or is_bundled_future(code)
     return spelt_out and bool(
         known or is_continuous(code) or is_etf_option(code) or option_terms(code)
     )

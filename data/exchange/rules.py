@@ -187,7 +187,7 @@ class Rules(Settings):
     def product(self, code: str) -> Product:
         if code in self.products:
             return self.products[code]
-        if (other := spec_of_symbols([code])) and code in other.rules["products"]:
+        if (other := spec_of_symbols([code])) and code in other.products:
             raise InputError(
                 f"{code} trades in the market {other.name}, and this data is of {self.spec.name}. "
                 f"Use another store, or correct it: `set_calendar(store, name={other.name!r})`"

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,7 +18,7 @@ from .sessions import calendar_name, usual_hours
 
 DEFAULT_MARKET = "XSHG"
 
-_BUNDLED = Path(__file__).with_name("markets")
+_BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("markets/*.toml"))}
 _FROM_CALENDAR = {"time_zone", "opens", "closes", "sessions_a_year"}
 
 
@@ -78,14 +78,17 @@ class Indices(Settings):
     """The main index. It lends its dividend season to one that has no total return."""
 
 
-class Moves(Settings):
-    """Daily moves that cannot be true in a market with price limits, in percent."""
+class Checks(Settings):
+    """What cannot be true in this market, besides what cannot be anywhere. Moves are daily."""
 
-    share_pct: PositiveFloat
-    fund_pct: PositiveFloat
-    """Also for any index without futures."""
-    index_pct: PositiveFloat
+    share_move_pct: PositiveFloat | None = None
+    """The widest price limit of any share."""
+    fund_move_pct: PositiveFloat | None = None
+    """Of any fund. It also bounds the indices that have no futures."""
+    index_move_pct: PositiveFloat | None = None
     """For the indices of the futures."""
+    open_interest: bool = False
+    """Whether open interest changes by trading alone, and never by transfers or offsets."""
 
 
 class MarketSpec(Settings):
@@ -115,7 +118,7 @@ class MarketSpec(Settings):
     """The codes of the shares and funds that each exchange lists, for order sheets."""
     contracts: Contracts = Contracts()
     indices: Indices = Indices()
-    moves: Moves | None = None
+    checks: Checks = Checks()
     rules: dict[str, Any] = Field(default_factory=dict, repr=False, exclude=True)
     """The tables that `load_rules` lays a config's `[rules]` over."""
     reference: str = Field(default="", repr=False, exclude=True)
@@ -141,10 +144,15 @@ class MarketSpec(Settings):
         listing = (name for name, codes in self.exchanges.items() if re.fullmatch(codes, code))
         return next(listing, "")
 
+    @property
+    def products(self) -> Mapping[str, Mapping[str, Any]]:
+        """Each futures product's table, as it is written."""
+        return self.rules.get("products", {})
+
     @cached_property
     def named_indices(self) -> frozenset[str]:
         """The price and total-return indices that it names, and those of its futures."""
-        products, indices = self.rules.get("products", {}).values(), self.indices
+        products, indices = self.products.values(), self.indices
         named = {*indices.total_return, *indices.funds, *(one.get("index") for one in products)}
         prices = [index for index in named if index and not index.endswith("*")]
         return frozenset([*prices, *map(self.total_return_symbol, prices)])
@@ -176,9 +184,10 @@ def _mapped(code: str, pairs: Iterable[tuple[str, str]]) -> str | None:
     return None
 
 
-def bundled_specs() -> list[str]:
-    """The names of the markets that come with rules."""
-    return sorted(path.stem for path in _BUNDLED.glob("*.toml"))
+@cache
+def bundled_specs() -> tuple[MarketSpec, ...]:
+    """The markets that come with rules."""
+    return tuple(map(_named, _BUNDLED))
 
 
 def load_spec(market: str | Path = DEFAULT_MARKET) -> MarketSpec:
@@ -201,19 +210,19 @@ def load_spec(market: str | Path = DEFAULT_MARKET) -> MarketSpec:
 def spec_of_symbols(symbols: Iterable[str]) -> MarketSpec | None:
     """The one bundled market that names any of these products, indices or index funds."""
     symbols = set(symbols)
-    fits = [spec for spec in map(_named, bundled_specs()) if symbols & _named_symbols(spec)]
+    fits = [spec for spec in bundled_specs() if symbols & _named_symbols(spec)]
     return fits[0] if len(fits) == 1 else None
 
 
 def _named_symbols(spec: MarketSpec) -> set[str]:
     funds = (fund for funds in spec.indices.funds.values() for fund in funds)
-    return {*spec.rules["products"], *spec.named_indices, *funds}
+    return {*spec.products, *spec.named_indices, *funds}
 
 
 @cache
 def _named(name: str) -> MarketSpec:
-    if name in bundled_specs():
-        keys = tomllib.loads((_BUNDLED / f"{name}.toml").read_text("utf-8"))
+    if name in _BUNDLED:
+        keys = tomllib.loads(_BUNDLED[name].read_text("utf-8"))
         return MarketSpec.parse(keys | {"reference": name})
     try:
         calendar = calendar_name(name)

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from ..errors import InputError
+from ..exchange.contracts import products_of
 from ..importing.reading import Reading
 from ..importing.row_routing import read_sheet
 from ..market.market import Source
@@ -42,7 +43,7 @@ class ExchangeFiles:
         for (table, name), since in self.since.items():
             rows = tables(table, name)
             first = max(since, np.datetime64(LISTINGS[Source(table, name)]))
-            names = rows["underlying"] if table == "options" else rows["contract"].str[:-4]
+            names = rows["underlying"] if table == "options" else products_of(rows["contract"])
             held = rows["date"][(names == name) & rows["settle"].notna()].unique()
             is_missing |= (sessions >= first) & ~np.isin(
                 sessions, np.asarray(held, "datetime64[D]")

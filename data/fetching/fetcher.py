@@ -9,7 +9,8 @@ import pandas as pd
 
 from ...wording import Message
 from ..errors import InputError
-from ..exchange.calendar import SHANGHAI, Day, to_day
+from ..exchange.calendar import Day, to_day
+from ..exchange.spec import load_spec
 from ..importing.importer import ImportResult
 from ..market.market import Source
 from ..store import Store
@@ -20,6 +21,7 @@ from .downloads import Downloader, Site
 from .quote_sites import SITES
 from .supplier import Supplier
 
+_MARKET = "XSHG"
 Origin = Literal["cffex", "akshare"]
 """The exchange, or the rest: the sites that the akshare package also reads."""
 
@@ -27,7 +29,11 @@ _FIRST_DAY = "2009-01-01"
 _INDICES = ("000300", "000016", "000905", "000852")
 _BUNDLED: Mapping[Source, Day] = {
     **LISTINGS,
-    **{Source("spot", code): _FIRST_DAY for index in _INDICES for code in (index, "H" + index[1:])},
+    **{
+        Source("spot", code): _FIRST_DAY
+        for index in _INDICES
+        for code in (index, load_spec(_MARKET).total_return_symbol(index))
+    },
     Source("spot", "510050"): _FIRST_DAY,
     Source("spot", "510300"): "2012-05-28",
     Source("rates"): _FIRST_DAY,
@@ -65,7 +71,7 @@ def fetch(
     """
     target = Store(store)
     calendar = target.calendar_settings().build()
-    if calendar.name != SHANGHAI:
+    if calendar.name != _MARKET:
         raise InputError(f"Only Chinese data is fetched, and '{store}' follows {calendar.name}.")
     if start and end and to_day(start) > to_day(end):
         raise InputError(f"The start, {to_day(start)}, is after the end, {to_day(end)}.")
@@ -103,7 +109,7 @@ def suppliers_of(series: Mapping[Source, Day], only: Origin | None = None) -> li
 
 def last_published(now: pd.Timestamp) -> np.datetime64:
     """The last day whose files should be out: today from the evening on, Beijing time."""
-    return to_day((now.tz_convert("Asia/Shanghai") - _PUBLISHED_BY).date())
+    return to_day((now.tz_convert(load_spec(_MARKET).time_zone) - _PUBLISHED_BY).date())
 
 
 def _mirrors(every: str | None, cffex: str | None) -> dict[Site, str]:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ...wording import Message
 from ..errors import InputError
-from ..exchange.codes import is_index
 from ..market.gaps import fill_forward
 from ..market.market import Market, Source
 from ..market.series import Series, blank_rows, fields_of
@@ -35,7 +34,8 @@ class Portfolio:
 
     @classmethod
     def read(cls, path: Tabular, market: Market) -> Self:
-        codes = [name for table, name in market.series if table == "spot" and is_index(name)]
+        spots = (name for table, name in market.series if table == "spot")
+        codes = filter(market.spec.is_index, spots)
         closes = {code: market.spot(code)["last"] for code in codes}
         indices = pd.DataFrame(closes, pd.DatetimeIndex(market.days))
         return cls(path, read_net_values(path, indices=indices))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
+from ..exchange.spec import load_spec
 from ..reading.columns import parse_column, refuse_months
 from ..reading.dates_numbers import is_date
 from ..reading.sheets import Sheet, open_sheets
@@ -39,7 +40,7 @@ def set_calendar(
     *,
     clear_holidays: bool = False,
 ) -> Calendar:
-    """Changes what is given and keeps the rest. A new exchange starts with no corrections.
+    """Changes what is given and keeps the rest. A new market starts with no corrections.
 
     `holidays` takes the place of any earlier file. It has one closed day a line, or a day and the
     word `open`. `through` says that it is complete up to that day. `clear_holidays` empties
@@ -53,8 +54,11 @@ def set_calendar(
         changes = {"closed": (), "open": (), "through": through}
     with target.lock():
         settings = target.calendar_settings()
-        if name and (named := CalendarSettings.parse({"name": name})).name != settings.name:
-            settings = named
+        if name:
+            is_same = (spec := load_spec(name)).name == settings.spec.name
+            settings = (settings if is_same else CalendarSettings()).model_copy(
+                update={"name": spec.reference}
+            )
         settings = CalendarSettings.parse(settings.model_dump() | changes)
         if through and not settings.closed:
             raise InputError(

@@ -10,6 +10,7 @@ import pandas as pd
 from ..checks.admission import OnImpossible, Surroundings, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
+from ..exchange.spec import bundled_specs, load_spec, spec_of_symbols
 from ..market.market import Vouch
 from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
 from ..reading.sheets import Tabular
@@ -88,7 +89,8 @@ def import_files(
     codes
         Whether bare codes such as `000905` name Shenzhen's shares or Shanghai's indices.
     calendar
-        A new store's exchange, such as `XNYS`.
+        A new store's market: `XNYS`, another calendar's name, or a TOML file. By default it is
+        the bundled market that the codes belong to, and failing that `XSHG`.
     vouch
         Whether to take rows that look impossible, and record that you did.
 
@@ -112,7 +114,7 @@ def add_readings(
 ) -> ImportResult:
     """Merges what was read into the store, in one step."""
     with store.lock():
-        settings = _calendar_for(store, calendar)
+        settings = _calendar_for(store, calendar, readings)
         merged = merge_readings(readings, store, settings.build(), on_conflict, on_impossible)
         if merged.tables:
             store.write(merged.tables, settings, merged.vouches, merged.symbols)
@@ -139,7 +141,7 @@ def merge_readings(
         for name, table in TABLES.items()
     }
     given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
-    near = Surroundings.of(given)
+    near = Surroundings.of(given, calendar.spec)
     stored = near.stored(store)
     for name, frames in given.items():
         table, offered = TABLES[name], offers[name]
@@ -171,16 +173,28 @@ def merge_readings(
     )
 
 
-def _calendar_for(store: Store, name: str | None) -> CalendarSettings:
-    stored = store.calendar_settings()
-    if name is None or (wanted := CalendarSettings.parse({"name": name})).name == stored.name:
-        return stored
-    if store.exists():
+def series_in(readings: Sequence[Reading], *tables: str) -> set[str]:
+    """The symbols and products that were read, for these tables or else for all."""
+    parts = [part for one in readings for part in one.parts if part[0].name in (tables or TABLES)]
+    return {name for table, rows in parts for name in table.series_names(rows).unique()}
+
+
+def _calendar_for(store: Store, name: str | None, readings: Sequence[Reading]) -> CalendarSettings:
+    settings = store.calendar_settings()
+    if not store.exists():
+        spec = load_spec(name) if name else spec_of_symbols(series_in(readings))
+        settings = CalendarSettings(name=spec.reference) if spec else settings
+    wanted = load_spec(name) if name else settings.spec
+    if wanted in bundled_specs():
+        wanted = spec_of_symbols(series_in(readings, "futures")) or wanted
+    if wanted.reference != settings.name:
         raise InputError(
-            f"The store '{store.folder}' follows the calendar {stored.name}, and holds one market. "
-            f"Use another `store=`, or change it with: `set_calendar(store, name={wanted.name!r})`"
+            f"The store '{store.folder}' is of the market {settings.spec.name}, and these files "
+            f"are of {'another version of ' * (wanted.name == settings.spec.name)}{wanted.name}. "
+            "A store holds one market. Use another `store=`, or change its market with: "
+            f"`set_calendar(store, name={name or wanted.name!r})`"
         )
-    return wanted
+    return settings
 
 
 def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..exchange.calendar import Calendar, CalendarSettings, shanghai_calendar
+from ..exchange.calendar import Calendar, load_calendar
+from ..exchange.spec import load_spec, spec_of_symbols
 from ..reading.dates_numbers import Hints
 from ..reading.sheets import Tabular
 from ..tables import TABLES
-from .importer import ANY_MARKET, merge_readings
+from .importer import ANY_MARKET, merge_readings, series_in
 from .reading import Reading
 from .sources import read_sources
 
@@ -58,7 +59,7 @@ def read_prices(
     """
     settled = Hints(symbol, adjusted="if shown", unnamed=unnamed, **hints)
     readings, skipped = read_sources(sources, settled)
-    named = calendar and CalendarSettings.parse({"name": calendar}).build()
+    named = calendar and load_calendar(calendar)
     merged = merge_readings(readings, None, named or _calendar_of(readings), "refuse", "refuse")
     skipped += [f"{reading.name}: {what}" for reading in readings for what in reading.skipped]
     tables = {name: TABLES[name].typed(rows) for name, rows in merged.tables.items()}
@@ -66,12 +67,10 @@ def read_prices(
 
 
 def _calendar_of(readings: Sequence[Reading]) -> Calendar:
-    """Shanghai's if it fits, so that its price limits are checked, and else the priced days."""
+    """A bundled market's if it fits, so that its limits are checked, and else the priced days."""
     priced = [rows["date"] for r in readings for table, rows in r.parts if "close" in table.columns]
     if not priced:
         raise InputError(f"{readings[0].name} has no prices. Name its column of closes 'close'.")
     days = np.unique(pd.concat(priced).unique().to_numpy("datetime64[D]"))
-    shanghai = shanghai_calendar()
-    return (
-        shanghai if np.isin(days, shanghai.sessions).all() else Calendar(days, days[-1], ANY_MARKET)
-    )
+    usual = load_calendar((spec_of_symbols(series_in(readings)) or load_spec()).reference)
+    return usual if np.isin(days, usual.sessions).all() else Calendar(days, days[-1], ANY_MARKET)

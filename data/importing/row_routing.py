@@ -2,14 +2,23 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..exchange.calendar import LAST_YEAR, shanghai_calendar
-from ..exchange.codes import CODES, is_continuous, is_etf_option, is_holding, is_index, option_terms
-from ..exchange.contracts import CONTRACT_PATTERN, expiry_of
+from ..exchange.codes import (
+    CODES,
+    is_bundled_future,
+    is_continuous,
+    is_etf_option,
+    is_holding,
+    is_index,
+    option_terms,
+)
+from ..exchange.contracts import LETTER_PATTERN, expiry_of, is_contract_code, month_of, stored_code
 from ..reading.columns import refuse_any
 from ..reading.dates_numbers import Hints
 from ..reading.sheets import Sheet
@@ -72,10 +81,11 @@ def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
     if "final_settle" in rows:
         final = rows["final_settle"]
         rows = rows.assign(settle=final.where(final > 0, rows.get("settle", np.nan)))
-    rows = rows.assign(contract=rows["symbol"])
+    rows = rows.assign(symbol=(stored := _stored_codes(table, rows)), contract=stored)
     kinds: dict[str, list[str]] = {}
+    first_year = rows["date"].min().year
     for code in rows["symbol"].unique():
-        kinds.setdefault(_kind(table, code), []).append(code)
+        kinds.setdefault(_kind(table, code, first_year), []).append(code)
     for kind, codes in kinds.items():
         own = rows[rows["symbol"].isin(codes)] if len(kinds) > 1 else rows
         if kind in ("options", "futures"):
@@ -84,7 +94,7 @@ def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
         if kind == "bonds":
             reading.skipped.append(f"{len(own):,} rows of bond futures")
         elif kind == "unknown":
-            refuse_any(table.name, own["contract"], True, "a contract such as IF2212")
+            refuse_any(table.name, own["contract"], True, "a contract such as IF2212 or ESH20")
         elif kind == "options":
             reading.add(kind, _with_terms(table, own))
         elif kind == "futures":
@@ -93,20 +103,35 @@ def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
             _spot(table, own, hints, reading)
 
 
-def _kind(table: Framed, code: str) -> str:
+def _is_headed_as_futures(table: Framed) -> bool:
+    return not table.columns.keys().isdisjoint(("contract", "settle", "open_interest"))
+
+
+def _stored_codes(table: Framed, rows: pd.DataFrame) -> pd.Series:
+    """`ES2003` for `ESH20`. Among other prices, `DAX40` is no contract of November 2040."""
+    spelt = [code for code in rows["symbol"].unique() if re.fullmatch(LETTER_PATTERN, code)]
+    spelt = spelt if _is_headed_as_futures(table) else [*filter(is_bundled_future, spelt)]
+    chosen, read = rows[rows["symbol"].isin(spelt)], cache(stored_code)
+    months = chosen["date"].to_numpy("datetime64[M]")
+    stored = pd.Series(map(read, chosen["symbol"], months), chosen.index, str)
+    return rows["symbol"].mask(rows["symbol"].isin(spelt), stored) if spelt else rows["symbol"]
+
+
+def _kind(table: Framed, code: str, first_year: int) -> str:
     if "strike" in table.columns or option_terms(code) or is_etf_option(code):
-        if "strike" in table.columns and code[:-4] in CODES["index_futures"]:
+        if "strike" in table.columns and is_bundled_future(code):
             return "futures"
         return "options"
     if is_continuous(code):
         return "spot"
-    headed_as_futures = not table.columns.keys().isdisjoint(("contract", "settle", "open_interest"))
+    headed_as_futures = _is_headed_as_futures(table)
     months = rf"\d{{4}}|{CODES['continuous']}|" if headed_as_futures else r"\d{4}"
     if re.fullmatch(rf"(?:{'|'.join(CODES['bond_futures'])})(?:{months})", code):
         return "bonds"
-    index_future = code[:-4] in CODES["index_futures"] and code[-4:].isdigit()
-    if re.fullmatch(CONTRACT_PATTERN, code) and (headed_as_futures or index_future):
-        return "futures" if 2000 + int(code[-4:-2]) <= LAST_YEAR else "unknown"
+    index_future = is_bundled_future(code)
+    if is_contract_code(code) and (headed_as_futures or index_future):
+        is_plausible = min(first_year, 2000) <= month_of(code).item().year <= LAST_YEAR
+        return "futures" if is_plausible else "unknown"
     return "unknown" if index_future or "contract" in table.columns else "spot"
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..exchange.calendar import Calendar, shanghai_calendar
-from ..exchange.codes import is_index
+from ..exchange.calendar import Calendar, load_calendar
 from ..exchange.contracts import expiries_of
+from ..exchange.spec import MarketSpec, load_spec, spec_of_symbols
 from ..tables import PRICE_COLUMNS, TABLES, table_named
-from .dividends import total_return_symbol, trailing_yield
+from .dividends import trailing_yield
 from .factors import ACTIONS, ex_factors, is_in_prices, with_steps
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
 from .main_contract import main_series
@@ -29,11 +30,12 @@ def build_market(
 ) -> Market:
     """A market from frames laid out as the store's tables. Any table may be left out.
 
-    By default its `sessions` run from the first price to the last.
+    By default its `calendar` is that of the bundled market which its codes belong to, and its
+    `sessions` run from the first price to the last.
     """
-    calendar = calendar or shanghai_calendar()
     frames = {name: table.empty() for name, table in TABLES.items()}
     frames |= {name: table_named(name).typed(rows) for name, rows in tables.items()}
+    calendar = calendar or _calendar_of(frames)
     priced = np.concatenate([_days(frames[name]["date"]) for name in ("spot", "futures")])
     days = priced_span(priced, calendar) if sessions is None else sessions
     series: dict[Source, Series] = {}
@@ -59,10 +61,10 @@ def build_market(
     for source, rows in groups("spot"):
         series[source] = _spot(days, rows, *(table.get(source.name) for table in actions))
     for source, rows in groups("futures"):
-        series[source] = _futures(rows)
+        series[source] = _futures(rows, calendar)
     for source, rows in groups("options"):
         series[source] = _options(rows)
-    series |= _yields(days, frames["dividend_yields"], series)
+    series |= _yields(days, frames["dividend_yields"], series, calendar.spec)
     if len(frames["rates"]):
         series[Source("rates")] = _percent(days, frames["rates"], "rate_pct")
     return replace(market_of(calendar, days, series), closed_day_rows=closed)
@@ -93,6 +95,11 @@ def priced_span(priced: np.ndarray, calendar: Calendar) -> np.ndarray:
             "Add them with: `import_files(FILES, store=DIR)`"
         )
     return days
+
+
+def _calendar_of(frames: Mapping[str, pd.DataFrame]) -> Calendar:
+    names = (TABLES[table].series_names(frames[table]).unique() for table in ("spot", "futures"))
+    return load_calendar((spec_of_symbols(chain(*names)) or load_spec()).reference)
 
 
 def _days(dates: pd.Series) -> np.ndarray:
@@ -137,12 +144,17 @@ def _by_ex_date(
     return daily
 
 
-def _futures(rows: pd.DataFrame) -> Series:
-    """`expiry` is left for `market_of` to fill in."""
-    dates = _days(rows["date"])
-    terms = {"date": dates, "contract": rows["contract"].to_numpy("U8"), "expiry": dates}
-    prices = _numbers(rows, *PRICE_COLUMNS, "volume", "open_interest")
-    return Series(dates, rows_of(terms | prices))
+def _futures(rows: pd.DataFrame, calendar: Calendar) -> Series:
+    """In order of date and expiry, which in 1999 is not the order of the codes."""
+    dates, codes = _days(rows["date"]), rows["contract"].to_numpy("U8")
+    terms = {"date": dates, "contract": codes, "expiry": expiries_of(codes, calendar)}
+    futures = rows_of(terms | _numbers(rows, *PRICE_COLUMNS, "volume", "open_interest"))
+    if calendar.spec.contracts.expires_at == "open":
+        # The last day has a final settlement price and no close, whatever a vendor calls it.
+        is_last = dates == futures["expiry"]
+        final = np.where(np.isnan(futures["settle"]), futures["close"], futures["settle"])
+        futures["settle"][is_last], futures["close"][is_last] = final[is_last], np.nan
+    return Series(dates, futures[np.lexsort((futures["expiry"], dates))])
 
 
 def _options(rows: pd.DataFrame) -> Series:
@@ -152,21 +164,21 @@ def _options(rows: pd.DataFrame) -> Series:
 
 
 def _yields(
-    days: np.ndarray, given: pd.DataFrame, series: Mapping[Source, Series]
+    days: np.ndarray, given: pd.DataFrame, series: Mapping[Source, Series], spec: MarketSpec
 ) -> dict[Source, Series]:
     """The given yields. A day without one is `derived` from the total-return index, if possible."""
     closes = {s.name: one.rows["last"] for s, one in series.items() if s.table == "spot"}
     derivable = {
         index: trailing_yield(days, closes[total], closes[index])
-        for index in filter(is_index, closes)
-        if (total := total_return_symbol(index)) in closes and total != index
+        for index in filter(spec.is_index, closes)
+        if (total := spec.total_return_symbol(index)) in closes and total != index
     }
     found = {}
     for symbol in sorted({*given["symbol"], *derivable}):
         quoted = _percent(days, given[given["symbol"] == symbol], "yield_pct").rows
-        own = derivable.get(symbol, np.nan)
-        derived = np.isnan(quoted["last"]) & np.isfinite(own)
-        columns = {name: np.where(derived, own, quoted[name]) for name in ("close", "last")}
+        implied = derivable.get(symbol, np.nan)
+        derived = np.isnan(quoted["last"]) & np.isfinite(implied)
+        columns = {name: np.where(derived, implied, quoted[name]) for name in ("close", "last")}
         rows = rows_of(columns | {"derived": derived})
         found[Source("dividend_yields", symbol)] = Series(days, rows)
     return found

@@ -32,10 +32,6 @@ class Future(Instrument):
         references = np.append(np.nan, np.where(follows, marks[:-1], np.nan))
         row_of = {day: row for row, day in enumerate(days.tolist())}
         limits = np.array([rules.limit_on(day, expiry) for day in days.tolist()])
-        if calendar.spec.contracts.expires_at == "open":
-            # The last day's "close" is the final settlement price, at which nobody can trade.
-            rows, is_last = rows.copy(), days == rows["expiry"]
-            rows["settle"][is_last], rows["close"][is_last] = marks[is_last], np.nan
         return cls(
             code=contract,
             feed=product_of(contract),
