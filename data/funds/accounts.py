@@ -8,8 +8,8 @@ import pandas as pd
 from ..errors import InputError
 from ..importing.units import count_multiple
 from ..reading.vendor_headings import unit_of
-from .columns import Columns
 from .moves import MATERIAL
+from .nav_table import NavTable
 from .roles import FLOWS, GAINS, TOTALS, role_of
 
 _USUAL_UNIT, _DEAREST_UNIT, _BASES = 20, 10_000, (100, 1000)
@@ -17,7 +17,7 @@ _DEVIATIONS = 5
 _ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (总份额)"
 
 
-def per_unit(file: Columns) -> Columns:
+def per_unit(file: NavTable) -> NavTable:
     """`file` has a `total`. The result has the values of a unit, under a heading that says how."""
     rows, heading = file.rows, file.headings["total"]
     role = role_of(heading)
@@ -54,16 +54,16 @@ def _is_a_unit(rows: pd.DataFrame) -> bool:
     return bool(first < _DEAREST_UNIT and ("units" in rows or is_dwarfed))
 
 
-def _as_it_is(file: Columns) -> Columns:
+def _as_it_is(file: NavTable) -> NavTable:
     rows = file.rows.rename(columns={"total": "number"}).filter(["number", "growth"])
     return replace(file, rows=rows, headings=file.headings | {"number": file.headings["total"]})
 
 
-def _amounts(file: Columns, role: str) -> pd.Series:
+def _amounts(file: NavTable, role: str) -> pd.Series:
     return file.rows[role] * count_multiple(unit_of(file.headings[role]))
 
 
-def _net_of_flows(file: Columns) -> Columns:
+def _net_of_flows(file: NavTable) -> NavTable:
     """The time-weighted return: r = (total - net deposit) / last total - 1.
 
     So money comes and goes at the day's closing value, as it does in a fund.
@@ -86,7 +86,7 @@ def _net_of_flows(file: Columns) -> Columns:
     return file.only("number", values, f"{file.headings['total']} - ({names})")
 
 
-def _refuse_unseen_flows(file: Columns, names: str, flows: pd.Series, moves: pd.Series) -> None:
+def _refuse_unseen_flows(file: NavTable, names: str, flows: pd.Series, moves: pd.Series) -> None:
     """Where taking the flows out makes the returns wilder, they have another sign, date or unit."""
     returns = moves - flows
     noise = _DEVIATIONS * 1.48 * returns.abs().median()
@@ -100,7 +100,7 @@ def _refuse_unseen_flows(file: Columns, names: str, flows: pd.Series, moves: pd.
         )
 
 
-def _refuse_unlisted_flows(file: Columns) -> None:
+def _refuse_unlisted_flows(file: NavTable) -> None:
     """A day's profit or return that is not the change in the total shows that money moved."""
     total = _amounts(file, "total").dropna()
     moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...wording import Message
-from .columns import Columns
 from .evidence import Evidence
 from .moves import NavMoves
+from .nav_table import NavTable
 
 # With less of the time explained than this, payouts may well be missed.
 _COVERED = 0.8
@@ -43,7 +43,7 @@ def wrong_moves(
         )
 
 
-def clashes(file: Columns, heading: str, evidence: Evidence) -> Iterator[NavAnomaly]:
+def clashes(file: NavTable, heading: str, evidence: Evidence) -> Iterator[NavAnomaly]:
     for day, role in evidence.clashes.items():
         other = Message.joined("names.and", map(Message.given, file.headings_of(role)))
         yield NavAnomaly(
@@ -74,7 +74,7 @@ def hidden_payouts(
         )
 
 
-def caveats(file: Columns, role: str, moves: NavMoves, evidence: Evidence) -> Iterator[Message]:
+def caveats(file: NavTable, role: str, moves: NavMoves, evidence: Evidence) -> Iterator[Message]:
     """What may be wrong with a reading that is not refused."""
     heading, is_known = file.headings[role], evidence.by_role.notna().any(axis="columns")
     days = is_known.index.to_series().diff().dt.days

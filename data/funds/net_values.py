@@ -11,9 +11,10 @@ from ..exchange.calendar import shanghai_calendar
 from ..reading.sheets import Tabular
 from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
-from .columns import Columns, Unit, columns_of, read_columns
+from .columns import nav_table_of, read_nav_table
 from .evidence import infer_distributions
 from .moves import NavMoves
+from .nav_table import NavTable, Unit
 from .units import as_fractions, is_cumulative, unit_of
 
 # The columns that can explain each kind of value.
@@ -66,12 +67,12 @@ def read_net_values(
     With a `unit`, an anomalous value is a warning, and is not refused. `indices` are the market's
     closes by day: they tell a crash from a payout, and only their span is checked.
     """
-    return _net_values(read_columns(path, column, unit), unit, indices)
+    return _net_values(read_nav_table(path, column, unit), unit, indices)
 
 
 def net_values_of(series: pd.Series, source: str) -> NetValues:
     """`series` is by date, and its own name is its heading. `source` is for messages."""
-    return _net_values(columns_of(series, source), None, None)
+    return _net_values(nav_table_of(series, source), None, None)
 
 
 def is_from_shanghai(days: pd.Index) -> bool:
@@ -100,7 +101,7 @@ def _from_shanghai(dates: np.ndarray) -> np.ndarray:
     return is_session.cumsum() >= 0.98 * is_weekday.cumsum()
 
 
-def _net_values(file: Columns, unit: Unit | None, indices: pd.DataFrame | None) -> NetValues:
+def _net_values(file: NavTable, unit: Unit | None, indices: pd.DataFrame | None) -> NetValues:
     file = per_unit(file) if "total" in file.rows else file
     role = _price_role(file, unit)
     heading = file.headings[role]
@@ -130,7 +131,7 @@ def _net_values(file: Columns, unit: Unit | None, indices: pd.DataFrame | None) 
     return replace(found, warnings=(message, *found.warnings))
 
 
-def _price_role(file: Columns, unit: Unit | None) -> str:
+def _price_role(file: NavTable, unit: Unit | None) -> str:
     """The column that gives the prices. The first rows decide, so later ones change nothing."""
     rows = file.rows.filter(["unit", "number", "adjusted", "growth"])
     is_filled = rows.fillna(0) != 0
@@ -152,7 +153,7 @@ def _price_role(file: Columns, unit: Unit | None) -> str:
     return "cumulative"
 
 
-def _is_money_fund(file: Columns) -> bool:
+def _is_money_fund(file: NavTable) -> bool:
     """Its unit stays at 1, or at 100, and pays out each day."""
     rows = file.rows
     if not ("unit" in rows and "growth" in rows and (grown := rows["growth"] > 0).any()):
@@ -162,7 +163,7 @@ def _is_money_fund(file: Columns) -> bool:
     return bool(is_fixed and first["growth"].max() < _MONEY_FUNDS_DAY)
 
 
-def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list[NavAnomaly]]:
+def _from_returns(file: NavTable, role: str, unit: Unit) -> tuple[NetValues, list[NavAnomaly]]:
     numbers, heading = _trimmed(file.rows[role]), file.headings[role]
     returns = as_fractions(numbers.fillna(0), heading, unit)
     _refuse(file, role, returns <= -1, "a return must be above -100%")
@@ -180,7 +181,7 @@ def _from_returns(file: Columns, role: str, unit: Unit) -> tuple[NetValues, list
 
 
 def _from_values(
-    file: Columns, role: str, indices: pd.DataFrame | None
+    file: NavTable, role: str, indices: pd.DataFrame | None
 ) -> tuple[NetValues, list[NavAnomaly]]:
     heading, rows = file.headings[role], file.rows
     # Vendors pad a column with 0 before the fund began.
@@ -227,7 +228,7 @@ def _trimmed(numbers: pd.Series) -> pd.Series:
     return numbers.loc[numbers.first_valid_index() : numbers.last_valid_index()]
 
 
-def _refuse(file: Columns, role: str, bad: pd.Series, rule: str) -> None:
+def _refuse(file: NavTable, role: str, bad: pd.Series, rule: str) -> None:
     if bad.any():
         day = bad.index[bad][0]
         raise ImpossibleDataError(

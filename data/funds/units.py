@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..text import normalize_text
-from .columns import Columns, Unit
+from .nav_table import NavTable, Unit
 from .roles import RETURNS, VALUES
 
 _CUMULATIVE = re.compile(
@@ -27,7 +27,7 @@ _FEWEST_ROWS = 12
 _MOST_PERCENT = 30
 
 
-def unit_of(file: Columns, role: str, given: Unit | None) -> Unit:
+def unit_of(file: NavTable, role: str, given: Unit | None) -> Unit:
     """What the user has `given` settles an ambiguity, but not against the evidence."""
     series, heading = file.rows[role].dropna(), normalize_text(file.headings[role])
     if _YEARLY.search(heading):
@@ -73,7 +73,7 @@ def as_fractions(numbers: pd.Series, heading: str, unit: Unit) -> pd.Series:
     return fractions.apply(np.expm1) if _LOGARITHM.search(normalize_text(heading)) else fractions
 
 
-def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:
+def _of_cumulative(file: NavTable, role: str, unit: Unit | None) -> Unit:
     """Under such a heading people also keep the growth of 1, which is a value."""
     series = file.rows[role].dropna()
     starts_at_one = _like_values(series) and (
@@ -95,12 +95,12 @@ def _of_cumulative(file: Columns, role: str, unit: Unit | None) -> Unit:
     _refuse(file, role, f"holds cumulative returns, and nothing shows their unit. {remedy}")
 
 
-def _refuse_money(file: Columns, role: str, changes: pd.Series) -> None:
+def _refuse_money(file: NavTable, role: str, changes: pd.Series) -> None:
     if changes.abs().median() > _MOST_PERCENT:
         _refuse(file, role, "looks like amounts of money. Give the account's total worth (总资产).")
 
 
-def _refuse(file: Columns, role: str, fault: str) -> NoReturn:
+def _refuse(file: NavTable, role: str, fault: str) -> NoReturn:
     raise InputError(f"{file.source}: '{file.headings[role]}' {fault}")
 
 

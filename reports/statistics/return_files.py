@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...data import InputError
-from ...data.funds.columns import Unit
+from ...data.funds.nav_table import Unit
 from ...data.funds.net_values import NetValues, read_net_values
 
 
