@@ -210,7 +210,9 @@ class Run:
         folder = Path(folder)
         manifest = _read_manifest(folder)
         if manifest is None:
-            raise InputError(f"'{folder}' is not a run folder. Make one with basisline run --out.")
+            raise InputError(
+                f"'{folder}' is not a run folder. Make one with `run(CONFIG, out=FOLDER)`."
+            )
         if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"'{folder}' has format {manifest['format_version']}, and this Basisline reads "
@@ -250,13 +252,13 @@ RUN_TABLES = [one.name for one in fields(Run) if one.type is pd.DataFrame]
 def check_run_folder(folder: Path) -> None:
     """Refuses a place where a run would overwrite something that is not a run."""
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"'{folder}' is a file. Name a folder with --out.")
+        raise InputError(f"'{folder}' is a file. Name a folder with `out=`.")
     names = (_MANIFEST, _CONFIG, *_REPORT_FILES, *(f"{name}.parquet" for name in RUN_TABLES))
     taken = [name for name in names if (folder / name).exists()]
     if taken and _read_manifest(folder) is None:
         raise InputError(
             f"'{folder}' is not a run folder, and a run would overwrite its {taken[0]}. "
-            "Name another folder with --out."
+            "Name another folder with `out=`."
         )
 
 

@@ -28,8 +28,8 @@ def blend_weights(
     moves = np.diff(logs[np.arange(len(closes))[:, None] + np.append(0, ends)])
     deviations = trailing_volatility(closes)[:, None] * np.sqrt(lengths)
     # One crash, called by luck, must not pass for skill.
-    surprises = np.clip(moves / deviations, -_LARGEST_MOVE, _LARGEST_MOVE)
-    claims = predicted / deviations
+    actual_z = np.clip(moves / deviations, -_LARGEST_MOVE, _LARGEST_MOVE)
+    forecast_z = predicted / deviations
     # Each day lies in the span of as many origins as the span is long.
-    evidence = np.nansum(claims * surprises - claims**2 / 2, axis=-2) / lengths
-    return scipy.special.expit(evidence - 2 * np.log(ends))
+    log_likelihood_ratio = np.nansum(forecast_z * actual_z - forecast_z**2 / 2, axis=-2) / lengths
+    return scipy.special.expit(log_likelihood_ratio - 2 * np.log(ends))

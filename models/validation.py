@@ -108,7 +108,7 @@ class EarlyStopping:
         return whole
 
     @property
-    def trust(self) -> np.ndarray:
+    def shrinkage(self) -> np.ndarray:
         """Span by output."""
         return self._shrinkage_of(self._tried) @ self._kinds.T
 

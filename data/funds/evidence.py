@@ -59,10 +59,8 @@ def infer_distributions(price: pd.Series, rows: pd.DataFrame, sessions: pd.Serie
         implied, suspect["growth"] = by_growth(price, rows["growth"], sessions)
         # Fund sites write 0 for a rate that they lack.
         is_filler = (growth == 0) & (implied != 1) & ~_daily(moves.like_payouts_so_far(), price)
-        by_role["growth"], suspect["growth"] = (
-            implied.mask(is_filler),
-            suspect["growth"] & ~is_filler,
-        )
+        by_role["growth"] = implied.mask(is_filler)
+        suspect["growth"] = suspect["growth"] & ~is_filler
         overruled = (growth.notna() & by_role["growth"].isna() & (sessions > 0))[1:].sum()
 
     sized = by_role.where(np.isfinite(by_role))

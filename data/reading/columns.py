@@ -60,10 +60,8 @@ def parse_column(
             why = "As a Unix time or a time in UTC, it may be on either of two days there"
             refuse_any(path, cells, is_utc & values.isna(), f"{expected}. {why}")
     elif name == "type":
-        values, expected = (
-            _each(cells, lambda text: _TYPES.get(normalize_text(text).rstrip("."))),
-            "C or P",
-        )
+        values = _each(cells, lambda text: _TYPES.get(normalize_text(text).rstrip(".")))
+        expected = "C or P"
     elif name in TEXT_COLUMNS:
         values, expected = _each(cells, normal_code), "a code"
     else:

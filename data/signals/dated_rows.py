@@ -24,10 +24,8 @@ _MIDNIGHT_IN_UTC = np.timedelta64(16, "h")
 
 def headed(table: Framed, names: Collection[str]) -> int | None:
     """The column under one of `names`, whatever its letter case, or else with a unit added."""
-    wanted, headings = (
-        {*map(normalize_text, names)},
-        {k: normalize_text(v) for k, v in table.headings.items()},
-    )
+    wanted = {*map(normalize_text, names)}
+    headings = {k: normalize_text(v) for k, v in table.headings.items()}
     found = [at for at, heading in headings.items() if heading in wanted]
     found = found or [at for at, heading in headings.items() if _UNIT.sub("", heading) in wanted]
     if len(found) > 1:

@@ -75,9 +75,9 @@ def without_price_warnings(
 ) -> list[Message]:
     """Less those that an index lacks its dividends, for the indices that are `credited` them."""
     return [
-        one
-        for one in map(Message.given, warnings)
-        if not (one.code == "inputs.price_index" and one.values["symbol"] in credited)
+        warning
+        for warning in map(Message.given, warnings)
+        if not (warning.code == "inputs.price_index" and warning.values["symbol"] in credited)
     ]
 
 
@@ -97,7 +97,7 @@ def control_table(experiment: Experiment, market: Market, tested: Sequence[bytes
 
 
 def _market(experiment: Experiment, market: Market, first: int) -> dict[str, list[ControlDay]]:
-    """The spot's total-return index, or else its price index, if the data is whole and sound."""
+    """The spot's total-return index, or else its price index, if the data is complete and valid."""
     spot, spec = experiment.config.spot, market.spec
     for symbol in (spec.total_return_symbol(spot), spot) if spec.is_index(spot) else ():
         source = market.source_of(symbol)

@@ -33,14 +33,12 @@ def unpack_traded(packed: Mapping[str, bytes]) -> Traded:
     analyses, warnings = {}, []
     for name, content in packed.items():
         parts = unpack_parts(content)
-        for table, table_frames in frames.items():
-            table_frames.append(unpack_frame(parts[table]))
+        for table, pieces in frames.items():
+            pieces.append(unpack_frame(parts[table]))
         found, remarks = json.loads(parts["remarks"])
         analyses |= {name: found} if found else {}
         warnings += map(Message.from_json, remarks)
-    joined = {
-        table: pd.concat(table_frames, ignore_index=True) for table, table_frames in frames.items()
-    }
+    joined = {table: pd.concat(pieces, ignore_index=True) for table, pieces in frames.items()}
     return Traded(joined, analyses, warnings)
 
 

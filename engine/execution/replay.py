@@ -105,11 +105,9 @@ class Replay:
         sessions, account = self.sessions, self.sessions.account
         known = self.record.get(sessions.days[sessions.done], RecordedDay())
         account.take_terms(known.terms or self._latest_terms)
-        stated, is_real, linked = (
-            known.statement or StatedCash(),
-            known.sheet is not None,
-            self._linked(),
-        )
+        stated = known.statement or StatedCash()
+        is_real = known.sheet is not None
+        linked = self._linked()
         is_first = is_real and take_first_balance(account, stated)
         sessions.trade_day(is_idle=known.sheet == [])
         self.log.simulated += (simulated := account.fills_today())

@@ -47,7 +47,7 @@ def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]
                 raise InputError(
                     f"The strategy '{name}' trades {code}, a continuous series that jumps at each "
                     "roll and that nobody can hold. Import the real contracts and trade the "
-                    "product, or use: basisline forecast"
+                    "product, or only forecast it, with no strategies."
                 )
             else:
                 _refuse_nameless(experiment, market, name, code)
@@ -70,7 +70,7 @@ def _refuse_nameless(experiment: Experiment, market: Market, strategy: str, code
         raise InputError(
             f"The strategy '{strategy}' holds '{code}', which is neither under [portfolios] nor in "
             f"the data. For a fund or a book of your own, name the file of its values: "
-            f"--set portfolios.{code}=FILE. Or else import it. {suggest(code, known)}"
+            f"`changes={{'portfolios.{code}': FILE}}`. Or else import it. {suggest(code, known)}"
         )
 
 

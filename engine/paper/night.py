@@ -87,10 +87,8 @@ def nights_of(paper: PaperAccount, sheet: StandingOrders | None) -> Iterator[Nig
 def _futures(paper: PaperAccount, strategy: str) -> Iterator[HeldFuture]:
     market, experiment = paper.seen, paper.experiment
     assert market is not None
-    days_before, calendar = (
-        experiment.strategies[strategy].plan.rolls_before_expiry(),
-        market.calendar,
-    )
+    days_before = experiment.strategies[strategy].plan.rolls_before_expiry()
+    calendar = market.calendar
     for held in paper.journal.rows("positions", strategy=strategy, date=paper.booked_through):
         if is_contract(held.instrument, experiment.rules):
             expiry = expiry_of(month_of(held.instrument), calendar)

@@ -54,7 +54,7 @@ class Sequences(nn.Module):
         return self.head(torch.cat(ends, dim=1))[:, 0]
 
 
-class WithGiven(nn.Module):
+class WithUserInputs(nn.Module):
     """The band networks, plus a gated layer on a user's inputs and the last day's bands."""
 
     def __init__(self, bands: nn.Module, inputs: int, given: int, hidden: int) -> None:
@@ -75,4 +75,4 @@ def band_network(kind: str, inputs: int, hidden: int, days: int, given: int = 0)
     bands = (
         OneHiddenLayer(inputs, hidden) if kind == "mlp" else Sequences(kind, inputs, hidden, days)
     )
-    return WithGiven(bands, inputs, given, hidden) if given else bands
+    return WithUserInputs(bands, inputs, given, hidden) if given else bands

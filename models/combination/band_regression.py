@@ -118,17 +118,17 @@ class BandRegression(BandSettings):
         user_inputs = self._given(state, given[-_SEQUENCE_DAYS:])[-1]
         latest = np.broadcast_to(premiums, inputs.shape[:2])[ready, -1]
         linear = _linear(np.c_[latest, np.tile(user_inputs[-1], (len(ready), 1))], state).T
-        effects_learned = np.zeros((2 + count, len(ready)))
+        learned = np.zeros((2 + count, len(ready)))
         if state["trust"].any():
             # As it is, without the bands, and without each given input.
             kept = 1 - np.eye(2 + count)
             bands = _whitened(np.nan_to_num(windows), state) * kept[:, 1, None, None, None]
-            effects_learned = (
+            learned = (
                 state["trust"] * self._run(state, _beside(bands, user_inputs * kept[:, None, 2:])).T
             )
-        effects, start = effects_learned[0] - effects_learned[1:], linear.sum(axis=0)
+        effects, start = learned[0] - learned[1:], linear.sum(axis=0)
         rows = [
-            start + effects_learned[0],
+            start + learned[0],
             start,
             effects[0],
             linear[0],
@@ -158,20 +158,18 @@ class BandRegression(BandSettings):
         problems = []
         for network_seed, (days, rows, labels) in enumerate(samples, start=seed):
             (training, held_out), weights = purged_split(days, 1), np.ones(len(days))
-            validation_set = (
+            validation = (
                 labels[held_out, None, None],
                 weights[held_out, None, None],
                 days[held_out],
             )
-            monitor, seeds = (
-                partial(EarlyStopping, *validation_set, self.patience),
-                range(network_seed, network_seed + 1),
-            )
+            monitor = partial(EarlyStopping, *validation, self.patience)
+            seeds = range(network_seed, network_seed + 1)
             problems.append(Problem((rows,), labels, weights, training, held_out, monitor, seeds))
         build = partial(band_network, *self._sizes(state, samples[0].rows))
         trained = Trainer(build, self, stacked=True).train(problems)
         networks, monitors, curves = zip(*trained, strict=True)
-        shrinkage = np.array([monitor.trust.item() for monitor in monitors])
+        shrinkage = np.array([monitor.shrinkage.item() for monitor in monitors])
         return {**as_state(networks), **loss_state(curves), "trust": shrinkage}
 
     def _estimators(self, samples: list["_Samples"]) -> State:
@@ -181,10 +179,10 @@ class BandRegression(BandSettings):
             training, held_out = purged_split(days, 1)
             training_set = rows[training, -1], labels[training]
             state |= {f"rows.{place}": training_set[0], f"labels.{place}": training_set[1]}
-            claims = estimate(
+            predicted = estimate(
                 self.regressor, self.regressor_settings, *training_set, rows[held_out, -1]
             )
-            factors.append(shrinkage(claims * labels[held_out], claims**2))
+            factors.append(shrinkage(predicted * labels[held_out], predicted**2))
         return {**state, "trust": np.array(factors)}
 
     def _run(self, state: State, rows: np.ndarray) -> np.ndarray:

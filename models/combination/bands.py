@@ -22,7 +22,7 @@ class Banding:
     seed: int = 0
 
     def edge(self, values: np.ndarray) -> np.ndarray:
-        """Each band's newest value, in the window that ends `values`. NaN if that is not whole."""
+        """Each band's newest value, in the window that ends `values`. NaN if that has a gap."""
         window = values[-self.window :]
         if len(window) < self.window or np.isnan(window).any():
             return np.full(len(BANDS), np.nan)

@@ -1,4 +1,4 @@
-"""What the model reads on each day, for each product, in units that all years share.
+"""The model's features for each day and product, in units that all years share.
 
 The basis is measured in its own recent daily changes, and the index in its volatility. So the
 deep discounts of 2015 and a calm year, or IC and IH, are samples of one thing.
@@ -44,14 +44,14 @@ GROUPS = {
     ),
     "calendar": ("monday", "thursday", "friday", "holiday", "to_expiry"),
 }
-"""The readings, under the names by which their effects are reported."""
-BY_MONTH = ("remainder", "off_curve", "own_change", "own_settle", "dividends", "thinness")
-READINGS = layout(
-    **{n: (LISTED_MONTHS,) * (n in BY_MONTH) for names in GROUPS.values() for n in names}
+"""The features, under the names by which their effects are reported."""
+BY_CONTRACT = ("remainder", "off_curve", "own_change", "own_settle", "dividends", "thinness")
+FEATURES = layout(
+    **{n: (LISTED_MONTHS,) * (n in BY_CONTRACT) for names in GROUPS.values() for n in names}
 )
 DAY = np.dtype(
     [
-        ("readings", READINGS),
+        ("readings", FEATURES),
         ("quote", layout(left=(4,), remainder=(4,), main_left=(), move=(), variance=(), carry=())),
         ("basis_unit", float),
         ("volatilities", float, (3,)),
@@ -98,11 +98,11 @@ class Features:
 
 
 def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The usual size of a day's change in the basis, and the readings in that unit."""
+    """The usual size of a day's change in the basis, and the features in that unit."""
     now, before = slice(-count, None), slice(-count - 1, -1)
     remainder, today = quotes["remainder"], quotes[now]
     left = np.where(np.isnan(remainder), np.nan, quotes["left"])
-    # A straight line through each day's months.
+    # A straight line through each day's contracts.
     centre, middle = _mean(left), _mean(remainder)
     apart = left - centre[..., None]
     slope = np.nan_to_num(_mean(apart * remainder) / _mean(apart**2))
@@ -130,7 +130,7 @@ def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.
         "range": _mean(today["range"]),
         "open": _mean(today["open"]),
     }
-    monthly = {
+    by_contract = {
         "remainder": remainder[now],
         "off_curve": remainder[now] - intercept[now, :, None] - slope[now, :, None] * left[now],
         "own_change": changes[now] - change[now, :, None],
@@ -139,7 +139,7 @@ def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.
     }
     return unit, {
         **{name: values / unit for name, values in daily.items()},
-        **{name: values / unit[..., None] for name, values in monthly.items()},
+        **{name: values / unit[..., None] for name, values in by_contract.items()},
         "parity_gap": main_gap,
         "changes_fast": np.log(np.maximum(np.sqrt(squares[8]), _LEAST_SIZE) / unit),
         "changes_slow": np.log(unit / np.maximum(np.sqrt(squares[250]), _LEAST_SIZE)),
@@ -149,9 +149,9 @@ def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.
 
 
 def _changes(left: np.ndarray, remainder: np.ndarray) -> np.ndarray:
-    """Each month's remainder, less the day before's after linear decay."""
+    """Each contract's remainder, less the day before's after linear decay."""
     rates = remainder / left
-    # After an expiry the months move up a place, and a new one comes in among them.
+    # After an expiry the contracts move up a place, and a new one comes in among them.
     passed = left[:-1, :, None, :] - left[1:, :, :, None]
     same = (passed > 0) & (passed < 15)
     before = np.where(same, rates[:-1, :, None, :], 0).sum(axis=-1) / same.sum(axis=-1)

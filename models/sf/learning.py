@@ -14,9 +14,9 @@ from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
 from ..scaling import OWN_SCALE, fit_scaler, scaled
 from ..validation import EarlyStopping, purged_split
-from .features import BY_MONTH
+from .features import BY_CONTRACT
 from .regressions import clipped, fit_slopes, fitted_by
-from .samples import BASIS, KINDS, MOVE, READING_COUNT, SIZE, Samples, columns_of
+from .samples import BASIS, FEATURE_COUNT, KINDS, MOVE, SIZE, Samples, columns_of
 from .shape import Shape
 from .spans import Spans
 
@@ -55,7 +55,7 @@ class Learning:
         def problems() -> Iterator[Problem[EarlyStopping]]:
             for window, seed in zip(labelled, seeds, strict=True):
                 start = self._untrained(*window)
-                sizes, problem = self._pose(start, *window, seed)
+                sizes, problem = self._problem(start, *window, seed)
                 starts.append((start, sizes))
                 yield problem
 
@@ -70,16 +70,14 @@ class Learning:
         ).train(problems())
         for place in range(len(seeds)):
             networks, monitors, curves = zip(*islice(trained, self.seeds), strict=True)
-            (state, sizes), shrinkage = (
-                starts[place],
-                np.array([monitor.trust for monitor in monitors]),
-            )
-            if shrinkage.any():
-                state = {**state, **as_state(networks), "trust": shrinkage, "sizes": sizes}
+            (state, sizes) = starts[place]
+            factors = np.array([monitor.shrinkage for monitor in monitors])
+            if factors.any():
+                state = {**state, **as_state(networks), "trust": factors, "sizes": sizes}
             states.append({**state, **loss_state(curves)})
         return states
 
-    def learnt(
+    def network_outputs(
         self, state: State, past: np.ndarray, closures: np.ndarray, days: np.ndarray
     ) -> np.ndarray:
         """Day by row by span by output: the networks' mean, each times its shrinkage factor.
@@ -87,9 +85,9 @@ class Learning:
         A matrix product rounds by its size and by a row's place in it. So each date has a set
         place in a block of a set size, and gives the same bits whichever days go with it.
         """
-        outputs_by_day = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
+        result = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
         if "trust" not in state:
-            return outputs_by_day
+            return result
         from ..networks.members import run_members, skeleton
         from .networks import build
 
@@ -97,30 +95,26 @@ class Learning:
         blocks, places = np.divmod(days.astype(int), size)
         for in_block in blocks == np.unique(blocks)[:, None]:
             given = [np.zeros((size, *values.shape[1:])) for values in (past, closures)]
-            given[0][places[in_block]], given[1][places[in_block]] = (
-                past[in_block],
-                closures[in_block],
-            )
+            given[0][places[in_block]] = past[in_block]
+            given[1][places[in_block]] = closures[in_block]
             steps = self._steps(*map(np.concatenate, given))
             copies = [values[None].repeat(self.seeds, axis=0) for values in steps]
             outputs = run_members(skeleton(build, self.shape), state, copies)
             mean = (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
-            outputs_by_day[in_block] = mean.reshape(size, *outputs_by_day.shape[1:])[
-                places[in_block]
-            ]
-        return outputs_by_day
+            result[in_block] = mean.reshape(size, *result.shape[1:])[places[in_block]]
+        return result
 
     def _untrained(self, samples: Samples, labels: np.ndarray, weights: np.ndarray) -> State:
         found = int(weights[:, :, -1, MOVE].any(axis=1).sum())
         if found < (needed := _FEWEST_DAYS + 2 * self.spans.ends[-1]):
             raise ShortHistoryError(found, needed)
         state = fit_scaler(samples.inputs[weights[:, :, 0, MOVE] > 0])
-        # The months share their slopes, so they share their scale.
-        months, scale = columns_of(*BY_MONTH).reshape(-1, LISTED_MONTHS), state["scale"]
+        # The contracts share their slopes, so they share their scale.
+        months, scale = columns_of(*BY_CONTRACT).reshape(-1, LISTED_MONTHS), state["scale"]
         scale[months] = scale[months[:, 1:2]]
         if self.price_only:
             price = _FUTURES_PRICE if self.has_futures else _SPOT_PRICE
-            scale[np.setdiff1d(np.arange(READING_COUNT), columns_of(*price))] = 0
+            scale[np.setdiff1d(np.arange(FEATURE_COUNT), columns_of(*price))] = 0
         slopes, fitted = self._regressed(state, samples, labels, weights)
         # A size is the deviation of a move, whatever the regression's loss made of it.
         squares = np.minimum((1 + labels[..., SIZE]) / size_factor(fitted[..., SIZE]), 4) ** 2
@@ -137,7 +131,7 @@ class Learning:
         slopes = fit_slopes(*terms, labels, weights, self.spans, for_move) * self.linear_start
         return slopes, fitted_by(slopes, *terms)
 
-    def _pose(
+    def _problem(
         self, state: State, samples: Samples, labels: np.ndarray, weights: np.ndarray, seed: int
     ) -> tuple[np.ndarray, Problem[EarlyStopping]]:
         """The usual size of each label that is left, and the problem in those units."""
@@ -174,7 +168,7 @@ class Learning:
     def _steps(self, past: np.ndarray, closures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each past step's inputs; and for the steps that give a span, its closures."""
         scales = np.ones(past.shape[-1], np.float32)
-        scales[READING_COUNT:] = OWN_SCALE
+        scales[FEATURE_COUNT:] = OWN_SCALE
         calendar = np.zeros((len(past), self.shape.past_steps - 1, closures.shape[-1]))
         return past * scales, np.hstack([calendar, closures])
 

@@ -43,7 +43,7 @@ class Transformer(nn.Module):
         self.encoder = encoder(width, shape.heads, shape.encoder_layers)
         layers = range(shape.decoder_layers)
         self.decoder = nn.ModuleList(Layer(width, shape.heads, decodes=True) for _ in layers)
-        # A norm would hide how large today's readings are, which is what a correction follows.
+        # A norm would hide how large today's features are, which is what a correction follows.
         norm = nn.LayerNorm(width) if shape.levels else nn.Identity()
         self.head = nn.Sequential(norm, Head(width, shape.outputs))
         self.mask = nn.Buffer(torch.full((decoded, decoded), -torch.inf).tril(-1))

@@ -9,14 +9,14 @@ from ..forecaster import UNTRAINED, State
 from ..scaling import scaled
 from .features import GROUPS
 from .learning import Learning, size_factor
-from .prices import Prices
+from .prices import PriceForecasts
 from .records import blank, numbers_of
 from .regressions import terms_of
-from .samples import BASIS, MOVE, READING_COUNT, SIZE, Samples, columns_of
+from .samples import BASIS, FEATURE_COUNT, MOVE, SIZE, Samples, columns_of
 
 
 def outlooks(
-    learning: Learning, state: State, windows: Sequence[Samples], prices: Prices
+    learning: Learning, state: State, windows: Sequence[Samples], prices: PriceForecasts
 ) -> np.ndarray:
     """A row in `prices.layout`, for the last day of each of `windows`.
 
@@ -41,7 +41,9 @@ def outlooks(
     slopes, trained = state["slopes"][products], variants != UNTRAINED
     terms = map(terms_of, past[:, :, -1], closures)
     outputs = np.array([(term[..., None] * slopes).sum(axis=2) for term in terms])
-    outputs[:, trained] += learning.learnt(state, past[:, trained], closures[:, trained], days)
+    outputs[:, trained] += learning.network_outputs(
+        state, past[:, trained], closures[:, trained], days
+    )
 
     found = {
         "rates": outputs[..., BASIS] * np.nan_to_num(units[..., BASIS]),
@@ -63,5 +65,5 @@ def outlooks(
 @lru_cache
 def _without_each_group(inputs: int) -> np.ndarray:
     """Group by input: 0 for the inputs in it. Each of the user's inputs is a group."""
-    groups = [*(columns_of(*names) for names in GROUPS.values()), *range(READING_COUNT, inputs)]
+    groups = [*(columns_of(*names) for names in GROUPS.values()), *range(FEATURE_COUNT, inputs)]
     return np.array([~np.isin(np.arange(inputs), columns) for columns in groups], float)

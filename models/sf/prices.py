@@ -1,4 +1,4 @@
-"""From what the model expects of each span to prices: each index, main contract and month."""
+"""From what the model expects of each span to prices: each index and each contract."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MONTHS = (LISTED_MONTHS,)
 
 
 @dataclass(frozen=True)
-class Prices:
+class PriceForecasts:
     """The model's whole row: `columns`, and then `details`.
 
     Each contract is its index's forecast times its own basis, so they all agree. The main contract
@@ -50,7 +50,7 @@ class Prices:
 
     @cached_property
     def layout(self) -> np.dtype:
-        """Of the stage before. `rates` are changes in a month's remainder for each day left."""
+        """Of the stage before. `rates` are changes in a contract's remainder for each day left."""
         spans = len(self._spans.ends)
         view = layout(
             left=_MONTHS,
@@ -98,29 +98,25 @@ class Prices:
     def compute(self, history: Market) -> np.ndarray:
         rows, spans = records_of(history.output("forecast"), self.layout), self._spans
         days = history.calendar.shift(history.today, np.array(spans.horizons))
-        views, prices, trusts = rows["views"][-1], [], []
+        views, prices, weights = rows["views"][-1], [], []
         for place, target in enumerate(self.targets):
             places = [at for at, (owner, _) in enumerate(self.views) if owner == place]
             closes = _closes(history, target)
             moves = rows["views"]["moves"][:, places].transpose(1, 0, 2)
-            shrinkage = (
-                blend_weights(closes, moves, spans.ends) if self.blend else moves[:, -1] ** 0
-            )
-            index = (
-                closes[-1] * np.exp(_at_horizons(shrinkage * moves[:, -1], spans.shares))[:, None]
-            )
+            weight = blend_weights(closes, moves, spans.ends) if self.blend else moves[:, -1] ** 0
+            index = closes[-1] * np.exp(_at_horizons(weight * moves[:, -1], spans.shares))[:, None]
             if target.product:
                 basis = _basis(history, target.spot, views[places], days, spans.shares)
                 index = np.hstack([index, index * np.exp(basis)])
             prices.append(index.ravel())
-            trusts.append(shrinkage[0])
+            weights.append(weight[0])
         growth = np.exp(_at_horizons(views["moves"][0], spans.shares))
         shares = spans.variance_shares(history.calendar, history.today)
         sizes = np.sqrt(_at_horizons(views["variances"], shares))
-        effects = self._effects(rows[-1], (days - history.today).astype(float), trusts[0], shares)
+        effects = self._effects(rows[-1], (days - history.today).astype(float), weights[0], shares)
         unblended = _closes(history, self.targets[0])[-1] * growth
         details = sizes, effects[self._quantities], rows["trust"][-1][self._quantities]
-        return np.concatenate([*prices, unblended, *map(np.ravel, details), trusts[0][:1]])
+        return np.concatenate([*prices, unblended, *map(np.ravel, details), weights[0][:1]])
 
     @cached_property
     def _spans(self) -> Spans:
@@ -137,15 +133,15 @@ class Prices:
         return sorted({0, len(self._spans.horizons) - 1})
 
     def _effects(
-        self, today: np.ndarray, passed: np.ndarray, shrinkage: np.ndarray, shares: np.ndarray
+        self, today: np.ndarray, passed: np.ndarray, weight: np.ndarray, shares: np.ndarray
     ) -> np.ndarray:
-        """Quantity by group by horizon, as logs. The basis is the farthest month's."""
+        """Quantity by group by horizon, as logs. The basis is the back contract's."""
         view, effects, even = today["views"][0], today["effects"], self._spans.shares
         left = np.fmax.reduce(view["left"]) - passed
         variances = view["variances"] @ shares
         found = [
             effects["rates"] @ even * np.where(left >= 0, left, np.nan),
-            shrinkage * effects["moves"] @ even,
+            weight * effects["moves"] @ even,
             np.log(variances / (variances - effects["variances"] @ shares)) / 2,
         ]
         return np.array(found)[..., self._explained]
@@ -168,9 +164,9 @@ def _closes(history: Market, target: Target) -> np.ndarray:
 def _basis(
     history: Market, index: str, views: np.ndarray, days: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    """View by contract by horizon: the log basis of the main contract, and then of each month.
+    """View by contract by horizon: the log basis of the main contract, and of each listed one.
 
-    It is NaN once a contract has expired. A month that has no price, or is not yet listed, takes
+    It is NaN once a contract has expired. One that has no price, or is not yet listed, takes
     its remainder from those on either side.
     """
     left, today = views["left"][0], history.today
@@ -182,7 +178,7 @@ def _basis(
     alive = now >= passed
     now = np.where(alive, now, passed)
     rates = (views["remainder"] / left)[..., None] + _at_horizons(views["rates"].mT, shares)
-    # Contract by horizon by known month: its weight in a straight line through the months.
+    # Contract by horizon by priced contract: its weight in a linear interpolation.
     nearness = np.stack([np.interp(now, left[known], one) for one in np.eye(known.sum())], axis=-1)
     daily = (nearness * rates[:, None, known].mT).sum(axis=-1)
     dates = today + np.append(now, passed).astype("timedelta64[D]")

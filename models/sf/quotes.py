@@ -13,7 +13,7 @@ from .records import blank, layout, numbers_of
 
 _MONTHS = (LISTED_MONTHS,)
 QUOTE = layout(
-    # By listed month. All but `left`, in calendar days, and `volume` are logs of price ratios.
+    # By listed contract. All but `left`, in calendar days, and `volume` are logs of price ratios.
     **dict.fromkeys(("left", "remainder", "dividends", "settle", "range", "open"), _MONTHS),
     volume=_MONTHS,
     # Of the main contract, the index and the rates.
@@ -78,7 +78,7 @@ def _of_futures(quote: np.void, history: Market, target: Target) -> None:
     close, main, day = rows["close"], history.main(product)[-1], np.timedelta64(1, "D")
     left, basis = (rows["expiry"] - today) / day, np.log(close / index["last"])
     dividends = expected_dividends(history, target.spot, rows["expiry"])
-    by_month = {
+    by_contract = {
         "remainder": basis + dividends,
         "dividends": dividends,
         "settle": np.log(rows["settle"] / close),
@@ -86,7 +86,7 @@ def _of_futures(quote: np.void, history: Market, target: Target) -> None:
         "open": np.log(rows["open"] / index["open"]) - basis,
         "volume": rows["volume"],
     }
-    for name, values in {"left": left, **by_month}.items():
+    for name, values in {"left": left, **by_contract}.items():
         quote[name][: len(rows)] = np.where(left > 0, values, np.nan)
     quote["main_left"] = (main["expiry"] - today) / day
     quote["main_basis"] = np.log(main["last"] / index["last"])

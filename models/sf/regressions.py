@@ -6,7 +6,7 @@ import numpy as np
 
 from ..forecaster import LISTED_MONTHS
 from ..validation import linear_start
-from .samples import BASIS, MOVE, READING_COUNT, SIZE, columns_of
+from .samples import BASIS, FEATURE_COUNT, MOVE, SIZE, columns_of
 from .spans import Spans
 
 _FOR_BASIS = (
@@ -17,7 +17,7 @@ _FOR_BASIS = (
     *("pool_level_3", "pool_level_10", "pool_level_250", "pool_change", "pool_move", "pool_settle"),
     *("monday", "thursday", "friday", "holiday", "to_expiry"),
 )
-_FOR_MONTHS = ("remainder", "off_curve", "own_change", "own_settle")
+_FOR_CONTRACTS = ("remainder", "off_curve", "own_change", "own_settle")
 _FOR_SIZE = (
     *("variance_1", "variance_3", "variance_10", "variance_120", "variance_500", "volatility"),
     *("move", "fall", "move_8", "trend_size", "pool_variance_1"),
@@ -55,22 +55,22 @@ def fit_slopes(
     slopes of the move on `move_features`, which are 0 unless they are significant.
     """
     products, count = inputs.shape[1], inputs.shape[2] + 3
-    user_columns = np.arange(READING_COUNT, count - 3)
+    user_columns = np.arange(FEATURE_COUNT, count - 3)
     for_basis, for_size, for_move = (
         np.r_[columns_of(*names), user_columns] for names in (_FOR_BASIS, _FOR_SIZE, move_features)
     )
-    monthly = columns_of(*_FOR_MONTHS).reshape(-1, LISTED_MONTHS).T
-    by_month = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), monthly])
+    contract_columns = columns_of(*_FOR_CONTRACTS).reshape(-1, LISTED_MONTHS).T
+    by_contract = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), contract_columns])
     days, places = np.nonzero(weights.any(axis=(2, 3)))
     rows, ones = inputs[days, places], np.ones(len(days))
-    basis_terms = np.c_[rows[:, for_basis], ones], rows[:, monthly]
+    basis_terms = np.c_[rows[:, for_basis], ones], rows[:, contract_columns]
     size_terms, move_terms = rows[:, for_size], rows[:, for_move]
 
     slopes = np.zeros((products, len(spans.lengths), count, labels.shape[-1]))
     for span, length in enumerate(spans.lengths):
         y, w = labels[days, places, span], weights[days, places, span]
         found = _ridge(*basis_terms, y[:, BASIS], w[:, BASIS], _BASIS_PENALTY * length)
-        slopes[:, span, by_month, np.arange(LISTED_MONTHS)[:, None]] = found
+        slopes[:, span, by_contract, np.arange(LISTED_MONTHS)[:, None]] = found
         terms = np.c_[size_terms, closures[days, span], ones], np.empty((len(days), 1, 0))
         slopes[:, span, [*for_size, -3, -2, -1], SIZE] = _ridge(
             *terms, y[:, [SIZE]], w[:, [SIZE]], _SIZE_PENALTY * length**0.5
@@ -102,7 +102,7 @@ def _ridge(
 
     The labels are added up first wherever they meet a shared term, which saves most of the work.
     """
-    aims, weighted = weights * clipped(labels, weights), weights[..., None] * specific
+    targets, weighted = weights * clipped(labels, weights), weights[..., None] * specific
     across = shared.T @ weighted.sum(axis=1)
     products = np.block(
         [
@@ -111,5 +111,5 @@ def _ridge(
         ]
     )
     ridge = (penalty * np.count_nonzero(weights) + 1e-9) * np.eye(len(products))
-    matched = np.r_[aims.sum(axis=1) @ shared, np.tensordot(aims, specific, 2)]
+    matched = np.r_[targets.sum(axis=1) @ shared, np.tensordot(targets, specific, 2)]
     return np.linalg.solve(products + ridge, matched)

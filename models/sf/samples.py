@@ -8,13 +8,13 @@ import numpy as np
 from ...data import Market, years_between
 from ..forecaster import LISTED_MONTHS, inputs_of
 from ..volatility import mixed_volatility
-from .features import DAY, READINGS
+from .features import DAY, FEATURES
 from .records import numbers_of, records_of
 from .spans import Spans
 
 BASIS, MOVE, SIZE = slice(0, LISTED_MONTHS), LISTED_MONTHS, LISTED_MONTHS + 1
-"""The outputs for each span: one for each month's basis, the index's move, and its size."""
-READING_COUNT = READINGS.itemsize // 8
+"""The outputs for each span: one for each contract's basis, the index's move, and its size."""
+FEATURE_COUNT = FEATURES.itemsize // 8
 KINDS = (*[0] * LISTED_MONTHS, 1, 2)
 # The rest of a span's measured variance comes from its daily ranges, which are steadier.
 _SQUARED_MOVE_SHARE = 0.6
@@ -22,7 +22,7 @@ _SQUARED_MOVE_SHARE = 0.6
 
 def columns_of(*names: str) -> np.ndarray:
     """Where these readings stand among the inputs. One that is by month has four places."""
-    places = records_of(np.arange(READING_COUNT, dtype=float)[None], READINGS)
+    places = records_of(np.arange(FEATURE_COUNT, dtype=float)[None], FEATURES)
     return np.concatenate([places[name].ravel() for name in names]).astype(int)
 
 

@@ -17,9 +17,9 @@ from ..sources import if_available
 from .features import GROUPS, Features
 from .learning import Learning
 from .outlook import outlooks
-from .prices import Prices
+from .prices import PriceForecasts
 from .quotes import Quotes
-from .samples import KINDS, READING_COUNT, Samples
+from .samples import FEATURE_COUNT, KINDS, Samples
 from .shape import Architecture, Shape
 from .spans import Spans
 
@@ -160,13 +160,13 @@ class SFTransformer(Forecaster, Schedule):
         return tuple(dict.fromkeys([self.target, *map(self.target.of, self.products)]))
 
     @cached_property
-    def _prices(self) -> Prices:
+    def _prices(self) -> PriceForecasts:
         user_inputs = (OWN_INPUT + name for name in self.input_names)
-        return Prices(self._forecast, (*GROUPS, *user_inputs), self.blend)
+        return PriceForecasts(self._forecast, (*GROUPS, *user_inputs), self.blend)
 
     @cached_property
     def _learning(self) -> Learning:
-        spans, inputs = Spans(self.horizons), READING_COUNT + len(self.input_names)
+        spans, inputs = Spans(self.horizons), FEATURE_COUNT + len(self.input_names)
         sizes = self.model_dump(include={field.name for field in fields(Shape)} - {"inputs"})
         return Learning(
             spans,

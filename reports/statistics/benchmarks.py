@@ -78,10 +78,8 @@ def _with_dividends(run: Run, name: str, levels: pd.Series) -> Run:
     # An index pays none of its own, so any that are there come from here.
     if _column(run.profit, name, "distributions").any():
         return run
-    equity, value = (
-        _column(run.equity, name, "equity"),
-        _column(run.exposure, name, "holding_value"),
-    )
+    equity = _column(run.equity, name, "equity")
+    value = _column(run.exposure, name, "holding_value")
     price = _column(run.positions, name, "price").reindex(equity.index)
     dividends = value.shift() * (levels.pct_change() - price.pct_change()).reindex(equity.index)
     dividends = dividends.fillna(0)

@@ -99,10 +99,8 @@ def ratio_estimate(numerator: np.ndarray, denominator: np.ndarray, overlap: int 
     low, high = sorted((b + side * max(b * b - a * c, 0) ** 0.5) / a for side in (-1, 1))
     if a < 0:
         # It is what lies outside those ends: the estimate's own ray, unless zero is in the other.
-        is_above, is_below = (
-            low < min(0, high) and value >= high,
-            high > max(0, low) and value <= low,
-        )
+        is_above = low < min(0, high) and value >= high
+        is_below = high > max(0, low) and value <= low
         low, high = high if is_above else -np.inf, low if is_below else np.inf
     return Estimate(value, float(low), float(high), t, float(2 * special.stdtr(count, -abs(t))))
 

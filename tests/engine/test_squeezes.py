@@ -5,6 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 from experiments import plain_config
+from message_codes import worded
 from plain_ledger import assert_reconciles
 from scenario import bar, tiny_market, trade
 
@@ -13,7 +14,7 @@ from basisline.engine import run
 from basisline.strategies import Hedge
 
 HOLDING = "H00905"
-MATCH, RAISE = "match what a margin call closes", "raise cash for the futures"
+MATCH, RAISE = worded("cash.match_call"), worded("cash.raise_cash")
 
 
 def made_up(start, contract, bars, **settings):

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from basisline.models.validation import EarlyStopping
@@ -6,7 +5,7 @@ from basisline.models.validation import EarlyStopping
 
 @pytest.fixture
 def always_trusted(monkeypatch):
-    """Every network is kept at its last step, and trusted in full."""
-    trust = EarlyStopping.trust.fget
-    monkeypatch.setattr(EarlyStopping, "prefers", lambda *_: True)
-    monkeypatch.setattr(EarlyStopping, "trust", property(lambda own: np.ones_like(trust(own))))
+    """Every network is kept at its last step, and not shrunk."""
+    shrinkage = EarlyStopping.shrinkage.fget
+    monkeypatch.setattr(EarlyStopping, "is_best", lambda *_: True)
+    monkeypatch.setattr(EarlyStopping, "shrinkage", property(lambda self: shrinkage(self) ** 0))

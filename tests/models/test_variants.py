@@ -87,9 +87,12 @@ def test_stacked_refits_learn_what_they_would_alone(history, name, always_truste
     histories = [history.as_of("2022-03-01"), history]
     stacked = together.fit_many(histories, [1, 5])
     for window, seed, state in zip(histories, [1, 5], stacked, strict=True):
-        learnt = [added(model, own, history) for own in (state, model.fit(window, seed))]
-        assert np.abs(learnt[1]).max() > 1e-7
-        assert np.abs(learnt[0] - learnt[1]).max() < 0.01 * np.abs(learnt[1]).max()
+        network_outputs = [added(model, own, history) for own in (state, model.fit(window, seed))]
+        assert np.abs(network_outputs[1]).max() > 1e-7
+        assert (
+            np.abs(network_outputs[0] - network_outputs[1]).max()
+            < 0.01 * np.abs(network_outputs[1]).max()
+        )
 
 
 def test_an_ensemble_is_the_mean_of_its_seeds(history, always_trusted):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from message_codes import says
 from scenario import trade
 from scipy.optimize import OptimizeResult
 from three_products import CALENDAR, hedge_fund, market_of, three_tables
@@ -191,4 +192,4 @@ def test_a_solver_that_fails_leaves_the_tightest_mix_and_says_so(tmp_path, monke
     pd.testing.assert_frame_equal(
         *(product_ratios(result, k) for k in ("it", "tightest")), atol=0.01
     )
-    assert "the solver found no cheapest mix" in " ".join(result.events.reason)
+    assert says(result.events.reason, "mix.no_cheapest")

@@ -2,6 +2,7 @@
 
 import pytest
 from experiments import plain_config
+from message_codes import says
 from plain_ledger import assert_reconciles
 from scenario import tiny_market, trade
 from three_products import market_of, three_tables
@@ -60,4 +61,4 @@ def test_without_the_total_return_index_it_says_so_and_makes_no_comparison():
     tables = three_tables()
     result = enhanced(tables | {"spot": tables["spot"].query("symbol != 'H00905'")})
     assert enhancement_figures(result).empty
-    assert "is not compared with the total-return index" in " ".join(result.manifest.warnings)
+    assert says(result.manifest.warnings, "mix.no_total_return")

@@ -11,6 +11,7 @@ from basisline.reports import saving
 from basisline.strategies import Hedge
 from basisline.strategies.hedging.comovement import Comovement
 from basisline.strategies.months.allocation import Month, allocate
+from basisline.wording import Message
 
 MONTHS = ["IF2103", "IF2104", "IF2106", "IF2109"]
 # 120m of holding over 4000 points at 300 yuan is a full hedge of 100 lots.
@@ -64,7 +65,7 @@ def test_a_hedge_splits_across_months_to_stay_within_their_volume():
 def test_a_hedge_that_no_month_can_carry_says_so():
     records = trade(Hedge.parse(dict(**BOOK)), flat_market(volumes=(400,) * 4), **TERMS)
     assert held(records) == dict.fromkeys(MONTHS, -20)
-    assert str(records.events[0].reason) == "no month has the volume for 20 more lots"
+    assert records.events[0].reason == Message.of("events.no_capacity", lots=20)
 
 
 @pytest.mark.parametrize(

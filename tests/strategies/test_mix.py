@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import assert_same_until, cut, scrambled_market
+from message_codes import says
 from plain_ledger import assert_reconciles
 from sklearn.linear_model import LinearRegression
 from three_products import (
@@ -77,7 +78,7 @@ def test_a_product_joins_on_the_session_after_it_has_a_main_contract(mixed):
         result.fills[result.fills.instrument.str.startswith("IM")].groupby("strategy").date.min()
     )
     assert first.to_dict() == dict.fromkeys(["cheapest", "mix"], pd.Timestamp("2022-07-26"))
-    assert any("IM joins the mix on 2022-07-25" in note for note in result.manifest.notes)
+    assert says(result.manifest.notes, "mix.joins", product="IM", day="2022-07-25")
 
 
 def test_a_mix_equals_the_plain_ledger(mixed):
@@ -91,7 +92,7 @@ def test_a_run_that_ends_before_a_listing_is_the_start_of_a_longer_one(tmp_path)
     whole = run(config, market_of(tables), jobs=1)
     short = run(config, market_of(cut(tables, "2022-07-20")), jobs=1)
     assert_same_until(whole, short, "2022-07-20")
-    assert any("IM is not in the mix" in note for note in short.manifest.notes)
+    assert says(short.manifest.notes, "mix.unlisted", product="IM")
     assert_same_until(whole, run(config, scrambled_market(tables, "2022-08-10")), "2022-08-10")
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import says, worded
 
 from basisline.data import build_market
 from basisline.data.funds.portfolio import with_portfolio
@@ -122,5 +123,5 @@ def test_a_sweep_measures_a_weekly_portfolio_as_its_run_does(path):
 
 def test_a_run_says_how_its_portfolio_was_read(path):
     manifest = hedged(path, FUTURE.rename("单位净值")).manifest
-    assert "book.csv: '单位净值' was read as values" in manifest.notes
-    assert any("only if the fund never paid out" in warning for warning in manifest.warnings)
+    assert worded("funds.read_as_value", file="book.csv", column="单位净值") in manifest.notes
+    assert says(manifest.warnings, "funds.payouts_unknown")

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from experiments import plain_config
+from message_codes import says, worded
 from scenario import bar, intervals, tiny_market, trade, zigzag
 
 from basisline.data import InputError
@@ -36,7 +37,7 @@ def test_it_sells_in_time_for_the_proceeds_to_arrive_before_the_holidays_move_is
     # higher price takes 32.0% of 114m, or 36.4m. It has 35.9m. So it goes to a holding of
     # 149.9m / (1 + 1.1 x 32.0%) = 110.9m.
     assert fills(records)[2:] == [
-        ("02-10", "H00300", pytest.approx(-768, abs=5), "raise cash for the futures"),
+        ("02-10", "H00300", pytest.approx(-768, abs=5), worded("cash.raise_cash")),
         ("02-10", "IF2106", 3, "hedge ratio 1.00"),
     ]
     decided, last = records.equity[1:3]
@@ -49,7 +50,7 @@ def test_it_buys_no_more_than_its_cash_can_back_and_says_so():
     records = trade(Hedge.parse(dict(**BOOK, holding_share=0.9)), tiny_market(prices), **TERMS)
     # With no history, it allows for a limit move: 1 / (1 + 1.1 x (10% + 12% x 1.1)).
     assert records.exposure[-1].holding_value == pytest.approx(1.5e8 / 1.2552, abs=4000)
-    assert str(records.events[0].reason).startswith("the holding stops at 80% of equity")
+    assert says(records.events[0].reason, "cash.held_back", share=0.8)
 
 
 def test_it_can_be_told_not_to():
@@ -117,9 +118,7 @@ def test_a_speculators_hedge_spreads_over_the_months_at_the_position_limit():
     plan = Hedge.parse(dict(**BOOK, holding_share=0.6))
     records = trade(plan, tiny_market(bars), rules=rules, cash=2e8)
     assert [row.quantity for row in records.positions[-2:]] == [-40, -40]
-    assert {str(event.reason) for event in records.events} == {
-        "position limits leave no month with room for 20 more lots"
-    }
+    assert {str(event.reason) for event in records.events} == {worded("events.no_room", lots=20)}
 
 
 def test_a_named_cash_model_must_be_in_the_run_and_is_the_one_that_is_read():

@@ -57,10 +57,8 @@ def _change_besides_profit(layout: Layout, is_by_trade: bool) -> float | None:
     """Floating profit and a pledge are in the equity, and in neither balance."""
     is_equity = not (is_by_trade or layout.figure(*PLEDGE))
     closing = layout.figure(*["客户权益"] * is_equity, *_BALANCE)
-    closed, marked = (
-        layout.figure("平仓盈亏"),
-        layout.figure("持仓盯市盈亏", "盯市盈亏", "持仓盈亏"),
-    )
+    closed = layout.figure("平仓盈亏")
+    marked = layout.figure("持仓盯市盈亏", "盯市盈亏", "持仓盈亏")
     profit = layout.figure("当日盈亏", "当月盈亏")
     if is_by_trade:
         profit = closed

@@ -60,10 +60,8 @@ class Panel:
     def wide(self, dates: pd.Series, symbols: pd.Series, values: pd.Series) -> np.ndarray:
         """Long rows as day by symbol. NaN where there is none; others' rows are left out."""
         codes, names = pd.factorize(symbols)
-        rows, columns = (
-            self.days.get_indexer(pd.Index(dates)),
-            self.symbols.get_indexer(names)[codes],
-        )
+        rows = self.days.get_indexer(pd.Index(dates))
+        columns = self.symbols.get_indexer(names)[codes]
         known, table = (rows >= 0) & (columns >= 0), np.full(self.price.shape, np.nan)
         table[rows[known], columns[known]] = values.to_numpy()[known]
         return table

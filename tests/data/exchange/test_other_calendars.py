@@ -47,7 +47,7 @@ def test_one_series_from_another_market_is_enough_to_run(tmp_path):
 def test_another_markets_days_are_noticed_and_a_store_keeps_its_calendar(tmp_path):
     golden_week = series("AAPL", ["2018-10-01"])
     assert "name its calendar" in import_files(golden_week, tmp_path).notes[0]
-    with pytest.raises(InputError, match="XSHG.*XNYS"):
+    with pytest.raises(InputError, match=r"XSHG.*XNYS"):
         import_files(golden_week, tmp_path, calendar="XNYS")
     with pytest.raises(InputError, match="Did you mean 'XNYS'"):
         set_calendar(tmp_path, "XNYSS")
