@@ -4,13 +4,16 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
+
+from .exchange.spec import MarketSpec
 
 PRICE_DECIMALS = 10
 """Few enough that a price on its tick shows no rounding error."""
 _BEGINS_A_FORMULA = "=+-@"
-_DAY, _BEIJING_TIME = "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S+08:00"
+_DAY = "%Y-%m-%d"
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,24 @@ def as_text(
     return TextTable([*headings], [*map(bool, styles)], rows)
 
 
+def in_time_zone(table: pd.DataFrame, spec: MarketSpec) -> pd.DataFrame:
+    """Marks a table's times as that market's local ones, so that `as_json` gives their offset."""
+    table.attrs["time_zone"] = spec.time_zone
+    return table
+
+
+def _moments(table: pd.DataFrame, column: str) -> pd.Series:
+    zone = ZoneInfo(name) if (name := table.attrs.get("time_zone")) else None
+    return table[column].map(
+        lambda time: time.to_pydatetime().replace(tzinfo=zone).isoformat(timespec="seconds"),
+        na_action="ignore",
+    )
+
+
 def as_json(table: pd.DataFrame, orient: Any = "records", decimals: int = 15) -> Any:
     """Lists and dicts, with None for NaN. A column named as `written_at` holds times, not days."""
     dates = {
-        name: table[name].dt.strftime(_BEIJING_TIME if name.endswith("_at") else _DAY)
+        name: _moments(table, name) if name.endswith("_at") else table[name].dt.strftime(_DAY)
         for name in table.select_dtypes("datetime").columns
     }
     text = table.assign(**dates).to_json(

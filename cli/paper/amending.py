@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-_DATE, _FIGURE, _YUAN, _TIME = "%Y-%m-%d", ",.10g", ",.2f", "%Y-%m-%d %H:%M"
+_DATE, _FIGURE, _CASH, _TIME = "%Y-%m-%d", ",.10g", ",.2f", "%Y-%m-%d %H:%M"
 _SETTINGS = {"date": _DATE, "key": "", "was": "", "now": ""}
 _FIGURES = {"date": _DATE, "kind": "", "name": "", "field": "", "was": _FIGURE, "now": _FIGURE}
-_EQUITY = {"strategy": "", "date": _DATE, "was": _YUAN, "now": _YUAN, "change": f"+{_YUAN}"}
+_EQUITY = {"strategy": "", "date": _DATE, "was": _CASH, "now": _CASH, "change": f"+{_CASH}"}
 _ORDERS = {"list": ".0f", **dict.fromkeys(("order_id", "action", "strategy", "instrument"), "")}
 _ORDERS |= {"side": "", "effect": "", "lots": ",.0f", "price": ",.7g", "written_at": _TIME}
 _AT_EACH_END = 10

@@ -63,7 +63,7 @@ def fill(
     quantity: Annotated[int, Argument(help="Negative for a sale; 0 if nothing traded.")],
     date: Annotated[datetime, dated("The day of the trade.")],
     price: Annotated[float | None, Argument(help="The price paid or received.")] = None,
-    fee: Annotated[float | None, Option(help="In yuan.", show_default="the usual one")] = None,
+    fee: Annotated[float | None, Option(help="As an amount.", show_default="the usual one")] = None,
     strategy: Strategy = None,
     replace: Annotated[
         bool, Option("--replace", help="Void what was recorded for this instrument and day.")
@@ -81,7 +81,7 @@ def fill(
 @app.command(context_settings=_SIGNED)
 def cash(
     account: Account,
-    amount: Annotated[float, Argument(help="Yuan paid in; negative for a redemption.")],
+    amount: Annotated[float, Argument(help="The cash paid in; negative for a redemption.")],
     date: Annotated[
         datetime | None, dated("Paid after this close.", "the latest session to have opened")
     ] = None,

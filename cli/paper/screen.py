@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _ORDERS = {
     **dict.fromkeys(("id", "strategy", "instrument", "side", "effect"), ""),
-    **{"lots": ",.0f", "yuan": ",.0f", "type": "", "price": ",.7g", "reason": ""},
+    **{"lots": ",.0f", "amount": ",.0f", "type": "", "price": ",.7g", "reason": ""},
 }
 
 
@@ -81,7 +81,7 @@ class Screen:
         days = {"session": sheet.session, "day": sheet.date}
         if self.language == "en" or sheet.orders.empty:
             shown = _shown(sheet.orders)
-            used = {k: f for k, f in _ORDERS.items() if k != "yuan" or shown[k].notna().any()}
+            used = {k: f for k, f in _ORDERS.items() if k != "amount" or shown[k].notna().any()}
             self.table("orders", shown, used, **days)
         else:
             say("\n" + self.words("orders", **days), "bold")
@@ -105,7 +105,7 @@ def _shown(orders: "pd.DataFrame") -> "pd.DataFrame":
     return orders.assign(
         id=orders["order_id"].str.partition("-").get(2),
         lots=orders["lots"].mask(is_basket),
-        yuan=orders["amount"].where(orders["flag"].isna()),
+        amount=orders["amount"].where(orders["flag"].isna()),
         price=orders["price"].fillna(orders["limit"]),
         reason=orders["reason"].mask(orders["type"] == "stop", orders["reason"] + stops),
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...data import Market, Message, Source, contract_code, listed_months
+from ...data import Market, Message, Source, contract_code, expiry_of, listed_months
 from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.market import MEMBERS
 from ...data.market.series import Panel, fields_of, is_daily
@@ -14,6 +14,8 @@ from .journal.members import member_sources
 from .suspensions import missing_members
 
 _FIELDS = ("open", "high", "low", "close", "settle", "volume", "open_interest")
+_THIN_SHARE = 0.005
+"""Of a product's volume."""
 _USUAL_DAYS = 2
 _USUAL_VALUES = 6
 _SIGNALS = ("inputs", "forecasts")
@@ -48,7 +50,10 @@ class Completeness:
         self._awaited = [
             source for source in signals if is_tonight and _comes_daily(before, source)
         ]
-        usual = [self._figures(before, day) for day in before.days[-_USUAL_DAYS:]]
+        usual = [
+            self._figures(before, day) - self._of_thin_contracts(before, day)
+            for day in before.days[-_USUAL_DAYS:]
+        ]
         stored = self._sources.intersection(self._required)
         prices = [source for source in stored if source.table in ("spot", "main")]
         self._expected = set.intersection(*usual) | {(source, 0, "close") for source in prices}
@@ -59,6 +64,8 @@ class Completeness:
             return [Message.of("paper.data_ends", spot=self._spot, last=last)]
         lacking, months = defaultdict(list), listed_months(day, self._market.calendar)
         for source, place, field in sorted(self._expected - self._figures(self._market, day)):
+            if source.table == "futures" and field != "settle" and self._ended(months[place], day):
+                continue
             named = Message(f"names.{field}")
             if source.table == "futures":
                 lacking[contract_code(source.name, months[place])].append(named)
@@ -78,6 +85,24 @@ class Completeness:
         if unpriced := missing_members(self._market, day):
             lacking[unpriced].append(Message("names.close"))
         return [Message.of("paper.lacks", what=what, fields=own) for what, own in lacking.items()]
+
+    def _ended(self, month: np.datetime64, day: np.datetime64) -> bool:
+        """Whether the contract expired at that day's open."""
+        calendar = self._market.calendar
+        is_last_day = bool(expiry_of(month, calendar) == day)
+        return is_last_day and calendar.spec.contracts.expires_at == "open"
+
+    def _of_thin_contracts(self, market: Market, day: np.datetime64) -> set[Figure]:
+        """A contract that hardly trades is priced every day, and has the rest only on some."""
+        figures = set()
+        for source in (one for one in self._sources if one.table == "futures" and market.has(one)):
+            rows = market.series[source].between(day, day).rows
+            volumes = dict(zip(rows["contract"].tolist(), rows["volume"].tolist(), strict=True))
+            for place, month in enumerate(listed_months(day, market.calendar)):
+                volume = volumes.get(contract_code(source.name, month), np.nan)
+                if volume < _THIN_SHARE * np.nansum(rows["volume"]):
+                    figures |= {(source, place, f) for f in _FIELDS if f not in ("close", "settle")}
+        return figures
 
     def _figures(self, market: Market, day: np.datetime64) -> set[Figure]:
         """An option chain has a field if most of its rows do."""

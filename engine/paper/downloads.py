@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...data import Day, InputError, Market, Message, Source, Store, fetch, to_day
-from ...data.exchange.codes import is_index
 from ...data.fetching.collection import tables_of
 from ...data.fetching.fetcher import IncompleteFetch, suppliers_of
-from ...data.market.dividends import total_return_symbol
 from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.market import MEMBERS, UNIVERSE
 from ...data.signals.members import read_members
 from ..forecasting.walk_forward import Progress
 from ..inputs.needs import pooled_sources, required_sources, sources_named
 from ..inputs.opening import Data
-from . import clock
 from .account import PaperAccount
 from .journal.members import member_sources
 
@@ -40,7 +37,7 @@ def fetch_for(
     except IncompleteFetch as error:
         faults = [*error.faults]
     if not accept_gaps:
-        last = min(to_day(day) for day in (until, clock.last_closed_day()) if day)
+        last = min(to_day(day) for day in (until, paper.journal.clock.last_closed_day()) if day)
         _refuse_long_holes(paper, known, Store(store), known.calendar.between(first, last), faults)
     return faults
 
@@ -55,8 +52,9 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
         named = [one for one in named if one not in optional] + _members(paper, known)
     sources = [source.stored for source in named if source not in pooled or known.has(source)]
     # A yield comes from the total-return index, and intervals read the spot's options.
-    paying = [s.name for s in sources if s.table == "dividend_yields" and is_index(s.name)]
-    sources += [Source("spot", code) for i in paying for code in (i, total_return_symbol(i))]
+    spec = known.spec
+    paying = [s.name for s in sources if s.table == "dividend_yields" and spec.is_index(s.name)]
+    sources += [Source("spot", code) for i in paying for code in (i, spec.total_return_symbol(i))]
     return [
         source
         for source in dict.fromkeys([*sources, Source("options", config.spot)])
@@ -105,7 +103,8 @@ def _refuse_long_holes(
     never_stop = {
         source.stored: sessions[0]
         for source in required_sources(paper.experiment, known)
-        if source.stored.table == "futures" or (source.table == "spot" and is_index(source.name))
+        if source.stored.table == "futures"
+        or (source.table == "spot" and known.spec.is_index(source.name))
     }
     for supplier in suppliers_of(never_stop):
         held = np.flatnonzero(~np.isin(sessions, supplier.lacking(sessions, tables)))

@@ -5,12 +5,12 @@ import math
 from pathlib import Path
 from typing import NoReturn
 
-from ...data import Day, InputError, Market, Source, to_day
+from ...data import Day, InputError, Market, Rules, Source, to_day
 from ...data.exchange.codes import normal_code
+from ...data.exchange.contracts import stored_code
 from ...data.funds.portfolio import Portfolio
 from ..accounting.plausibility import is_contract
 from ..accounting.records import Fill
-from . import clock
 from .account import PaperAccount, open_account
 from .finality import latest_session
 from .journal.portfolios import scale_on
@@ -42,7 +42,7 @@ def paper_fill(
     with open_account(account, "fill") as paper:
         book, (market, date) = RealBook(paper, strategy), _session(paper, day)
         is_portfolio = instrument in paper.experiment.config.portfolios
-        code = instrument if is_portfolio else normal_code(instrument) or instrument
+        code = instrument if is_portfolio else _code_of(instrument, book.rules, date)
         if quantity:
             _check_figures(quantity, price, fee)
         if is_portfolio and quantity and price:
@@ -97,20 +97,27 @@ def paper_cash(
     with open_account(account, "cash") as paper:
         book, date = RealBook(paper, strategy), _session(paper, day)[1]
         if not 0.01 <= abs(amount) <= _LARGEST:
-            raise InputError(f"The amount must be from 0.01 to {_LARGEST:,.0f} yuan, in or out.")
-        amount, deposits, booked = round(amount, 2), book.rows("deposits"), paper.booked_through
+            raise InputError(f"The amount must be from 0.01 to {_LARGEST:,.0f}, in or out.")
+        amount, deposits, booked = (
+            paper.journal.spec.round_cash(amount),
+            book.rows("deposits"),
+            paper.booked_through,
+        )
         # A command that is repeated after the open would take another day.
         since = booked if day is None else date
         if not again and any(r.amount == amount and since <= r.date <= date for r in deposits):
-            _refuse_repeat(book, f"{amount:+,.2f} yuan on {date}")
+            _refuse_repeat(book, f"{amount:+,.2f} on {date}")
         waiting = sum(row.amount for row in deposits if row.date > booked)
         least = min(row.equity for row in book.rows("equity") if row.date >= min(date, booked))
         if (left := least + min(waiting, 0)) + amount <= 0:
-            raise InputError(
-                f"'{book.strategy}' has {left:,.2f} yuan of equity. Redeem less than that."
-            )
+            raise InputError(f"'{book.strategy}' has {left:,.2f} of equity. Redeem less than that.")
         paper.journal.add("deposits", strategy=book.strategy, date=date, amount=amount)
         return book.commit([date])
+
+
+def _code_of(text: str, rules: Rules, day: dt.date) -> str:
+    code = normal_code(text) or text
+    return contract if is_contract(contract := stored_code(code, day), rules) else code
 
 
 def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:
@@ -118,7 +125,7 @@ def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:
     if (market := paper.seen) is None:
         raise InputError("The account has booked no day yet. Run `paper_step()` first.")
     date = latest_session(paper) if day is None else to_day(day).astype(dt.date)
-    if not paper.start <= date <= clock.now().date():
+    if not paper.start <= date <= paper.journal.clock.today():
         raise InputError(f"{date} is not between the account's start, {paper.start}, and today.")
     if not len(market.calendar.between(date, date)):
         raise InputError(f"The exchange was closed on {date}. Name a trading day.")
@@ -146,7 +153,7 @@ def _check_figures(quantity: int, price: float | None, fee: float | None) -> Non
     if not abs(quantity) <= _LARGEST or quantity % 1:
         raise InputError(f"A quantity is a whole number, of {_LARGEST:,.0f} at most.")
     if fee is not None and not 0 <= fee <= _LARGEST:
-        raise InputError(f"A fee is in yuan, and 0 or more, not {fee}.")
+        raise InputError(f"A fee is an amount of 0 or more, not {fee}.")
 
 
 def _refuse_repeat(book: RealBook, what: str) -> NoReturn:

@@ -3,7 +3,6 @@
 import datetime as dt
 
 from ...data import Calendar, to_day
-from . import clock
 from .account import PaperAccount
 from .briefs.sheet import is_given
 from .journal.database import Journal
@@ -19,7 +18,7 @@ def latest_session(paper: PaperAccount) -> dt.date:
     days += [
         one.last for k in paper.experiment.strategies for one in recorded_statements(journal, k)
     ]
-    days += [clock.last_opened_day()] * _is_live(journal, market.calendar)
+    days += [journal.clock.last_opened_day()] * _is_live(journal, market.calendar)
     return market.calendar.between(market.today, to_day(max(days)))[-1].item()
 
 
@@ -34,7 +33,7 @@ def is_missed(paper: PaperAccount) -> bool:
     journal, market = paper.journal, paper.seen
     if not (market and journal.rows("broker_days", date=paper.booked_through)):
         return False
-    is_over = market.tomorrow.astype(dt.date) <= clock.last_closed_day()
+    is_over = market.tomorrow.astype(dt.date) <= journal.clock.last_closed_day()
     return is_over and _is_live(journal, market.calendar)
 
 
@@ -43,4 +42,4 @@ def _is_live(journal: Journal, calendar: Calendar) -> bool:
     if not (last := journal.last("lists")):
         return False
     session = calendar.shift(to_day(last["date"]), 1).item()
-    return journal.written_at(last["entry"]) < clock.closes_at(session)
+    return journal.written_at(last["entry"]) < journal.clock.closes_at(session)

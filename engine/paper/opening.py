@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...data import InputError, Market, merge, suggest
+from ...data.exchange.contracts import stored_code
 from ...data.reading.dates_numbers import is_number
 from ...data.reading.sheets import open_sheets
 from ..accounting.amendments import Holding
@@ -121,6 +122,8 @@ def _holdings(
             parts[name, CASH].append(Holding(math.nan, cash))
             continue
         code = text if text in config.portfolios else row.code("instrument")
+        if is_contract(contract := stored_code(code, day), experiment.rules):
+            code = contract
         try:
             check_known(instruments, code, day)
         except InputError as error:

@@ -16,7 +16,6 @@ from ..accounting.records import ROW_TYPES
 from ..forecasting.forecast_table import ModelTables
 from ..run_folder import Run
 from ..runner import assemble
-from . import clock
 from .account import PaperAccount, open_account
 from .estimates import estimate_warnings
 from .evening import Evening, reconcilers_of
@@ -52,7 +51,7 @@ class Status:
     rolls: pd.DataFrame
     """For each future held: `strategy, instrument, quantity, expiry, roll_by, sessions_left`."""
     shortfalls: pd.DataFrame
-    """`strategy, date, instrument, simulated, real, shortfall`: quantities, and yuan lost."""
+    """`strategy, date, instrument, simulated, real, shortfall`: quantities, and the amount lost."""
     forecasts: pd.DataFrame
     """The last evening's, with `written_at`."""
     scores: pd.DataFrame
@@ -176,7 +175,7 @@ def _evenings(paper: PaperAccount, market: Market) -> pd.DataFrame:
     days = paper.journal.timed(paper.journal.read("days")).drop(columns="synthetic")
     days = days[days["date"] >= pd.Timestamp(paper.start)].reset_index(drop=True)
     following = market.calendar.shift(days["date"].to_numpy("datetime64[D]"), 1).tolist()
-    opens = [clock.opens_at(day).replace(tzinfo=None) for day in following]
+    opens = [paper.journal.clock.opens_at(day) for day in following]
     return days.assign(in_time=days["written_at"] < pd.DatetimeIndex(opens))
 
 

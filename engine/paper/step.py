@@ -13,7 +13,6 @@ from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
 from ..inputs.validation import check_market
-from . import clock
 from .account import PaperAccount, latest_market, open_account
 from .booking.days import book
 from .briefs.sheet import is_given
@@ -205,7 +204,8 @@ def _briefing_on_failure(
 def _due(paper: PaperAccount, calendar: Calendar, until: Day | None) -> dt.date:
     """The last session that has closed."""
     config, sessions = paper.experiment.config, calendar.sessions
-    limits = (until, config.synthetic and config.synthetic.end, clock.last_closed_day())
+    closed = paper.journal.clock.last_closed_day()
+    limits = (until, config.synthetic and config.synthetic.end, closed)
     last = min(to_day(day) for day in limits if day is not None)
     if last < sessions[0]:
         raise InputError(f"There is no session on or before {last}. Take a later `until=`.")

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from basisline.cli.terminal import print_table
-from basisline.data.table_formats import as_csv, as_json, as_text
+from basisline.data import load_spec
+from basisline.data.table_formats import as_csv, as_json, as_text, in_time_zone
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", "\t=1", " =1", "\u3000=1"])
@@ -24,9 +25,10 @@ def test_no_cell_and_no_heading_runs_as_a_formula(text):
 def test_json_has_days_times_and_nulls():
     moment = pd.to_datetime(["2024-01-31 15:20:01"])
     table = pd.DataFrame({"date": moment.normalize(), "written_at": moment, "limit": np.nan})
-    assert as_json(table) == [
-        {"date": "2024-01-31", "written_at": "2024-01-31T15:20:01+08:00", "limit": None}
-    ]
+    for market, offset in (("XSHG", "+08:00"), ("XNYS", "-05:00")):
+        assert as_json(in_time_zone(table, load_spec(market))) == [
+            {"date": "2024-01-31", "written_at": f"2024-01-31T15:20:01{offset}", "limit": None}
+        ]
 
 
 def test_a_narrow_terminal_cuts_no_figure(monkeypatch, capsys):

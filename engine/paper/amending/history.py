@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from ....data import to_day
+from ....data.table_formats import in_time_zone
 from ..briefs.sheet import COLUMNS, changes_of, lists_of, order_table
 from ..journal.database import Journal, open_journal
 from ..journal.market import journal_calendar
 from ..journal.schema import BOOKED_WITH
 
 _DAY = ["strategy", "date"]
-_HALF_A_FEN = 0.005
+_HALF_A_CENT = 0.005
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def changed_equity(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     both = before[[*_DAY, "equity"]].rename(columns={"equity": "was"})
     both = both.merge(after[[*_DAY, "equity"]].rename(columns={"equity": "now"}))
     both["change"] = (both["now"] - both["was"]).round(2)
-    return both[both["change"].abs() > _HALF_A_FEN].sort_values(_DAY, ignore_index=True)
+    return both[both["change"].abs() > _HALF_A_CENT].sort_values(_DAY, ignore_index=True)
 
 
 def _as_first_booked(journal: Journal, table: str) -> pd.DataFrame:
@@ -68,7 +69,7 @@ def _replaced_orders(journal: Journal) -> pd.DataFrame:
             now = {
                 k["order_id"]: k for k in order_table(journal, orders, session).to_dict("records")
             }
-            marks = {"list": entry, "written_at": journal.written_at(entry).replace(tzinfo=None)}
+            marks = {"list": entry, "written_at": journal.written_at(entry)}
             for id_, row in ({k: row for k, row in before.items() if k not in now} | now).items():
                 kind = version if id_ in now else "cancelled"
                 own.append(row | marks | {"version": kind, "action": actions.get(id_, "new")})
@@ -76,4 +77,5 @@ def _replaced_orders(journal: Journal) -> pd.DataFrame:
         if any(row["version"] != "first" and row["action"] != "keep" for row in own):
             rows += own
     times = dict.fromkeys(("date", "session", "written_at"), "datetime64[ms]")
-    return pd.DataFrame(rows, columns=[*COLUMNS, "list", "version", "action"]).astype(times)
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "list", "version", "action"]).astype(times)
+    return in_time_zone(table, journal.spec)

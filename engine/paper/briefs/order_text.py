@@ -1,9 +1,7 @@
 """An order in words, or why there is none, short enough for a phone."""
 
-import re
-
 from ....data import Message
-from ....data.exchange.contracts import CONTRACT_PATTERN
+from ....data.exchange.contracts import is_contract_code
 from ....wording import catalogue
 from .sheet import Row
 
@@ -14,13 +12,13 @@ _BLANK = Message.given("")
 def trade_text(order: Row) -> Message:
     """What to buy or sell. What no exchange lists has no units that could be bought."""
     code, action = "chat.fund_trade", order["side"]
-    if re.fullmatch(CONTRACT_PATTERN, order["instrument"]):
+    if is_contract_code(order["instrument"]):
         code, action = "chat.futures_trade", f"{action}_to_{order['effect']}"
     elif order["amount"] is None:
         code = "chat.units_trade"
     elif not order["exchange"]:
         code = "chat.basket_trade"
-    sizes = {name: order[name] for name in ("lots", "amount", "instrument")}
+    sizes = {"lots": order["lots"], "amount": order["amount"], "instrument": order["code"]}
     return Message.of(code, action=Message(f"chat.{action}"), **sizes)
 
 

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
-from ....data import Message, to_day
-from ....data.table_formats import PRICE_DECIMALS, as_json
+from ....data import MarketSpec, Message, to_day
+from ....data.exchange.contracts import exchange_code, is_contract_code
+from ....data.table_formats import PRICE_DECIMALS, as_json, in_time_zone
 from ...accounting.records import typed_rows
 from ...execution.assumed_fills import SentOrder
 from ...execution.order_sheet import Order
@@ -64,18 +65,23 @@ class StandingOrders:
     """From the session's earlier lists. Empty if this is the first."""
     is_withdrawn: bool
     """Whether it only cancels the earlier lists, since the account does not reconcile."""
+    spec: MarketSpec
     tables: list[Path] = field(default_factory=list)
     """For the user's terminals."""
     brief: Path | None = None
 
     def rows(self) -> list[Row]:
-        """With None for a blank, and each `reason` as a message."""
+        """With None for a blank, `reason` as a message, and `code` as the exchange writes it."""
         return self._rows
 
     @cached_property
     def _rows(self) -> list[Row]:
         rows = as_json(self.orders, decimals=PRICE_DECIMALS) if self.reasons else []
-        return [row | {"reason": why} for row, why in zip(rows, self.reasons, strict=True)]
+        for row, reason in zip(rows, self.reasons, strict=True):
+            code = row["instrument"]
+            row["code"] = exchange_code(code, self.spec) if is_contract_code(code) else code
+            row["reason"] = reason
+        return rows
 
     def change_table(self) -> pd.DataFrame:
         return pd.DataFrame(self.changes, columns=Change._fields)
@@ -174,6 +180,7 @@ def standing_orders(journal: Journal, folder: Path) -> StandingOrders | None:
         ],
         changes=changes_of([*lists.values()], session),
         is_withdrawn=not is_given(journal, date),
+        spec=journal.spec,
     )
 
 
@@ -189,10 +196,11 @@ def order_table(journal: Journal, rows: list[Any], session: dt.date) -> pd.DataF
             "linked": linked,
             "reason": str(row.reason),
         }
-        derived["written_at"] = journal.written_at(row.decided_in).replace(tzinfo=None).isoformat()
+        derived["written_at"] = journal.written_at(row.decided_in).isoformat()
         values = vars(row) | derived
         cells.append([None if values[name] == "" else values[name] for name in COLUMNS])
-    return typed_rows(cells, {name: _TYPES.get(name, str) for name in COLUMNS})
+    table = typed_rows(cells, {name: _TYPES.get(name, str) for name in COLUMNS})
+    return in_time_zone(table, journal.spec)
 
 
 def _id(session: dt.date, number: int) -> str:

@@ -44,7 +44,8 @@ class Terminal(Settings):
     delimiter: Annotated[str, Field(pattern=r"^[,;|\t ]$")] = ","
     headings: bool = True
     extension: Annotated[str, Field(pattern=r"^[A-Za-z]{1,8}$")] = "csv"
-    exchanges: tuple[str, ...] = Field(default=("CFFEX",), min_length=1)
+    exchanges: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """By default, those of the futures."""
     strategy: str | None = None
 
     @classmethod
@@ -88,12 +89,13 @@ class Terminal(Settings):
 
     def takes(self, order: Row) -> bool:
         """Not one that waits for something, since an import would send it at once."""
-        is_supported = order["exchange"] in self.exchanges and bool(order["price"])
-        return is_supported and not waits(order["type"], order["reason"])
+        is_routed = order["exchange"] in self.exchanges if self.exchanges else order["flag"]
+        return bool(is_routed and order["price"]) and not waits(order["type"], order["reason"])
 
     def _values(self, order: Row, language: str) -> Row:
         values = {name: "" if value is None else value for name, value in order.items()}
         values |= {name: dt.date.fromisoformat(order[name]) for name in ("date", "session")}
+        values["instrument"] = order["code"]
         values["action"] = f"{order['side']}-{order['effect']}"
         values["reason"] = escape_formula(order["reason"].text(language))
         values["strategy"] = escape_formula(order["strategy"])

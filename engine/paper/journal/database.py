@@ -8,6 +8,7 @@ import tomllib
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,10 +19,13 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from ....data import InputError, Message
+from ....data.exchange.spec import DEFAULT_MARKET, MarketSpec, load_spec
+from ....data.table_formats import in_time_zone
 from ...accounting.records import typed_rows
 from ...cache import unpack
 from ...code.user_errors import user_error_message
 from .. import clock
+from ..clock import Clock
 from .checksum import verify_checksum, write_checksum
 from .schema import BOOKED_WITH, COLUMNS, FORMAT_VERSION, MIGRATIONS, migrate
 
@@ -119,9 +123,21 @@ class Journal:
         given = {k: str(v) if isinstance(v, dt.date) else v for k, v in values.items()}
         return self._database.execute(query, given).fetchall()
 
+    @cached_property
+    def spec(self) -> MarketSpec:
+        """The account's market. One whose config names none has that of its calendar."""
+        named = tomllib.loads(self.last("account")["config"]).get("market")
+        return load_spec(named or self.last("calendars").get("name", DEFAULT_MARKET))
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.spec)
+
     def written_at(self, entry: int) -> dt.datetime:
+        """On the exchange's clock."""
         query = "SELECT written_at FROM entries WHERE entry = ?"
-        return dt.datetime.fromisoformat(self._database.execute(query, [entry]).fetchone()[0])
+        (stamp,) = self._database.execute(query, [entry]).fetchone()
+        return self.clock.local(dt.datetime.fromisoformat(stamp))
 
     def last(self, table: str, where: str = "1", **values: str) -> Mapping[str, Any]:
         """The newest row that meets `where`, as SQLite has it; empty if there is none."""
@@ -141,9 +157,10 @@ class Journal:
     def timed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` to show: `written_at`, on the exchange's clock, and no `entry` or `message`."""
         entries = dict(self._database.execute("SELECT entry, written_at FROM entries"))
-        times = pd.Series(pd.to_datetime([*entries.values()]).tz_localize(None), [*entries])
+        stamps = pd.to_datetime([*entries.values()], utc=True).tz_convert(self.spec.time_zone)
+        times = pd.Series(stamps.tz_localize(None), [*entries])
         shown = rows.drop(columns=["entry", "message"], errors="ignore")
-        return shown.assign(written_at=times[rows["entry"]].to_numpy())
+        return in_time_zone(shown.assign(written_at=times[rows["entry"]].to_numpy()), self.spec)
 
     def prepare(self, path: Path, is_intact: bool) -> None:
         """Brings it to our format, and reads all of it unless it is known to be intact."""

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from ....data import Calendar, InputError, Market, Source, to_day
-from ....data.exchange.codes import is_index
 from ....data.market.builder import market_of
 from ....data.market.market import MEMBERS
 from ....data.market.series import Panel, Series, blank_rows, fields_of, is_daily
@@ -47,7 +46,7 @@ def record_market(journal: Journal, fresh: Market, seen: Market | None) -> None:
     days = fresh.days[fresh.days > seen.today] if seen else fresh.days
     journal.append("days", pd.DataFrame({"date": days, "synthetic": int(fresh.synthetic)}))
     calendar = {
-        "name": fresh.calendar.name,
+        "name": fresh.calendar.market,
         "sessions": fresh.calendar.sessions.tobytes(),
         "published_through": str(fresh.calendar.published_through),
     }
@@ -99,7 +98,7 @@ def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Mar
     """
     if seen.has(MEMBERS):
         return seen
-    unread = {s.name for s in seen.series if s.table == "spot" and not is_index(s.name)}
+    unread = {s.name for s in seen.series if s.table == "spot" and not seen.spec.is_index(s.name)}
     unread -= {experiment.config.spot, *experiment.config.portfolios}
     unread -= {source.name for source in sources_named(experiment, seen)}
     if len(unread) < _WORTH_SHELVING or runs_user_code(experiment):

@@ -12,7 +12,6 @@ import pandas as pd
 from ....data import InputError, Message
 from ...accounting.plausibility import is_contract
 from ...accounting.records import Fill
-from .. import clock
 from ..account import open_account
 from ..journal.real_book import REAL_FILL
 from ..orders import StandingOrders
@@ -151,7 +150,7 @@ def _check(book: RealBook, new: Statement, others: Sequence[Statement]) -> None:
         )
     if not len(sessions := book.market.calendar.between(*new.period)):
         raise InputError(f"{new.file} is for {new.when}, when the exchange was closed.")
-    if sessions[-1].item() > clock.last_closed_day():
+    if sessions[-1].item() > book.journal.clock.last_closed_day():
         raise InputError(
             f"{new.file} is for {new.when}, which is not over yet. Import the daily statements."
         )

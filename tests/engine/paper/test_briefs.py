@@ -19,7 +19,13 @@ from basisline.engine.paper.briefs.terminal import Terminal
 EXAMPLE = Path(__file__).parents[3] / "examples/terminal.toml"
 ROLL, HOSTILE = "2022-04-12", "=1+1<script>document.title='x'</script>"
 ORDER = {
-    **{"strategy": "s", "date": "2024-03-01", "session": "2024-03-04", "instrument": "IF2403"},
+    **{
+        "strategy": "s",
+        "date": "2024-03-01",
+        "session": "2024-03-04",
+        "instrument": "IF2403",
+        "code": "IF2403",
+    },
     **{"side": "sell", "effect": "close", "lots": 1200, "type": "market", "limit": None},
     **{"stop_price": None, "order_id": "A", "exchange": "CFFEX", "flag": "hedge", "price": 3.5},
     **{"amount": 4200.0, "linked": None, "reason": Message.given("{why}")},
@@ -139,7 +145,7 @@ def test_a_terminal_takes_no_order_that_waits_and_runs_no_formula():
     codes = {"action": {"sell-close": "-1"}}
     terminal = Terminal(columns=columns, codes=codes, headings=False, encoding="gbk")
     exit_ = Message.of("events.follows_entry", reason=ORDER["reason"])
-    waiting = [{"type": "stop"}, {"reason": exit_}, {"exchange": "SSE"}, {"exchange": None}]
+    waiting = [{"type": "stop"}, {"reason": exit_}, {"exchange": "SSE", "flag": None}]
     assert terminal.takes(ORDER) and not any(terminal.takes(ORDER | one) for one in waiting)
     rows = [ORDER | {"reason": Message.given("=1,2"), "strategy": "@🙂"}, ORDER | {"type": "close"}]
     assert terminal.tables(rows, "en") == {
@@ -182,7 +188,8 @@ UNLISTED = {"instrument": "H00300", "exchange": None, "flag": None, "price": Non
     ],
 )
 def test_an_order_in_words(changes, trade, terms):
-    lines = str(order_text(7, ORDER | changes)).splitlines()
+    order = ORDER | changes
+    lines = str(order_text(7, order | {"code": order["instrument"]})).splitlines()
     assert lines == ["", f"7. {trade}", ", ".join(terms), "A", "s: {why}"]
 
 
