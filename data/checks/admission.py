@@ -21,7 +21,7 @@ from ..tables import TABLES
 from .impossible import Impossible, impossible_rows, listing, split_advice
 
 Tables = Mapping[str, pd.DataFrame]
-OnImpossible = Literal["refuse", "vouch", "tell"]
+OnImpossible = Literal["refuse", "vouch", "warn"]
 """A download is only warned of, since one bad row must not keep the others out."""
 
 # The rules look back some weeks, and a new row is also what the next is compared with.
@@ -40,48 +40,51 @@ def admit(
     stored: Tables,
     vouched: tuple[Vouch, ...],
     updated: Tables,
-    near: "Surroundings",
+    near: "ValidationWindow",
     calendar: Calendar,
     on_impossible: OnImpossible,
 ) -> Admitted:
-    """Judges the tables as new rows would leave them, `near` those rows.
+    """Validates the tables as they would be with the new rows, `near` those rows.
 
     Only the faults that those rows bring count, so old ones can be mended one at a time.
     """
 
-    def judged(tables: Tables) -> Market | None:
+    def market_near(tables: Tables) -> Market | None:
         cut = {name: near.cut(name, rows) for name, rows in {**stored, **tables}.items()}
         return whole_market(cut, calendar, vouched)
 
-    market, notes = judged(updated), []
+    market, notes = market_near(updated), []
     if market and calendar.spec.checks.share_move_pct and len(splits := evident_splits(market)):
         splits_so_far = pd.concat([updated.get("splits", stored["splits"]), splits])
         updated = {**updated, "splits": splits_so_far.drop_duplicates(["date", "symbol"])}
-        market = judged(updated)
+        market = market_near(updated)
         notes += [
             f"{symbol}: took the jump on {day:%Y-%m-%d} as a split of each unit into {ratio:.4g}. "
             "If the ratio was another, import it as date, symbol and split, with `replace=True`"
             for day, symbol, ratio in splits.to_numpy()
         ]
     if found := _impossible(market):
-        old = {one.row for one in _impossible(judged({}))}
-        found = [one for one in found if one.row not in old]
+        old = {finding.row for finding in _impossible(market_near({}))}
+        found = [finding for finding in found if finding.row not in old]
     if on_impossible == "vouch":
-        notes += [f"recorded that you vouch for this: {one}" for one in found]
+        notes += [f"recorded that you vouch for this: {finding}" for finding in found]
         return Admitted(updated, _vouches(found, "given with the import"), notes)
-    if on_impossible == "refuse" and (certain := [one for one in found if one.certain]):
+    if on_impossible == "refuse" and (certain := [finding for finding in found if finding.certain]):
         raise ImpossibleDataError(
             f"The files bring figures that cannot be true:\n{listing(certain)}\n"
             f"Nothing was imported. Correct them and try again.\n"
             f"{split_advice(certain)}If they are true after all, add `vouch=True`."
         )
-    notes += [f"{one}. Commands that read it will stop; see: `check_store(store)`" for one in found]
+    notes += [
+        f"{finding}. Commands that read it will stop; see: `check_store(store)`"
+        for finding in found
+    ]
     return Admitted(updated, [], notes)
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """The days and the series that some rows are judged by, or that are judged by them."""
+class ValidationWindow:
+    """The days and the series whose validation some new rows take part in."""
 
     first: pd.Timestamp
     last: pd.Timestamp
@@ -132,16 +135,17 @@ def vouch(store: str | Path, code: str, days: Iterable[Day], why: str = "") -> l
 
     That holds for their present figures only.
     """
-    target, wanted = Store(store), {str(to_day(day)) for day in days}
+    target, named_days = Store(store), {str(to_day(day)) for day in days}
     with target.lock():
         tables = {name: target.table(name) for name in TABLES}
         market = whole_market(tables, target.calendar_settings().build(), target.vouched())
         found = [
-            one
-            for one in _impossible(market)
-            if one.day in wanted and {code, normal_code(code)} & {one.code, one.source.name}
+            finding
+            for finding in _impossible(market)
+            if finding.day in named_days
+            and {code, normal_code(code)} & {finding.code, finding.source.name}
         ]
-        if absent := wanted - {one.day for one in found}:
+        if absent := named_days - {finding.day for finding in found}:
             raise InputError(
                 f"No row of '{code}' on {min(absent)} is in doubt, so nothing was recorded. "
                 "See those that are with: `check_store(store)`"
@@ -155,6 +159,11 @@ def _vouches(rows: Sequence[Impossible], why: str) -> list[Vouch]:
     now = dt.datetime.now().astimezone().isoformat(timespec="seconds")
     named = ("table", "code", "day", "figures")
     return [
-        Vouch(**dict(zip(named, one.row, strict=True)), series=one.source.name, why=why, at=now)
-        for one in rows
+        Vouch(
+            **dict(zip(named, finding.row, strict=True)),
+            series=finding.source.name,
+            why=why,
+            at=now,
+        )
+        for finding in rows
     ]

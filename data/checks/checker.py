@@ -14,7 +14,7 @@ from ..market.market import Market, Source
 from ..store import Store
 from ..tables import TABLES
 from .admission import whole_market
-from .findings import Finding, Subject
+from .findings import CheckedSeries, Finding
 from .impossible import Impossible, impossible_rows
 from .impossible_spot import LEAST_ACCRUAL
 from .series_checks import check_futures, check_options, check_spot
@@ -47,14 +47,14 @@ def check_store(store: str | Path) -> StoreCheck:
         for name, rows in frame.groupby(TABLES[table].series_names(frame)):
             dates = rows["date"].to_numpy("datetime64[D]")
             is_open = np.isin(dates, calendar.sessions)
-            one = Subject(table, str(name), rows[is_open], calendar)
+            series = CheckedSeries(table, str(name), rows[is_open], calendar)
             due = dates[:0] if table in _BY_EX_DATE else calendar.between(dates[0], dates[-1])
             missing = np.setdiff1d(due, dates)
             coverage.append((table, name, str(dates[0]), str(dates[-1]), len(rows), len(missing)))
-            findings += one.flag_days("missing days", missing, "sessions with no row")
-            findings += _off_calendar(one, dates, is_open)
-            if len(one.rows):
-                findings += _within(one, tables["spot"], rules)
+            findings += series.flag_days("missing days", missing, "sessions with no row")
+            findings += _off_calendar(series, dates, is_open)
+            if len(series.rows):
+                findings += _within(series, tables["spot"], rules)
     return StoreCheck(
         calendar,
         pd.DataFrame(coverage, columns=["table", "series", "first", "last", "rows", "missing"]),
@@ -62,16 +62,20 @@ def check_store(store: str | Path) -> StoreCheck:
     )
 
 
-def _off_calendar(one: Subject, dates: np.ndarray, is_open: np.ndarray) -> Iterator[Finding]:
+def _off_calendar(
+    series: CheckedSeries, dates: np.ndarray, is_open: np.ndarray
+) -> Iterator[Finding]:
     # Banks quote rates on days when the exchange is closed, and a month may end on one.
-    is_percent = one.table in ("rates", "dividend_yields")
+    is_percent = series.table in ("rates", "dividend_yields")
     level = "note" if is_percent else "fault"
-    fate = "move to the next session" if is_percent or one.table in _BY_EX_DATE else "leave out"
-    what = f"rows on closed days, which runs {fate}"
-    for found in one.flag_days("closed days", dates[~is_open], what, level):
+    treatment = (
+        "move to the next session" if is_percent or series.table in _BY_EX_DATE else "leave out"
+    )
+    what = f"rows on closed days, which runs {treatment}"
+    for found in series.flag_days("closed days", dates[~is_open], what, level):
         yield found._replace(days=np.unique(dates[~is_open]).astype(str).tolist())
-    late = dates[one.calendar.is_provisional(dates)]
-    yield from one.flag_days("provisional", late, "rows past the published calendar", "note")
+    late = dates[series.calendar.is_provisional(dates)]
+    yield from series.flag_days("provisional", late, "rows past the published calendar", "note")
 
 
 def _impossible(market: Market | None, rules: Rules) -> Iterator[Finding]:
@@ -84,7 +88,7 @@ def _impossible(market: Market | None, rules: Rules) -> Iterator[Finding]:
     for (source, kind, what), rows in alike.items():
         dates, codes = zip(*((pd.Timestamp(one.day), one.code) for one in rows), strict=True)
         named = {"contract": codes} if source.table in ("futures", "options") else {}
-        one = Subject(*source, pd.DataFrame({"date": dates, **named}), market.calendar)
+        one = CheckedSeries(*source, pd.DataFrame({"date": dates, **named}), market.calendar)
         for found in one.flag(kind, pd.Series(True, one.rows.index), what):
             yield found._replace(stops=True)
     for vouch in market.vouched:
@@ -93,27 +97,29 @@ def _impossible(market: Market | None, rules: Rules) -> Iterator[Finding]:
         yield Finding("note", "vouched", vouch.table, vouch.series, 1, what, [vouch.day])
 
 
-def _within(one: Subject, spot: pd.DataFrame, rules: Rules) -> Iterator[Finding]:
-    if one.table == "spot":
-        yield from check_spot(one)
-        if index := rules.spec.price_index_of(one.name):
+def _within(series: CheckedSeries, spot: pd.DataFrame, rules: Rules) -> Iterator[Finding]:
+    if series.table == "spot":
+        yield from check_spot(series)
+        if index := rules.spec.price_index_of(series.name):
             closes = spot[spot["symbol"] == index].set_index("date")["close"]
-            yield from _total_return(one, one.rows["date"].map(closes[closes > 0]), index)
-        if is_continuous(one.name):
+            yield from _total_return(series, series.rows["date"].map(closes[closes > 0]), index)
+        if is_continuous(series.name):
             what = "a continuous series, which can be forecast but not traded"
-            yield Finding("note", "continuous", one.table, one.name, len(one.rows), what, [])
-    elif one.table == "futures":
-        yield from check_futures(one, rules)
-    elif one.table == "options":
-        yield from check_options(one)
+            yield Finding(
+                "note", "continuous", series.table, series.name, len(series.rows), what, []
+            )
+    elif series.table == "futures":
+        yield from check_futures(series, rules)
+    elif series.table == "options":
+        yield from check_options(series)
 
 
-def _total_return(one: Subject, price: pd.Series, index: str) -> Iterator[Finding]:
+def _total_return(series: CheckedSeries, price: pd.Series, index: str) -> Iterator[Finding]:
     """The ratio to the price index only ever creeps up, so a wrong row sticks out of it."""
-    accrued = (one.rows["close"].where(one.rows["close"] > 0) / price).dropna().map(np.log)
+    accrued = (series.rows["close"].where(series.rows["close"] > 0) / price).dropna().map(np.log)
     cleaned = accrued.rolling(3, center=True).median().fillna(accrued)
     step = cleaned.diff()
     off = (accrued - cleaned).abs().clip(lower=-step.fillna(0))
     wrong = (off > _ROUNDING) & (off <= -LEAST_ACCRUAL)
     what = f"a return slightly off what {index} and dividends explain"
-    return one.flag("total return", wrong.reindex(one.rows.index, fill_value=False), what)
+    return series.flag("total return", wrong.reindex(series.rows.index, fill_value=False), what)

@@ -33,7 +33,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedSeries:
     """One series' rows on sessions, in date order."""
 
     table: str

@@ -1,6 +1,6 @@
 """Finds the rows of a market that cannot be true, and stops the work that reads them.
 
-A row is judged by its own day and earlier ones, so tonight's is judged as it will be next year.
+A row is checked against its day and earlier ones only, so later data never changes the verdict.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -59,7 +59,10 @@ def impossible_rows(market: Market, sources: Iterable[Source], rules: Rules) -> 
                 named = _code(source, row), day, _figures(source, row)
                 found.append(Impossible(source, *named, flag.kind, flag.what, flag.certain))
             listed |= broken
-    return sorted((one for one in found if one.row not in vouched), key=lambda one: one.day)
+    return sorted(
+        (finding for finding in found if finding.row not in vouched),
+        key=lambda finding: finding.day,
+    )
 
 
 def refuse_impossible(market: Market, sources: Iterable[Source], rules: Rules) -> None:
@@ -83,17 +86,17 @@ def listing(found: Sequence[Impossible]) -> str:
 def split_advice(found: Sequence[Impossible]) -> str:
     """A line, if one of these may be an ex-date that the store lacks or has wrong."""
     moved = ("unit jump", "limit", "tracking", "split")
-    for one in found[:_SHOWN]:
-        if one.source.table == "spot" and one.kind in moved and not is_index(one.code):
+    for finding in found[:_SHOWN]:
+        if finding.source.table == "spot" and finding.kind in moved and not is_index(finding.code):
             return (
-                f"If {one.code} split its units or paid out on {one.day}, import a file with the "
-                "columns date, symbol, and split (new units for each old one) or cash.\n"
+                f"If {finding.code} split its units or paid out on {finding.day}, import a file "
+                "with the columns date, symbol, and split (new units for each old one) or cash.\n"
             )
     return ""
 
 
 def _wrong_days(market: Market, symbol: str, rules: Rules) -> np.ndarray:
-    """On which a spot series is wrong, other than by the word of what is being compared with it."""
+    """The days on which a spot series fails a check other than that of the basis."""
     flags = [f.rows for f in spot_flags(market, symbol, rules) if f.kind != "basis"]
     return market.days[np.any(flags, axis=0)]
 

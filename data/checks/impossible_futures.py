@@ -15,15 +15,15 @@ from .suspects import (
     columns,
     copied,
     farthest,
-    leeway,
     outside_range,
+    tolerance,
     unit_jump,
 )
 
 _PRICES = (*BAR, "settle")
 # In the crash of 2015, near contracts stood 13% below the index and far ones 25%.
 _BASIS, _BASIS_A_YEAR = 0.15, 0.3
-_BASIS_LEEWAY, _AMONG_MONTHS = 0.02, 0.6
+_BASIS_TOLERANCE, _AMONG_CONTRACTS = 0.02, 0.6
 _INTEREST_JUMP, _ROLL_WEEK = 4, np.timedelta64(7, "D")
 # As shares of the underlying. A thin option's last trade may be hours before the close.
 _MOST_TIME_VALUE, _BELOW_EXERCISE = 0.3, 0.1
@@ -91,7 +91,7 @@ def basis_moves(
         figure.reindex(range(len(level))).to_numpy()
         for figure in (daily.median(), pd.Series(np.abs(moves)).groupby(day).max())
     )
-    return moves, typical, leeway(widest, bars, _BASIS_LEEWAY)
+    return moves, typical, tolerance(widest, bars, _BASIS_TOLERANCE)
 
 
 def _beside_index(market: Market, product: str, index: str) -> Iterator[Flag]:
@@ -106,8 +106,8 @@ def _beside_index(market: Market, product: str, index: str) -> Iterator[Flag]:
     yield Flag("basis", f"a move that {index} does not share", parted, beside=index)
     # On its last day a contract closes at the index's mean, and not at its close.
     among = (np.bincount(day, np.isfinite(moves))[day] > 2) & (years > 0)
-    alone = among & (np.abs(moves - typical[day]) > _AMONG_MONTHS * allowed[day])
-    yield Flag("basis", "a move that the other months do not share", alone)
+    alone = among & (np.abs(moves - typical[day]) > _AMONG_CONTRACTS * allowed[day])
+    yield Flag("basis", "a move that the other contracts do not share", alone)
     apart = traded & (np.abs(np.log(rows["settle"] / rows["close"])) > allowed[day])
     yield Flag("basis", "a settlement that is too far from the close", apart)
 

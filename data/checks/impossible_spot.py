@@ -18,21 +18,21 @@ from .suspects import (
     columns,
     copied,
     farthest,
-    leeway,
     log_growth,
     outside_range,
+    tolerance,
     unit_jump,
 )
 
 _LIMIT_SLACK = 0.01
 _DAYS_WITHOUT_LIMIT = 5
 PLAIN_SPLIT = 1.5
-"""A smaller split cannot be told from a day's move."""
+"""A smaller split looks like an ordinary day's move."""
 # A day's dividends are never negative, and seldom half a percent of an index.
 LEAST_ACCRUAL, _MOST_ACCRUAL, _ACCRUAL_A_SESSION = -0.005, 0.015, 0.0005
 # More than an ordinary distribution that the store lacks.
-_FUND_LEEWAY = 0.03
-_PAYOUT_LEEWAY, _USUAL_DAYS = 0.005, 20
+_FUND_TOLERANCE = 0.03
+_PAYOUT_TOLERANCE, _USUAL_DAYS = 0.005, 20
 
 
 def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
@@ -117,10 +117,10 @@ def _accruals(market: Market, index: str, total: str) -> tuple[np.ndarray, np.nd
 def _fund_moves(market: Market, fund: str, tracked: str) -> tuple[np.ndarray, np.ndarray]:
     index = market.spot(tracked)
     gaps = log_growth(market.spot(fund)) - log_growth(index)
-    apart = np.abs(gaps) > leeway(gaps, index, _FUND_LEEWAY)
+    apart = np.abs(gaps) > tolerance(gaps, index, _FUND_TOLERANCE)
     # That leeway would excuse any wrong distribution of about the usual size.
     usual = pd.Series(np.abs(gaps)).rolling(_USUAL_DAYS).max().shift().to_numpy()
-    misstated = np.abs(gaps) > _PAYOUT_LEEWAY + usual + np.abs(log_growth(index)) / 4
+    misstated = np.abs(gaps) > _PAYOUT_TOLERANCE + usual + np.abs(log_growth(index)) / 4
     return gaps, apart | (misstated & (market.spot(fund)["distribution"] > 0))
 
 

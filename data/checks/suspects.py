@@ -1,4 +1,4 @@
-"""What the rules for impossible figures share: how one is flagged, and how far prices may part."""
+"""What the validation rules share: flags, and tolerances between related prices."""
 
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ def unit_jump(low: np.ndarray, high: np.ndarray) -> Flag:
     return Flag("unit jump", what, (high > _JUMP) | (low < 1 / _JUMP))
 
 
-def leeway(gaps: np.ndarray, index: np.ndarray, least: float) -> np.ndarray:
+def tolerance(gaps: np.ndarray, index: np.ndarray, least: float) -> np.ndarray:
     """For each day, how far a price that follows an index may move apart from it.
 
     The two part on wild days, and for some weeks after they last did. `gaps` is how far they moved

@@ -12,7 +12,7 @@ from .moves import MATERIAL
 from .nav_table import NavTable
 from .roles import FLOWS, GAINS, TOTALS, role_of
 
-_USUAL_UNIT, _DEAREST_UNIT, _BASES = 20, 10_000, (100, 1000)
+_USUAL_UNIT, _HIGHEST_UNIT_NAV, _BASES = 20, 10_000, (100, 1000)
 _DEVIATIONS = 5
 _ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (总份额)"
 
@@ -51,7 +51,7 @@ def _is_a_unit(rows: pd.DataFrame) -> bool:
         return True
     flows = rows.filter(FLOWS).iloc[1:].abs().max(axis="columns")
     is_dwarfed = next(iter(flows[flows > 0]), 0) > 10 * first
-    return bool(first < _DEAREST_UNIT and ("units" in rows or is_dwarfed))
+    return bool(first < _HIGHEST_UNIT_NAV and ("units" in rows or is_dwarfed))
 
 
 def _as_it_is(file: NavTable) -> NavTable:

@@ -25,16 +25,16 @@ def wrong_moves(
     moves: NavMoves, heading: str, shown: pd.Series | None = None
 ) -> Iterator[NavAnomaly]:
     """A growth rate that has `shown` a sharp move clears it, unless it is impossible."""
-    spikes = moves.spikes() if shown is None else moves.spikes() & ~shown[moves.whole.index]
-    for day, size in moves.whole[moves.impossible()].items():
+    spikes = moves.spikes() if shown is None else moves.spikes() & ~shown[moves.log_returns.index]
+    for day, size in moves.log_returns[moves.impossible()].items():
         yield NavAnomaly(
             day,
             Message.of("funds.impossible_move", column=heading, move=np.expm1(size)),
             "Correct it. If the units were split, list that under 分红送配, and if money was paid "
             "in or out, under 出入金.",
         )
-    for day, size in moves.whole[spikes].items():
-        code = "funds.last_spike" if day == moves.whole.index[-1] else "funds.spike"
+    for day, size in moves.log_returns[spikes].items():
+        code = "funds.last_spike" if day == moves.log_returns.index[-1] else "funds.spike"
         yield NavAnomaly(
             day,
             Message.of(code, column=heading, move=np.expm1(size)),
@@ -58,14 +58,14 @@ def hidden_payouts(
     moves: NavMoves, heading: str, evidence: Evidence, indices: pd.DataFrame | None
 ) -> Iterator[NavAnomaly]:
     """Falls in a unit's value that no column explains. A cumulative value can miss a split."""
-    days = moves.whole.index
+    days = moves.log_returns.index
     is_open = ~evidence.known_from("adjusted", "events", "growth")[days]
     hidden = moves.like_payouts().mask(evidence.known_from("cumulative")[days], moves.like_splits())
     if indices is not None:
         levels = indices.reindex(evidence.by_role.index[:1].append(days), method="ffill")
         worst = levels.pct_change().min(axis="columns")[days]
-        hidden &= ~(worst < np.expm1(moves.whole) / 2)
-    for day, size in moves.whole[hidden & is_open].items():
+        hidden &= ~(worst < np.expm1(moves.log_returns) / 2)
+    for day, size in moves.log_returns[hidden & is_open].items():
         yield NavAnomaly(
             day,
             Message.of("funds.hidden_payout", column=heading, fall=-np.expm1(size)),
@@ -80,7 +80,9 @@ def caveats(file: NavTable, role: str, moves: NavMoves, evidence: Evidence) -> I
     days = is_known.index.to_series().diff().dt.days
     if role in ("unit", "cumulative") and days[is_known].sum() < _COVERED * days.sum():
         yield Message.of("funds.payouts_unknown", file=file.source, column=heading)
-    sharp = moves.whole[moves.unlikely() & ~evidence.known_from("growth")[moves.whole.index]]
+    sharp = moves.log_returns[
+        moves.unlikely() & ~evidence.known_from("growth")[moves.log_returns.index]
+    ]
     for day, size in sharp[:1].items():
         move = np.expm1(size)
         yield Message.of("funds.sharp_move", place=file.place(day), column=heading, move=move)

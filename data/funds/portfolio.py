@@ -1,4 +1,4 @@
-"""A user's own portfolio as a spot series, which may have a value on only some of the days."""
+"""A user's portfolio as a spot series, which may have a value on only some of the days."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,8 +18,8 @@ from .net_values import NetValues, read_net_values
 MAX_VALUE_AGE = 30
 """The sessions that a portfolio's value is carried for, which is enough for a monthly one."""
 
-# Whole units of anything dearer would be too coarse to hold.
-_DEAREST_UNIT = 10_000
+# Whole units of anything more expensive would be too coarse to hold.
+_HIGHEST_UNIT_NAV = 10_000
 _LAST_CHANGES, _SPARSE = 5, 3
 _BAR = ("open", "high", "low", "close", "volume", "last", "distribution", "split")
 _FIELDS = (*_BAR, "age", "estimated")
@@ -27,7 +27,7 @@ _FIELDS = (*_BAR, "age", "estimated")
 
 @dataclass(frozen=True)
 class Portfolio:
-    """The file's values, on its own scale unless they are a whole book's worth."""
+    """The file's values, unscaled unless they are a whole book's value."""
 
     path: Tabular
     values: NetValues
@@ -44,10 +44,10 @@ class Portfolio:
     def units(self) -> float:
         """How many units the file's value is taken as: 1, or a power of ten for a book."""
         first = self.values.price.iloc[0]
-        return 1.0 if first < _DEAREST_UNIT else 10.0 ** np.floor(np.log10(first))
+        return 1.0 if first < _HIGHEST_UNIT_NAV else 10.0 ** np.floor(np.log10(first))
 
     def series(self, days: np.ndarray) -> Series:
-        """A value dated on a closed day is the next session's, unless that has its own."""
+        """A value dated on a closed day is the next session's, unless that has a value too."""
         values, dates = self.values, self.values.price.index.to_numpy("datetime64[D]")
         inside = (dates >= days[0]) & (dates <= days[-1]) & ~_is_filled_down(values)
         places = days.searchsorted(dates[inside])

@@ -53,9 +53,9 @@ def factor_rows(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataF
         )
     # Vendors give an index a factor too, which never moves.
     spans = rows.groupby("symbol")["date"].max() - rows.groupby("symbol")["date"].min()
-    idle = {*filter(is_index, spans.index)}
-    idle |= {*spans.index[spans > _A_YEAR]} if field == "adjusted_close" else set()
-    return rows[~rows["symbol"].isin((idle - moving) | {*filter(is_continuous, moving)})]
+    ignored = {*filter(is_index, spans.index)}
+    ignored |= {*spans.index[spans > _A_YEAR]} if field == "adjusted_close" else set()
+    return rows[~rows["symbol"].isin((ignored - moving) | {*filter(is_continuous, moving)})]
 
 
 def _levels(rows: pd.DataFrame, field: str) -> pd.DataFrame:

@@ -25,7 +25,7 @@ _NOT_OPEN = re.compile(
 )
 _NOT_CLOSED = re.compile(r"\bnot closed|不休市")
 # Beside `open`, these deny it or speak of another day.
-_DOUBT = re.compile(
+_AMBIGUOUS = re.compile(
     r"\b(?:no|not|false|again|on|next|after|from|until)\b|open\W+0|[?不否后起至]|恢复|次日|[月号]"
 )
 _REOPENS = re.compile(r"reopen|(?<!not )open|恢复")
@@ -127,7 +127,7 @@ def _state(remark: str) -> str | None:
     if not opens:
         return None if re.search(r"reopen\w*\W*$", remark) else "closed"
     before, after = (re.sub(r"[\W\d]", "", part) for part in _OPEN.split(remark, maxsplit=1))
-    is_plain = not (before and after) and not (closes or _DOUBT.search(remark))
+    is_plain = not (before and after) and not (closes or _AMBIGUOUS.search(remark))
     return "open" if is_plain else None
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..checks.admission import OnImpossible, Surroundings, admit
+from ..checks.admission import OnImpossible, ValidationWindow, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
 from ..exchange.spec import bundled_specs, load_spec, spec_of_symbols
@@ -110,7 +110,7 @@ def add_readings(
     on_conflict: OnConflict,
     calendar: str | None = None,
     skipped: Sequence[str] = (),
-    on_impossible: OnImpossible = "tell",
+    on_impossible: OnImpossible = "warn",
 ) -> ImportResult:
     """Merges what was read into the store, in one step."""
     with store.lock():
@@ -141,7 +141,7 @@ def merge_readings(
         for name, table in TABLES.items()
     }
     given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
-    near = Surroundings.of(given, calendar.spec)
+    near = ValidationWindow.of(given, calendar.spec)
     stored = near.stored(store)
     for name, frames in given.items():
         table, offered = TABLES[name], offers[name]

@@ -87,20 +87,22 @@ def _sort(table: Framed, rows: pd.DataFrame, hints: Hints, reading: Reading) -> 
     for code in rows["symbol"].unique():
         kinds.setdefault(_kind(table, code, first_year), []).append(code)
     for kind, codes in kinds.items():
-        own = rows[rows["symbol"].isin(codes)] if len(kinds) > 1 else rows
+        selected = rows[rows["symbol"].isin(codes)] if len(kinds) > 1 else rows
         if kind in ("options", "futures"):
-            counts = [name for name in ("volume", "open_interest") if name in own]
-            own = own.assign(**{k: own[k] * count_multiple(table.unit(k)) for k in counts})
+            counts = [name for name in ("volume", "open_interest") if name in selected]
+            selected = selected.assign(
+                **{k: selected[k] * count_multiple(table.unit(k)) for k in counts}
+            )
         if kind == "bonds":
-            reading.skipped.append(f"{len(own):,} rows of bond futures")
+            reading.skipped.append(f"{len(selected):,} rows of bond futures")
         elif kind == "unknown":
-            refuse_any(table.name, own["contract"], True, "a contract such as IF2212 or ESH20")
+            refuse_any(table.name, selected["contract"], True, "a contract such as IF2212 or ESH20")
         elif kind == "options":
-            reading.add(kind, _with_terms(table, own))
+            reading.add(kind, _with_terms(table, selected))
         elif kind == "futures":
-            reading.add(kind, own)
+            reading.add(kind, selected)
         else:
-            _spot(table, own, hints, reading)
+            _spot(table, selected, hints, reading)
 
 
 def _is_headed_as_futures(table: Framed) -> bool:

@@ -205,18 +205,25 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
     first = sound.index[sound][0] if sound.any() else 0
 
     def is_other(line: int, row: Row) -> bool:
-        texts, own = [normalize_text(cell).rstrip(":") for cell in row.values()], row.get(label, "")
+        texts, label_cell = (
+            [normalize_text(cell).rstrip(":") for cell in row.values()],
+            row.get(label, ""),
+        )
         is_comment = texts[0].startswith("#") and texts[0].strip("#")
         if is_comment or any(text.replace(" ", "") in WORDS["totals"] for text in texts):
             return True
-        start, *rest = re.split(r"[,;|\s]+", own)
-        if is_date(own) or (is_date(start) and any(map(is_number, rest))):
+        start, *rest = re.split(r"[,;|\s]+", label_cell)
+        if is_date(label_cell) or (is_date(start) and any(map(is_number, rest))):
             return False
-        is_label = field_of(own) or own.endswith(":") or re.fullmatch(r"[^ -~]\D*", own)
+        is_label = (
+            field_of(label_cell)
+            or label_cell.endswith(":")
+            or re.fullmatch(r"[^ -~]\D*", label_cell)
+        )
         return bool(line < first and is_label) or not any(map(is_number, texts))
 
-    doubtful = rows_of(below[~sound].dropna(how="all"))
-    return {line: row for line, row in doubtful.items() if is_other(line, row)}
+    suspect = rows_of(below[~sound].dropna(how="all"))
+    return {line: row for line, row in suspect.items() if is_other(line, row)}
 
 
 def _short(sheet: Sheet, body: pd.DataFrame, columns: dict[str, list[int]]) -> list[int]:

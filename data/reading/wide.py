@@ -21,9 +21,12 @@ def side_by_side(table: Framed) -> Iterator[tuple[str, Framed]]:
     filled = [at for at in table.body.dropna(axis="columns", how="all").columns if at != dates]
     names, headings = _two_rows(table, dates, [*map(int, filled)]) or _one_row(table, dates)
     for name in dict.fromkeys(names.values()):
-        own = {at: headings.get(at, "") for at in names if names[at] == name}
-        if not (columns := best_columns(own)).keys().isdisjoint(MEASURES):
-            yield name, replace(table, headings=own, columns=columns | {"date": [dates]})
+        series_headings = {at: headings.get(at, "") for at in names if names[at] == name}
+        if not (columns := best_columns(series_headings)).keys().isdisjoint(MEASURES):
+            yield (
+                name,
+                replace(table, headings=series_headings, columns=columns | {"date": [dates]}),
+            )
 
 
 def _two_rows(table: Framed, dates: int, filled: list[int]) -> tuple[Row, Row] | None:
@@ -63,9 +66,11 @@ def _spread(headings: Row, names: Row) -> Row:
     for block in blocks:
         columns = [*block.values()]
         reach = min(columns) if len(blocks) > 1 else 0
-        own = [start for start in starts if reach <= start <= max(columns)]
-        for at in columns if own else []:
-            spread[at] = headings[max((start for start in own if start <= at), default=own[0])]
+        candidates = [start for start in starts if reach <= start <= max(columns)]
+        for at in columns if candidates else []:
+            spread[at] = headings[
+                max((start for start in candidates if start <= at), default=candidates[0])
+            ]
     return spread
 
 

@@ -29,10 +29,10 @@ def tradable(
         limits.append((0, _LOCKED))
     limits += instrument.size_limits(side, held, account.opened, day, account.terms)
     if bar.volume > 0:
-        room = account.terms.max_volume_share * bar.volume - account.traded[code]
-        limits.append((instrument.whole_lots(room), _VOLUME_CAP))
-    size, obstacle = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
-    return (quantity, None) if size >= abs(quantity) else (side * int(max(size, 0)), obstacle)
+        capacity = account.terms.max_volume_share * bar.volume - account.traded[code]
+        limits.append((instrument.whole_lots(capacity), _VOLUME_CAP))
+    size, rejection = min(limits, key=lambda limit: limit[0], default=(math.inf, None))
+    return (quantity, None) if size >= abs(quantity) else (side * int(max(size, 0)), rejection)
 
 
 def affordable(

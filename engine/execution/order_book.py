@@ -12,7 +12,7 @@ from ..accounting.matching import Style
 
 ORDER, MARGIN_CALL = Message.of("events.order"), Message.of("events.margin_call")
 ROLL_STYLES: dict[str, Style] = {"open": "market", "close": "close"}
-# The last three are the kinds of obstacle.
+# The last three are the kinds of rejection.
 Ending = Literal["filled", "cancelled", "lapsed", "market", "cash", "rule"]
 
 
@@ -184,9 +184,9 @@ class OrderBook:
             copy.children = [copies[ticket] for ticket in copy.children if ticket in copies]
             copy.rivals = [copies[ticket] for ticket in copy.rivals if ticket in copies]
         for link in {ticket.link for ticket in self.live if ticket.link}:
-            own = Link([copies[leg] for leg in link.legs if leg in copies])
-            for leg in own.legs:
-                leg.link = own
+            copied = Link([copies[leg] for leg in link.legs if leg in copies])
+            for leg in copied.legs:
+                leg.link = copied
         live, rolls = [*copies.values()], self.rolls
         return OrderBook(day, lambda _: None, lambda *_: None, live, rolls, self.follows_main)
 

@@ -31,7 +31,7 @@ class Order(NamedTuple):
     side: Literal["buy", "sell"]
     effect: Literal["open", "close"]
     lots: int
-    """For a holding, units. 0 if the exchange would refuse it; then `reason` tells of that."""
+    """For a holding, units. 0 if the exchange would refuse it; then `reason` says why."""
     type: Style
     limit: float
     """The limit, or else the stop price; NaN if it has neither."""
@@ -94,24 +94,24 @@ class _Sheet:
         style, side = ROLL_STYLES[roll.moment], 1 if roll.lots > 0 else -1
         leaving = Message.of("events.roll_to", contract=roll.new.code)
         entering = Message.of("events.roll_from", contract=roll.old.code)
-        lots, obstacle = self._rules.allowed(roll.new, roll.lots)
+        lots, cause = self._rules.allowed(roll.new, roll.lots)
         for size in _slices(abs(lots), roll.new.max_order_lots(self._account.tomorrow), 1):
             self._pairs.append(pair := (object(), object()))
             self._add(pair[0], roll.old, -side * size, style, leaving)
             self._add(pair[1], roll.new, side * size, style, entering)
-        if obstacle:
-            self._hold_back(roll.new, roll.lots - lots, style, entering, obstacle)
+        if cause:
+            self._hold_back(roll.new, roll.lots - lots, style, entering, cause)
 
     def add_tickets(self, tickets: list[Ticket]) -> None:
         """One order, or the legs of a link, which the rules cut by the same share."""
         trial, cuts = self._rules.copy(), list[tuple[Fraction, Message]]()
         for ticket in tickets if len(tickets) > 1 else ():
             for instrument, wanted in self.planner.routes(ticket):
-                quantity, obstacle = trial.allowed(instrument, wanted)
+                quantity, cause = trial.allowed(instrument, wanted)
                 trial.count(instrument, quantity)
-                if obstacle:
+                if cause:
                     why = Message.of(
-                        "events.leg_blocked", instrument=instrument.code, obstacle=obstacle
+                        "events.leg_blocked", instrument=instrument.code, obstacle=cause
                     )
                     cuts.append((1 - Fraction(wanted - quantity, ticket.left), why))
         reasons = [*map(self._reason, tickets)]
@@ -154,10 +154,10 @@ class _Sheet:
             reason = Message.of("events.in_step", reason=reason, others=[*dict.fromkeys(others)])
         return Message.of("events.linked", reason=reason) if ticket.rivals else reason
 
-    def _cut(self, ticket: Ticket, share: Fraction, obstacle: Message) -> None:
+    def _cut(self, ticket: Ticket, share: Fraction, cause: Message) -> None:
         instrument = self.planner.route(ticket)[0]
         kept = int(share * ticket.left / instrument.lot) * instrument.lot
-        self._hold_back(instrument, ticket.left - kept, ticket.style, ticket.reason, obstacle)
+        self._hold_back(instrument, ticket.left - kept, ticket.style, ticket.reason, cause)
         ticket.left = kept
         if not kept:
             self.planner.book.end(ticket, "rule")
@@ -169,16 +169,16 @@ class _Sheet:
             ticket.rivals, self._rules = [], before.copy()
         while ticket in planner.book.live:
             instrument, wanted = planner.route(ticket)
-            own, why = planner.prices(ticket, instrument), reason
+            order_prices, why = planner.prices(ticket, instrument), reason
             if ticket.style == "stop-limit":
-                why = Message.of("events.after_stop", reason=reason, stop=own.stop)
-            quantity, obstacle = self._rules.allowed(instrument, wanted)
-            if beyond := self._rules.beyond_limits(instrument, wanted, own):
-                quantity, obstacle = 0, beyond
-            self._add(ticket, instrument, quantity, ticket.style, why, own)
+                why = Message.of("events.after_stop", reason=reason, stop=order_prices.stop)
+            quantity, cause = self._rules.allowed(instrument, wanted)
+            if beyond := self._rules.beyond_limits(instrument, wanted, order_prices):
+                quantity, cause = 0, beyond
+            self._add(ticket, instrument, quantity, ticket.style, why, order_prices)
             planner.book.fill(ticket, quantity)
-            if obstacle:
-                self._hold_back(instrument, ticket.left, ticket.style, ticket.reason, obstacle)
+            if cause:
+                self._hold_back(instrument, ticket.left, ticket.style, ticket.reason, cause)
                 planner.book.end(ticket, "rule")
         self._rules = before
 
@@ -189,15 +189,15 @@ class _Sheet:
         quantity: int,
         style: Style,
         reason: Message,
-        own: Prices = NO_PRICES,
+        order_prices: Prices = NO_PRICES,
     ) -> None:
         """A trade through zero is two orders, since the exchange wants each marked."""
         rules, side = self._rules, 1 if quantity > 0 else -1
         closing = abs(closing_part(rules.held[instrument.code], quantity))
         row = self._row(instrument, side, style, reason)._replace(
-            limit=own.stop if style == "stop" else own.limit,
-            stop_price=own.stop,
-            price=rules.price(instrument, side, style, own),
+            limit=order_prices.stop if style == "stop" else order_prices.limit,
+            stop_price=order_prices.stop,
+            price=rules.price(instrument, side, style, order_prices),
         )
         worth = rules.last_prices(instrument)[0] * instrument.multiplier
         for effect, size in (("close", closing), ("open", abs(quantity) - closing)):
@@ -213,7 +213,7 @@ class _Sheet:
     def _hold_back(
         self, instrument: Instrument, quantity: int, style: Style, reason: Message, why: Message
     ) -> None:
-        told = Message.of(
+        message = Message.of(
             "sheet.held_back",
             action=Message("sheet.buying" if quantity > 0 else "sheet.selling"),
             lots=abs(quantity),
@@ -221,7 +221,7 @@ class _Sheet:
             reason=reason,
             obstacle=why,
         )
-        self._orders.append(self._row(instrument, quantity, style, told))
+        self._orders.append(self._row(instrument, quantity, style, message))
 
     def _row(self, instrument: Instrument, side: int, style: Style, reason: Message) -> Order:
         account = self._account

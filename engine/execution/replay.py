@@ -168,9 +168,9 @@ class Replay:
             fills |= assumed_fills(account, known.sheet, fills, linked)
         for booking in take_over(account, known.opening) if known.opening else ():
             sessions.report(booking)
-        for code, own in fills.items():
-            if not _are_same(own, [fill for fill in simulated if fill.instrument == code]):
-                sessions.report_real(amend(account, code, own))
+        for code, real in fills.items():
+            if not _are_same(real, [fill for fill in simulated if fill.instrument == code]):
+                sessions.report_real(amend(account, code, real))
         for booking in () if known.adopted is None else adopt(account, known.adopted):
             sessions.report(booking)
 

@@ -136,7 +136,7 @@ class Sessions:
             self.report(delivery)
 
     def report(self, booking: Booking) -> None:
-        """Tells the strategy of a trade that it did not order."""
+        """Notifies the strategy of a trade that it did not order."""
         if not booking.quantity:
             return self._listener.carried(booking)
         self.book.open(ticket := Ticket(booking.instrument.feed, booking.quantity))
@@ -222,15 +222,15 @@ class Sessions:
         account = self.account
         while ticket in self.book.live and ticket.blocked_on != account.today:
             instrument, wanted = self.planner.route(ticket)
-            own = self._prices(ticket, instrument)
-            if not (price := self._quote(instrument, wanted, moment, ticket.style, own)):
+            order_prices = self._prices(ticket, instrument)
+            if not (price := self._quote(instrument, wanted, moment, ticket.style, order_prices)):
                 return
-            quantity, obstacle = tradable(account, instrument, wanted, price)
+            quantity, rejection = tradable(account, instrument, wanted, price)
             quantity, lacking = affordable(account, instrument, quantity, price, ticket.trim)
             if quantity:
                 self._execute(ticket, instrument, quantity, price)
-            if obstacle := lacking or obstacle:
-                self._block({ticket: bool(quantity)}, instrument.code, obstacle)
+            if rejection := lacking or rejection:
+                self._block({ticket: bool(quantity)}, instrument.code, rejection)
 
     def _work_legs(self, link: Link, moment: Moment) -> None:
         """At the open if all of them can trade there, and else at the close."""
@@ -266,23 +266,28 @@ class Sessions:
         account, (old, new, wanted, moment) = self.account, roll
         out = self._quote(old, -wanted, moment, ROLL_STYLES[moment])
         into = self._quote(new, wanted, moment, ROLL_STYLES[moment])
-        lots, obstacle = 0, RejectReason(Message.of("events.no_leg_price"))
+        lots, rejection = 0, RejectReason(Message.of("events.no_leg_price"))
         if out and into:
             legs = tradable(account, old, -wanted, out), tradable(account, new, wanted, into)
-            allowed, obstacle = min(legs, key=lambda leg: abs(leg[0]))
+            allowed, rejection = min(legs, key=lambda leg: abs(leg[0]))
             lots = int(math.copysign(allowed, wanted))
-        if obstacle:
-            reason = Message.of("events.roll_blocked", obstacle=obstacle.reason)
+        if rejection:
+            reason = Message.of("events.roll_blocked", obstacle=rejection.reason)
             account.record(old.code, "partial" if lots else "refused", lots - wanted, reason)
         if lots and out and into:
             for leg in ((old, -lots, out), (new, lots, into)):
                 self._listener.carried(execute(account, *leg, Message.of("events.roll")))
 
     def _quote(
-        self, instrument: Instrument, size: int, at: Moment, style: Style, own: Prices = NO_PRICES
+        self,
+        instrument: Instrument,
+        size: int,
+        at: Moment,
+        style: Style,
+        order_prices: Prices = NO_PRICES,
     ) -> Quote | None:
         bar, slippage = instrument.bars.get(self.account.today), self.account.terms.slippage_ticks
-        return bar and quote(bar, at, style, size > 0, own, instrument.tick, slippage)
+        return bar and quote(bar, at, style, size > 0, order_prices, instrument.tick, slippage)
 
     def _prices(self, ticket: Ticket, instrument: Instrument) -> Prices:
         """A distribution lowers the exchange's reference price, and so an auction's limit."""
@@ -295,22 +300,22 @@ class Sessions:
         self._listener.filled(ticket, booking, self.planner.scale(booking.instrument))
         self.book.fill(ticket, booking.quantity)
 
-    def _block(self, tickets: Mapping[Ticket, bool], code: str, obstacle: RejectReason) -> None:
-        """An order, or linked ones, each with whether it traded in part. `code` met `obstacle`."""
+    def _block(self, tickets: Mapping[Ticket, bool], code: str, rejection: RejectReason) -> None:
+        """An order, or linked ones, each with whether it traded in part. `code` met `rejection`."""
         account = self.account
         lasts = all(t.last_day > account.today and t.style != "auction" for t in tickets)
-        carries = obstacle.kind == "market" and account.terms.unfilled == "carry" and lasts
+        carries = rejection.kind == "market" and account.terms.unfilled == "carry" and lasts
         outcome = "events.carries_over" if carries else "events.ends"
-        linked = Message.of("events.leg_blocked", instrument=code, obstacle=obstacle.reason)
+        linked = Message.of("events.leg_blocked", instrument=code, obstacle=rejection.reason)
         codes = {ticket: self.planner.route(ticket)[0].code for ticket in tickets}
         for ticket, partly in tickets.items():
-            cause = linked if ticket.link and codes[ticket] != code else obstacle.reason
+            cause = linked if ticket.link and codes[ticket] != code else rejection.reason
             reason = Message.of(outcome, obstacle=cause)
             account.record(codes[ticket], "partial" if partly else "refused", ticket.left, reason)
             ticket.blocked_on = account.today
         for ticket in sorted(tickets, key=lambda ticket: codes[ticket] != code):
             if not carries:
-                self.book.end(ticket, obstacle.kind)
+                self.book.end(ticket, rejection.kind)
             elif ticket.style == "stop":
                 ticket.set_off()
 

@@ -97,14 +97,16 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
     target = Target(config.spot, config.product, config.horizons, known, rules.spec.reference)
     tables = {**config.models, BASELINE: config.models.get(BASELINE, {})}
     if tables[BASELINE].get("kind", BASELINE) != BASELINE:
-        raise InputError(f"The name '{BASELINE}' is kept for the yardstick. Choose another.")
+        raise InputError(f"The name '{BASELINE}' is reserved for the baseline. Choose another.")
     models: dict[str, Forecaster] = {}
     for name, table in tables.items():
         models |= _models(name, table, target, config.has_universe, stored)
     models |= _baselines_for_all_subjects(models, target)
     for name, model in models.items():
         _check_inputs(name, model, config)
-    strategies = {name: _trader(name, t, config, stored) for name, t in config.strategies.items()}
+    strategies = {
+        name: _strategy_spec(name, t, config, stored) for name, t in config.strategies.items()
+    }
     if not stored:
         models = {
             name: _serving(name, model, strategies.values()) for name, model in models.items()
@@ -149,8 +151,10 @@ def refuse_unread(experiments: Iterable[Experiment]) -> None:
                     default := fields[name].get_default(call_default_factory=True)
                 ):
                     faults[f"{section}.{name}"] = f"{fault}, or leave it at {default!r}."
-    if told := [f"The setting '{key}' {fault}" for key, fault in faults.items() if key not in read]:
-        raise InputError("\n".join(told))
+    if messages := [
+        f"The setting '{key}' {fault}" for key, fault in faults.items() if key not in read
+    ]:
+        raise InputError("\n".join(messages))
 
 
 def _dump(settings: Forecaster | StrategyConfig) -> Table:
@@ -255,7 +259,7 @@ class _Extras(Settings):
     analyzers: Annotated[tuple[str, ...], DISTINCT] = ()
 
 
-def _trader(name: str, table: Table, config: Config, stored: bool) -> StrategySpec:
+def _strategy_spec(name: str, table: Table, config: Config, stored: bool) -> StrategySpec:
     section, given = f"strategies.{name}", {k: table[k] for k in _Extras.model_fields if k in table}
     extras = _Extras.parse(given, section, stored)
     for analyzer in extras.analyzers:

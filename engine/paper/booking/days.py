@@ -64,7 +64,7 @@ def book(
     scores, moved = record_scores(journal, tables.scores, market.today, new_from)
     again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]
     first = min([new_from, *again]).astype(dt.date)
-    departures, idle = book_days(
+    departures, diagnostics = book_days(
         paper, market, ModelTables(forecasts, tables.details, [], scores), first
     )
     notices += [*moved, *departures]
@@ -78,16 +78,16 @@ def book(
     if last.get("code", code) != code and not is_reset:
         notices.insert(0, Message.of("paper.code_changed", day=market.today))
     # The journal keeps no word of how its rows were read.
-    told = replace(fresh, days=market.days, series=market.series)
-    notices += data_warnings(experiment, told)
-    record_step(journal, code, [*data_notes(experiment, told), *tables.notes, *idle])
+    booked_market = replace(fresh, days=market.days, series=market.series)
+    notices += data_warnings(experiment, booked_market)
+    record_step(
+        journal, code, [*data_notes(experiment, booked_market), *tables.notes, *diagnostics]
+    )
     return Booked(market, first, notices)
 
 
 def _code_version(experiment: Experiment) -> str:
     return hash_of(
-        version_of(
-            tabulate, Backtester, [trader.plan for trader in experiment.strategies.values()]
-        ),
+        version_of(tabulate, Backtester, [spec.plan for spec in experiment.strategies.values()]),
         [model_version(model) for model in experiment.models.values()],
     )

@@ -36,28 +36,28 @@ def book_days(
     why any has not begun to trade.
     """
     journal, experiment = paper.journal, paper.experiment
-    start, notices, idle = first_trading_day(experiment, market), [], []
+    start, notices, diagnostics = first_trading_day(experiment, market), [], []
     backtester = Backtester(market, experiment.rules, start, tables.forecasts, tables.scores)
     _check_waiting(paper, backtester.instruments)
     days = market.days[start:].tolist()
     is_held = paper.booked_through < days[-1] or is_final(paper)
-    for name, trader in experiment.strategies.items():
+    for name, spec in experiment.strategies.items():
         record = _record(journal, name, days, first)
         record[days[0]].opening = opening_of(journal, name)
         if not is_held:
             record[days[-1]].decision = None
         _add_real_book(record, paper, name, market)
         for feed, since in dropped_feeds(journal, name).items():
-            if market.has(market.source_of(feed)) and feed not in trader.plan.instruments():
+            if market.has(market.source_of(feed)) and feed not in spec.plan.instruments():
                 for day in days[bisect_left(days, since) :]:
                     record[day].leaving += (feed,)
-        test = backtester.run(trader, record)
+        test = backtester.run(spec, record)
         if len(departures := np.array(sorted(test.log.departures), "datetime64[D]")):
-            told = Message.of("paper.other_trades", strategy=name, days=days_named(departures))
-            notices.append(told)
-        idle += test.activity.tonight(name, test.records)
+            notice = Message.of("paper.other_trades", strategy=name, days=days_named(departures))
+            notices.append(notice)
+        diagnostics += test.activity.tonight(name, test.records)
         _write(journal, name, test, first)
-    return notices, idle
+    return notices, diagnostics
 
 
 def book_again(paper: PaperAccount, first: dt.date) -> list[Message]:
@@ -105,8 +105,8 @@ def _record(
             known.fills.setdefault(row.instrument, []).append(fill_of(row))
     for row in standing_fills(journal, strategy):
         if first <= row.date <= days[-1]:
-            own = record[row.date].fills.setdefault(row.instrument, [])
-            own += [fill_of(row)] * bool(row.quantity)
+            day_fills = record[row.date].fills.setdefault(row.instrument, [])
+            day_fills += [fill_of(row)] * bool(row.quantity)
     for known, row in rows("deposits"):
         known.deposits.append(row.amount)
     excused = excused_through(journal)
