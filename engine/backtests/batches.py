@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...data import Market, Rules
 from ..cache import Cache, hash_of, pack_frame
-from ..code.versions import is_keepable, version_of
+from ..code.versions import is_builtin, version_of
 from ..compute.parallel import Shared, executor, in_parallel, workers_are_ready
 from ..forecasting.score_table import no_scores
 from ..forecasting.walk_forward import Progress
@@ -27,16 +27,11 @@ _NOT_WORTH_A_WORKER = 5
 
 
 class BacktestSpec(NamedTuple):
-    """`keep(backtest, *about)` is what is kept of the trader's backtest."""
+    """`keep(backtest, *about)` is what is kept of the strategy's backtest."""
 
     trader: StrategySpec
     keep: Callable[..., bytes]
     about: tuple[str, ...] = ()
-
-
-def is_ours(trader: StrategySpec) -> bool:
-    """Whether it runs no code of the user's, so that its result can be kept."""
-    return is_keepable(trader.plan) and not trader.analyzers
 
 
 @dataclass(frozen=True)
@@ -72,8 +67,8 @@ class Backtests:
             return {}
         keys = self._keys(wanted)
         distinct = {keys[name]: one for name, one in wanted.items()}
-        keepable = {key for key, one in distinct.items() if is_ours(one.trader)}
-        results = self.cache.get(keepable)
+        cacheable = {key for key, one in distinct.items() if one.trader.is_builtin}
+        results = self.cache.get(cacheable)
         missing = [item for item in distinct.items() if item[0] not in results]
         if jobs and len(missing) <= _NOT_WORTH_A_WORKER and not workers_are_ready():
             jobs = 1
@@ -84,16 +79,16 @@ class Backtests:
         batches = [dict(missing[at : at + size]) for at in range(0, len(missing), size)]
         tasks = [BacktestTask(batch, self.rules, self.first) for batch in batches]
         if jobs:
-            # Sent to a worker, a shelf weighs as much as the store. Only a user's code reads it.
-            all_ours = keepable == {*distinct}
-            market = replace(self.market, lazy=None) if all_ours else self.market
+            # Sent to a worker, the lazy series weigh as much as the store. Only a user reads them.
+            all_builtin = cacheable == {*distinct}
+            market = replace(self.market, lazy=None) if all_builtin else self.market
             data = Shared(market), *map(Shared, self._read)
             done = in_parallel([partial(task.run, *data) for task in tasks], jobs)
         else:
             done = (task.run(self.market, *self._read) for task in tasks)
         self.progress(step, len(results), len(distinct))
         for finished in done:
-            self.cache.put({key: finished[key] for key in finished.keys() & keepable})
+            self.cache.put({key: finished[key] for key in finished.keys() & cacheable})
             results |= finished
             self.progress(step, len(results), len(distinct))
         return {name: results[key] for name, key in keys.items()}
@@ -106,13 +101,14 @@ class Backtests:
     def _keys(self, wanted: Mapping[Name, BacktestSpec]) -> dict[Name, str]:
         tables = [hashlib.sha256(pack_frame(table)).hexdigest() for table in self._read]
         shared = hash_of(self.market.digest(), self.first, self.rules, *tables)
-        versions, keys = {}, {}
-        for name, (trader, keep, about) in wanted.items():
-            plan, (cls, _) = trader.plan, trader.plan.strategy()
-            if (code := (type(plan), cls, keep)) not in versions:
-                versions[code] = version_of(BacktestTask, *code), keep.__name__, cls.__qualname__
-            # Two of a user's classes may share a name and a file, as when one function makes both.
-            which = None if is_keepable(cls) else id(cls)
-            settings = joblib.hash(plan.model_dump()), repr(trader.terms), trader.analyzers
-            keys[name] = hash_of(shared, versions[code], which, settings, about)
+        keys = {}
+        for name, (spec, keep, about) in wanted.items():
+            cls, _ = spec.plan.strategy()
+            # A user's are never cached, but two may share a name, as when one function makes both.
+            code = (
+                version_of(type(spec.plan), keep),
+                version_of(cls) if is_builtin(cls) else id(cls),
+            )
+            settings = joblib.hash(spec.plan.model_dump()), repr(spec.terms), spec.analyzers
+            keys[name] = hash_of(shared, code, settings, about)
         return keys

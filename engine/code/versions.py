@@ -99,6 +99,3 @@ def _parts(thing: object) -> Iterator[object]:
     if isinstance(thing, Mapping | list | tuple):
         for part in thing.values() if isinstance(thing, Mapping) else thing:
             yield from _parts(part)
-
-
-is_keepable = is_builtin
