@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market, to_day
+from ...data.market.market import MEMBERS
 from ...data.market.series import is_daily
-from ...models import BASELINE
+from ...data.market.universe import member_symbols
+from ...models import BASELINE, ForecastFile
+from ...models.ranking.file import ScoreFile
 from ..cache import pack
 from ..code.versions import is_builtin
 from ..forecasting.walk_forward import Progress, WalkForwardState, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.opening import config_for
-from ..inputs.signals import forecast_files, inputs_read, unauditable
+from ..inputs.signals import inputs_read, unauditable
 from ..runner import timeline_of
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
@@ -59,6 +62,7 @@ def audit(
     """
     whole = build_experiment(config_for(config, market_data(store)))
     scenario = open_world(whole, store)
+    scenario = replace(scenario, market=scenario.signals.unchanged(scenario.market))
     experiment = _spanning(whole, scenario.market, full)
     base = rerun(experiment, scenario.market, jobs, progress)
     checks, days = [], _probe_days(experiment, base.market, _FULL_DAYS_A_KIND if full else 1)
@@ -80,7 +84,7 @@ def audit(
             limits.append(f"'{name}' has too few outcomes in this span to judge its accuracy.")
         else:
             checks.append(("plausible accuracy", name, fault))
-        if name in forecast_files(experiment):
+        if isinstance(model, ForecastFile | ScoreFile):
             continue
         try:
             fault = skill_fault(whole, name, full, jobs, progress)
@@ -119,15 +123,18 @@ def _probe_days(experiment: Experiment, market: Market, each: int) -> dict[np.da
     """The days where a leak is likeliest, in order, each with what kind of day it is."""
     days, config = market.days, experiment.config
     refit = np.isin(days, timeline_of(config).refit_dates(market.calendar, market.today))
+    members = set(member_symbols(market.series))
     roll, gap, news = np.zeros((3, len(days)), bool)
     for source in sources_read(experiment, market):
         rows = market.rows(source)
         if source.table == "main":
             roll[1:] |= rows["contract"][1:] != rows["contract"][:-1]
         if source.table == "inputs":
-            news |= np.isfinite(rows["close"])
-        elif is_daily(rows):
+            news |= np.isfinite(rows["close"]).reshape(len(days), -1).any(axis=1)
+        # A universe has some member without a price on nearly every day.
+        elif is_daily(rows) and source.name not in members:
             gap |= np.isnan(rows["close"])
+    joins = np.isin(days, market.series[MEMBERS].dates if market.has(MEMBERS) else days[:0])
     kinds = {
         "a refit day": refit,
         "the eve of a refit": np.roll(refit, -1),
@@ -135,7 +142,8 @@ def _probe_days(experiment: Experiment, market: Market, each: int) -> dict[np.da
         "the eve of a roll": np.roll(roll, -1),
         "a day with a gap in the data": gap,
         "the eve of an input's new value": np.roll(news, -1),
-        "an ordinary day": ~(refit | roll | gap | np.roll(refit | roll, -1)),
+        "the eve of a change of members": np.roll(joins, -1),
+        "an ordinary day": ~(refit | roll | gap | np.roll(refit | roll | joins, -1)),
     }
     usable = np.arange(
         days.searchsorted(to_day(config.start or config.forecast_from)) + 1, len(days) - 1
@@ -209,6 +217,11 @@ def _limits(experiment: Experiment, base: Rerun) -> list[str]:
         f"The input '{name}' is taken to have been known when its dates and lag_days say."
         for name in inputs_read(experiment)
     ]
+    if base.market.has(MEMBERS) and not base.market.synthetic:
+        limits.append(
+            "The universe's members are taken to have been known on their dates. A list of today's "
+            "members has survivorship bias, which no rerun can show."
+        )
     for name, model in experiment.models.items():
         learns = any(len(w.state) > len(pack({})) for w in base.walked[name].weights.values())
         if learns and not shows_inputs(model):

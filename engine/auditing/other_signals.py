@@ -1,4 +1,4 @@
-"""A config's inputs and files of forecasts, in the audit's other futures."""
+"""A config's universe, inputs and files of forecasts, in the audit's scenarios."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market, Source
+from ...data.market.market import MEMBERS
 from ...data.market.series import Series
 from ...data.signals.dated_rows import CLOSE
 from ...data.signals.inputs import with_input
-from ..inputs.signals import forecast_files
+from ..inputs.signals import forecast_files, input_files
 from ..setup.experiment import Experiment
+from .membership import cut_spells, scrambled_spells, spells_of, with_spells
 
 _FORECAST_NOISE = 0.02
 
@@ -22,18 +24,33 @@ class Signals:
     inputs: Mapping[str, tuple[pd.DataFrame, int]]
     """Each one's rows as its file has them, and its lag."""
     forecasts: Mapping[Source, Series]
+    spells: pd.DataFrame | None
+    """Of the universe's members, if there is one."""
 
     @classmethod
     def of(cls, experiment: Experiment, opened: Market) -> Self:
-        files, models = experiment.config.inputs, forecast_files(experiment).values()
+        files, models = input_files(experiment), forecast_files(experiment).values()
         return cls(
             {name: (file.read(name), file.lag_days) for name, file in files.items()},
             {model.source: opened.series[model.source] for model in models},
+            spells_of(opened) if opened.has(MEMBERS) else None,
         )
+
+    def unchanged(self, market: Market) -> Market:
+        return market if self.spells is None else with_spells(market, self.spells)
 
     def cut(self, market: Market, day: np.datetime64) -> Market:
         forecasts = {k: one.between(market.days[0], day) for k, one in self.forecasts.items()}
-        return self._added(market, day, forecasts, lambda rows, later: rows[~later])
+        market = (
+            market if self.spells is None else with_spells(market, cut_spells(self.spells, day))
+        )
+
+        def known(rows: pd.DataFrame, later: np.ndarray) -> pd.DataFrame:
+            if "symbol" in rows and not rows["symbol"][~later].isin(market.symbols).any():
+                return rows.assign(value=np.nan)
+            return rows[~later]
+
+        return self._added(market, day, forecasts, known)
 
     def scrambled(self, market: Market, day: np.datetime64) -> Market:
         rng, forecasts = np.random.default_rng(0), {}
@@ -48,6 +65,8 @@ class Signals:
             other = rng.uniform(low, high + (low == high), len(rows))
             return rows.assign(value=rows["value"].mask(later, other))
 
+        if self.spells is not None:
+            market = with_spells(market, scrambled_spells(self.spells, day))
         return self._added(market, day, forecasts, shaken)
 
     def _added(
@@ -59,6 +78,8 @@ class Signals:
     ) -> Market:
         """`change` gets the rows that are not known on `day`. Their lag is worked out anew."""
         for name, (rows, lag) in self.inputs.items():
+            if "symbol" in rows and not rows["symbol"].isin(market.symbols).any():
+                continue
             moments = rows["moment"].to_numpy()
             later = moments >= market.calendar.shift(day, 1 - lag) if lag else moments > day + CLOSE
             market = with_input(market, name, change(rows, later), lag)

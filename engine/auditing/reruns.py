@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...data import Market
-from ...data.market.series import differing_days
+from ...data.market.series import Series, differing_days
+from ...models import Ranker
 from ..accounting.instruments import Instruments
 from ..accounting.records import frame_of, tables_of
 from ..cache import empty_cache
@@ -26,9 +27,10 @@ _NAMES = {
     "fill": "the fill of {instrument} by '{strategy}' on {date:%Y-%m-%d}",
     "balance": "the balance of '{strategy}' on {date:%Y-%m-%d}",
     "forecast": "the forecast of {subject} by '{model}' on {date:%Y-%m-%d}, at horizon {horizon},",
+    "score": "the score of {symbol} by '{model}' on {date:%Y-%m-%d}",
     "order": "the order in {instrument} that '{strategy}' gave on {date:%Y-%m-%d}",
 }
-_KEYS = ("date", "model", "subject", "horizon", "strategy", "instrument")
+_KEYS = ("date", "model", "symbol", "subject", "horizon", "strategy", "instrument")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ def rerun(
         "fill": records["fills"],
         "balance": records["equity"],
         "forecast": forecasts.drop(columns="actual").rename(columns={"origin": "date"}),
+        "score": made.scores,
         "order": frame_of(Order, {name: test.log.orders for name, test in tests.items()}),
     }
     return Rerun(market, walked, tables, forecasts["actual"])
@@ -108,8 +111,11 @@ def _moved_row(
 def _causes(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> Iterator[str]:
     """Moves in the data and inside the models, which need not have reached a forecast yet."""
     ours, theirs = base.market.as_of(day), other.market.as_of(day)
+    if ours.symbols != theirs.symbols:
+        yield f"the universe's symbols on {day} depend on later data"
+        return
     for source in filter(theirs.has, ours.series):
-        if len(days := differing_days(ours.series[source], theirs.series[source])):
+        if len(days := differing_days(*(_flat(one.series[source]) for one in (ours, theirs)))):
             yield f"the market's {source} on {days[0]} depend on later data"
     lookups = [Instruments(one.market, experiment.rules) for one in (base, other)]
     for product in (source.name for source in theirs.series if source.table == "main"):
@@ -120,7 +126,19 @@ def _causes(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime6
     for name, model in experiment.models.items():
         outputs = base.walked[name].outputs, other.walked[name].outputs
         for stage, old, new in zip(stages_of(model), *outputs, strict=True):
+            if isinstance(model, Ranker):
+                old, new = old[:, : len(ours.symbols)], new[:, : len(ours.symbols)]
             alike = old.shape[1:] == new.shape[1:] and same(old[:count], new[:count])
             if not np.all(alike):
                 since = ours.days[np.argmin(alike)]
                 yield f"the stage '{stage.name}' of '{name}' first moves on {since}"
+
+
+def _flat(series: Series) -> Series:
+    """With a row for each symbol's day, if it is a panel."""
+    is_panel = series.rows.ndim > 1
+    return (
+        Series(series.dates.repeat(series.rows.shape[1]), series.rows.ravel())
+        if is_panel
+        else series
+    )

@@ -6,7 +6,7 @@ from typing import Protocol, TypeGuard
 import numpy as np
 
 from ...data import Market, without_splits
-from ...models import Forecaster
+from ...models import Forecaster, Ranker
 from ..forecasting.tasks import FeatureTask, unpack_row
 from ..inputs.opening import with_own_files
 from ..runner import timeline_of
@@ -18,6 +18,8 @@ from .reruns import Rerun, same
 _PLACES = (0.5, 0.75, 0.95)
 # A batch and a single row may round differently.
 _TOLERANCE = 1e-6
+# A ranker's row is a whole day's members.
+_RANKER_DAYS = 12
 
 
 class ShowsInputs(Protocol):
@@ -38,9 +40,8 @@ def training_fault(experiment: Experiment, name: str, scenario: Scenario, base: 
     market = _with_features(base.market, model, outputs)
     window = market.as_of(refit, timeline.window_days)
     days = window.days[[int(place * len(window.days)) for place in _PLACES]]
-    cut = [
-        _with_features(with_own_files(experiment, scenario.cut(d)), model, outputs) for d in days
-    ]
+    cut = [with_own_files(experiment, scenario.cut(day)) for day in days]
+    cut = [_with_features(one, model, outputs) for one in cut if _has_subjects(one, model)]
     try:
         for what, day in _differences(model, window, market, cut):
             return (
@@ -56,7 +57,7 @@ def training_fault(experiment: Experiment, name: str, scenario: Scenario, base: 
 def _differences(
     model: Forecaster, window: Market, market: Market, cut: Sequence[Market]
 ) -> Iterator[tuple[str, np.datetime64]]:
-    """Features are slow, so only the `cut` markets try them. `inputs` is tried on every row."""
+    """Features are slow, so only the `cut` markets try them. `inputs` is tried on more days."""
     for live in cut:
         for feature in model.features():
             task = FeatureTask(feature, {"": live.today})
@@ -65,12 +66,17 @@ def _differences(
                 yield f"the feature '{feature.name}'", live.today
     reads, lookback = model.reads, model.lookback
     origins = np.arange((lookback or 1) - 1, len(window.days))
+    markets = {live.today: live for live in cut}
+    if isinstance(model, Ranker):
+        origins = origins[window.universe()["member"][origins].any(axis=1)]
+        tried = origins[:: max(len(origins) // _RANKER_DAYS, 1)]
+        origins = np.union1d(tried, np.flatnonzero(np.isin(window.days, [*markets])))
     if not (shows_inputs(model) and len(origins)):
         return
-    markets = {live.today: live for live in cut}
     rows = model.inputs(window.only(reads), origins)
     for day, trained in zip(window.days[origins], rows, strict=True):
         history = markets.get(day, market).only(reads).as_of(day, lookback)
+        trained = trained[: len(history.symbols)] if isinstance(model, Ranker) else trained
         if not _agree(trained, model.inputs(history, np.array([len(history.days) - 1]))[0]):
             yield "inputs()", day
 
@@ -83,5 +89,12 @@ def _agree(first: np.ndarray, second: np.ndarray) -> bool:
 def _with_features(market: Market, model: Forecaster, outputs: Sequence[np.ndarray]) -> Market:
     market = without_splits(market)
     for feature, rows in zip(model.features(), outputs, strict=False):
-        market = market.with_output(feature.name, rows[: len(market.days)].copy())
+        rows, by_symbol = rows[: len(market.days)], isinstance(model, Ranker)
+        rows = rows[:, : len(market.symbols)] if by_symbol else rows
+        market = market.with_output(feature.name, rows.copy(), by_symbol)
     return market
+
+
+def _has_subjects(market: Market, model: Forecaster) -> bool:
+    """A universe may begin later than its index."""
+    return bool(market.symbols) or not isinstance(model, Ranker)

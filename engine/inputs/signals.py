@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data import InputError, Market, Message, Source, to_day
-from ...data.signals.inputs import with_input
+from ...data.signals.inputs import InputFile, with_input
 from ...models import Chronos, ForecastFile
 from ...models.ranking.file import ScoreFile
 from ..forecasting.walk_forward import stages_of
@@ -18,8 +18,7 @@ _TOO_GOOD, _ENOUGH_FORECASTS = 0.5, 30
 def with_signals(experiment: Experiment, market: Market) -> Market:
     """Those that `market` has are left as they are."""
     scores = [model for model in experiment.models.values() if isinstance(model, ScoreFile)]
-    files = experiment.config.inputs | {model.source.name: model.file for model in scores}
-    for name, file in files.items():
+    for name, file in input_files(experiment).items():
         if not market.has(Source("inputs", name)):
             market = with_input(market, name, file.read(name), file.lag_days)
     for model in scores:
@@ -29,6 +28,12 @@ def with_signals(experiment: Experiment, market: Market) -> Market:
         if not market.has(model.source):
             market = model.reader.added_to(market)
     return market
+
+
+def input_files(experiment: Experiment) -> dict[str, InputFile]:
+    """The config's inputs, and its files of scores, which reach their models as inputs."""
+    scores = [model for model in experiment.models.values() if isinstance(model, ScoreFile)]
+    return experiment.config.inputs | {model.source.name: model.file for model in scores}
 
 
 def forecast_files(experiment: Experiment) -> dict[str, ForecastFile]:

@@ -118,7 +118,7 @@ def _refuse_unused_models(keys: Iterable[str], experiments: list[Experiment]) ->
     read = {
         name
         for experiment in experiments
-        for name in experiment.models
+        for name in experiment.config.models
         if any(strategy.plan.may_read(name) for strategy in experiment.strategies.values())
     }
     for key in keys:

@@ -115,7 +115,9 @@ def _backtest(
     }
     start = first_trading_day(experiment, market)
     with open_cache(cache) as kept:
-        tests = Backtests(market, tables.forecasts, experiment.rules, start, kept, progress)
+        tests = Backtests(
+            market, tables.forecasts, experiment.rules, start, kept, progress, tables.scores
+        )
         for (at, name), packed in tests.run(step, specs, jobs or all_cores()).items():
             rates = group[at].strategies[name].terms.risk_free(market)[start + 1 :]
             accounts[at][name] = {**unpack(packed), "risk_free": np.nan_to_num(rates)}

@@ -76,6 +76,16 @@ class FeatureRanker(Ranker):
                 today[samples.symbol[start:end]] = (values - values.mean()) * state["unit"]
         return scores
 
+    @np.errstate(divide="ignore", invalid="ignore")
+    def inputs(self, history: Market, origins: np.ndarray) -> np.ndarray:
+        """Origin by symbol by feature, for the audit. NaN for a symbol that is not scored."""
+        samples = self._samples(history, int(origins[0]))
+        rows = np.flatnonzero(np.isin(samples.day, origins))
+        features = samples.inputs(rows)
+        table = np.full((len(origins), len(history.symbols), features.shape[1]), np.nan)
+        table[origins.searchsorted(samples.day[rows]), samples.symbol[rows]] = features
+        return table
+
     def _samples(self, history: Market, first: int) -> Samples:
         state, extra = self.market_state(history), self.characteristics(history)
         return Samples.of(history, self.target.spot, state, extra, first)
