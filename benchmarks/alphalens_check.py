@@ -16,12 +16,12 @@ from alphalens import performance, utils
 from measuring import print_table
 
 from basisline.engine.member_table import HORIZONS
-from basisline.reports.statistics.ranking.panel import Panel
+from basisline.reports.statistics.ranking.panel import ScorePanel
 from basisline.reports.statistics.ranking.scoring import Scorer
 
 
 def ours(members: pd.DataFrame, scores: pd.DataFrame) -> dict[int, pd.DataFrame]:
-    panel = Panel.of(members)
+    panel = ScorePanel.of(members)
     table = panel.wide(scores["date"], scores["symbol"], scores["score"])
     return Scorer(panel).daily(table).by_horizon
 

@@ -65,7 +65,7 @@ def band_networks(store: str, ours: bool) -> dict:
     if ours:
         from basisline.models.combination.band_networks import band_network
         from basisline.models.combination.band_regression import BandSettings
-        from basisline.models.networks.members import as_state, run_members
+        from basisline.models.networks.ensemble import as_state, run_members
         from basisline.models.networks.problem import Problem
         from basisline.models.networks.training import Trainer
         from basisline.models.validation import EarlyStopping

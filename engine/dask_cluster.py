@@ -91,7 +91,7 @@ class _Cluster:
 
 
 @dataclass(frozen=True)
-class _Sent:
+class _Scattered:
     """Stands for an argument that travels apart from its task."""
 
     sources: list[Source] | None = None
@@ -104,12 +104,16 @@ class _Sent:
         return Market(calendar, days, {s: next(pieces) for s in self.sources}, **self.rest)
 
 
-def _in_pieces(value: object) -> tuple[_Sent, list[object]]:
+def _in_pieces(value: object) -> tuple[_Scattered, list[object]]:
     """A market goes series by series, since most of them are common to all stages."""
     if not isinstance(value, Market):
-        return _Sent(), [value]
+        return _Scattered(), [value]
     rest = {one.name: getattr(value, one.name) for one in fields(value) if one.name not in _PIECES}
-    return _Sent(list(value.series), rest), [value.calendar, value.days, *value.series.values()]
+    return _Scattered(list(value.series), rest), [
+        value.calendar,
+        value.days,
+        *value.series.values(),
+    ]
 
 
 def _same(value: object) -> object:
@@ -132,5 +136,5 @@ def _on_worker(
         )
     pieces = iter(shared)
     return function(
-        *(value.whole(pieces) if isinstance(value, _Sent) else value for value in arguments)
+        *(value.whole(pieces) if isinstance(value, _Scattered) else value for value in arguments)
     )

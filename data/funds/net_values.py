@@ -11,8 +11,8 @@ from ..exchange.calendar import shanghai_calendar
 from ..reading.sheets import Tabular
 from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
-from .columns import nav_table_of, read_nav_table
 from .evidence import infer_distributions
+from .fund_table import nav_table_of, read_nav_table
 from .moves import NavMoves
 from .nav_table import NavTable, Unit
 from .units import as_fractions, is_cumulative, unit_of

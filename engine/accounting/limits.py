@@ -78,7 +78,7 @@ def freeze_cash(
     return funded, lacking
 
 
-def first_obstacle(
+def first_rejection(
     account: Account, trades: Iterable[tuple[Instrument, int, Quote]]
 ) -> tuple[Instrument, RejectReason] | None:
     """What would keep `trades` from all being made in full, one after another. None is made."""

@@ -20,14 +20,14 @@ class Quote(NamedTuple):
     """The price is at the limit against the order, where there is only a queue, and stays there."""
 
 
-class Prices(NamedTuple):
+class OrderPrices(NamedTuple):
     """An order's prices, unadjusted and on a tick. NaN where it has none."""
 
     stop: float = math.nan
     limit: float = math.nan
 
 
-NO_PRICES = Prices()
+NO_PRICES = OrderPrices()
 
 
 def quote(
@@ -35,7 +35,7 @@ def quote(
     moment: Moment,
     style: Style,
     buying: bool,
-    order_prices: Prices,
+    order_prices: OrderPrices,
     tick: float,
     slippage: int,
 ) -> Quote | None:
@@ -60,19 +60,19 @@ def quote(
     return Quote(market, round(market + side * min(slippages), 8), is_locked)
 
 
-def prices_on_tick(stop: float, limit: float, tick: float, buying: bool) -> Prices:
+def prices_on_tick(stop: float, limit: float, tick: float, buying: bool) -> OrderPrices:
     """Each goes to the side that makes a fill less likely."""
-    return Prices(on_tick(stop, tick, up=buying), on_tick(limit, tick, up=not buying))
+    return OrderPrices(on_tick(stop, tick, up=buying), on_tick(limit, tick, up=not buying))
 
 
-def sets_off(bar: Bar, buying: bool, stop: float, moments: Iterable[Moment] = MOMENTS) -> bool:
+def triggers(bar: Bar, buying: bool, stop: float, moments: Iterable[Moment] = MOMENTS) -> bool:
     """Whether the price reaches a stop."""
     return any(_reached(bar, at, "stop", 1 if buying else -1, stop) > 0 for at in moments)
 
 
-def _reached_after_stop(bar: Bar, moment: Moment, side: int, order_prices: Prices) -> float:
+def _reached_after_stop(bar: Bar, moment: Moment, side: int, order_prices: OrderPrices) -> float:
     """The high and the low say nothing of a limit that only begins during the session."""
-    if sets_off(bar, side > 0, order_prices.stop, ("open", "close")):
+    if triggers(bar, side > 0, order_prices.stop, ("open", "close")):
         return _reached(bar, moment, "limit", side, order_prices.limit)
     if math.isnan(_reached(bar, moment, "stop", side, order_prices.stop)):
         return math.nan

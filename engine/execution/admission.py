@@ -10,7 +10,7 @@ import numpy as np
 from ...data import Message, to_day
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, closing_part, on_tick
-from ..accounting.matching import Prices, Style
+from ..accounting.matching import OrderPrices, Style
 
 # A protective price stops a wild fill, and must seldom stop an ordinary one.
 _DEVIATIONS, _DAYS, _LEAST = 4, 20, 0.02
@@ -61,7 +61,7 @@ class Admission:
         return max(on_tick(lower, tick, up=True), tick), on_tick(upper, tick, up=False)
 
     def beyond_limits(
-        self, instrument: Instrument, side: int, order_prices: Prices
+        self, instrument: Instrument, side: int, order_prices: OrderPrices
     ) -> Message | None:
         """Why, if no price of the session can reach an order's limit or its stop."""
         lower, upper = self.limits(instrument)
@@ -75,7 +75,9 @@ class Admission:
         price = under if under < lower else over
         return Message.of("sheet.beyond_limits", price=price, lower=lower, upper=upper)
 
-    def price(self, instrument: Instrument, side: int, style: Style, order_prices: Prices) -> float:
+    def price(
+        self, instrument: Instrument, side: int, style: Style, order_prices: OrderPrices
+    ) -> float:
         """The limit to send: the order's, or else a protective one. NaN for a basket at market."""
         price, tick = order_prices.limit, instrument.tick
         if math.isnan(price) and tick:

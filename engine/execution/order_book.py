@@ -61,7 +61,7 @@ class Ticket:
             level = nearer(self.level, close + side * distance)
             self.level, self.limit = level, self.limit + (level - self.level)
 
-    def set_off(self) -> None:
+    def trigger(self) -> None:
         """Its stop was reached, so it goes on as the order that the stop held back."""
         self.style = "limit" if self.style == "stop-limit" else "market"
         self.level, self.trail = self.limit if self.style == "limit" else self.level, None
@@ -177,7 +177,7 @@ class OrderBook:
         for ticket in list(tickets):
             self.end(ticket, "cancelled")
 
-    def rehearsal(self, day: dt.date) -> "OrderBook":
+    def dry_run(self, day: dt.date) -> "OrderBook":
         """A copy to try `day` on, of which nobody hears."""
         copies = {ticket: replace(ticket) for ticket in self.live}
         for copy in copies.values():

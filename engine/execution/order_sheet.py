@@ -14,7 +14,7 @@ from ...data import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, closing_part
 from ..accounting.margin_call import forced_trades
-from ..accounting.matching import NO_PRICES, Prices, Style
+from ..accounting.matching import NO_PRICES, OrderPrices, Style
 from .admission import Admission
 from .order_book import ROLL_STYLES, Link, Roll, Ticket
 from .planner import Planner
@@ -70,7 +70,7 @@ def order_sheet(account: Account, today: Planner) -> list[Order]:
 class _Sheet:
     def __init__(self, account: Account, today: Planner) -> None:
         self._account, self._rules = account, Admission(account)
-        book = today.book.rehearsal(account.tomorrow)
+        book = today.book.dry_run(account.tomorrow)
         main, scales = dict(today.main), dict(today.scales)
         for name in filter(book.follows_main.get, book.follows_main):
             main[name], change = account.instruments.main_after(name, account.today)
@@ -189,7 +189,7 @@ class _Sheet:
         quantity: int,
         style: Style,
         reason: Message,
-        order_prices: Prices = NO_PRICES,
+        order_prices: OrderPrices = NO_PRICES,
     ) -> None:
         """A trade through zero is two orders, since the exchange wants each marked."""
         rules, side = self._rules, 1 if quantity > 0 else -1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..accounting.instruments import Instrument, Instruments, closing_part
-from ..accounting.matching import NO_PRICES, Moment, Prices, prices_on_tick
+from ..accounting.matching import NO_PRICES, Moment, OrderPrices, prices_on_tick
 from .order_book import Link, OrderBook, Roll, Ticket
 
 
@@ -78,7 +78,7 @@ class Planner:
             return 1
         return self.scales.get(instrument.code, self.scales[instrument.feed])
 
-    def prices(self, ticket: Ticket, instrument: Instrument, less: float = 0) -> Prices:
+    def prices(self, ticket: Ticket, instrument: Instrument, less: float = 0) -> OrderPrices:
         """Its stop, and its limit `less` a real amount, as they are sent in that instrument."""
         if ticket.style in ("market", "close"):
             return NO_PRICES

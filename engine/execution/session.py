@@ -12,8 +12,17 @@ from ..accounting.booking import Booking, book_split, execute
 from ..accounting.instruments import Instrument, RejectReason, closing_part, feed_scales
 from ..accounting.limits import affordable, freeze_cash, tradable
 from ..accounting.margin_call import forced_trades
-from ..accounting.matching import MOMENTS, NO_PRICES, Moment, Prices, Quote, Style, quote, sets_off
-from .legs import Legs
+from ..accounting.matching import (
+    MOMENTS,
+    NO_PRICES,
+    Moment,
+    OrderPrices,
+    Quote,
+    Style,
+    quote,
+    triggers,
+)
+from .linked_orders import Legs
 from .order_book import MARGIN_CALL, ROLL_STYLES, Ending, Link, OrderBook, Roll, Ticket
 from .planner import Planner
 
@@ -284,12 +293,12 @@ class Sessions:
         size: int,
         at: Moment,
         style: Style,
-        order_prices: Prices = NO_PRICES,
+        order_prices: OrderPrices = NO_PRICES,
     ) -> Quote | None:
         bar, slippage = instrument.bars.get(self.account.today), self.account.terms.slippage_ticks
         return bar and quote(bar, at, style, size > 0, order_prices, instrument.tick, slippage)
 
-    def _prices(self, ticket: Ticket, instrument: Instrument) -> Prices:
+    def _prices(self, ticket: Ticket, instrument: Instrument) -> OrderPrices:
         """A distribution lowers the exchange's reference price, and so an auction's limit."""
         gap, day = 0.0, self.account.today
         if ticket.style == "auction":
@@ -317,7 +326,7 @@ class Sessions:
             if not carries:
                 self.book.end(ticket, rejection.kind)
             elif ticket.style == "stop":
-                ticket.set_off()
+                ticket.trigger()
 
     def _review(self, ticket: Ticket) -> None:
         """After the close: why an order did not trade, and whether it lives on."""
@@ -333,8 +342,8 @@ class Sessions:
             stop = self.planner.prices(ticket, instrument).stop
             if bar.close > 0:
                 ticket.follow(bar.close * self.planner.scale(instrument))
-            if ticket.style == "stop-limit" and sets_off(bar, ticket.left > 0, stop):
-                ticket.set_off()
+            if ticket.style == "stop-limit" and triggers(bar, ticket.left > 0, stop):
+                ticket.trigger()
             self._listener.moved(ticket)
 
     def _lapse(self, ticket: Ticket) -> None:

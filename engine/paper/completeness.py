@@ -84,7 +84,9 @@ class Completeness:
                 lacking[source.message].append(Message.of("signals.todays_value"))
         if unpriced := missing_members(self._market, day):
             lacking[unpriced].append(Message("names.close"))
-        return [Message.of("paper.lacks", what=what, fields=own) for what, own in lacking.items()]
+        return [
+            Message.of("paper.lacks", what=what, fields=names) for what, names in lacking.items()
+        ]
 
     def _ended(self, month: np.datetime64, day: np.datetime64) -> bool:
         """Whether the contract expired at that day's open."""

@@ -9,7 +9,7 @@ from ...data import Day, InputError, Market, Rules, Source, to_day
 from ...data.exchange.codes import normal_code
 from ...data.exchange.contracts import stored_code
 from ...data.funds.portfolio import Portfolio
-from ..accounting.plausibility import is_contract
+from ..accounting.fill_checks import is_contract
 from ..accounting.records import Fill
 from .account import PaperAccount, open_account
 from .finality import latest_session

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...data import expiry_of, month_of
-from ..accounting.plausibility import is_contract
+from ..accounting.fill_checks import is_contract
 from .account import PaperAccount
 from .briefs.sheet import StandingOrders
 

@@ -13,17 +13,17 @@ from ...data.exchange.contracts import stored_code
 from ...data.reading.dates_numbers import is_number
 from ...data.reading.sheets import open_sheets
 from ..accounting.amendments import Holding
-from ..accounting.instruments import Instruments
-from ..accounting.plausibility import (
+from ..accounting.fill_checks import (
     cash_taken,
     check_known,
     is_contract,
     last_price,
     multiplier_of,
 )
+from ..accounting.instruments import Instruments
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
-from .blocks import Row, bare, lines_of
+from .file_rows import Row, bare, lines_of
 from .journal.real_book import CASH
 
 _HEADINGS = {
@@ -86,11 +86,13 @@ def _valued(path: Path, experiment: Experiment, market: Market, day: dt.date) ->
 def _worths(rows: pd.DataFrame, experiment: Experiment, day: dt.date) -> dict[str, float]:
     """By strategy whose cash is given. Raises for one that could not hold its positions."""
     rules, worths = experiment.rules, {}
-    for name, own in rows.groupby("strategy"):
-        values = dict(zip(own["instrument"], own["value"].fillna(0), strict=True))
+    for name, strategy_rows in rows.groupby("strategy"):
+        values = dict(
+            zip(strategy_rows["instrument"], strategy_rows["value"].fillna(0), strict=True)
+        )
         cash, sides = values.pop(CASH, None), [0.0, 0.0]
         holdings = sum(value for code, value in values.items() if not is_contract(code, rules))
-        for code, lots in zip(own["instrument"], own["quantity"], strict=True):
+        for code, lots in zip(strategy_rows["instrument"], strategy_rows["quantity"], strict=True):
             if is_contract(code, rules):
                 sides[lots < 0] += cash_taken(rules, code, lots, values[code], day)
         worth = experiment.strategies[str(name)].terms.cash if cash is None else cash + holdings
@@ -131,10 +133,10 @@ def _holdings(
         parts[name, code].append(_holding(row, is_contract(code, experiment.rules)))
     if not parts:
         raise InputError(f"{path} lists no position. {_LAYOUT}")
-    for (_, code), own in parts.items():
-        if len({math.isnan(one.quantity) for one in own}) > 1:
+    for (_, code), group in parts.items():
+        if len({math.isnan(one.quantity) for one in group}) > 1:
             raise InputError(f"{path} gives {code} both in units and as an amount. Keep to one.")
-    return {key: Holding(*map(sum, zip(*own, strict=True))) for key, own in parts.items()}
+    return {key: Holding(*map(sum, zip(*group, strict=True))) for key, group in parts.items()}
 
 
 def _holding(row: Row, is_future: bool) -> Holding:

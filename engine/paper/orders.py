@@ -10,7 +10,7 @@ from .account import PaperAccount, open_account
 from .briefs.brief import brief_pages
 from .briefs.files import file_warnings, in_place, remove_stale, staged
 from .briefs.sheet import StandingOrders, is_given, record_list
-from .briefs.terminal import Terminal
+from .briefs.terminal_tables import Terminal
 from .evening import Evening, evening_of, reconciliation_breaks
 from .finality import is_final, is_missed
 

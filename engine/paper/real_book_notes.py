@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...data import Message, to_day
-from ..accounting.plausibility import is_contract
+from ..accounting.fill_checks import is_contract
 from .account import PaperAccount
 from .briefs.sheet import sent_sheets
 from .journal.real_book import standing_fills

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...data import InputError, Market, Source, product_of, refuse_impossible
 from ...data.market.series import Series
+from ..accounting.fill_checks import check_known, check_price, check_size, is_contract
 from ..accounting.instruments import Instruments
-from ..accounting.plausibility import check_known, check_price, check_size, is_contract
 from ..accounting.records import Fill
 from ..inputs.needs import sources_read
 from .account import PaperAccount, latest_market
@@ -63,7 +63,9 @@ class RealBook:
 
     def record(self, fills: Sequence[Fill], replaces: bool) -> None:
         """Raises for one that cannot be true."""
-        self.take_up_prices({fill.instrument for fill in fills if fill.date <= self.booked_through})
+        self.apply_corrected_prices(
+            {fill.instrument for fill in fills if fill.date <= self.booked_through}
+        )
         record_fills(self.journal, self.strategy, fills, replaces, self.booked_through)
         net = Counter[tuple[dt.date, str]]()
         for row in self.fills():
@@ -104,7 +106,7 @@ class RealBook:
         held = self.journal.rows("positions", strategy=self.strategy, date=since)
         return worth + sum(max(one, 0) for one in paid), {k.instrument: k.quantity for k in held}
 
-    def take_up_prices(self, codes: set[str]) -> None:
+    def apply_corrected_prices(self, codes: set[str]) -> None:
         """An account keeps up only what it reads, so the journal may lack another's booked days."""
         paper, experiment = self.paper, self.paper.experiment
         if not (codes and (seen := paper.seen)):

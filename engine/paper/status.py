@@ -10,8 +10,8 @@ import pandas as pd
 from ...data import InputError, Market, Message
 from ...wording import label
 from ..accounting.cash_record import breach_counts
+from ..accounting.fill_checks import is_contract
 from ..accounting.instruments import Instruments
-from ..accounting.plausibility import is_contract
 from ..accounting.records import ROW_TYPES
 from ..forecasting.forecast_table import ModelTables
 from ..run_folder import Run

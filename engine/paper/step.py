@@ -17,9 +17,9 @@ from .account import PaperAccount, latest_market, open_account
 from .booking.days import book
 from .briefs.sheet import is_given
 from .completeness import Completeness
-from .downloads import fetch_for
 from .estimates import arrival_notes, with_estimates
 from .evening import Evening, reconcilers_of
+from .fetching import fetch_for
 from .journal.corrections import corrections, late_values, revision_notices, with_late
 from .journal.notices import record_notices
 from .last_step import LastStep

@@ -151,7 +151,7 @@ class BandRegression(BandSettings):
     def _networks(self, state: State, samples: list["_Samples"], seed: int) -> State:
         if not self.steps:
             return {"trust": np.zeros(len(samples))}
-        from ..networks.members import as_state
+        from ..networks.ensemble import as_state
         from ..networks.training import Trainer
         from .band_networks import band_network
 
@@ -195,7 +195,7 @@ class BandRegression(BandSettings):
                     for pair, x in zip(training_set, rows, strict=True)
                 ]
             )
-        from ..networks.members import run_members, skeleton
+        from ..networks.ensemble import run_members, skeleton
         from .band_networks import band_network
 
         return run_members(skeleton(band_network, *self._sizes(state, rows)), state, [rows])

@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from .members import tensor
+from .ensemble import tensor
 from .problem import Member, Problem
 from .schedule import Device
 

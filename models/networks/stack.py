@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from .members import Build, Weights, call_members, seeded
+from .ensemble import Build, Weights, call_members, seeded
 from .problem import Member
 from .schedule import Device
 

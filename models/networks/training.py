@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple
 import torch
 
 from ...data import InputError
+from .ensemble import Build, Weights, can_stack, one_thread, seeded
 from .losses import Curve
-from .members import Build, Weights, can_stack, one_thread, seeded
 from .memory import Footprint, memory_budget
 from .problem import AnyMonitor, Member, Problem
 from .schedule import Device, Schedule

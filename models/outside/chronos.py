@@ -103,7 +103,7 @@ def _medians(pipeline: Any, steps: int, paths: np.ndarray) -> np.ndarray:
     """Each path's next `steps`. The first family draws samples, and so needs the seed."""
     import torch
 
-    from ..networks.members import one_thread
+    from ..networks.ensemble import one_thread
 
     context = [*torch.tensor(paths.reshape(-1, paths.shape[-1]), dtype=torch.float32)]
     with one_thread(), torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):

@@ -13,7 +13,7 @@ import numpy as np
 from ...data import Market, Source
 from ..forecaster import LISTED_MONTHS
 from .quotes import QUOTE
-from .records import blank, layout, numbers_of, records_of
+from .structured import blank, layout, numbers_of, records_of
 
 _MEMORY_DAYS = 500
 _FEWEST_CHANGES, _FEWEST_MOVES = 3, 20

@@ -46,7 +46,7 @@ class Learning:
         labelled = ((samples, *samples.labels(self.spans)) for samples in windows)
         if not self.schedule.steps:
             return [self._untrained(*window) for window in labelled]
-        from ..networks.members import as_state
+        from ..networks.ensemble import as_state
         from ..networks.training import Trainer
         from .networks import build
 
@@ -88,7 +88,7 @@ class Learning:
         result = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
         if "trust" not in state:
             return result
-        from ..networks.members import run_members, skeleton
+        from ..networks.ensemble import run_members, skeleton
         from .networks import build
 
         size = max(_BLOCK_STEPS // (self.seeds * self.shape.past_steps), 1)

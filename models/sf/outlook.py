@@ -10,9 +10,9 @@ from ..scaling import scaled
 from .features import GROUPS
 from .learning import Learning, size_factor
 from .prices import PriceForecasts
-from .records import blank, numbers_of
 from .regressions import terms_of
 from .samples import BASIS, FEATURE_COUNT, MOVE, SIZE, Samples, columns_of
+from .structured import blank, numbers_of
 
 
 def outlooks(

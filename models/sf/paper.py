@@ -62,7 +62,7 @@ def level_forecasts(
     schedule: Schedule = SCHEDULE,
 ) -> np.ndarray:
     """Futures prices, by test origin and day ahead."""
-    from ..networks.members import as_state, run_members, skeleton
+    from ..networks.ensemble import as_state, run_members, skeleton
     from ..networks.training import Trainer
     from .networks import build
 

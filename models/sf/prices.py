@@ -10,8 +10,8 @@ from ...data import Market, Source, dividend_sources, expected_dividends
 from ..blend import blend_lookback, blend_weights
 from ..forecaster import EFFECT, LISTED_MONTHS, UNTRAINED, Column, Target
 from ..parity import next_expiry
-from .records import layout, records_of
 from .spans import Spans
+from .structured import layout, records_of
 
 QUANTITIES = ("basis", "index", "size")
 _MONTHS = (LISTED_MONTHS,)

@@ -9,7 +9,7 @@ from ...data import Market, Source, dividend_sources, expected_dividends
 from ..forecaster import LISTED_MONTHS, Target
 from ..sources import Pooled
 from ..volatility import daily_variance
-from .records import blank, layout, numbers_of
+from .structured import blank, layout, numbers_of
 
 _MONTHS = (LISTED_MONTHS,)
 QUOTE = layout(

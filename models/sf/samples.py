@@ -9,8 +9,8 @@ from ...data import Market, years_between
 from ..forecaster import LISTED_MONTHS, inputs_of
 from ..volatility import mixed_volatility
 from .features import DAY, FEATURES
-from .records import numbers_of, records_of
 from .spans import Spans
+from .structured import numbers_of, records_of
 
 BASIS, MOVE, SIZE = slice(0, LISTED_MONTHS), LISTED_MONTHS, LISTED_MONTHS + 1
 """The outputs for each span: one for each contract's basis, the index's move, and its size."""

@@ -25,7 +25,7 @@ from basisline.models.blend import blend_weights
 from basisline.models.combination.band_regression import BandRegression
 from basisline.models.combination.outliers import OutlierFilter
 from basisline.models.networks.attention import Layer
-from basisline.models.sf.records import records_of
+from basisline.models.sf.structured import records_of
 from basisline.models.sf.transformer import SFTransformer
 from basisline.models.validation import linear_start
 

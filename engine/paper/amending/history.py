@@ -61,7 +61,7 @@ def _replaced_orders(journal: Journal) -> pd.DataFrame:
     for evening in (evening for evening, count in counts.items() if count > 1):
         lists = lists_of(journal, evening)
         session = journal_calendar(journal).shift(to_day(evening), 1).item()
-        own, before = [], {}
+        evening_rows, before = [], {}
         for place, (entry, orders) in enumerate(lists.items()):
             changes = changes_of([*lists.values()][: place + 1], session)
             actions = {change.order_id: change.action for change in changes}
@@ -72,10 +72,12 @@ def _replaced_orders(journal: Journal) -> pd.DataFrame:
             marks = {"list": entry, "written_at": journal.written_at(entry)}
             for id_, row in ({k: row for k, row in before.items() if k not in now} | now).items():
                 kind = version if id_ in now else "cancelled"
-                own.append(row | marks | {"version": kind, "action": actions.get(id_, "new")})
+                evening_rows.append(
+                    row | marks | {"version": kind, "action": actions.get(id_, "new")}
+                )
             before = now
-        if any(row["version"] != "first" and row["action"] != "keep" for row in own):
-            rows += own
+        if any(row["version"] != "first" and row["action"] != "keep" for row in evening_rows):
+            rows += evening_rows
     times = dict.fromkeys(("date", "session", "written_at"), "datetime64[ms]")
     table = pd.DataFrame(rows, columns=[*COLUMNS, "list", "version", "action"]).astype(times)
     return in_time_zone(table, journal.spec)

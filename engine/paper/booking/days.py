@@ -16,7 +16,7 @@ from ...setup.experiment import Experiment
 from ...trading.backtest import Backtester
 from ..account import PaperAccount
 from ..journal.corrections import Corrections, record_corrections
-from ..journal.market import first_seen, record_market, record_series, shelve_unread
+from ..journal.market import drop_unused_series, first_seen, record_market, record_series
 from ..journal.members import first_panel_change
 from ..journal.notices import record_step
 from ..journal.settings import record_place
@@ -47,7 +47,7 @@ def book(
     new_from = seen.today + 1 if seen else fresh.days[0]
     has_moved = record_place(journal, paper.settings)
     if seen:
-        seen = shelve_unread(journal, experiment, seen)
+        seen = drop_unused_series(journal, experiment, seen)
         record_corrections(journal, seen, corrected)
     if fresh.today >= new_from:
         record_market(journal, fresh, seen)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ....data import InputError, Market, Message
+from ...accounting.fill_checks import check_price
 from ...accounting.instruments import Instruments
-from ...accounting.plausibility import check_price
 from ...execution.replay import RecordedDay
 from ...forecasting.forecast_table import ModelTables
 from ...inputs.needs import first_trading_day
@@ -23,7 +23,7 @@ from ..journal.forecasts import traded_forecasts
 from ..journal.notices import days_named, record_notices
 from ..journal.real_book import fill_of, opening_of, standing_fills
 from ..journal.scores import as_table, given_scores
-from ..journal.settings import dropped_feeds, earlier_terms, excused_through
+from ..journal.settings import amended_through, dropped_feeds, earlier_terms
 from ..statements.stated_days import stated_days
 
 
@@ -109,7 +109,7 @@ def _record(
             day_fills += [fill_of(row)] * bool(row.quantity)
     for known, row in rows("deposits"):
         known.deposits.append(row.amount)
-    excused = excused_through(journal)
+    excused = amended_through(journal)
     for known, row in rows("decisions"):
         known.decision = row.decision
         known.is_overtaken = row.date >= first or booked_in[row.date] > row.entry

@@ -23,7 +23,7 @@ from .settings import runs_user_code
 _DAY = np.dtype("datetime64[D]")
 _BY_SYMBOL = ("spot", "dividend_yields", "options")
 # The other series are written once more, which a few funds would not repay.
-_WORTH_SHELVING = 20
+_FEWEST_TO_DROP = 20
 # A row of `bars` of this kind is one day of many series, whose sources are its name, in JSON.
 _CROSS_SECTION = "cross-section"
 
@@ -90,7 +90,7 @@ def record_series(journal: Journal, series: Mapping[Source, Series]) -> None:
     journal.append("bars", pd.DataFrame(bars, columns=["kind", "name", "layout", "dates", "rows"]))
 
 
-def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Market:
+def drop_unused_series(journal: Journal, experiment: Experiment, seen: Market) -> Market:
     """Returns `seen` without the shares and funds that nothing reads, if it has many.
 
     Earlier versions recorded the whole store. From here on it is as if those had never been
@@ -101,12 +101,12 @@ def shelve_unread(journal: Journal, experiment: Experiment, seen: Market) -> Mar
     unread = {s.name for s in seen.series if s.table == "spot" and not seen.spec.is_index(s.name)}
     unread -= {experiment.config.spot, *experiment.config.portfolios}
     unread -= {source.name for source in sources_named(experiment, seen)}
-    if len(unread) < _WORTH_SHELVING or runs_user_code(experiment):
+    if len(unread) < _FEWEST_TO_DROP or runs_user_code(experiment):
         return seen
     for table in ("simulated", "real_fills", "opening", "orders"):
         unread -= {*journal.read_ever(table)["instrument"]}
     unread -= {*journal.read("dropped")["feed"]}
-    if len(unread) < _WORTH_SHELVING:
+    if len(unread) < _FEWEST_TO_DROP:
         return seen
     kept = {
         source: part

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....data import Message, product_of
 from ...accounting.amendments import Holding, Opening
-from ...accounting.plausibility import is_contract
+from ...accounting.fill_checks import is_contract
 from ...accounting.records import Fill
 from ...setup.experiment import Experiment
 from .database import Journal

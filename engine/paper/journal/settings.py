@@ -18,7 +18,7 @@ from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
 from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
-from .moving import relocate_paths
+from .relocation import relocate_paths
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def waiting_changes(journal: Journal, day: dt.date) -> list[Any]:
     return [*takewhile(lambda row: row.date > day, reversed(changes))][::-1]
 
 
-def excused_through(journal: Journal) -> dt.date:
+def amended_through(journal: Journal) -> dt.date:
     """Evenings up to this one were decided with other settings, or on other figures."""
     return dt.date.fromisoformat(journal.last("amendments").get("through", str(dt.date.min)))
 

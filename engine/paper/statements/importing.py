@@ -10,13 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from ....data import InputError, Message
-from ...accounting.plausibility import is_contract
+from ...accounting.fill_checks import is_contract
 from ...accounting.records import Fill
 from ..account import open_account
 from ..journal.real_book import REAL_FILL
 from ..orders import StandingOrders
 from ..real_fills import RealBook
-from .reading import read_statements
+from .parser import read_statements
 from .reconciling import Difference, Reconciler
 from .stated_days import StatedDay, futures_of, record_statement, recorded_statements, standing
 from .statement import BrokerTrade, Statement
@@ -164,7 +164,7 @@ def _adopt(book: RealBook, statement: Statement) -> None:
         raise InputError(f"{statement.file} is from before the account's start. Adopt a later one.")
     if day.adopted is None:
         positions = futures_of(day.ends, book.rules)
-        book.take_up_prices({*positions} if date <= book.booked_through else set())
+        book.apply_corrected_prices({*positions} if date <= book.booked_through else set())
         row = {"strategy": book.strategy, "date": date, "positions": json.dumps(positions)}
         book.journal.add("adoptions", **row)
 

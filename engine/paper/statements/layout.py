@@ -15,7 +15,7 @@ from ....data.files import decoded
 from ....data.reading.dates_numbers import number_of
 from ....data.reading.sheets import sheets_in
 from ....data.text import normalize_text
-from ..blocks import Line, Row, bare, lines_of
+from ..file_rows import Line, Row, bare, lines_of
 
 MAX_BYTES = 32 * 2**20
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from ....data import InputError
-from ..blocks import Row
+from ..file_rows import Row
 from .layout import Layout
 from .statement import BrokerTrade, Movement
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....data import Market, Message, to_day
 from ...accounting.broker_cash import MATERIAL_GAP
-from ...accounting.plausibility import is_contract
+from ...accounting.fill_checks import is_contract
 from ..account import PaperAccount
 from ..journal.notices import days_named
 from .stated_days import futures_of, stated_days

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ....data import Calendar, Rules, to_day
 from ...accounting.broker_cash import StatedCash
-from ...accounting.plausibility import is_contract
+from ...accounting.fill_checks import is_contract
 from ..journal.database import Journal
 from .statement import BrokerTrade, Statement
 

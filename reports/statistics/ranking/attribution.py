@@ -7,7 +7,7 @@ from ....data import product_of
 from ....engine import Run
 from ....engine.member_table import EXPOSURES
 from .factors import regress
-from .panel import Panel
+from .panel import ScorePanel
 
 PARTS = ("selection", "exposures", "basis", "trading_costs", "interest")
 """They add up to the account's return."""
@@ -15,7 +15,7 @@ FACTORS = ("market", "universe", *EXPOSURES)
 """They add up to `exposures`."""
 
 
-def factor_returns(panel: Panel) -> np.ndarray:
+def factor_returns(panel: ScorePanel) -> np.ndarray:
     """Estimate what each factor paid from each close to the next.
 
     Each member's return, less its beta times the index's, is regressed on the loadings that were
@@ -32,7 +32,7 @@ def factor_returns(panel: Panel) -> np.ndarray:
     )
 
 
-def attributions(run: Run, panel: Panel) -> dict[str, pd.DataFrame]:
+def attributions(run: Run, panel: ScorePanel) -> dict[str, pd.DataFrame]:
     """Split the daily return of each strategy whose holdings were all members of the universe.
 
     Returns
@@ -65,7 +65,7 @@ def attributions(run: Run, panel: Panel) -> dict[str, pd.DataFrame]:
 
 
 def _split(
-    panel: Panel,
+    panel: ScorePanel,
     paid: np.ndarray,
     values: np.ndarray,
     balance: pd.DataFrame,
@@ -96,6 +96,6 @@ def _split(
     return days[equity > 0]
 
 
-def _market_returns(panel: Panel) -> np.ndarray:
+def _market_returns(panel: ScorePanel) -> np.ndarray:
     """What each symbol's beta of the evening before earned."""
     return panel.beta[:-1] * panel.index_return[1:, None]

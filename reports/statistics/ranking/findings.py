@@ -15,7 +15,7 @@ from ..inference import ratio_estimate
 from ..multiple_testing import Sample, family_p_values
 from .attribution import FACTORS, PARTS, attributions
 from .information import daily_mean
-from .panel import Panel
+from .panel import ScorePanel
 from .scoring import QUINTILE_COLUMNS, DailyScores, Scorer
 
 Frames = Mapping[str, pd.DataFrame]
@@ -66,7 +66,7 @@ def ranking_findings(run: Run) -> RankingFindings | None:
     """
     if run.members.empty:
         return None
-    panel, year = Panel.of(run.members), run.manifest.sessions_a_year
+    panel, year = ScorePanel.of(run.members), run.manifest.sessions_a_year
     scorer, models, daily = Scorer(panel), dict[str, DailyScores](), dict[str, pd.DataFrame]()
     for name, rows in run.scores.groupby("model", sort=False):
         name, scores = str(name), panel.wide(rows["date"], rows["symbol"], rows["score"])

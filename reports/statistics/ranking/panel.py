@@ -14,7 +14,7 @@ _LOGGED = ("volatility", "liquidity")
 
 
 @dataclass(frozen=True)
-class Panel:
+class ScorePanel:
     """`Run.members` as arrays. Each row holds what was known at that day's close."""
 
     days: pd.DatetimeIndex

@@ -8,7 +8,7 @@ import pandas as pd
 from ....engine.member_table import EXPOSURES, HORIZONS
 from .factors import residuals
 from .information import correlations, forward_returns, ranks
-from .panel import Panel
+from .panel import ScorePanel
 from .quintiles import QUINTILES, quintile_returns, quintiles, turnover
 
 QUINTILE_COLUMNS = [f"q{number}" for number in range(1, QUINTILES + 1)]
@@ -27,7 +27,7 @@ class DailyScores:
 class Scorer:
     """Judges scores against the returns that follow, among the members that could be bought."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: ScorePanel) -> None:
         self._days = panel.days
         self._buyable = panel.member & np.roll(panel.traded, -1, axis=0)
         self._buyable[-1] = panel.member[-1]

@@ -14,7 +14,7 @@ from message_codes import pattern, says, worded
 from basisline.data import Message
 from basisline.engine import carry_sheet, paper_fill, paper_init, paper_status
 from basisline.engine.paper.briefs.order_text import order_text
-from basisline.engine.paper.briefs.terminal import Terminal
+from basisline.engine.paper.briefs.terminal_tables import Terminal
 
 EXAMPLE = Path(__file__).parents[3] / "examples/terminal.toml"
 ROLL, HOSTILE = "2022-04-12", "=1+1<script>document.title='x'</script>"

@@ -8,7 +8,7 @@ import torch
 
 from basisline.data import InputError
 from basisline.models.networks import memory, stack, training
-from basisline.models.networks.members import as_state
+from basisline.models.networks.ensemble import as_state
 from basisline.models.networks.problem import Problem
 from basisline.models.networks.schedule import Schedule
 from basisline.models.networks.training import Trainer

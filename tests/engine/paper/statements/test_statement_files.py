@@ -11,7 +11,7 @@ import pytest
 from futures_broker import Period, cfmmc_sheets, ctp_text, month_of, save_ctp, save_workbook
 
 from basisline.data import InputError
-from basisline.engine.paper.statements.reading import read_statements
+from basisline.engine.paper.statements.parser import read_statements
 
 DATE = dt.date(2024, 9, 2)
 DAY = Period(

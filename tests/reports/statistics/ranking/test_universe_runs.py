@@ -15,7 +15,7 @@ from basisline.reports.pages.universe_blocks import universe_answer
 from basisline.reports.rendering.words import Words
 from basisline.reports.statistics.ranking.attribution import FACTORS, PARTS, attributions
 from basisline.reports.statistics.ranking.findings import ranking_findings
-from basisline.reports.statistics.ranking.panel import Panel
+from basisline.reports.statistics.ranking.panel import ScorePanel
 from basisline.reports.statistics.summary import findings
 
 SYNTHETIC = {"start": "2021-01-01", "end": "2022-08-31", "members": 30}
@@ -142,7 +142,7 @@ def test_the_parts_add_up_to_the_accounts_return_on_every_day(result):
 
 def test_a_return_that_is_all_market_and_style_leaves_no_selection(result):
     """Prices are rewritten as beta times the index, plus 10 bp a day for each unit of momentum."""
-    panel = Panel.of(result.members)
+    panel = ScorePanel.of(result.members)
     moves = panel.beta[:-1] * panel.index_return[1:, None] + 0.001 * panel.loadings[:-1, 3]
     price = np.cumprod(np.vstack([np.ones_like(moves[0]), 1 + moves]), axis=0)
     panel = replace(panel, price=price, traded=np.ones_like(panel.traded))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...data import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, RejectReason
-from ..accounting.limits import first_obstacle
+from ..accounting.limits import first_rejection
 from ..accounting.matching import Quote
 from .order_book import Link, Ticket
 from .planner import Planner
@@ -59,7 +59,7 @@ class Legs:
             if self._wanted(leg, share, math.ceil) > abs(leg.left):
                 return self.planner.route(leg)[0], RejectReason(Message.of("events.call_unmet"))
         for rounded in (math.ceil, _nearest):
-            if rejection := first_obstacle(
+            if rejection := first_rejection(
                 self.account, (t[1:] for t in self._trades(share, rounded))
             ):
                 return rejection

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....data import InputError
 from ....data.reading.dates_numbers import date_of, month_end
-from ..blocks import Row
+from ..file_rows import Row
 from .layout import Layout, StatementTable, layouts_in
 from .movements import OPENING, PLEDGE, read_movements
 from .statement import BrokerTrade, Statement
