@@ -70,8 +70,24 @@ def report(
         list[str] | None,
         Option(metavar="OLD=NEW", help="Relabel a strategy, model, run or series. Repeatable."),
     ] = None,
+    description: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="What the strategy does.", show_default="from its settings"),
+    ] = None,
+    benchmark: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="For a run, another of its strategies or an index. With --returns, a file.",
+            show_default=False,
+        ),
+    ] = None,
+    store: Annotated[
+        Path | None,
+        Option(help="A store with the benchmark's index.", show_default="store, if there"),
+    ] = None,
     audience: Annotated[
-        Literal["desk", "investor"], Option(help="An investor gets two pages.")
+        Literal["desk", "investor"], Option(help="An investor gets a two-page fact sheet.")
     ] = "desk",
     logo: Annotated[Path | None, _investor_option("A picture for the top of the page.")] = None,
     management_fee_pct: Annotated[float, _investor_option("Deduct this much a year.")] = 0,
@@ -84,14 +100,10 @@ def report(
     returns: Annotated[Path | None, _file_option("Dates, and returns or net asset values.")] = None,
     column: Annotated[str | None, _file_option("Which column, if it has several.")] = None,
     unit: Annotated[_Unit, _file_option("What it holds, if that is unclear or doubted.")] = None,
-    benchmark: Annotated[Path | None, _file_option("The same, for its benchmark.", "cash")] = None,
     benchmark_column: Annotated[str | None, _file_option("As --column.")] = None,
     benchmark_unit: Annotated[_Unit, _file_option("As --unit.")] = None,
     benchmark_yield_pct: Annotated[
         float | None, _file_option("Yearly dividends to add to it; 0 if it has them.", "unknown")
-    ] = None,
-    store: Annotated[
-        Path | None, _file_option("A store with its total-return index.", "store, if there")
     ] = None,
     rate_pct: Annotated[float | None, _file_option("The yearly risk-free rate.", "0")] = None,
     periods: Annotated[int | None, _file_option("Returns a year.", "from the dates")] = None,
@@ -101,13 +113,26 @@ def report(
         from ..data import InputError
 
         raise InputError(f"'{file}' is a file, not a run folder. Give it as --returns {file}")
-    for_files = (column, unit, benchmark, benchmark_column, benchmark_unit, rate_pct, periods)
-    for_files += (benchmark_yield_pct, store)
+    for_files = (
+        column,
+        unit,
+        benchmark_column,
+        benchmark_unit,
+        benchmark_yield_pct,
+        rate_pct,
+        periods,
+    )
     if bool(runs) == bool(returns):
         raise BadParameter("Name run folders, or else a file with --returns.")
     if runs and any(option is not None for option in for_files):
-        raise BadParameter("A run brings its own benchmark and rates. Drop the options for files.")
-    if not benchmark and (benchmark_column or benchmark_unit or benchmark_yield_pct or store):
+        raise BadParameter("A run brings its own returns and rates. Drop the options for files.")
+    if len(runs or []) > 1 and (benchmark or description or store):
+        raise BadParameter("--benchmark, --description and --store are for one run.")
+    if (
+        returns
+        and not benchmark
+        and (benchmark_column or benchmark_unit or benchmark_yield_pct or store)
+    ):
         raise BadParameter("Name the benchmark's file with --benchmark. It may be the same file.")
     terms = (logo, management_fee_pct, performance_fee_pct, simulated)
     if audience == "desk" and any(terms):
@@ -119,12 +144,17 @@ def report(
     from .. import reports
 
     reader = reports.Investor(*terms) if audience == "investor" else audience
+    store = store or (Path("store") if Path("store/store.json").is_file() else None)
     if returns:
         folder = out or Path("runs", f"{returns.stem}-{'report' if reader == 'desk' else audience}")
-        own = reports.read_returns(returns, column, unit)
-        passive = benchmark and _read_benchmark(benchmark, benchmark_column, benchmark_unit)
+        series = reports.read_returns(returns, column, unit)
+        passive = (
+            _read_benchmark(Path(benchmark), benchmark_column, benchmark_unit)
+            if benchmark
+            else None
+        )
         result = reports.returns_tearsheet(
-            own,
+            series,
             passive,
             folder,
             lang or "en",
@@ -132,12 +162,22 @@ def report(
             periods=periods,
             audience=reader,
             benchmark_yield_pct=benchmark_yield_pct,
-            store=store or ("store" if Path("store/store.json").is_file() else None),
+            store=store,
+            description=description,
             **labels,
         )
     elif runs and len(runs) == 1:
         folder = out or (runs[0] if reader == "desk" else Path(f"{runs[0].resolve()}-investor"))
-        result = reports.tearsheet(runs[0], folder, lang, audience=reader, **labels)
+        result = reports.tearsheet(
+            runs[0],
+            folder,
+            lang,
+            audience=reader,
+            benchmark=benchmark,
+            description=description,
+            store=store,
+            **labels,
+        )
     else:
         folder = out or Path("runs", "comparison")
         result = reports.compare(runs or [], folder, lang, **labels)

@@ -8,10 +8,12 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
+from math import ceil, inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from rich import box, progress
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.table import Column, Table
 
@@ -19,8 +21,10 @@ if TYPE_CHECKING:
     from ..data.table_formats import TextTable
     from ..engine import Progress
     from ..reports import Report
+    from ..reports.rendering.page import Block
 
-_ANY_WIDTH, _HEADING_WIDTH = 10_000, 11
+MAX_LINES = 30
+_ANY_WIDTH, _HEADING_WIDTH = 10_000, 8
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _json_output: ContextVar[TextIO | None] = ContextVar("json_output", default=None)
 
@@ -81,6 +85,7 @@ def progress_bars(language: str = "en") -> Iterator["Progress"]:
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=console(stderr=True),
         speed_estimate_period=600,
+        transient=sys.stderr.isatty(),
         # Otherwise, what a strategy prints would never reach a file.
         redirect_stdout=sys.stdout.isatty(),
     )
@@ -118,51 +123,78 @@ def _in_two(heading: str) -> str:
 
 
 def _wrapped(heading: str) -> str:
-    """A page's headings are longer. Between two Chinese characters, a space marks a break."""
+    """A page's headings are longer. A Chinese one breaks anywhere."""
     if heading.isascii():
         return textwrap.fill(
             heading, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False
         )
-    return re.sub(r"(?<=[^ -~]) (?=[^ -~])", "\n", heading)
+    return "\n".join(chop_cells(heading, _HEADING_WIDTH))
 
 
-def print_table(caption: str, text: "TextTable", broken: Callable[[str], str] = _in_two) -> None:
-    headings = map(broken, text.headings)
+def print_table(caption: str, text: "TextTable") -> None:
+    say(f"\n{caption}", "bold")
+    _wide_console().print(_table(text, _in_two) if text else "None.")
+
+
+def _table(text: "TextTable", broken: Callable[[str], str]) -> Table:
     columns = [
-        Column(heading, justify="right" if numeric else "left")
-        for heading, numeric in zip(headings, text.numeric, strict=True)
+        Column(broken(heading), justify="right" if numeric else "left")
+        for heading, numeric in zip(text.headings, text.numeric, strict=True)
     ]
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )
     for row in text.rows:
         table.add_row(*row)
-    say(f"\n{caption}", "bold")
+    return table
+
+
+def _wide_console() -> Console:
+    """To fit a narrow screen, rich would cut digits off."""
     screen = console()
-    # To fit a narrow screen, rich would cut digits off.
     screen.width = _ANY_WIDTH
-    screen.print(table if text else "None.")
+    return screen
 
 
 def print_report(report: "Report", folder: Path, as_json: bool) -> None:
-    from ..data.table_formats import TextTable
-
+    """A run's or a file's takes `MAX_LINES` at most: its tables and notes are cut to fit."""
     if as_json:
         print_json(report.metrics)
         return
-    page = report.page
-    say(f"\n{page.title}", "bold")
-    for warning in page.warnings:
-        say(warning, "yellow")
-    for line in page.roster:
-        say(f"- {line}")
-    for block in filter(None, page.brief):
-        if isinstance(block.content, TextTable):
-            print_table(block.title, block.content, _wrapped)
-        elif isinstance(block.content, list):
-            print_list(block.title, block.content)
+    page, say_in = report.page, report.page.words
+    lines = [("", None), (page.title, "bold"), (page.subtitle, "dim")]
+    lines += [(warning, "yellow") for warning in page.warnings]
+    lines += [(line, None) for line in page.description[:1]]
     for answer in page.answers:
-        told = page.words("answered", question=answer.question, headline=answer.headline)
-        say(f"\n{told}", "bold yellow" if answer.outcome == "alarm" else "bold")
-        say("\n".join(answer.lines))
-    say("\n" + page.words("saved", path=folder / report.FILE))
+        asked = say_in("answered", question=answer.question, headline=answer.headline)
+        lines.append((asked, "bold yellow" if answer.outcome == "alarm" else "bold"))
+        lines += [(f"  {line}", None) for line in answer.lines]
+    saved = say_in("saved", path=folder / report.FILE)
+    room = MAX_LINES - _height(saved, *(text for text, _ in lines)) if page.figures else inf
+    for text, style in lines:
+        say(text, style)
+    rest = [line for block in page.brief if block for line in _block_lines(block)]
+    if _height(*(text for text, _ in rest)) > room:
+        while rest and (_height(*(text for text, _ in rest)) >= room or not rest[-1][0]):
+            rest.pop()
+        rest += [(say_in("more_in_report"), "dim")] * (room > 0)
+    for text, style in rest:
+        say(text, style)
+    say(saved)
+
+
+def _height(*lines: str) -> int:
+    """The rows of the screen that these take."""
+    return sum(max(ceil(cell_len(line) / console().width), 1) for line in lines)
+
+
+def _block_lines(block: "Block") -> list[tuple[str, str | None]]:
+    from ..data.table_formats import TextTable
+
+    lines = [("", None), (block.title, "bold")] if block.title else []
+    if isinstance(block.content, TextTable):
+        screen = _wide_console()
+        drawn = screen.render_lines(_table(block.content, _wrapped), pad=False)
+        rows = ["".join(piece.text for piece in line).rstrip() for line in drawn]
+        return [*(lines or [("", None)]), *((row, None) for row in rows)]
+    return [*lines, *((f"- {line}", None) for line in cast(list, block.content))]

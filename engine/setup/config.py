@@ -49,6 +49,8 @@ class ReportConfig(Settings):
     strategy: str | None = None
     benchmark: str | None = None
     language: Language = "en"
+    names: dict[str, str] = Field(default_factory=dict)
+    """The labels that pages give to strategies and models, by their names here."""
 
     @property
     def passive(self) -> str | None:

@@ -18,10 +18,11 @@ from ..statistics.returns import Track, track_of
 from ..statistics.summary import Findings, between, findings, span_of
 from .differences import differences_block
 from .forecast_blocks import basis_table, ratio_table
-from .hedge_blocks import HEDGE_BRIEF, hedges_with_calls
+from .hedge_blocks import HEDGES, hedges_with_calls
 from .return_blocks import BRIEF, growth_blocks
-from .roster import roster
-from .verdicts import LEVEL, insolvency_warnings, p_text, run_answers
+from .roster import introduction
+from .run_page import run_verdict
+from .verdicts import insolvency_warnings, p_text, significance
 
 MAX_RUNS = 50
 _COMPARED = (
@@ -47,7 +48,8 @@ def compare(
     if not 2 <= len(runs) <= MAX_RUNS:
         raise InputError(f"A comparison takes 2 to {MAX_RUNS} runs, not {len(runs)}.")
     runs = runs if isinstance(runs, Mapping) else _opened([Path(folder) for folder in runs])
-    say = Words(language or next(iter(runs.values())).config.report.language)
+    config = next(iter(runs.values())).config
+    say = Words(language or config.report.language, config.spec.currency)
     inner = (k for run in runs.values() for k in (*run.config.strategies, *run.config.models))
     say = say.renaming(names, [*runs, *inner])
     spans = {name: span_of(run) for name, run in runs.items()}
@@ -63,14 +65,14 @@ def compare(
     ]
     tracks = {name: track_of(one.run) for name, one in found.items() if len(one.strategies)}
     rows = _rows(tracks, say)
-    performance_stats = {
+    by_run = {
         name: found[name].strategies.assign(against=track.benchmark or say("cash"))
         for name, track in tracks.items()
     }
-    figures = _gathered(performance_stats, rows)
+    figures = _gathered(by_run, rows)
     hedges = _gathered({name: hedges_with_calls(one) for name, one in found.items()}, rows)
     table = say.block("compared", say.table(figures, *_COMPARED))
-    hedges = say.block("hedges", say.table(hedges, *HEDGE_BRIEF))
+    hedges = say.block("hedges", say.table(hedges, *HEDGES))
     contests, forecasts = _contests(tracks), _forecast_blocks(found, say)
     answers = [_winner(entries, found, tracks, say) for entries in contests[:_ANSWERED]]
     answers = answers or [_no_winner(found, tracks, say)]
@@ -79,9 +81,11 @@ def compare(
     warnings = (
         [say("synthetic_runs", runs=say.listed(map(say.name, synthetic)))] if synthetic else []
     )
-    notes += _told({name: run.manifest.note_messages for name, run in runs.items()}, say)
-    warnings += _told({name: run.manifest.warning_messages for name, run in runs.items()}, say)
-    warnings += _told({name: insolvency_warnings(one.run, say) for name, one in found.items()}, say)
+    notes += _once_each({name: run.manifest.note_messages for name, run in runs.items()}, say)
+    warnings += _once_each({name: run.manifest.warning_messages for name, run in runs.items()}, say)
+    warnings += _once_each(
+        {name: insolvency_warnings(one.run, say) for name, one in found.items()}, say
+    )
     page = Page(
         say,
         title or say("comparison_title", count=len(runs)),
@@ -91,19 +95,19 @@ def compare(
             say.block("returns", [table, hedges, *_growth(contests, tracks, say)]),
             differences_block(runs, say),
             say.block("forecasts", forecasts),
-            say.block("each_run", [_own_verdict(name, one, say) for name, one in found.items()]),
+            say.block("each_run", [_verdict(name, one, say) for name, one in found.items()]),
             say.block("notes", notes),
         ],
         warnings,
         brief=[
-            say.block("compared", say.table(figures, *BRIEF, "against")),
+            say.block("compared", say.table(figures, *BRIEF[:-1], "against")),
             hedges,
             *(() if tracks else forecasts),
             say.block("notes", notes),
         ],
     )
     metrics = {**dates, "runs": {name: one.as_dict() for name, one in found.items()}}
-    return Report(found, page, metrics).save(out)
+    return Report(found, page, metrics, table=figures).save(out)
 
 
 def _opened(folders: Sequence[Path]) -> dict[str, Run]:
@@ -119,8 +123,8 @@ def _of_run(run: str, name: str, say: Words) -> str:
     return say("in_run", run=run, text=say.name(name))
 
 
-def _told(messages: Mapping[str, Messages], say: Words) -> list[str]:
-    """What several runs have to tell is told once."""
+def _once_each(messages: Mapping[str, Messages], say: Words) -> list[str]:
+    """A message that several runs have stands once, after their names."""
     runs: dict[str, list[str]] = {}
     for name, own in messages.items():
         for text in say.worded(own):
@@ -178,11 +182,12 @@ def _winner(
     gaps = {rival: gap_p_value(tracks, best, rival) for rival in ranked[1:]}
     closest = max(gaps, key=lambda rival: np.nan_to_num(gaps[rival], nan=2))
     p = gaps[closest]
-    outcome = "unknown" if np.isnan(p) else "better" if p < LEVEL else "unproven"
-    gap = say.figure("alpha", lead)
+    outcome = significance(lead, p)
     lines.append(say(f"gap_{outcome}", against=closest[0], p=p_text(p)))
     key = "run_lost_least" if figures[best]["cagr"] < 0 else "run_earned_most"
-    return Answer(question, outcome, say(key, run=best[0], gap=gap), lines)
+    codes = [key] if outcome == "better" else [key, "may_be_chance"]
+    headline = "".join(say(code, run=best[0], points=100 * lead) for code in codes)
+    return Answer(question, outcome, headline, lines, codes)
 
 
 def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words) -> Answer:
@@ -204,12 +209,10 @@ def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: 
     return Answer(say("better_run"), "unproven", headline, [*lines, say("errors_untested")])
 
 
-def _own_verdict(name: str, found: Findings, say: Words) -> Block:
-    lines = [
-        say("answered", question=answer.question, headline=answer.headline)
-        for answer in run_answers(found, say)
-    ]
-    return Block(say.name(name), [*roster(found, say), *lines])
+def _verdict(name: str, found: Findings, say: Words) -> Block:
+    lines = [line for answer in run_verdict(found, say) for line in answer.lines]
+    opening = introduction(found.run, None, say) if len(found.strategies) else []
+    return Block(say.name(name), [*opening, *lines])
 
 
 def _growth(contests: list[list[Entry]], tracks: Mapping[str, Track], say: Words) -> list[Block]:
@@ -223,7 +226,9 @@ def _growth(contests: list[list[Entry]], tracks: Mapping[str, Track], say: Words
     growth, falls = growth_blocks(returns, returns.columns[-1] if passive else None, say)
     levels, first = (1 + returns.iloc[:, : len(entries)]).cumprod(), returns.columns[0]
     gaps = levels.drop(columns=first).div(levels[first], axis="index") - 1
-    chart = charts.lines(gaps, ".2%", charts.colours(returns.columns)) if contests else None
+    chart = (
+        charts.lines(gaps, ".2%", charts.colours(returns.columns, lead=first)) if contests else None
+    )
     return [growth, say.block("gap_so_far", chart, against=first), falls]
 
 

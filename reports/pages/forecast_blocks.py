@@ -1,14 +1,19 @@
-"""The forecast section of a run's page. The basis leads, then the spot, and the rest is folded."""
+"""A run's forecasts: the chart and table in its summary, and their tab."""
 
 import pandas as pd
 
 from ...data.table_formats import TextTable
 from ...engine import Run
 from ...models import BASELINE
+from ...strategies.config import RUN_OFF
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
+from ..statistics.forecast_years import error_ratios
+from ..statistics.returns import Track, by_year
 from ..statistics.summary import Findings
+from .forecast_verdict import featured_forecast
+from .hedge_blocks import GAPS
 from .learning_blocks import learning_blocks
 from .pretraining_marks import with_pretraining_marked
 
@@ -22,43 +27,78 @@ _BASIS = (
     *("subject", "horizon", "model", "mse_ratio", "mse_p", "linear_decay_ratio", "linear_decay_p"),
     *("mse", "origins"),
 )
-# A longer table of errors is folded, under one of the ratios alone.
-_UNFOLDED_ROWS = 9
-_FAN = ("forecast", "actual", "lo80", "hi80", "lo95", "hi95")
+_FAN = ("forecast", "lo80", "hi80", "lo95", "hi95")
 # Each chart of a model's details, and how the names that go on it begin.
 _DETAILS = {"weights": "weight_", "bands": ("band_high", "band_medium"), "trend": "band_low"}
 
 
-def forecast_section(found: Findings, say: Words) -> Block:
-    run, errors = found.run, found.spot_errors
-    config = run.config
-    rows = run.forecasts[
-        (run.forecasts["subject"] == config.spot) & run.forecasts["model"].isin([*config.models])
+def forecast_chart(found: Findings, say: Words) -> Block:
+    """The price, with the `featured_forecast` and its intervals."""
+    return _fan(found.run, *featured_forecast(found), say)
+
+
+def errors_beside_returns(found: Findings, track: Track, say: Words) -> Block:
+    """By year: the returns, what the forecasts added to them, and how accurate those were."""
+    (model, horizon), years = featured_forecast(found), by_year(track)
+    gains = found.forecast_gain_years.query("strategy == @track.lead")
+    added = gains["cost_saved"].where(gains["control"] == RUN_OFF, gains["saving"])
+    years = years.assign(forecast_gain=added.astype(float).groupby(gains["year"]).sum())
+    columns = ["year", "total_return", "benchmark_return", "forecast_gain"]
+    heading = {"total_return": say.heading("lead_return")}
+    if model == BASELINE:
+        return say.block("years", say.table(years, *columns, **heading), half=True, lead=track.lead)
+    years = years.join(error_ratios(found.run, model, horizon))
+    heading["spot_ratio"] = say.heading("spot_ratio", spot=found.run.config.spot)
+    table = say.table(years, *columns, "spot_ratio", "basis_ratio_to_decay", **heading)
+    return say.block("errors_beside_returns", table, half=True, model=model, days=say.days(horizon))
+
+
+def ratio_blocks(found: Findings, say: Words) -> list[Block]:
+    """Each model's error over its baselines', on the basis and on the spot."""
+    return [
+        say.block("basis_ratios", basis_table(found.pooled_basis, say)),
+        say.block("ratios", ratio_table(found.spot_errors, say), spot=found.run.config.spot),
     ]
+
+
+def forecast_tab(found: Findings, say: Words) -> Block:
+    run, errors = found.run, found.spot_errors
+    config, refits = run.config, run.manifest.refit_dates
     palette, spot = charts.colours(config.models, BASELINE), config.spot
-    fans, details = _fans(rows, run, say), _details(run, palette, say)
-    refits = say.listed(run.manifest.refit_dates)
-    is_long = len(errors) > _UNFOLDED_ROWS
+    rows = run.forecasts[
+        (run.forecasts["subject"] == spot) & run.forecasts["model"].isin([*config.models])
+    ]
+    shortest = rows.groupby("model", sort=False)["horizon"].min().drop(BASELINE, errors="ignore")
+    fans = [
+        _fan(run, str(k), n, say) for k, n in shortest.items() if (k, n) != featured_forecast(found)
+    ]
+    gains = found.forecast_gains
+    gains = gains.assign(control=[say(f"control_{name}") for name in gains["control"]])
+    basis_chart, basis_errors = _basis_blocks(found, say)
     blocks = [
-        *_basis_blocks(found, say),
-        *fans[:1],
-        *_by_horizon(errors, palette, say),
-        say.block("ratios", ratio_table(errors, say) if is_long else None, spot=spot),
-        _gains(rows, run, palette, say),
-        say.block("errors", _table(errors, _ACCURACY, say), folded=is_long, spot=spot),
         Block("", "" if len(errors) else say("none_matured")),
-        *learning_blocks(found, say),
-        *details,
+        say.block("forecast_gains", say.table(gains, "strategy", "control", *GAPS)),
+        *(ratio_blocks(found, say) if len(found.strategies) else ()),
+        basis_chart,
+        *_by_horizon(errors, palette, say),
+        _gains(rows, run, palette, say),
+        say.block("errors", _table(errors, _ACCURACY, say), folded=True, spot=spot),
         say.block("intervals", _table(errors, _INTERVALS, say), folded=True, spot=spot),
-        say.block("more_fans", fans[1:], folded=True),
+        basis_errors,
         *_other_errors(found, say),
-        say.block("refits", refits, folded=True, count=len(run.manifest.refit_dates)),
+        say.block("more_fans", fans, folded=True),
+        say.block(
+            "internals", [*learning_blocks(found, say), *_details(run, palette, say)], folded=True
+        ),
+        say.block(
+            "refits", say.listed(refits) if len(shortest) else "", folded=True, count=len(refits)
+        ),
     ]
     return say.block("forecasts", blocks)
 
 
 def _basis_ratios(pooled: pd.DataFrame, say: Words) -> pd.DataFrame:
-    """A row a horizon, and for each model and product, a column for each of the two yardsticks."""
+    """A row a horizon, and for each model and product, a column for each of the two baselines."""
     columns = {
         say(f"over_{name}", model=model, product=product): rows.set_index("horizon")[name]
         for (model, product), rows in pooled.groupby(["model", "subject"], sort=False)
@@ -68,7 +108,7 @@ def _basis_ratios(pooled: pd.DataFrame, say: Words) -> pd.DataFrame:
 
 
 def basis_table(pooled: pd.DataFrame, say: Words) -> TextTable:
-    """A row for each product, model and yardstick, and a column a horizon."""
+    """A row for each product, model and baseline, and a column a horizon."""
     ratios = _basis_ratios(pooled, say)
     rows = [
         [str(name), *(say.figure("basis_error_ratio", ratio) for ratio in own)]
@@ -96,8 +136,7 @@ def _basis_blocks(found: Findings, say: Words) -> list[Block]:
     rows = rows.assign(subject=[_tenor(subject, say) for subject in rows["subject"]])
     table = say.table(rows, *_BASIS, mse_ratio=say.heading("unchanged_ratio"))
     return [
-        say.block("basis_ratios", basis_table(found.pooled_basis, say)),
-        say.block("basis_chart", chart),
+        say.block("basis_chart", chart, half=True),
         say.block("basis_errors", table, folded=True),
     ]
 
@@ -108,12 +147,13 @@ def _table(errors: pd.DataFrame, columns: tuple[str, ...], say: Words) -> TextTa
 
 
 def _other_errors(found: Findings, say: Words) -> list[Block]:
-    """Variants on the spot, then the main contract and the tenors."""
+    """Variants on the spot, the main contract, any other subject, and then each contract."""
     config, columns = found.run.config, (*_ACCURACY, *_INTERVALS[2:])
     others = found.errors.drop(index=found.spot_errors.index)
     blocks, tenors = [], []
     for subject, rows in others.groupby("subject", sort=False):
         key = {config.spot: "variants", config.product: "main_contract"}.get(str(subject))
+        key = key or ("other_subject" if subject in found.run.subjects else None)
         table = _table(rows, columns, say)
         if key:
             blocks.append(say.block(key, table, folded=True, subject=subject))
@@ -143,27 +183,20 @@ def _gains(rows: pd.DataFrame, run: Run, palette: dict[str, str], say: Words) ->
     rows = rows[(rows["horizon"] == horizon) & (rows["model"] != BASELINE)]
     gains = (rows["last"] - rows["actual"]) ** 2 - (rows["forecast"] - rows["actual"]) ** 2
     gains = rows.assign(gain=gains).pivot(index="origin", columns="model", values="gain").dropna()
+    gains = gains.loc[:, gains.any()]
     refits = pd.DatetimeIndex(run.manifest.refit_dates).intersection(pd.DatetimeIndex(gains.index))
     chart = charts.marked(charts.lines(gains.cumsum(), ",.6~r", palette), refits, say("refit"))
-    return say.block("gains", chart, horizon=horizon)
+    return say.block("gains", chart, half=True, days=say.days(horizon))
 
 
-def _fans(rows: pd.DataFrame, run: Run, say: Words) -> list[Block]:
-    """Each model at its shortest horizon, after what the lead strategy reads."""
-    config, lead = run.config, run.plans.get(str(run.config.report.strategy))
-    read = [*lead.forecasts(), *lead.contract_forecasts()] if lead else []
-    shortest = rows.groupby("model", sort=False)["horizon"].min().to_dict()
-    if len(shortest) > 1:
-        shortest.pop(BASELINE, None)
-    wanted = [*((feed.model, feed.horizon) for feed in read), *shortest.items()]
-    names, blocks = {column: say.heading(column) for column in _FAN}, []
-    for model, horizon in dict.fromkeys(wanted):
-        own = rows[(rows["model"] == model) & (rows["horizon"] == horizon)]
-        if len(own):
-            chart = charts.fan(own.set_index("target_date"), names)
-            chart = with_pretraining_marked(chart, own, run.details, say)
-            blocks.append(say.block("fan", chart, model=model, horizon=horizon, spot=config.spot))
-    return blocks
+def _fan(run: Run, model: str, horizon: int, say: Words) -> Block:
+    spot, chart = run.config.spot, None
+    rows = run.forecasts.query("subject == @spot and model == @model and horizon == @horizon")
+    if len(rows):
+        names = {column: say.heading(column) for column in _FAN} | {"actual": say.name(spot)}
+        chart = charts.fan(rows.set_index("target_date"), names)
+        chart = with_pretraining_marked(chart, rows, run.details, say)
+    return say.block("fan", chart, model=model, days=say.days(horizon), spot=spot)
 
 
 def _details(run: Run, palette: dict[str, str], say: Words) -> list[Block]:

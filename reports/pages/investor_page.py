@@ -1,34 +1,48 @@
-"""Two pages for an investor, on a run's strategy or on any series of returns."""
+"""A fact sheet of two pages for an investor, on a run's strategy or on any series of returns."""
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
 import pandas as pd
+from rich.cells import cell_len
 
 from ...data import InputError
 from ...data.table_formats import TextTable, as_json
 from ..rendering import charts
-from ..rendering.page import Block, Page, Picture, Report
+from ..rendering.page import Block, KeyFigure, Page, Picture, Report
 from ..rendering.words import Words
 from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.inference import MIN_OBSERVATIONS
-from ..statistics.returns import Track, growth_figures, performance_stats
-from .return_blocks import beside_benchmark, drawdowns_block, months_block, shared_dates_note
+from ..statistics.relative import active_figures, trailing_returns
+from ..statistics.returns import Track, by_year, growth_figures, performance_stats
+from .key_figures import beside_benchmark
+from .return_blocks import (
+    drawdown_chart,
+    drawdowns_block,
+    months_table,
+    palette_of,
+    shared_dates_note,
+)
 
-_FIGURES = ("net_value", "total_return", "cagr", "volatility", "max_drawdown")
-# As many rows of months as two sheets have room for.
-_YEARS = 25
+# As many rows of months and of drawdowns, and as long a description, as two sheets have room for.
+_YEARS, _DRAWDOWNS, _DESCRIPTION_WIDTH = 20, 3, 1000
 _LOGO_MB = 10
 
 
 @dataclass(frozen=True)
 class Investor:
-    """The `audience` that gets the short page."""
+    """The `audience` that gets a fact sheet, with the fees to deduct and a logo.
+
+    Examples
+    --------
+    >>> Investor(management_fee_pct=1, performance_fee_pct=20).simulated
+    False
+    """
 
     logo: str | Path | None = None
     """A PNG, JPEG, GIF, WebP or SVG file."""
@@ -62,6 +76,17 @@ def investor_of(audience: Audience) -> Investor | None:
     return Investor() if audience == "investor" else None
 
 
+def checked_description(text: str | None) -> str | None:
+    """As one paragraph. A Chinese character counts as two."""
+    text = " ".join((text or "").split())
+    if cell_len(text) > _DESCRIPTION_WIDTH:
+        raise InputError(
+            f"The description may have {_DESCRIPTION_WIDTH:,} characters, or half as many in "
+            f"Chinese. Shorten it by {1 - _DESCRIPTION_WIDTH / cell_len(text):.0%}."
+        )
+    return text or None
+
+
 def investor_report(
     gross: Track,
     investor: Investor,
@@ -69,6 +94,8 @@ def investor_report(
     warnings: Sequence[str],
     desk_notes: list[str],
     say: Words,
+    description: str,
+    benchmark_description: str = "",
     rate_pct: float | None = None,
 ) -> Report[pd.DataFrame]:
     """Only a series of returns has a `rate_pct`. A run has the overnight rate.
@@ -77,53 +104,48 @@ def investor_report(
     """
     is_run, fees = rate_pct is None, _fees(investor)
     track = after_fees(gross, fees["management"] / 100, fees["performance"] / 100)
-    values, lead = net_values(track), track.lead
-    figures = performance_stats(track, *track.pair).assign(
-        net_value=lambda rows: 1 + rows["total_return"]
-    )
-    own, most = net_values(track.whole)[lead], track.missing_yield
-    months, worst = by_month(track.whole.returns[lead]), worst_drawdowns(own)
+    lead, benchmark, values = track.lead, track.benchmark, net_values(track.whole)[track.lead]
+    figures = performance_stats(track, *track.pair)
+    figures["net_value"] = 1 + figures["total_return"]
+    if benchmark:
+        figures = figures.join(pd.DataFrame(active_figures(track), [lead]))
+    months, worst = by_month(track.whole.returns[lead]), worst_drawdowns(values)
+    trailing, years = trailing_returns(track), by_year(track)
     is_simulated, charged = is_run or investor.simulated, any(fees.values())
     caveat = "simulated" if is_simulated else "pro_forma" if charged else None
-    rate = say("overnight_rate") if is_run else f"{rate_pct:g}%"
-    notes = [
-        say("trading_costs" if is_run else "unverified"),
-        say("from_one"),
-        *shared_dates_note(track, say),
-        *([say("dividends_unknown", subject=track.benchmark, most=most)] if most else []),
-        *_fee_notes(gross.whole, fees, say),
-        say("interval_method", rate=rate, periods=round(track.whole.periods)),
-        *([say("latest_years", count=_YEARS)] if len(months) > _YEARS else []),
-    ]
+    notes = _notes(gross, fees, rate_pct, say)
+    notes += [say("latest_years", count=_YEARS)] if len(months) > _YEARS else []
     listed = say("and").join(say(f"{k}_fee", rate=pct) for k, pct in fees.items() if pct)
     terms = say(
         "after_fees" if charged else "before_fees" if is_run else "as_supplied", fees=listed
     )
-    palette, falls = charts.colours(track.pair, track.benchmark), values / values.cummax() - 1
-    intervals = _intervals(track, figures, say)
-    shown = [beside_benchmark(column, track, figures, say) for column in _FIGURES]
+    beside = {"benchmark_return": years["benchmark_return"], "difference": years["difference"]}
+    monthly = months_table(months.tail(_YEARS), say, **beside if benchmark else {})
+    falls = [
+        Block("", drawdown_chart(track)),
+        replace(drawdowns_block(worst[:_DRAWDOWNS], lead, say), title=""),
+    ]
+    returns = say.block("trailing", _trailing_table(trailing, track, say))
+    risk = say.block("risk_adjusted", _intervals(track, figures, say))
+    key = "benchmark_does" if benchmark_description else "benchmark_is"
+    about = [description, benchmark and say(key, benchmark=benchmark, does=benchmark_description)]
     page = Page(
         say,
         title,
-        say("investor_subtitle", first=own.index[0], last=own.index[-1], fees=terms),
+        say("investor_subtitle", first=values.index[0], last=values.index[-1], fees=terms),
         [],
         [
-            say.block("net_value", charts.lines(values, ".4f", palette)),
-            say.block("risk_adjusted", intervals),
-            months_block(months.tail(_YEARS), lead, say),
-            say.block(
-                "falls",
-                [Block("", charts.lines(falls, ".2%", palette)), drawdowns_block(worst, lead, say)],
-            ),
+            returns,
+            risk,
+            say.block("monthly", monthly),
+            say.block("falls", falls),
             say.block("about_figures", notes),
         ],
         [*([say(caveat)] if caveat else []), *warnings],
-        shown,
-        [
-            Block(terms, say.table(figures, "strategy", *_FIGURES)),
-            say.block("risk_adjusted", intervals),
-            say.block("notes", desk_notes),
-        ],
+        {"": _key_figures(track, figures, say)},
+        [returns, Block("", desk_notes)],
+        description=[line for line in about if line],
+        chart=say.block("net_value", charts.lines(net_values(track), ".4f", palette_of(track))),
         is_handout=True,
         logo=_logo(Path(investor.logo)) if investor.logo else None,
         stamp=say(f"{caveat}_stamp") if caveat else "",
@@ -132,13 +154,53 @@ def investor_report(
         "simulated": is_simulated,
         **{f"{kind}_fee_pct": pct for kind, pct in fees.items()},
         "strategy": lead,
-        "benchmark": track.benchmark,
+        "benchmark": benchmark,
+        "description": description,
         "strategies": as_json(figures, "index"),
+        "trailing": as_json(trailing, "index"),
+        "years": as_json(years, "index"),
         "months": as_json(months.rename(columns=str), "index"),
         "drawdowns": as_json(worst),
         "notes": [*dict.fromkeys([*notes, *desk_notes])],
     }
-    return Report(figures, page, metrics)
+    return Report(figures, page, metrics, table=figures)
+
+
+def _key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[KeyFigure]:
+    """A return over less than a year is not annualised."""
+    is_annual = track.whole.years >= 1
+    columns = ["net_value", "cagr" if is_annual else "total_return", "volatility", "max_drawdown"]
+    shown = [beside_benchmark(column, track, figures, say) for column in (*columns, "sharpe")]
+    if track.benchmark and is_annual:
+        shown.append(beside_benchmark("excess", track, figures.loc[[track.lead]], say))
+    return shown
+
+
+def _trailing_table(trailing: pd.DataFrame, track: Track, say: Words) -> TextTable:
+    headings = [
+        say("annualised", period=say.heading(str(name))) if years > 1 else say.heading(str(name))
+        for name, years in trailing["years"].items()
+    ]
+    labels = {"lead": say.name(track.lead)}
+    if track.benchmark:
+        labels |= {"benchmark": say.name(track.benchmark), "excess": say.heading("difference")}
+    rows = [[label, *(say.figure("cagr", v) for v in trailing[k])] for k, label in labels.items()]
+    return TextTable(["", *headings], [False] + [True] * len(headings), rows)
+
+
+def _notes(gross: Track, fees: dict[str, float], rate_pct: float | None, say: Words) -> list[str]:
+    rate, most = (
+        say("overnight_rate") if rate_pct is None else f"{rate_pct:g}%",
+        gross.missing_yield,
+    )
+    return [
+        say("trading_costs" if rate_pct is None else "unverified") + say("from_one"),
+        *([say("benchmark_pays_nothing")] if gross.benchmark else []),
+        *shared_dates_note(gross, say),
+        *([say("dividends_unknown", subject=gross.benchmark, most=most)] if most else []),
+        *_fee_notes(gross.whole, fees, say),
+        say("interval_method", rate=rate, periods=round(gross.whole.periods)),
+    ]
 
 
 def _fees(investor: Investor) -> dict[str, float]:
@@ -147,24 +209,25 @@ def _fees(investor: Investor) -> dict[str, float]:
 
 def _fee_notes(gross: Track, fees: dict[str, float], say: Words) -> list[str]:
     notes = [say(f"{kind}_terms") for kind, pct in fees.items() if pct]
-    own = gross.returns[gross.lead], gross.excess[gross.lead]
-    cagr = growth_figures(*own, gross.periods, gross.years)["cagr"]
+    returns = gross.returns[gross.lead], gross.excess[gross.lead]
+    cagr = growth_figures(*returns, gross.periods, gross.years)["cagr"]
     return notes and [*notes, say("fee_effect", cagr=say.figure("cagr", cagr))]
 
 
 def _intervals(track: Track, figures: pd.DataFrame, say: Words) -> TextTable:
-    own, rows = figures.to_dict("index")[track.lead], []
+    row, rows = figures.to_dict("index")[track.lead], []
     meanings = {"sharpe": "sharpe_meaning", "alpha": "alpha_meaning_alone"}
     if track.benchmark:
         meanings |= {"alpha": "alpha_meaning", "beta": "beta_meaning"}
+        meanings["information_ratio"] = "information_ratio_meaning"
     for name, meaning in meanings.items():
-        value, low, high = (say.figure(name, own[name + end]) for end in ("", "_low", "_high"))
+        value, low, high = (say.figure(name, row[name + end]) for end in ("", "_low", "_high"))
         interval = say("range", low=low, high=high)
-        if pd.isna(own[f"{name}_low"]):
+        if pd.isna(row[f"{name}_low"]):
             interval = say("too_few" if len(track.returns) < MIN_OBSERVATIONS else "undefined")
-        if name == "alpha" and pd.notna(own["alpha_from_dividends"]):
+        if name == "alpha" and pd.notna(row["alpha_from_dividends"]):
             interval = say("may_be_dividends")
-        rows.append([say.heading(name), value, interval, say(meaning, benchmark=track.benchmark)])
+        rows.append([say.heading(name), value, interval, say(meaning)])
     headings = ["", *map(say.heading, ("estimate", "interval", "meaning"))]
     return TextTable(headings, [False, True, True, False], rows)
 

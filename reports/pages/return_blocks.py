@@ -1,6 +1,5 @@
 """The parts of a page that any series of returns has."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,49 +9,39 @@ from ..rendering import charts
 from ..rendering.page import Block, ShadedTable
 from ..rendering.words import Words
 from ..statistics.history import by_month, net_values, worst_drawdowns
-from ..statistics.quantstats_sheet import MIN_PERIODS, quantstats_figures
+from ..statistics.quantstats_sheet import quantstats_figures
 from ..statistics.returns import Track, by_year, drawdowns, rolling_year
-from .verdicts import p_text
 
 PERFORMANCE = (
     *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe"),
-    *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_p", "beta"),
+    *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_t", "alpha_p", "beta"),
 )
-BRIEF = ("strategy", "cagr", "max_drawdown", "sharpe", "alpha", "alpha_p", "beta")
+BRIEF = ("strategy", "cagr", "volatility", "sharpe", "max_drawdown", "alpha", "alpha_t", "beta")
 _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
 _A_YEAR = {"day": 250, "week": 52, "month": 12, "quarter": 4}
 
 
-def beside_benchmark(
-    column: str, track: Track, figures: pd.DataFrame, say: Words
-) -> tuple[str, str, str]:
-    own, *theirs = (say.figure(column, figures.loc[name, column]) for name in track.pair)
-    key = "its_shared_figure" if track.own else "its_figure"
-    yardstick = say(key, benchmark=track.benchmark, figure=theirs[0]) if theirs else ""
-    return say.heading(column), own, yardstick
-
-
-def key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[tuple[str, str, str]]:
-    """The first screen's, each with the benchmark's beside it."""
-
-    def text(name: str, column: str) -> str:
-        return say.figure(column, figures.loc[name, column])
-
-    lead = track.lead
-    shown = [beside_benchmark(k, track, figures, say) for k in ("cagr", "sharpe", "max_drawdown")]
-    p = figures["alpha_p"][lead]
-    test = "" if pd.isna(p) else p_text(p)
-    if pd.notna(figures["alpha_from_dividends"][lead]):
-        test = say("may_be_dividends")
-    shown.append((say.heading("alpha"), text(lead, "alpha"), test))
-    if "break_even_bp" in figures:
-        paid = say("paid", cost=text(lead, "cost_bp"))
-        shown.append((say.heading("break_even_bp"), text(lead, "break_even_bp"), paid))
-    return shown
+def palette_of(track: Track) -> dict[str, str]:
+    return charts.colours(track.returns.columns, track.benchmark, track.lead)
 
 
 def growth_blocks(returns: pd.DataFrame, benchmark: str | None, say: Words) -> list[Block]:
-    return _value_blocks((1 + returns).cumprod(), returns.apply(drawdowns), benchmark, say)
+    """The cumulative return and the drawdown of each column, of which the first leads."""
+    palette = charts.colours(returns.columns, benchmark, returns.columns[0])
+    return [
+        say.block("growth", charts.lines((1 + returns).cumprod() - 1, ".2%", palette)),
+        say.block("drawdown", charts.lines(returns.apply(drawdowns), ".2%", palette)),
+    ]
+
+
+def growth_chart(track: Track, *names: str) -> charts.Chart:
+    """Of `names`, or of the lead and its benchmark."""
+    return charts.lines(net_values(track, *names) - 1, ".2%", palette_of(track))
+
+
+def drawdown_chart(track: Track, *names: str) -> charts.Chart:
+    values = net_values(track, *names)
+    return charts.lines(values / values.cummax() - 1, ".2%", palette_of(track))
 
 
 def shared_dates_note(track: Track, say: Words) -> list[str]:
@@ -64,76 +53,64 @@ def shared_dates_note(track: Track, say: Words) -> list[str]:
     return [say("shared_dates", lead=track.lead, benchmark=track.benchmark, **span, **counts)]
 
 
-def _value_blocks(
-    values: pd.DataFrame, falls: pd.DataFrame, benchmark: str | None, say: Words
-) -> list[Block]:
-    palette, growth = charts.colours(values.columns, benchmark), values - 1
+def summary_blocks(track: Track, say: Words) -> list[Block]:
+    """The drawdown and the monthly heatmap, side by side."""
+    months = months_table(by_month(track.whole.returns[track.lead]), say)
     return [
-        say.block("growth", charts.lines(growth, ".2%", palette)),
-        say.block("drawdown", charts.lines(falls, ".2%", palette)),
+        say.block("drawdown", drawdown_chart(track), half=True),
+        say.block("months", months, half=True),
     ]
 
 
-def return_sections(
-    track: Track, figures: pd.DataFrame, say: Words, verdict: Sequence[str] = (), *more: Block
-) -> tuple[list[Block], dict[str, Any]]:
-    """Two sections, and the figures in them that are not among `figures`.
-
-    The first begins with the lines of a `verdict`, and ends with `more`.
-    """
-    years, sheet = by_year(track), quantstats_figures(track)
-    names: dict[str, Any] = {"lead": track.lead, "benchmark": track.benchmark or say("cash")}
+def years_block(track: Track, say: Words) -> Block:
     beside = ("benchmark_return", "difference") if track.benchmark else ()
-    yearly = say.table(
-        years,
-        *("year", "periods", "total_return", *beside, "max_drawdown", "sharpe"),
+    table = say.table(
+        by_year(track),
+        *("year", "total_return", *beside, "max_drawdown", "sharpe"),
         total_return=say.name(track.lead),
-        benchmark_return=say.name(names["benchmark"]),
+        benchmark_return=say.name(track.benchmark or ""),
     )
-    values = net_values(track, *track.returns.columns)
-    growth, falls = _value_blocks(values, values / values.cummax() - 1, track.benchmark, say)
-    table = say.table(figures, *PERFORMANCE)
-    overview = [
-        Block("", [*verdict, *shared_dates_note(track, say)]),
-        growth,
-        say.block("performance", table, periods=round(track.whole.periods), **names),
-        falls,
-        say.block("years", yearly, **names),
-        *more,
-    ]
-    worst = worst_drawdowns(net_values(track.whole)[track.lead])
-    further = {"drawdowns": as_json(worst)}
-    if sheet is None:
-        metrics = Block("", say("no_sheet", periods=MIN_PERIODS, **names))
-    else:
-        metrics = say.block("key_metrics", _key_metrics(track, figures, sheet, say), half=True)
+    return say.block("years", table, lead=track.lead)
+
+
+def returns_tab(
+    track: Track, figures: pd.DataFrame, say: Words, *more: Block
+) -> tuple[Block, dict[str, Any]]:
+    """The tab, with `more` under its first table, and its figures that `figures` lacks."""
+    worst, sheet = worst_drawdowns(net_values(track.whole)[track.lead]), quantstats_figures(track)
+    further, metrics = {"drawdowns": as_json(worst)}, None
+    if sheet is not None:
         further["figures"] = as_json(sheet.T, "index")
-    histogram, *rolling = _sheet_charts(track, say)
-    tearsheet = [
-        months_block(by_month(track.whole.returns[track.lead]), track.lead, say),
-        metrics,
-        Block("", [drawdowns_block(worst, track.lead, say), histogram], half=sheet is not None),
+        metrics = _key_metrics(track, figures, sheet, say)
+    everyone = [*track.returns.columns] if track.returns.shape[1] > len(track.pair) else []
+    histogram, *rolling = _distribution_charts(track, say)
+    performance = say.table(figures, *PERFORMANCE)
+    benchmark, periods = track.benchmark or say("cash"), round(track.whole.periods)
+    blocks = [
+        say.block("performance", performance, benchmark=benchmark, periods=periods),
+        *more,
+        say.block("growth", growth_chart(track, *everyone) if everyone else None, half=True),
+        say.block("drawdown", drawdown_chart(track, *everyone) if everyone else None, half=True),
+        say.block("key_metrics", metrics, half=True),
+        Block("", [drawdowns_block(worst, track.lead, say), histogram], half=bool(metrics)),
         *rolling,
     ]
-    extra = {"years": as_json(years, "index"), "tearsheet": further}
-    return [say.block("returns", overview), say.block("sheet", tearsheet)], extra
+    extra = {"years": as_json(by_year(track), "index"), "tearsheet": further}
+    return say.block("returns", blocks), extra
 
 
-def months_block(months: pd.DataFrame, lead: str, say: Words) -> Block:
-    """With each year's total, which is shaded on a scale of its own."""
+def months_table(months: pd.DataFrame, say: Words, **beside: pd.Series) -> ShadedTable:
+    """In percent. Each year's total is shaded on its own scale, and has the columns `beside` it."""
     totals = (1 + months).prod(axis="columns") - 1
     shades = pd.concat([months / months.abs().max().max(), totals / totals.abs().max()], axis=1)
+    cells = months.assign(total=totals, **beside).to_numpy()
     rows = [
-        [
-            str(year),
-            *("" if pd.isna(v) else say.figure("month_pct", 100 * v) for v in (*own, total)),
-        ]
-        for year, own, total in zip(months.index, months.to_numpy(), totals, strict=True)
+        [str(year), *("" if pd.isna(v) else say.figure("month_pct", 100 * v) for v in row)]
+        for year, row in zip(months.index, cells, strict=True)
     ]
-    headings = [say.heading("year"), *say("months").split(), say.heading("whole_year")]
-    shades = [[0.0, *own] for own in shades.fillna(0).to_numpy().tolist()]
-    table = ShadedTable(headings, [False, *[True] * 13], rows, shades)
-    return say.block("months", table, lead=lead)
+    headings = ["", *say("months").split(), *map(say.heading, ("whole_year", *beside))]
+    shades = [[0.0, *row, *[0.0] * len(beside)] for row in shades.fillna(0).to_numpy().tolist()]
+    return ShadedTable(headings, [False, *[True] * cells.shape[1]], rows, shades)
 
 
 def drawdowns_block(worst: pd.DataFrame, lead: str, say: Words) -> Block:
@@ -149,22 +126,22 @@ def _key_metrics(track: Track, figures: pd.DataFrame, sheet: pd.DataFrame, say: 
     usual = (name for name, count in _A_YEAR.items() if 0.8 < track.whole.periods / count < 1.5)
     period = say.term(next(usual, "period"))
     rows = [
-        [say.heading(str(key)).format(period=period), *(say.figure(str(key), v) for v in values)]
+        [say.heading(str(key), period=period), *(say.figure(str(key), v) for v in values)]
         for key, values in together.iterrows()
     ]
     return TextTable(["", *map(say.name, track.pair)], [False, *(True for _ in track.pair)], rows)
 
 
-def _sheet_charts(track: Track, say: Words) -> list[Block]:
-    palette = charts.colours(track.returns.columns, track.benchmark)
+def _distribution_charts(track: Track, say: Words) -> list[Block]:
+    """The histogram of monthly returns, and then each figure over a trailing year."""
+    palette = palette_of(track)
     series = {**track.returns[track.pair], track.lead: track.whole.returns[track.lead]}
-    months = pd.DataFrame({name: by_month(own).stack() for name, own in series.items()})
+    months = pd.DataFrame({name: by_month(returns).stack() for name, returns in series.items()})
     histogram = charts.histogram(months.dropna(how="all"), palette)
     histogram = charts.with_axes(histogram, say.heading("month_return"), say("number_of_months"))
     styles = {"sharpe": ".2f", "volatility": ".1%", "beta": ".2f"}
-    blocks = [say.block("histogram", histogram)]
-    for name, table in rolling_year(track).items():
-        chart = charts.lines(table, styles[name], palette)
-        chart = charts.with_axes(chart, say.heading("date"), say.heading(name))
-        blocks.append(say.block(f"rolling_{name}", chart, half=True))
-    return blocks
+    rolling = [
+        say.block(f"rolling_{name}", charts.lines(table, styles[name], palette), half=True)
+        for name, table in rolling_year(track).items()
+    ]
+    return [say.block("histogram", histogram), *rolling]

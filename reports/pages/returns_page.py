@@ -10,7 +10,7 @@ import pandas as pd
 from ...data import InputError
 from ...data.funds.net_values import net_values_of
 from ...data.table_formats import as_json
-from ..rendering.page import Page, Report
+from ..rendering.page import Block, Page, Report
 from ..rendering.words import Words
 from ..statistics.benchmark_files import benchmark_of
 from ..statistics.benchmarks import MAX_DIVIDEND_YIELD
@@ -23,9 +23,17 @@ from ..statistics.spacing import (
     spans_of,
     without_filled_down,
 )
-from .investor_page import Audience, investor_of, investor_report
-from .return_blocks import BRIEF, key_figures, return_sections, shared_dates_note
-from .verdicts import luck_answer, strategy_answer, strategy_doubt
+from .investor_page import Audience, checked_description, investor_of, investor_report
+from .key_figures import beside_benchmark, return_figures
+from .return_blocks import (
+    BRIEF,
+    growth_chart,
+    returns_tab,
+    shared_dates_note,
+    summary_blocks,
+    years_block,
+)
+from .verdicts import drawdown_answer, profit_answer
 
 GivenReturns = Returns | pd.Series | str | Path
 
@@ -46,11 +54,13 @@ def returns_tearsheet(
     audience: Audience = "desk",
     benchmark_yield_pct: float | None = None,
     store: str | Path | None = None,
+    description: str | None = None,
 ) -> Report[pd.DataFrame]:
     """Each is a file, or a Series by date, of simple returns or of values.
 
     `rate_pct` is the yearly risk-free rate. By default a year is counted by the dates;
-    with `periods`, it is that many rows. `title`, `names` and `audience` are as for `tearsheet`.
+    with `periods`, it is that many rows. `title`, `names`, `audience` and `description` are as for
+    `tearsheet`.
 
     A price index as the benchmark gives way to its total-return index, if its file or `store` has
     that. Or `benchmark_yield_pct` is added to it a year, with 0 for one that includes dividends.
@@ -59,6 +69,7 @@ def returns_tearsheet(
         raise InputError("`rate_pct=` must be from -10 to 100, and `periods=` from 1 to 366.")
     if not 0 <= (benchmark_yield_pct or 0) <= 20:
         raise InputError("`benchmark_yield_pct=` must be from 0 to 20.")
+    description = checked_description(description)
     say, series, index = Words(language), [_opened(returns, "strategy")], None
     if benchmark is not None:
         index = benchmark_of(_opened(benchmark, "benchmark"), series[0], store, benchmark_yield_pct)
@@ -67,7 +78,7 @@ def returns_tearsheet(
             say("benchmark_of", benchmark=passive.name) if passive.name == series[0].name else None
         )
         series.append(replace(passive, name=name or passive.name))
-    # A file's name is the user's own, even where a built-in strategy has it too.
+    # A file's name is the user's, even where a built-in strategy has it too.
     typed = {one.name: one.name for one in series if one.name not in ("strategy", "benchmark")}
     say = say.renaming({**typed, **(names or {})}, (one.name for one in series))
     series = series if periods else [_observed(one) for one in series]
@@ -83,34 +94,37 @@ def returns_tearsheet(
     # It names an option, so it is for the terminal and the JSON alone.
     advice = [say("dividends_advice")] * bool(track.missing_yield)
     title = title or say.name(track.lead)
-    warnings = say.worded(dict.fromkeys(told for one in series for told in one.reading.warnings))
+    warnings = say.worded(dict.fromkeys(text for one in series for text in one.reading.warnings))
     if investor := investor_of(audience):
+        described = description or ""
         return investor_report(
-            track, investor, title, warnings, notes + advice, say, rate_pct
+            track, investor, title, warnings, notes + advice, say, described, rate_pct=rate_pct
         ).save(out)
     figures, lead, periods = performance_stats(track), track.lead, round(track.whole.periods)
-    sections, extra = return_sections(track, figures, say)
+    tab, extra = returns_tab(track, figures, say)
     first, last = track.whole.returns.index[[0, -1]]
-    all_notes = [*shared_dates_note(track, say), *notes, *advice]
+    shared = shared_dates_note(track, say)
+    all_notes, volatility = (
+        [*shared, *notes, *advice],
+        beside_benchmark("volatility", track, figures, say),
+    )
+    benchmark_line = say("benchmark_is", benchmark=track.benchmark or say("cash"))
     page = Page(
         say,
         title,
         say("file_subtitle", first=first, last=last, periods=periods, rate=f"{rate_pct:g}%"),
-        [
-            strategy_answer(figures, lead, track.benchmark, say),
-            luck_answer([strategy_doubt(figures, lead, say)], say),
-        ],
-        [*sections, say.block("notes", notes)],
+        [profit_answer(figures, lead, track.benchmark, say), drawdown_answer(track, say)],
+        [Block("", [*summary_blocks(track, say), years_block(track, say)])],
         warnings,
-        figures=key_figures(track, figures, say),
-        brief=[
-            say.block("figures", say.table(figures, *BRIEF)),
-            say.block("notes", all_notes),
-        ],
+        figures={"": [*return_figures(track, figures, say), volatility]},
+        brief=[Block("", say.table(figures, *BRIEF)), Block("", [*advice, *notes])],
+        description=[*filter(None, [description]), benchmark_line, *shared],
+        chart=say.block("growth", growth_chart(track)),
+        tabs=[tab, say.block("notes", notes)],
     )
     metrics = {"sessions_a_year": periods, "strategy": lead, "benchmark": track.benchmark}
     metrics |= {"strategies": as_json(figures, "index"), **extra, "notes": all_notes}
-    return Report(figures, page, metrics).save(out)
+    return Report(figures, page, metrics, table=figures[[*BRIEF[1:]]]).save(out)
 
 
 def _opened(source: GivenReturns, role: str) -> Returns:

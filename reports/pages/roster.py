@@ -1,44 +1,79 @@
-"""A line on what each strategy does, and with how much money."""
+"""What each strategy does, in a sentence that is written from its settings."""
 
-from ...data.market.dividends import total_return_symbol
-from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig
+from ...engine import Run
+from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig, TopK
 from ..rendering.words import Words
 from ..statistics.benchmarks import index_treatment
-from ..statistics.summary import Findings
+
+_KINDS = {Enhance: "enhance", BuySignal: "buy_signal", LongShort: "long_short"}
 
 
-def roster(found: Findings, say: Words) -> list[str]:
-    run, plans = found.run, found.run.plans
-    capital = run.equity.groupby("strategy", sort=False)["equity"].first()
-    treated, lines = index_treatment(run), []
-    for name, amount in zip(capital.index, capital, strict=True):
+def roster(run: Run, say: Words) -> dict[str, str]:
+    """By strategy, as the config names it."""
+    plans, treated, lines = run.plans, index_treatment(run), {}
+    for name in run.equity["strategy"].unique():
         if treated.get(name) == "index":
-            index = total_return_symbol(plans[name].instruments()[0])
-            lines.append(say("is_index", strategy=name, holding=index))
-            continue
-        does = _what(plans[name], say) if name in plans else _own(found, name, say)
-        does += say("with_dividends") if treated.get(name) == "dividends" else ""
-        lines.append(say("roster", strategy=name, capital=say.money(amount), does=does))
+            index = run.config.spec.total_return_symbol(plans[name].instruments()[0])
+            lines[name] = say("is_index", holding=index)
+        elif name in plans:
+            lines[name] = _described(plans[name], run, say)
+            lines[name] += say("with_dividends") if treated.get(name) == "dividends" else ""
+        else:
+            lines[name] = _plug_in(run, name, say)
     return lines
 
 
-def _what(plan: StrategyConfig, say: Words) -> str:
+def introduction(run: Run, description: str | None, say: Words) -> list[str]:
+    """A line on the report's strategy, unless the user has a `description`, and its benchmark."""
+    lead, benchmark = str(run.config.report.strategy), run.config.report.passive
+    lines, plans = roster(run, say), run.plans
+    opening = [description or say("lead_does", lead=lead, does=lines[lead])]
+    if not benchmark:
+        return opening
+    does = lines[benchmark]
+    if isinstance(plan := plans.get(lead), Hedge | Enhance) and plan.goes_by_carry:
+        is_twin = plans.get(benchmark) == plan.model_copy(update={"contract": "front"})
+        does = say("same_in_front") if is_twin else does
+    return [*opening, say("benchmark_does", benchmark=benchmark, does=does)]
+
+
+def _described(plan: StrategyConfig, run: Run, say: Words) -> str:
     settings = plan.model_dump()
+    for key in {"holding", "instrument", "product"} & {k for k in settings if settings[k]}:
+        settings[f"{key}_text"] = _instruments([settings[key]], run, say)
     if isinstance(plan, Hedge | Enhance):
-        months = "carry" if plan.goes_by_carry else plan.contract
-        settings |= {"products": say.joined(plan.traded), "months": say(f"months_{months}")}
+        contract = "carry" if plan.goes_by_carry else plan.contract
+        settings["futures"] = _instruments([*plan.traded], run, say)
+        settings["contracts"] = say(f"contracts_{contract}")
+    if isinstance(plan, TopK):
+        hedge = plan.hedge and say(
+            "topk_hedge", futures=_instruments([*plan.hedge.traded], run, say)
+        )
+        shorts = say("topk_short", short=plan.short) if plan.short else ""
+        return say("does_top_k", **settings | {"hedge": hedge or "", "short": shorts})
     if isinstance(plan, Hedge):
         settings["share"] = min(max(plan.share, plan.floor), plan.cap)
         return say("does_hedge", **settings, size=say(f"ratio_{plan.ratio}", **settings))
     if isinstance(plan, Hold):
-        return say("does_hold" if plan.holding_share < 1 else "does_hold_all", **settings)
-    kinds = {Enhance: "enhance", BuySignal: "buy_signal", LongShort: "long_short"}
-    return say(f"does_{kinds[type(plan)]}", **settings)
+        return say("does_hold" if plan.holding_share < 0.99 else "does_hold_all", **settings)
+    return say(f"does_{_KINDS[type(plan)]}", **settings)
 
 
-def _own(found: Findings, name: str, say: Words) -> str:
+def _instruments(codes: list[str], run: Run, say: Words) -> str:
+    """Futures products by their indices, or else one index, portfolio or share."""
+    config, code = run.config, codes[0]
+    products = config.trading_rules(stored=True).products
+    if code in products:
+        indices = say.joined(say.name(products[product].index) for product in codes)
+        return say("futures_on", indices=indices, products=say.listed(codes))
+    if code in config.portfolios:
+        return say("a_portfolio")
+    return say("the_index", holding=code) if config.spec.is_index(code) else say.name(code)
+
+
+def _plug_in(run: Run, name: str, say: Words) -> str:
     """Its code may be gone, so this goes by what it held."""
-    nights = found.run.exposure.merge(found.run.equity[["strategy", "date", "equity"]])
+    nights = run.exposure.merge(run.equity[["strategy", "date", "equity"]])
     nights = nights[(nights["strategy"] == name) & (nights["equity"] > 0)]
     shares = nights[["holding_value", "futures_value"]].abs().div(nights["equity"], axis="index")
-    return say("does_own", **{str(k): mean for k, mean in shares.mean().fillna(0).items()})
+    return say("does_plug_in", **{str(k): mean for k, mean in shares.mean().fillna(0).items()})

@@ -1,26 +1,43 @@
 """The tearsheet of one run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ...data import InputError
+from ...data.table_formats import TextTable
 from ...engine import Run
 from ...engine.backtests.controls import without_price_warnings
-from ..rendering.page import Block, Page, Report
+from ...strategies import Hold
+from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
+from ..statistics.benchmark_choice import against, market_benchmark
 from ..statistics.benchmarks import index_treatment
-from ..statistics.returns import track_of
+from ..statistics.returns import Track, track_of
 from ..statistics.summary import Findings, findings, span_of
-from .forecast_blocks import basis_table, forecast_section, ratio_table
-from .hedge_blocks import cash_section, enhancement_section, hedge_brief, hedge_section
-from .investor_page import Audience, investor_of, investor_report
-from .learning_blocks import gain_summary
-from .return_blocks import BRIEF, key_figures, return_sections
-from .roster import roster
-from .trading_blocks import event_section, trading_section
-from .verdicts import insolvency_warnings, return_answer, run_answers, strategy_doubt
+from .forecast_blocks import errors_beside_returns, forecast_chart, forecast_tab, ratio_blocks
+from .forecast_verdict import featured_forecast, forecast_answer, leak_warnings
+from .hedge_blocks import cash_tab, enhancement_tab, hedge_tab, hedge_table, hedges_with_calls
+from .investor_page import Audience, Investor, checked_description, investor_of, investor_report
+from .key_figures import forecast_figures, run_figures
+from .return_blocks import (
+    BRIEF,
+    growth_chart,
+    returns_tab,
+    shared_dates_note,
+    summary_blocks,
+    years_block,
+)
+from .roster import introduction, roster
+from .trading_blocks import downloads, notes_tab, trading_tab
+from .universe_blocks import universe_answer, universe_summary, universe_tab
+from .verdicts import insolvency_warnings, run_profit_answer, run_risk_answer
 from .year_tables import columns_of, year_table
+
+_HEDGE_BRIEF = ("yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
 
 
 def tearsheet(
@@ -31,60 +48,200 @@ def tearsheet(
     title: str | None = None,
     names: Mapping[str, str] | None = None,
     audience: Audience = "desk",
+    benchmark: str | None = None,
+    description: str | None = None,
+    store: str | Path | None = None,
 ) -> Report[Any]:
-    """The report on a run or a run folder. `out` gets `report.html` and `metrics.json`.
+    """Write the report on a run.
 
-    `language` is "en" or "zh"; by default, the config's `report.language`. `names` gives
-    strategies and models other labels. The `audience` "investor", or an `Investor` with fees and
-    a logo, gets two pages, whose `findings` are a table of figures.
+    Parameters
+    ----------
+    run : Run or path
+        A run, or its folder.
+    out : path, optional
+        The folder for `report.html` and `metrics.json`. Without one, nothing is saved.
+    language : {"en", "zh"}, optional
+        By default, the config's `report.language`.
+    title : str, optional
+        In place of the config's.
+    names : dict, optional
+        Other labels for strategies and models, by their names in the config.
+    audience : {"desk", "investor"} or Investor
+        An investor gets a fact sheet of two pages. An `Investor` adds fees and a logo.
+    benchmark : str, optional
+        Another of the run's strategies, or an index. By default, the config's `report.benchmark`
+        for the desk, and the run's index for an investor.
+    description : str, optional
+        What the strategy does, in place of the sentence that is written from its settings.
+    store : path, optional
+        Where to find an index that the run does not have.
+
+    Returns
+    -------
+    Report
+        Its `findings` are the run's tables of figures. A fact sheet's are one table.
+
+    Examples
+    --------
+    >>> report = tearsheet("runs/demo", audience="investor")  # doctest: +SKIP
     """
     run = run if isinstance(run, Run) else Run.load(run)
-    config, say = run.config, Words(language or run.config.report.language)
-    say = say.renaming(names, [*config.strategies, *config.models])
-    title, warnings = title or say.name(config.title), _warnings(run, say)
-    if investor := investor_of(audience):
-        if run.equity["date"].nunique() < 3:
-            raise InputError("An investor's page needs a run that traded for three days or more.")
-        notes = say.worded(run.manifest.note_messages)
-        track = track_of(run)
-        warnings += insolvency_warnings(run, say, *track.pair)
-        return investor_report(track, investor, title, warnings, notes, say).save(out)
-    found = findings(run)
-    metrics, sections, figures = found.as_dict(), [forecast_section(found, say)], []
-    if len(found.strategies):
-        track = track_of(run)
-        years = year_table(found, say, columns_of(found.strategy_years, "total_return", say))
-        years = say.block("return_years", years if len(found.strategies) > 2 else None)
-        verdict = _return_verdict(found, track.lead, say) if found.purpose else []
-        (returns, sheet), extra = return_sections(track, found.strategies, say, verdict, years)
-        hedges, enhanced = hedge_section(found, say), enhancement_section(found, say)
-        cash, trading = cash_section(found, say), trading_section(found, say)
-        sections = {
-            "hedge": [hedges, cash, *sections, returns, enhanced],
-            "enhance": [enhanced, cash, *sections, returns, hedges],
-            None: [returns, *sections, hedges, enhanced, cash],
-        }[found.purpose] + [trading, sheet]
-        metrics |= extra
-        figures = [] if found.purpose else key_figures(track, found.strategies, say)
-    first, last = span_of(run)
+    config, description = run.config, checked_description(description)
+    say = Words(language or config.report.language, config.spec.currency)
+    investor, lead = investor_of(audience), str(config.report.strategy)
+    if (investor or benchmark) and run.equity["date"].nunique() < 3:
+        wanted = "An investor's page" if investor else "A benchmark"
+        raise InputError(f"{wanted} needs a run that traded for three days or more.")
+    judged = run
+    if investor or benchmark:
+        judged = against(run, benchmark or market_benchmark(run, store), store)
+    labels = {old: say.name(new) for old, new in config.report.names.items()}
+    labels |= _plain_labels(judged, say) if investor else {}
+    known = [*judged.config.strategies, *config.models]
+    say = say.relabelled(labels).renaming(names, known)
+    title = title or say.name(config.title)
+    if investor:
+        return _fact_sheet(
+            judged, investor, title, description or roster(run, say)[lead], say
+        ).save(out)
+    found = findings(judged)
+    report = _traded(found, description, say) if len(found.strategies) else _untraded(found, say)
+    warnings = [*_warnings(judged, say), *insolvency_warnings(run, say), *leak_warnings(found, say)]
+    return replace(report, page=replace(report.page, title=title, warnings=warnings), run=run).save(
+        out
+    )
+
+
+def run_verdict(found: Findings, say: Words) -> list[Answer]:
+    """Whether it made money, whether the model helped, and its main risk."""
+    model = universe_answer(found, say) or forecast_answer(found, say)
+    if not len(found.strategies):
+        return [model]
+    track = track_of(found.run)
+    return [
+        run_profit_answer(found, track.lead, say),
+        model,
+        run_risk_answer(found, track, say),
+    ]
+
+
+def _traded(found: Findings, description: str | None, say: Words) -> Report[Findings]:
+    run, track = found.run, track_of(found.run)
+    (first, last), lead = span_of(run), track.lead
+    figures = found.strategies.loc[[*dict.fromkeys([*track.pair, *found.strategies.index])]]
+    benchmark = track.benchmark or say("cash")
+    years = year_table(found, say, columns_of(found.strategy_years, "total_return", say))
+    years = say.block("return_years", years if len(figures) > 2 else None)
+    returns, extra = returns_tab(track, figures, say, years_block(track, say), years)
+    forecasts = [
+        replace(forecast_chart(found, say), half=True),
+        errors_beside_returns(found, track, say),
+    ]
+    summary = [
+        *summary_blocks(track, say),
+        *(universe_summary(found, say) or forecasts),
+        say.block("strategies", say.table(figures, *BRIEF), benchmark=benchmark),
+        hedge_table(found, say),
+    ]
     page = Page(
         say,
-        title,
-        say("run_subtitle", first=first, last=last, refit=say.term(config.refit)),
-        run_answers(found, say),
-        [*sections, event_section(found, say)],
-        [*warnings, *insolvency_warnings(run, say)],
-        figures,
-        _brief(found, say),
-        roster(found, say),
+        "",
+        say(
+            "run_subtitle",
+            first=first,
+            last=last,
+            capital=say.money(figures["starting_equity"][lead]),
+        ),
+        run_verdict(found, say),
+        [Block("", summary)],
+        figures=run_figures(found, track, say),
+        brief=[
+            Block("", _brief_table(found, figures, say)),
+            *universe_summary(found, say)[:1],
+            _brief_notes(found, say),
+        ],
+        description=[*introduction(run, description, say), *shared_dates_note(track, say)],
+        chart=say.block("growth", growth_chart(track, *_charted(found, track))),
+        tabs=[
+            *(
+                returns,
+                universe_tab(found, say),
+                hedge_tab(found, say),
+                enhancement_tab(found, say),
+                cash_tab(found, say),
+            ),
+            *(forecast_tab(found, say), trading_tab(found, say), notes_tab(found, say)),
+        ],
+        roster={say.name(name): does for name, does in roster(run, say).items()},
+        downloads=downloads(run, say),
     )
-    return Report(found, page, metrics, run=run).save(out)
+    return Report(found, page, found.as_dict() | extra, table=_key_table(found, figures))
 
 
-def _return_verdict(found: Findings, lead: str, say: Words) -> list[str]:
-    """For a page whose first screen asks other things."""
-    doubt = strategy_doubt(found.strategies, lead, say)
-    return [*return_answer(found, lead, say).lines, *doubt.evidence]
+def _untraded(found: Findings, say: Words) -> Report[Findings]:
+    first, last = span_of(found.run)
+    page = Page(
+        say,
+        "",
+        say("forecast_subtitle", first=first, last=last, refit=say.term(found.run.config.refit)),
+        run_verdict(found, say),
+        [Block("", [*universe_summary(found, say), *ratio_blocks(found, say)])],
+        figures=forecast_figures(found, *featured_forecast(found), say),
+        brief=[*universe_summary(found, say), *ratio_blocks(found, say), _brief_notes(found, say)],
+        chart=forecast_chart(found, say),
+        tabs=[universe_tab(found, say), forecast_tab(found, say), notes_tab(found, say)],
+    )
+    columns = ["mse_ratio", "p_value", "mape", "hit_rate", "coverage80", "coverage95", "origins"]
+    errors = found.spot_errors.set_index(["model", "horizon"])[columns].sort_index()
+    return Report(found, page, found.as_dict(), table=errors)
+
+
+def _fact_sheet(
+    run: Run, investor: Investor, title: str, description: str, say: Words
+) -> Report[pd.DataFrame]:
+    track, notes = track_of(run), say.worded(run.manifest.note_messages)
+    warnings = [*_warnings(run, say), *insolvency_warnings(run, say, *track.pair)]
+    benchmark = roster(run, say)[track.benchmark] if track.benchmark else ""
+    return investor_report(track, investor, title, warnings, notes, say, description, benchmark)
+
+
+def _plain_labels(run: Run, say: Words) -> dict[str, str]:
+    """A client does not know the config's names."""
+    report, labels = run.config.report, {}
+    if type(plan := run.plans.get(str(report.passive))) is Hold:
+        is_portfolio = plan.holding in run.config.portfolios
+        labels[str(report.passive)] = say("unhedged") if is_portfolio else say.name(plan.holding)
+    if index_treatment(run).get(str(report.passive)) == "index" and isinstance(plan, Hold):
+        labels[str(report.passive)] = say.name(run.config.spec.total_return_symbol(plan.holding))
+    return labels | {str(report.strategy): say("the_strategy")}
+
+
+def _charted(found: Findings, track: Track) -> list[str]:
+    """The lead and its benchmark, and for a hedge, its holding without the hedge."""
+    plans, names = found.run.plans, track.pair
+    holding = getattr(plans.get(track.lead), "holding", None) if found.purpose == "hedge" else None
+    names += [k for k, plan in plans.items() if type(plan) is Hold and plan.holding == holding][:1]
+    return [*dict.fromkeys(names)]
+
+
+def _key_table(found: Findings, figures: pd.DataFrame) -> pd.DataFrame:
+    table = figures[[*BRIEF[1:]]]
+    return table.join(hedges_with_calls(found)[[*_HEDGE_BRIEF]]) if len(found.hedges) else table
+
+
+def _brief_table(found: Findings, figures: pd.DataFrame, say: Words) -> TextTable:
+    if found.purpose != "hedge":
+        return say.table(figures, *BRIEF)
+    return say.table(
+        _key_table(found, figures), "strategy", "cagr", "sharpe", "max_drawdown", *_HEDGE_BRIEF
+    )
+
+
+def _brief_notes(found: Findings, say: Words) -> Block:
+    counts = found.events.groupby("kind")["count"].sum()
+    events = say.listed(say("counted", count=n, kind=say.term(str(k))) for k, n in counts.items())
+    lines = [say("event_counts", events=events)] if events else []
+    return Block("", [*lines, *say.worded(found.run.manifest.note_messages)])
 
 
 def _warnings(run: Run, say: Words) -> list[str]:
@@ -92,24 +249,5 @@ def _warnings(run: Run, say: Words) -> list[str]:
     made_up = say("planted" if market and market.predictability else "synthetic")
     treated = (name for name, how in index_treatment(run).items() if how != "lacking")
     credited = {run.plans[name].instruments()[0] for name in treated}
-    told = without_price_warnings(run.manifest.warning_messages, credited)
-    return [made_up] * run.manifest.synthetic + say.worded(told)
-
-
-def _brief(found: Findings, say: Words) -> list[Block]:
-    config, counts = found.run.config, found.events.groupby("kind")["count"].sum()
-    events = say.listed(say("counted", count=n, kind=say.term(str(k))) for k, n in counts.items())
-    notes = say.worded(found.run.manifest.note_messages)
-    notes += [say("event_counts", events=events)] if events else []
-    passive = config.report.passive or say("cash")
-    forecasts = [
-        say.block("basis_ratios", basis_table(found.pooled_basis, say)),
-        say.block("ratios", ratio_table(found.spot_errors, say), spot=config.spot),
-    ]
-    returns = say.block("brief", say.table(found.strategies, *BRIEF, "fills"), benchmark=passive)
-    blocks = (
-        [*hedge_brief(found, say), *forecasts, returns]
-        if found.purpose
-        else [*forecasts, gain_summary(found, say), returns, *hedge_brief(found, say)]
-    )
-    return [*blocks, say.block("notes", notes)]
+    messages = without_price_warnings(run.manifest.warning_messages, credited)
+    return [made_up] * run.manifest.synthetic + say.worded(messages)

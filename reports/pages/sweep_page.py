@@ -40,7 +40,7 @@ def sweep_report(
     >>> sweep_report(sweep("examples/sweep.toml")).findings.leaderboard  # doctest: +SKIP
     """
     config, found = sweep.config, sweep_findings(sweep)
-    say = Words(language or config.report.language)
+    say = Words(language or config.report.language, config.spec.currency)
     if isinstance(sweep, Sweep):
         prefix, subject = f"strategies.{config.report.strategy}.", _strategy_metrics(sweep, found)
     else:
@@ -57,14 +57,13 @@ def sweep_report(
         rows = shown.head(count)
         texts = {k: [say.figure(found.objective, v) for v in rows[k]] for k in parts.headings}
         table = say.table(rows.assign(**texts), "trial", *keys, *figures, **keys, **parts.headings)
-        return replace(table, numeric=[True, *[False] * len(keys), *[True] * len(figures)])
+        return replace(table, numeric=[not 0 < at <= len(keys) for at in range(len(table.numeric))])
 
     table, exact = ranking(_LISTED, labels, parts.columns), exact.reset_index()
     csv, others = Download(LEADERBOARD, as_csv(exact)), table.rows[_LEADERS:]
     leaderboard = [
         Block("", replace(table, rows=table.rows[:_LEADERS])),
         say.block("other_trials", replace(table, rows=others), folded=True, count=len(others)),
-        Block("", csv),
     ]
     notes = say.block("notes", say.worded(sweep.note_messages))
     benchmark = config.report.passive or say("cash")
@@ -78,6 +77,7 @@ def sweep_report(
         + say.worded(sweep.warning_messages)
         + _ruin(sweep, say),
         brief=[say.block("best_trials", ranking(_IN_BRIEF, varied, parts.brief)), notes],
+        downloads=[csv],
     )
     choices = found.walk.choices.to_dict() if found.walk else {}
     metrics = {
@@ -92,7 +92,7 @@ def sweep_report(
         "leaderboard": as_json(exact),
         "notes": sweep.notes,
     }
-    return Report(found, page, metrics, [csv]).save(out)
+    return Report(found, page, metrics, [csv], table=found.leaderboard).save(out)
 
 
 def _strategy_metrics(sweep: Sweep, found: SweepFindings) -> dict[str, Any]:

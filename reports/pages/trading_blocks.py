@@ -1,9 +1,10 @@
-"""The sections of a run's page on what was held, traded, paid and refused."""
+"""A run's tabs on what was held, traded, paid and refused, and its downloads."""
 
 import pandas as pd
 
 from ...data import Message
 from ...data.table_formats import TextTable, as_csv
+from ...engine import Run
 from ..rendering import charts
 from ..rendering.page import Block, Download
 from ..rendering.words import Words
@@ -20,45 +21,43 @@ _CAUSES = ("strategy", "kind", "reason", "count", "first")
 _EVENTS = ("date", "strategy", "instrument", "kind", "quantity", "reason")
 
 
-def trading_section(found: Findings, say: Words) -> Block:
+def trading_tab(found: Findings, say: Words) -> Block:
     run, lead = found.run, str(found.run.config.report.strategy)
     fills, split, held = (
         table[table["strategy"] == lead] for table in (run.fills, run.profit, run.positions)
     )
     split = split.set_index("date")[list(_SPLIT)].cumsum()
-    split = split.loc[:, split.any()].rename(columns=say.heading)
+    split = split.loc[:, split.any()].rename(columns=say.heading) / say.table_unit
     held = held[held["date"] == run.equity["date"].max()]
     moved, paid = rolls(fills), columns_of(found.strategy_years, "trading_cost", say)
     blocks = [
         *_position_blocks(found, lead, say),
-        say.block("profit_so_far", charts.lines(split, ",.0f"), lead=lead),
+        say.block("profit_so_far", charts.lines(split, ",.0f"), half=True, lead=lead),
         say.block("profit", say.table(found.profit, "strategy", *_SPLIT, "total")),
         say.block("costs", say.table(found.strategies, *_COSTS)),
-        say.block("trading_cost_years", year_table(found, say, paid)),
+        say.block("trading_cost_years", year_table(found, say, paid), folded=True),
         _listing("held", held, ("instrument", "quantity", "price"), say, lead=lead),
         _listing("rolls", moved, ("date", "old", "new", "lots", "spread", "fee"), say, lead=lead),
         _listing("fills", fills, _FILLS, say, lead=lead),
-        _download("fills.csv", run.fills),
     ]
     return say.block("trading", blocks)
 
 
-def event_section(found: Findings, say: Words) -> Block:
+def notes_tab(found: Findings, say: Words) -> Block:
     events = found.run.events
     blocks = [
-        say.block("notes", say.worded(found.run.manifest.note_messages)),
+        say.block("data_notes", say.worded(found.run.manifest.note_messages)),
         say.block("causes", _table(found.events, _CAUSES, say)),
         _listing("each_event", events.sort_values("date", kind="stable"), _EVENTS, say),
-        _download("events.csv", events),
     ]
-    return say.block("events", blocks if any(blocks) else say("nothing"))
+    return say.block("events", blocks)
 
 
 def _position_blocks(found: Findings, lead: str, say: Words) -> list[Block]:
     run = found.run
     equity = by_strategy(run.equity, "equity")
     equity = equity.where(equity > 0)
-    palette = charts.colours(equity.columns, run.config.report.benchmark)
+    palette = charts.colours(equity.columns, run.config.report.passive, lead)
     values = run.exposure[run.exposure["strategy"] == lead].set_index("date")
     values = values[["holding_value", "futures_value"]].div(equity[lead], axis="index")
     margin = by_strategy(run.equity, "margin") / equity
@@ -79,12 +78,25 @@ def _listing(
 
 
 def _table(rows: pd.DataFrame, columns: tuple[str, ...], say: Words) -> TextTable:
-    """With the engine's words and messages in the page's language."""
-    worded = {k: [*map(say.term, rows[k])] for k in ("kind", "phase") if k in columns}
-    if "reason" in columns:
-        worded["reason"] = say.worded(map(Message.from_json, rows["message"]))
-    return say.table(rows.assign(**worded), *columns)
+    return say.table(_worded(rows, say), *columns)
 
 
-def _download(name: str, rows: pd.DataFrame) -> Block:
-    return Block("", Download(name, as_csv(rows.drop(columns="message"))) if len(rows) else None)
+def _worded(rows: pd.DataFrame, say: Words) -> pd.DataFrame:
+    """With the engine's terms and messages in the page's language."""
+    worded = {k: [*map(say.term, rows[k])] for k in ("kind", "phase") if k in rows}
+    if "message" in rows:
+        texts = rows["message"].unique()
+        reasons = dict(zip(texts, say.worded(map(Message.from_json, texts)), strict=True))
+        worded["reason"] = [reasons[text] for text in rows["message"]]
+    return rows.assign(**worded).drop(columns="message", errors="ignore")
+
+
+def downloads(run: Run, say: Words) -> list[Download]:
+    """Every strategy's rows, with their headings and reasons in the page's language."""
+    equity = run.equity[["strategy", "date"]].assign(equity=run.equity["equity"].round(2))
+    tables = {"equity": equity, "fills": run.fills, "events": run.events}
+    return [
+        Download(f"{name}.csv", as_csv(_worded(rows, say).rename(columns=say.term)))
+        for name, rows in tables.items()
+        if len(rows)
+    ]

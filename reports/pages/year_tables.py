@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ..rendering.words import Words
+from ..rendering.words import Words, without_empty_columns
 from ..statistics.summary import Findings
 
 Columns = Mapping[str, tuple[str, pd.Series]]
@@ -18,10 +18,10 @@ _WHOLE = 0.95
 def columns_of(rows: pd.DataFrame, figure: str, say: Words, heading: str = "") -> Columns:
     """`heading` is the key of a sentence, which may name the strategy and what it is `against`."""
     columns = {}
-    for name, own in rows.groupby("strategy", sort=False) if len(rows) else ():
-        against = own.iloc[0].get("against")
+    for name, years in rows.groupby("strategy", sort=False) if len(rows) else ():
+        against = years.iloc[0].get("against")
         label = say(heading, strategy=name, against=against) if heading else say.name(str(name))
-        columns[label] = figure, own.set_index("year")[figure]
+        columns[label] = figure, years.set_index("year")[figure]
     return columns
 
 
@@ -36,4 +36,5 @@ def year_table(found: Findings, say: Words, *parts: Columns) -> TextTable:
         ]
         for year in sorted({year for _, values in columns.values() for year in values.index})
     ]
-    return TextTable([say.heading("year"), *columns], [False, *[True] * len(columns)], rows)
+    table = TextTable([say.heading("year"), *columns], [False, *[True] * len(columns)], rows)
+    return without_empty_columns(table)

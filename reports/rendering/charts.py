@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from rich.cells import chop_cells
 
 from ...data import merge
 
-_COLOURS = ("#1f5fa8", "#d9822b", "#2e8b6b", "#a1458f", "#b8a12b", "#c2483f", "#4aa3c4")
-_PASSIVE, _INK = "#7a828c", "#1d242c"
+_COLOURS = ("#2f78c4", "#e0953f", "#4a9d80", "#a1458f", "#b8a12b", "#c2483f", "#4aa3c4")
+_LEAD, _PASSIVE, _INK = "#14477f", "#8a929c", "#1d242c"
+_LINE_WIDTH, _LEAD_WIDTH = 1.2, 2.2
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x")
 _FAN_DAYS = 120
 # As much of a name as a legend has room for on a phone, in Latin letters.
@@ -29,6 +31,7 @@ _LAYOUT = {
     "yaxis": {
         "automargin": True,
         "fixedrange": True,
+        "gridcolor": "#eceff2",
         "zerolinecolor": "#c3c9d0",
         "ticklabelstandoff": 4,
     },
@@ -53,6 +56,10 @@ class Chart:
     def __bool__(self) -> bool:
         return bool(self.traces)
 
+    @property
+    def is_dated(self) -> bool:
+        return self.layout["xaxis"].get("type") == "date"
+
     def labelled(self, label: Callable[[str], str]) -> dict[str, Any]:
         """For plotly. A trace with a name of the config's under `of` shows that name's label."""
         traces = [{**trace} for trace in self.traces]
@@ -62,12 +69,13 @@ class Chart:
         return {"data": traces, "layout": self.layout}
 
 
-def colours(names: Iterable[str], passive: str | None = None) -> dict[str, str]:
-    """The yardstick is grey."""
-    return {
-        name: _PASSIVE if name == passive else _COLOURS[number % len(_COLOURS)]
-        for number, name in enumerate(names)
-    }
+def colours(
+    names: Iterable[str], passive: str | None = None, lead: str | None = None
+) -> dict[str, str]:
+    """The benchmark is grey. The `lead` is the only blue, and is drawn last and thickest."""
+    others = cycle(_COLOURS[1:] if lead else _COLOURS)
+    fixed = {passive: _PASSIVE, lead: _LEAD}
+    return {name: fixed.get(name) or next(others) for name in names}
 
 
 def lines(
@@ -83,6 +91,7 @@ def lines(
         for name, colour in (palette or colours(table.columns)).items()
         if name in table
     ]
+    traces.sort(key=lambda trace: "legendrank" in trace)
     return _chart(traces, table.index, style)
 
 
@@ -163,7 +172,7 @@ def marked(chart: Chart, days: pd.DatetimeIndex, name: str) -> Chart:
 
 
 def fan(rows: pd.DataFrame, names: Mapping[str, str]) -> Chart:
-    """One model's forecasts, intervals and outcomes by target date, open on the latest."""
+    """One model's forecasts, intervals and the price by target date, open on the latest."""
     traces = []
     for level, shade in ((95, "#dce7f4"), (80, "#b4cce8")):
         group = {"legendgroup": str(level)}
@@ -173,8 +182,8 @@ def fan(rows: pd.DataFrame, names: Mapping[str, str]) -> Chart:
             _trace(rows[high], names[high], shade, fill="tonexty", fillcolor=shade, **group),
         ]
     traces += [
-        _trace(rows["forecast"], names["forecast"], _COLOURS[0]),
-        _trace(rows["actual"], names["actual"], _INK),
+        _trace(rows["forecast"], names["forecast"], _COLOURS[1], legendrank=2),
+        _trace(rows["actual"], names["actual"], _LEAD),
     ]
     chart, latest = _chart(traces, rows.index, ",.6~r"), _values(rows.index[-_FAN_DAYS:])
     return Chart(traces, merge(chart.layout, {"xaxis": {"range": [latest[0], latest[-1]]}}))
@@ -211,12 +220,14 @@ def _chart(traces: list[dict[str, Any]], index: pd.Index, style: str) -> Chart:
 
 
 def _trace(values: pd.Series, name: str, colour: str, **look: Any) -> dict[str, Any]:
+    lead = {"line": {"color": colour, "width": _LEAD_WIDTH}, "legendrank": 1}
     return {
         "x": _values(values.index),
         "y": _numbers(values.to_numpy()),
         "name": str(name),
         "mode": "lines",
-        "line": {"color": colour, "width": 1.4},
+        "line": {"color": colour, "width": _LINE_WIDTH},
+        **(lead if colour == _LEAD else {}),
         **look,
     }
 

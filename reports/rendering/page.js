@@ -1,7 +1,7 @@
 // WORDS is set by the page. Plotly's own code comes before this.
 const root = document.documentElement;
 const css = (element, name) => getComputedStyle(element).getPropertyValue(name).trim();
-const isFolded = element => element.closest("details:not([open])");
+const isFolded = element => element.closest("details:not([open]), :root:not(.paper) .panel[hidden]");
 const all = selector => [...document.querySelectorAll(selector)].filter(one => !isFolded(one));
 
 // Charts
@@ -30,12 +30,13 @@ function fitToPlace(chart) {
 function draw(chart) {
   const {data, layout} = JSON.parse(chart.nextElementSibling.textContent);
   const dated = layout.xaxis.type === "date";
-  if (dated) layout.xaxis.rangeselector = {buttons: WORDS.zooms, x: 1, xanchor: "right", y: 1.02, bgcolor: "#f2f5f9", font: {size: 11}};
+  if (dated && !document.body.matches(".handout")) layout.xaxis.rangeselector = {buttons: WORDS.zooms, x: 1, xanchor: "right", y: 1.02, bgcolor: "#f2f5f9", font: {size: 11}};
   // On a phone a drag must scroll the page, so only the buttons zoom.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   if (data[0].type === "heatmap") data[0].colorscale = [[0, css(root, "--loss")], [0.5, "#f7f7f7"], [1, css(root, "--gain")]];
   layout.font.family = css(document.body, "font-family");
   layout.legend.maxheight = 10000;
+  layout.legend.traceorder = data[0].stackgroup ? "reversed" : "normal";
   layout.width = chart.clientWidth;
   layout.height = parseInt(css(chart, "--plot-height")) + 29;
   Plotly.newPlot(chart, data, layout, {displayModeBar: false, showTips: false, typesetMath: false, doubleClick: "autosize"});
@@ -79,6 +80,20 @@ function splitForPaper(scroll) {
   table.hidden = true;
 }
 
+// Definitions
+
+const tip = document.getElementById("tip");
+
+function define({target}) {
+  const term = target.closest?.("dfn");
+  tip.hidden = !term;
+  if (!term) return;
+  tip.textContent = term.dataset.tip;
+  const {left, top, bottom} = term.getBoundingClientRect(), {offsetWidth: width, offsetHeight: height} = tip;
+  tip.style.left = `${Math.max(8, Math.min(left, root.clientWidth - width - 8))}px`;
+  tip.style.top = `${bottom + height + 14 < innerHeight ? bottom + 6 : top - height - 6}px`;
+}
+
 // The page
 
 // Two sheets of A4, less what a break between them can waste. Past it, a handout's charts give way.
@@ -92,7 +107,8 @@ function layOut() {
   for (const table of document.querySelectorAll("table[hidden]")) table.hidden = false;
   all(".scroll").forEach(onPaper ? splitForPaper : showWhatIsHidden);
   document.body.classList.remove("crowded");
-  for (const chart of all(".chart")) {
+  // Plotly refuses a width under 10 pixels, which a window may have while it is resized.
+  for (const chart of all(".chart").filter(one => one.clientWidth >= 10)) {
     if (!chart.data) draw(chart);
     fitToPlace(chart);
   }
@@ -102,17 +118,23 @@ function layOut() {
   }
 }
 
-layOut();
-// Inside a notebook's frame, a plain link would load the notebook.
-for (const link of document.querySelectorAll("nav a")) {
-  link.onclick = () => (document.querySelector(link.hash).scrollIntoView(), false);
+// The address names the tab, so that a link, a reload and the back button all keep it.
+function showTab() {
+  const shown = document.getElementById(location.hash.slice(1))?.closest(".panel") ?? document.getElementById("summary");
+  for (const panel of document.querySelectorAll(".panel")) panel.hidden = panel !== shown;
+  for (const link of document.querySelectorAll("nav > a")) link.ariaCurrent = link.hash === `#${shown.id}` ? "page" : null;
+  layOut();
 }
-// Unfolding several at once tells of each in turn.
+
+showTab();
+addEventListener("hashchange", showTab);
+for (const event of ["pointerover", "focusin", "click"]) addEventListener(event, define);
+// Unfolding several at once fires an event for each.
 let waiting;
 const layOutSoon = () => (cancelAnimationFrame(waiting), waiting = requestAnimationFrame(layOut));
 addEventListener("resize", layOutSoon);
 addEventListener("toggle", layOutSoon, true);
-addEventListener("scroll", ({target}) => target.matches?.(".scroll") && showWhatIsHidden(target), true);
+addEventListener("scroll", ({target}) => (tip.hidden = true, target.matches?.(".scroll") && showWhatIsHidden(target)), true);
 addEventListener("beforeprint", () => (isPrinting = true, layOut()));
 addEventListener("afterprint", () => (isPrinting = false, layOut()));
 matchMedia("print").addEventListener("change", () => isPrinting || layOut());

@@ -11,7 +11,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ...data import InputError
-from ...data.table_formats import TextTable, as_text, formatted
+from ...data.table_formats import TextTable, formatted
 from ...wording import LANGUAGES, Message, catalogue, fill
 from ...wording.templates import NAME_FIELDS
 from .page import Block, Content
@@ -19,9 +19,20 @@ from .page import Block, Content
 
 @cache
 def _formats() -> dict[str, str]:
-    """Each column's format. With `z`, a figure that rounds to zero has no sign."""
+    """Each column's format."""
     columns = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
-    return {column: f"z{style}" for style in columns for column in columns[style]}
+    return {column: style for style in columns for column in columns[style]}
+
+
+def without_empty_columns(table: TextTable) -> TextTable:
+    """Less the columns of figures that are zero or undefined in every row."""
+    kept = [
+        at
+        for at, is_numeric in enumerate(table.numeric)
+        if not (at and is_numeric) or any(re.search("[1-9]", row[at]) for row in table.rows)
+    ]
+    headings, *rows = ([cells[at] for at in kept] for cells in (table.headings, *table.rows))
+    return TextTable(headings, [table.numeric[at] for at in kept], rows)
 
 
 class Words:
@@ -31,16 +42,25 @@ class Words:
     that hold names, and in the charts that have a palette.
     """
 
-    def __init__(self, language: str = "en") -> None:
+    def __init__(self, language: str = "en", currency: str = "CNY") -> None:
         if language not in LANGUAGES:
             raise InputError(f"There is no language '{language}'. Choose {' or '.join(LANGUAGES)}.")
         self.language, self._text = language, catalogue(language)
         self._labels, self._styles = self._text["labels"], _formats()
+        self.table_unit = int(self._text["say"]["table_unit"])
+        """What an amount of money is divided by in a table or on an axis."""
+        name = self.term(currency or "unknown_currency")
+        self._units = {int(k): v.format(currency=name) for k, v in self._text["money"].items()}
+        self._money = {"currency": name, "unit": self._units[self.table_unit]}
+
+    def relabelled(self, labels: Mapping[str, str]) -> Self:
+        self._labels = self._labels | {**labels}
+        return self
 
     def renaming(self, names: Mapping[str, str] | None, known: Iterable[str]) -> Self:
         """Takes the user's labels for some of the `known` names, which are those on the page."""
         names, known = names or {}, [*dict.fromkeys(known)]
-        self._labels = self._labels | {old: new.strip() for old, new in names.items()}
+        self.relabelled({old: new.strip() for old, new in names.items()})
         for old in names:
             if old not in known:
                 raise InputError(
@@ -77,7 +97,7 @@ class Words:
         return self("in_run", run=model, text=text) if model else text
 
     def worded(self, messages: Iterable[Message | str]) -> list[str]:
-        """What the engine had to tell."""
+        """The engine's messages, in this language."""
         return [self._labelled(Message.given(one)).text(self.language) for one in messages]
 
     def listed(self, items: Iterable[object]) -> str:
@@ -88,11 +108,18 @@ class Words:
         *first, last = map(str, items)
         return self("last_comma").join(filter(None, (self.listed(first), last)))
 
-    def heading(self, column: str) -> str:
-        return self._text["columns"][column]
+    def heading(self, column: str, **values: object) -> str:
+        return self._filled(f"columns.{column}", values)
 
-    def figure(self, column: str, value: object) -> str:
-        return formatted(value, self._styles.get(column, ""), self("undefined"))
+    def figure(self, column: str, value: Any) -> str:
+        style = self._styles.get(column, "")
+        if style == "p" and value is not None and value < 0.001:
+            return "<0.001"
+        if style == "money" and value is not None:
+            value, style = value / self.table_unit, ",.0f" if self.table_unit == 1 else ",.1f"
+        # With `z`, a figure that rounds to zero has no sign.
+        style = style and f"z{'.3f' if style == 'p' else style}"
+        return formatted(value, style, self._text["say"]["undefined"])
 
     def figures(self, row: Mapping[Any, Any] | pd.Series, /, *columns: str) -> dict[str, str]:
         return {column: self.figure(column, row[column]) for column in columns}
@@ -105,32 +132,32 @@ class Words:
     def days(self, count: int) -> str:
         return self("a_day" if count == 1 else "count_of_days", count=count)
 
-    def money(self, yuan: float) -> str:
+    def money(self, amount: float) -> str:
         """To three figures or more, in the largest of the language's units that it fills."""
-        units = {int(size): unit for size, unit in self._text["money"].items()}
-        size = max(size for size in units if size <= max(round(abs(yuan)), 1))
-        amount = yuan / size
+        size = max(size for size in self._units if size <= max(round(abs(amount)), 1))
+        amount /= size
         decimals = 0 if size == 1 else max(3 - len(f"{abs(amount):.0f}"), 0)
         digits = f"{amount:,.{decimals}f}"
-        return f"{digits.rstrip('0').rstrip('.') if decimals else digits} {units[size]}"
+        return f"{digits.rstrip('0').rstrip('.') if decimals else digits} {self._units[size]}"
 
     def table(self, frame: pd.DataFrame, /, *columns: str, **headings: str) -> TextTable:
         """`columns` of `frame` and its index, some perhaps under other `headings`.
 
-        A column such as `alpha_interval` is made from `alpha_low` and `alpha_high`.
+        A column such as `alpha_interval` is made from `alpha_low` and `alpha_high`. One that is
+        all zero or undefined is left out.
         """
-        shown = {
-            name: (headings.get(name) or self.heading(name), self._styles.get(name, ""))
-            for name in columns
-        }
-        for name in columns if len(frame) else ():
-            if (figure := name.removesuffix("_interval")) != name:
-                ends = frame[[f"{figure}_low", f"{figure}_high"]].to_numpy()
-                frame = frame.assign(**{name: [self.span(figure, *pair) for pair in ends]})
-                shown[name] = shown[name][0], "s"
-        table = as_text(frame, shown, self("undefined"))
-        rows = [[*map(self._label, shown, row)] for row in table.rows]
-        return replace(table, rows=rows)
+
+        def cell(row: Mapping[Any, Any], column: str) -> str:
+            if (figure := column.removesuffix("_interval")) != column:
+                return self.span(figure, row[f"{figure}_low"], row[f"{figure}_high"])
+            return self._label(column, self.figure(column, row[column]))
+
+        table = TextTable(
+            [headings.get(column) or self.heading(column) for column in columns],
+            [column.removesuffix("_interval") in self._styles for column in columns],
+            [[cell(row, k) for k in columns] for row in frame.reset_index().to_dict("records")],
+        )
+        return without_empty_columns(table)
 
     def block(
         self,
@@ -153,7 +180,7 @@ class Words:
             return value
         return (
             self.name(value)
-            if field in NAME_FIELDS
+            if field in (*NAME_FIELDS, "spot")
             else self.term(value)
             if field == "source"
             else value
@@ -163,4 +190,5 @@ class Words:
         return replace(message, values={k: self._label(k, v) for k, v in message.values.items()})
 
     def _filled(self, code: str, values: Mapping[str, object]) -> str:
-        return fill(code, self.language, {k: self._label(k, v) for k, v in values.items()})
+        labelled = {k: self._label(k, v) for k, v in values.items()}
+        return fill(code, self.language, self._money | labelled)

@@ -24,7 +24,7 @@ def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
             "discount_earned": -days["cost"].mean() * year,
             "interest_earned": days["interest"].mean() * year,
         }
-        ends = np.full(2, np.nan)
+        ends, gain = np.full(2, np.nan), Estimate(np.nan)
         if own > 0:
             gain = mean_estimate(np.log1p(_relative(days).to_numpy()) * year)
             ends = index * np.expm1([gain.low, gain.high])
@@ -32,6 +32,7 @@ def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
             "cagr": own - 1,
             "index_cagr": index - 1,
             **Estimate(own - index, *ends).named("excess"),
+            "excess_p": gain.p_value,
             # On the first day it has yet to buy.
             "tracking_error": (days["own"] - days["index"]).iloc[1:].std() * year**0.5,
             "excess_drawdown": drawdowns(_relative(days)).min(),

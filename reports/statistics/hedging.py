@@ -118,6 +118,10 @@ def _figures(run: Run, days: pd.DataFrame) -> dict[str, float]:
         "book_return": returns.mean() * periods,
         "tracking_error": returns.std() * periods**0.5,
         "holding_volatility": days["holding_return"].std() * periods**0.5,
+        "hedge_ratio": (
+            -days["futures_value"] / days["holding_value"].where(lambda v: v > 0)
+        ).mean(),
+        "worst_week": days["period_return"].rolling("7D").sum().min(),
         "book_drawdown": drawdowns(returns).min(),
         **{f"cash_{name}": days[f"cash_{name}"].max() for name in TOP_UPS},
         "cash_99": (days["cash_needed"] / days["holding_value"].where(lambda v: v > 0)).mean(),

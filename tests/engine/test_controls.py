@@ -60,7 +60,7 @@ def test_a_control_is_the_same_rule_run_without_the_forecasts(result, name):
 def test_forecasts_that_know_the_future_are_shown_to_add(result):
     gains = forecast_gains(result).set_index("strategy")
     assert gains.cost_saved["carry"] > 0.01 and gains.saving["ratio"] > 0.01
-    assert "Forecasts of the basis saved it" in tearsheet(result).html
+    assert f"{100 * gains.cost_saved['carry']:.2f}%" in tearsheet(result).html
 
 
 def test_controls_are_saved_with_the_run(result, tmp_path):

@@ -6,10 +6,10 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
 # In points.
 A4, MARGIN, SMALLEST = (595, 842), 30, 8
-_PROPER_NAMES = {"Basisline", "Transformer", "quantstats", "Diebold", "Mariano", "Kupiec"}
+_PROPER_NAMES = {"Basisline", "Transformer", "Diebold", "Mariano", "Kupiec"}
 _SYMBOLS = {"rf", "lnF", "lnS"}
 _PLACEHOLDER = re.compile(
     r"\{[^{}]*\}|\[object|"

@@ -1,5 +1,6 @@
 """A small page of each kind. What it shows is computed once, for both languages."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -45,6 +46,23 @@ def hedges(title="CSI 300 hedged with IF", cash=20_000_000, carry_share=1):
     }
     settings = {"title": title, "horizons": [1, 5], "forecast_from": "2021-11-01", "refit": "year"}
     settings |= {"models": {"parity": {}}, "account": {"cash": cash}}
+    return run(plain_config(**settings, strategies=strategies), market(), jobs=1)
+
+
+def led_by(result, strategy):
+    report = result.config.report.model_copy(update={"strategy": strategy})
+    return replace(result, config=result.config.model_copy(update={"report": report}))
+
+
+@cache
+def signalled():
+    signal = {"kind": "buy-signal", "instrument": "510300", "errors": 0.1}
+    strategies = {
+        "signal": signal | {"model": "drift"},
+        "no-change-signal": signal | {"model": "no-change"},
+        "buy-and-hold": {"kind": "hold", "holding": "510300"},
+    }
+    settings = {"forecast_from": "2021-11-01", "horizons": [1], "models": {"drift": {}}}
     return run(plain_config(**settings, strategies=strategies), market(), jobs=1)
 
 
@@ -131,6 +149,7 @@ def second_paper():
 
 PAGES = {
     "run": lambda language: tearsheet(hedges(), language=language),
+    "signal": lambda language: tearsheet(signalled(), language=language),
     "enhanced": lambda language: tearsheet(enhanced(), language=language),
     "forecasts": lambda language: tearsheet(forecasts(), language=language),
     "returns": lambda language: returns_tearsheet(*weekly(), language=language),

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from experiments import plain_config
+from message_codes import says
 from sample_pages import hedges, market, swept, swept_hedge
 from three_products import market_of, three_tables
 
 from basisline.engine import run
 from basisline.reports import compare, hedge_figures, sweep_report, tearsheet
+from basisline.reports.rendering.words import Words
 
 
 def test_a_sale_to_raise_cash_is_counted_and_sized_on_the_first_screen():
@@ -21,8 +23,9 @@ def test_a_sale_to_raise_cash_is_counted_and_sized_on_the_first_screen():
     shares = (-sales / units.shift()).dropna()
     assert len(shares) == report.metrics["margin_calls"]["hedge"]["cash_raising_days"] > 0
     assert report.findings.cash_raising["holding_sold"].tolist() == pytest.approx(shares.tolist())
-    answer = report.page.answers[3]
-    assert answer.outcome == "alarm" and f"{len(shares)} day" in answer.headline
+    answer = report.page.answers[2]
+    assert (answer.outcome, answer.codes[0]) == ("alarm", "forced_selling")
+    assert f"{shares.max():.0%}" in answer.lines[0] and f"{len(shares)} day" in answer.lines[0]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -46,21 +49,25 @@ def test_an_account_that_ends_in_debt_says_how_much_on_every_page(language):
     assert "925,015" in report.page.warnings[-1]
 
 
-def test_a_saving_is_not_credited_to_the_contract_where_the_products_differ():
+def test_hedges_in_several_products_show_their_mixes():
     mix = {"kind": "hedge", "holding": "H00300", "products": ["IF", "IC"], "beta_days": 20}
     strategies = {"own": mix | {"ratio": "cheapest"}, "front": mix | {"ratio": "min-variance"}}
     config = plain_config(forecast_from="2022-08-01", end="2022-09-30", strategies=strategies)
     report = tearsheet(run(config, market_of(three_tables()), jobs=1))
-    _, saving, mixes = report.page.answers[0].lines
-    assert "products and contracts" in saving
-    assert all(f"{error:.1%}" in mixes for error in report.findings.hedges["tracking_error"])
+    blocks = [one for tab in report.page.tabs if tab for one in tab.content]
+    (table,) = (one.content for one in blocks if says(one.title, "titles.mixes"))
+    totals = [sum(map(float, row[1:])) for row in table.rows]
+    assert sorted(table.headings[1:]) == ["IC", "IF"]
+    assert totals == pytest.approx(report.findings.hedges["hedge_ratio"].tolist(), abs=0.02)
 
 
 def test_a_sweep_of_hedges_puts_the_cheapest_first_with_a_runs_cost_and_tracking_error():
     report = sweep_report(swept_hedge())
     board = report.findings.leaderboard
     assert board["yearly_cost"].is_monotonic_increasing and board["yearly_cost"].nunique() == 4
-    assert {"Yearly cost", "Tracking error"} < {*report.page.brief[0].content.headings}
+    assert {*map(Words().heading, ("yearly_cost", "tracking_error"))} < {
+        *report.page.brief[0].content.headings
+    }
     share, contract = board.iloc[0, :2]
     hedge = {"hedge": {"holding": "H00300", "share": share, "contract": contract}}
     alone = run(plain_config(forecast_from="2021-07-01", strategies=hedge), market(), jobs=1)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from command_line import basisline
 from experiments import plain_config, quick_tables
+from message_codes import worded
 from sample_pages import FEES, enhanced, market
 
 from basisline.data import Store, build_market, shanghai_calendar
@@ -31,23 +32,23 @@ def test_no_alpha_is_claimed_that_a_price_indexs_dividends_could_explain(sign):
     fund = (1 + sign * TRACKER.pct_change().fillna(0)).cumprod()
     report = returns_tearsheet(fund, PRICE)
     assert sign * lead(report).alpha == pytest.approx(0.025, abs=0.003)
-    assert np.isnan(lead(report).alpha_p) and report.page.answers[0].outcome == "unproven"
+    assert np.isnan(lead(report).alpha_p) and "alpha_dividends" in report.page.answers[0].codes
     assert lead(report).alpha_from_dividends == pytest.approx(sign * 0.05, abs=0.001)
     handout = returns_tearsheet(fund, PRICE, audience="investor")
-    assert handout.page.sections[1].content.rows[1][2] == "may be dividends"
+    assert handout.page.sections[1].content.rows[1][2] == worded("say.may_be_dividends")
 
 
 def test_an_alpha_beyond_any_dividends_or_against_a_total_return_is_claimed():
     def outcome(gain, benchmark, **options):
         fund = TRACKER * (1 + gain) ** (np.arange(len(DAYS)) / 243)
-        return returns_tearsheet(fund, benchmark, **options).page.answers[0].outcome
+        return returns_tearsheet(fund, benchmark, **options).page.answers[0].codes[-1]
 
-    assert outcome(0.05, PRICE) == outcome(0.02, TOTAL, benchmark_yield_pct=0) == "better"
+    assert outcome(0.05, PRICE) == outcome(0.02, TOTAL, benchmark_yield_pct=0) == "alpha_better"
     assert {
         outcome(0.02, TOTAL.rename(k)) for k in ("H00300", "沪深300全收益", "单位净值", "SPXT")
-    } == {"better"}
+    } == {"alpha_better"}
     assert {outcome(0, PRICE.rename(k)) for k in ("Adj Close", "基准净值", "H30269")} == {
-        "unproven"
+        "alpha_dividends"
     }
 
 
@@ -101,7 +102,7 @@ def test_the_verdict_compares_returns_over_the_shared_dates():
     late_gain = TRACKER * 1.01 ** np.maximum(np.arange(len(DAYS)) - 900, 0)
     report = returns_tearsheet(late_gain, (TOTAL * 1.0002 ** np.arange(len(DAYS)))[:"2021"])
     assert lead(report).cagr > report.findings["cagr"].iloc[1] > lead(report).shared_cagr
-    assert report.page.answers[0].outcome == "worse" and report.page.answers[0].headline[:2] == "No"
+    assert report.page.answers[0].codes[-2:] == ["against_shared", "alpha_worse"]
 
 
 def index_return(symbol, result):

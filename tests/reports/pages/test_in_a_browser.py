@@ -8,12 +8,17 @@ from page_faults import LAPTOP, PHONE, clipped, placeholders, printed, untransla
 from PIL import Image, ImageColor
 from sample_pages import PAGES, TYPED, hedges, weekly
 
-from basisline.data import LANGUAGES
 from basisline.reports import Investor, returns_tearsheet
+from basisline.wording import LANGUAGES, catalogue
 
 pytestmark = pytest.mark.skipif(
     not (CHROMIUM and shutil.which("pdftotext")), reason="chromium or poppler is not on the path"
 )
+UNFOLD = """() => {
+    for (const one of document.querySelectorAll("details")) one.open = true;
+    for (const one of document.querySelectorAll(".panel")) one.hidden = false;
+    layOut();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -24,22 +29,26 @@ def tab():
 
 @pytest.fixture
 def opened(tab, tmp_path):
-    """Shows a report with everything unfolded. Its scripts must raise no error."""
+    """Shows a report, by default with every tab and fold open. It must log no error."""
 
-    def show(report):
+    def show(report, is_unfolded=True):
         path = tmp_path / "page.html"
-        path.write_text(report.html.replace("<details>", "<details open>"), "utf-8")
+        path.write_text(report.html, "utf-8")
         tab.set_viewport_size(LAPTOP)
         tab.goto(path.as_uri())
+        if is_unfolded:
+            tab.evaluate(UNFOLD)
         return tab
 
     def note(error):
         errors.append(error)
 
     errors = []
-    tab.on("pageerror", note)
+    for event in ("pageerror", "console"):
+        tab.on(event, note)
     yield show
-    tab.remove_listener("pageerror", note)
+    for event in ("pageerror", "console"):
+        tab.remove_listener(event, note)
     assert errors == []
 
 
@@ -55,6 +64,40 @@ def test_a_page_is_whole_and_in_one_language_on_a_laptop_a_phone_and_a4(
     sheets, faults["paper"] = printed(page, tmp_path / "page.pdf")
     assert {check: found for check, found in faults.items() if found} == {}
     assert kind != "investor" or len(sheets) == 2
+    assert catalogue(language)["say"]["screen_hint"][:8] not in "".join(sheets)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("kind", ["run", "signal"])
+def test_the_first_screen_has_the_figures_the_curve_and_a_verdict_of_three_sentences(
+    opened, kind, language
+):
+    report = PAGES[kind](language)
+    page = opened(report, is_unfolded=False)
+    parts = ("h1", ".warning", ".description", ".figures", ".opening .legend", ".answers")
+    boxes = [page.locator(part).first.bounding_box() for part in parts]
+    assert max(box["y"] + box["height"] for box in boxes) <= LAPTOP["height"]
+    assert boxes[1]["y"] < min(box["y"] for box in boxes[2:])
+    assert page.locator(".opening .legendtext").count() >= 2
+    sentences = re.findall(r"。|\.(?: |$)", " ".join(report.page.verdicts))
+    assert len(sentences) == page.locator(".answer").count() == 3
+    # Figures count as words, and so do two Chinese characters.
+    assert len(re.findall(r"[\u4e00-\u9fff]{1,2}|[!-~]+", page.inner_text("body"))) < 900
+
+
+def test_a_term_is_defined_on_hover_and_on_tap(opened, tab, tmp_path):
+    page = opened(PAGES["signal"]("en"), is_unfolded=False)
+    definition = catalogue("en")["glossary"]["sharpe"].partition(": ")[2]
+    assert not page.is_visible("#tip")
+    page.hover("dt dfn:text('Sharpe')")
+    assert page.inner_text("#tip") == definition
+    page.hover("h1")
+    assert not page.is_visible("#tip")
+    phone = tab.context.browser.new_page(viewport=PHONE, has_touch=True)
+    phone.goto((tmp_path / "page.html").as_uri())
+    phone.tap("dt dfn:text('Sharpe')")
+    box = phone.locator("#tip").bounding_box()
+    assert phone.inner_text("#tip") == definition and box["x"] + box["width"] <= PHONE["width"]
 
 
 def test_the_sample_run_has_events_with_amounts_for_the_checks_to_read():
@@ -98,7 +141,14 @@ def test_an_investor_gets_two_sheets_however_long_the_history_and_the_names(
         "INDEX": "x" * 50,
     }
     investor = Investor(tmp_path / "logo.png", 2, 20, simulated=True)
-    report = returns_tearsheet(*weekly(weeks), None, language, names=names, audience=investor)
+    report = returns_tearsheet(
+        *weekly(weeks),
+        None,
+        language,
+        names=names,
+        audience=investor,
+        description="A long description of the fund. " * 30,
+    )
     page = opened(report)
     assert page.evaluate("document.querySelector('.logo').naturalWidth") == 900
     sheets, faults = printed(page, tmp_path / "page.pdf")
@@ -132,9 +182,9 @@ def test_showing_a_hidden_line_refits_a_zoomed_axis(opened):
     chart = page.locator(".chart").first
     fits = """() => { const chart = document.querySelector('.chart');
         const [low, high] = chart.layout.yaxis.range;
-        return chart.data[1].y.slice(-20).every(y => low <= y && y <= high); }"""
+        return chart.data[0].y.slice(-20).every(y => low <= y && y <= high); }"""
     chart.locator(".legendtoggle").nth(1).click()
-    page.wait_for_function("document.querySelector('.chart').data[1].visible === 'legendonly'")
+    page.wait_for_function("document.querySelector('.chart').data[0].visible === 'legendonly'")
     chart.locator(".rangeselector .button").first.click()
     page.wait_for_function(f"!({fits})()")
     chart.locator(".legendtoggle").nth(1).click()

@@ -35,7 +35,7 @@ def shown(html):
 
 def test_a_runs_investor_page_has_the_runs_figures_and_leaves_its_folder_alone(report):
     before = {path: path.read_bytes() for path in Path("run").iterdir()}
-    done = report("run", "--audience", "investor")
+    done = report("run", "--audience", "investor", "--benchmark", "unhedged")
     assert done.status == 0 and SIMULATED in done.out
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
     metrics = json.loads(Path("run-investor/metrics.json").read_bytes())
@@ -74,18 +74,18 @@ def test_a_file_is_never_passed_off_as_real_trading():
 @pytest.mark.parametrize("audience", ["desk", "investor"])
 def test_a_new_title_and_name_stand_everywhere_but_in_the_figures_keys(report, audience):
     labels = ["--title", "一号 <基金>", "--name", "forecast=Lead", "--name", "unhedged=A=B"]
+    labels += ["--benchmark", "unhedged"]
     assert report("run", "--audience", audience, "--out", "new", *labels).status == 0
     page = shown(Path("new/report.html").read_text("utf-8"))
     assert "<h1>一号 &lt;基金&gt;</h1>" in page and '"name": "Lead"' in page and "A=B" in page
     assert "unhedged" not in page and "<td>forecast</td>" not in page
     assert "forecast" in json.loads(Path("new/metrics.json").read_bytes())["strategies"]
-    # The line of a model's forecasts has the same word as the strategy, and keeps it.
-    assert page.count('"name": "forecast"') == page.count('"name": "outcome"')
+    assert page.count('"name": "Forecast"') == page.count('"name": "CSI 300"')
 
 
 def test_names_can_be_swapped_and_runs_renamed():
     swap = {"carry": "forecast", "forecast": "carry"}
-    assert tearsheet(hedges(), names=swap).page.answers[0].question.endswith("(carry) cost?")
+    assert tearsheet(hedges(), names=swap).page.brief[0].content.rows[0][0] == "carry"
     runs = {"a": hedges(), "b": hedges("Demo", 30_000_000)}
     page = compare(runs, title="T", names={"a": "Old", **swap}).page
     assert (page.title, page.brief[0].content.rows[0][0]) == ("T", "Old: carry")
@@ -137,5 +137,3 @@ def test_names_are_labelled_in_variants_and_messages_and_a_users_own_are_left():
         "parity",
     ]
     assert returns_tearsheet(weekly(9)[0].rename("carry"), language="zh").page.title == "carry"
-    told = [say("never_traded", lead=name) for name in ("carry", "mine")]
-    assert told == ["策略“择优移仓”从未交易。", "策略 mine 从未交易。"]

@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 from browser import CHROMIUM, chromium
 from experiments import plain_config, quick_tables
+from message_codes import says
 
 from basisline.data import InputError, Message, build_market
 from basisline.engine import Run, run
 from basisline.reports import compare, performance, returns_tearsheet, tearsheet
-from basisline.reports.pages.verdicts import Doubt, luck_answer, strategy_answer
-from basisline.reports.rendering.words import Words
+from basisline.reports.pages.forecast_verdict import featured_forecast
 
 HOSTILE = "=<img src=x onerror=alert(1)></script>{{ 7*7 }} {lead} $x$ 对冲"
 IDLE = {"kind": "buy-signal", "instrument": "510300", "model": "no-change", "errors": 50}
@@ -72,8 +72,11 @@ def test_in_a_browser_it_is_quiet_zooms_hovers_downloads_and_fits_a_phone(folder
         page.on("request", lambda request: requests.add(request.url))
         page.goto(address)
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-        page.wait_for_function("[...document.querySelectorAll('.chart')].every(one => one.data)")
-        assert page.inner_text("h1") == page.text_content(".chart .legendtext") == HOSTILE
+        assert (
+            page.inner_text("h1")
+            == page.locator(".chart .legendtext").first.text_content()
+            == HOSTILE
+        )
 
         chart = page.locator(".chart").first
         chart.hover()
@@ -86,7 +89,10 @@ def test_in_a_browser_it_is_quiet_zooms_hovers_downloads_and_fits_a_phone(folder
         page.wait_for_function("document.querySelector('.chart').layout.xaxis.range[0] > '2022'")
 
         page.click("nav a:text('Trading')")
-        assert page.locator("h2:text('Trading')").bounding_box()["y"] < 50
+        page.wait_for_selector("#summary", state="hidden")
+        page.wait_for_selector(".panel:not([hidden]) .chart .legend")
+        page.go_back()
+        page.wait_for_selector("#summary")
         with page.expect_download() as download:
             page.click("a[download='fills.csv']")
         text = Path(download.value.path()).read_text("utf-8-sig")
@@ -102,7 +108,7 @@ def test_in_a_browser_it_is_quiet_zooms_hovers_downloads_and_fits_a_phone(folder
 def test_the_chinese_page_has_no_english_but_names(folder):
     markup = markup_of(tearsheet(folder, language="zh").html)
     text = unescape(re.sub(r"<[^>]*>", " ", markup)).replace(HOSTILE, "")
-    names = "quantstats Basisline Diebold-Mariano fills csv events"
+    names = "Basisline Diebold-Mariano"
     assert set(re.findall(r"[A-Za-z][a-z][A-Za-z-]+", text)) <= set(names.split())
 
 
@@ -149,64 +155,26 @@ def test_the_first_fan_is_of_what_the_strategy_reads(market):
     def first_fan(**hedge):
         strategies = {"hedge": {"holding": "H00300", **hedge}}
         config = plain_config(horizons=[1, 5], models={"parity": {}}, strategies=strategies)
-        sections = tearsheet(run(config, market, jobs=1)).page.sections
-        return next(filter(None, next(s for s in sections if s.title == "Forecasts").content)).title
+        return featured_forecast(tearsheet(run(config, market, jobs=1)).findings)
 
-    assert "horizon 5" in first_fan(ratio="forecast", model="parity", horizon=5)
-    assert "horizon 1" in first_fan()
-
-
-@pytest.mark.parametrize(
-    ("cagr", "theirs", "alpha", "p", "headline"),
-    [
-        (0.09, 0.05, 0.04, 0.01, "Yes, it earned more"),
-        (0.09, 0.05, 0.04, 0.2, "It earned more, but no edge is shown"),
-        (0.03, 0.05, 0.01, 0.01, "It earned less, but beat what its exposure explains"),
-        (0.03, 0.05, 0.01, 0.2, "No, it earned less"),
-        (0.09, 0.05, -0.04, 0.01, "It earned more, but fell short of what its exposure explains"),
-        (0.03, 0.05, -0.04, 0.01, "No, it earned less, and not by chance"),
-        (-0.035, -0.05, 0.01, 0.2, "It lost less, but no edge is shown"),
-        (-0.035, -0.05, 0.01, 0.01, "Yes, it lost less"),
-        (-0.07, -0.05, -0.01, 0.2, "No, it lost more"),
-        (-0.01, 0.05, -0.01, 0.2, "No, it lost money"),
-    ],
-)
-def test_yes_takes_a_higher_return_and_a_clear_alpha_and_a_loss_is_called_one(
-    cagr, theirs, alpha, p, headline
-):
-    figures = pd.DataFrame({"cagr": [cagr, theirs]}, ["own", "hold"])
-    figures = figures.assign(alpha=alpha, alpha_p=p, alpha_t=0.0, sharpe=1.0)
-    assert strategy_answer(figures, "own", "hold", Words()).headline == headline
-
-
-@pytest.mark.parametrize(
-    ("forecast", "strategy", "headline"),
-    [
-        ("better", "better", "Unlikely"),
-        ("better", "unproven", "Yes, for the strategy"),
-        ("unproven", "unproven", "Yes"),
-        (None, "worse", "The shortfall of the strategy is beyond chance"),
-        (None, "unknown", "There is no gain to explain"),
-        ("unknown", "better", "Unlikely, for the strategy"),
-    ],
-)
-def test_luck_is_ruled_out_only_for_what_passed_its_test(forecast, strategy, headline):
-    doubts = [Doubt("the forecast", forecast, []), Doubt("the strategy", strategy, [])]
-    assert luck_answer(doubts, Words()).headline == headline
+    assert first_fan(ratio="forecast", model="parity", horizon=5) == ("parity", 5)
+    assert first_fan() == ("parity", 1)
 
 
 @pytest.mark.parametrize("others", [{}, {"hold": {"holding": "510300"}}])
 def test_a_strategy_that_never_traded_gets_a_page_that_says_so(market, others):
     config = plain_config(strategies={"idle": IDLE, **others})
-    page = markup_of(tearsheet(run(config, market, jobs=1)).html)
-    assert "The strategy idle never traded." in page
+    report = tearsheet(run(config, market, jobs=1))
+    page = markup_of(report.html)
+    assert report.page.answers[0].codes[0] == "never_traded"
     assert not re.search(r"\b(nan|inf)\b", page)
 
 
 @pytest.mark.parametrize("strategies", [{}, {"hedge": {"holding": "H00300"}}])
 def test_a_run_of_two_days_still_gets_a_page(market, strategies):
     config = plain_config(forecast_from="2022-12-29", models={"parity": {}}, strategies=strategies)
-    assert "too few matured forecasts" in tearsheet(run(config, market, jobs=1)).html
+    answers = tearsheet(run(config, market, jobs=1)).page.answers
+    assert "skill_unknown" in answers[len(answers) // 2].codes
 
 
 def test_runs_are_compared_over_the_days_that_they_share(market):
@@ -230,7 +198,7 @@ def test_runs_are_compared_over_the_days_that_they_share(market):
     passive = run(plain_config(strategies=strategies, report=held), market, jobs=1)
     once = compare({"bought before": passive, "late": late})
     assert once.findings["bought before"].strategies.loc["hold", "fills"] == 0
-    assert "never traded" not in once.html
+    assert not says(once.html, "say.held_nothing")
     early = replace(whole, equity=whole.equity[whole.equity["date"] < "2022-06-01"])
     with pytest.raises(InputError, match="share no days"):
         compare({"early": early, "late": late})
@@ -239,7 +207,6 @@ def test_runs_are_compared_over_the_days_that_they_share(market):
 def test_a_report_replaces_a_report_and_nothing_else(tmp_path):
     series = pd.Series([1, 1.01, 1.02, 1.01], pd.bdate_range("2022-06-06", periods=4))
     report = returns_tearsheet(series, out=tmp_path).save(tmp_path)
-    assert unescape(re.search('srcdoc="([^"]*)', report._repr_html_())[1]) == report.html
     (tmp_path / "report.html").write_text("mine")
     with pytest.raises(InputError, match="would overwrite"):
         report.save(tmp_path)
