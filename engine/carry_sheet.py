@@ -13,7 +13,7 @@ from ..data.market.dividends import (
     dividend_warnings,
     expected_dividends,
 )
-from ..strategies.months.carry import run_off, yearly_carry
+from ..strategies.contracts.carry import linear_decay, yearly_carry
 
 # Carry a year swings ever more widely near expiry, so like is ranked with like.
 _SIMILAR_SHARE, _SIMILAR_DAYS = 0.2, 2
@@ -101,7 +101,7 @@ def listed_carries(history: Market, product: str, index: str) -> np.ndarray:
     """For each of the day's contracts; NaN on its last day."""
     listed = history.listed(product)
     carry, lives = np.full(len(listed), np.nan), listed["expiry"] > history.today
-    gains = run_off(history, index, listed[lives])
+    gains = linear_decay(history, index, listed[lives])
     carry[lives] = yearly_carry(history, index, gains, listed["expiry"][lives])
     return carry
 

@@ -9,8 +9,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from ..data import InputError, Message, Rules, Source
 from ..data.settings import sensible
+from .base import BaseStrategy
 from .config import NO_CHANGE, ForecastFeed, StrategyConfig
-from .desk import DeskStrategy
 
 _ENTRY, _EXIT = Message.of("events.buy_signal"), Message.of("events.exit")
 # A sale's limit is rounded up to a tick, so this puts it one tick above the bid.
@@ -56,7 +56,7 @@ class BuySignal(StrategyConfig):
         return BuySignalStrategy, {"settings": self}
 
 
-class BuySignalStrategy(DeskStrategy):
+class BuySignalStrategy(BaseStrategy):
     settings: BuySignal
     _sell_from = 0
     _has_opens = False
@@ -74,7 +74,7 @@ class BuySignalStrategy(DeskStrategy):
         settings, feed = self.settings, self.datas[0]
         if (held := self.held(feed)) and len(feed) + 1 < self._sell_from:
             return
-        value, limit = settings.share * self.desk.getvalue(), self._bid()
+        value, limit = settings.share * self.broker.getvalue(), self._bid()
         size = self.units(feed, value, limit) if limit > 0 else 0
         kept = min(held, size) if held > 0 and settings.hold_days else 0
         self._has_opens = self._has_opens or self._has_seen_an_open()
@@ -84,16 +84,16 @@ class BuySignalStrategy(DeskStrategy):
         if kept:
             self.trade(feed, -kept, _EXIT, price=limit * _JUST_ABOVE, **auction)
         if not size:
-            why = "events.no_lot" if limit > 0 else "events.no_bid"
-            return self.desk.note(settings.instrument, Message.of(why))
-        added = min(size - kept, self.units(feed, value - self.desk.getvalue([feed]), limit))
+            reason = "events.no_lot" if limit > 0 else "events.no_bid"
+            return self.broker.note(settings.instrument, Message.of(reason))
+        added = min(size - kept, self.units(feed, value - self.broker.getvalue([feed]), limit))
         if added := added // feed.lot * feed.lot:
             entry = self.trade(feed, added, _ENTRY, price=limit, **auction)
             if settings.hold_days == 0:
                 self.sell(feed, size=added, exectype=bt.Order.Close, parent=entry, reason=_EXIT)
 
     def _has_seen_an_open(self) -> bool:
-        return bool(np.isfinite(self.desk.history.bars(self.settings.instrument)["open"]).any())
+        return bool(np.isfinite(self.broker.history.bars(self.settings.instrument)["open"]).any())
 
     def _bid(self) -> float:
         """On the feed's scale. NaN without a forecast and its past errors."""

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from ..data import VOLATILITY_DAYS, Market, Rules, Settings, Source, trailing_volatility
 from ..data.settings import A_PERCENTAGE, A_SHARE, sensible
-from .shared_work import shared
+from .market_cache import cached_per_market
 
 CASH_MODEL = "sf-transformer"
 # What a control has in place of forecasts: for a contract's carry, and for the index's move.
@@ -76,7 +76,7 @@ class StrategyConfig(Settings):
         """Whether that model's forecasts can change what it does."""
         return any(feed.model == model for feed in (*self.forecasts(), *self.carry_forecasts()))
 
-    def sizes_moves_by(self) -> str:
+    def cash_at_risk_model(self) -> str:
         """The model whose intervals size the cash that its futures need, where the run has it."""
         return CASH_MODEL
 
@@ -84,7 +84,7 @@ class StrategyConfig(Settings):
         """How many sessions before its last trading day it is out of a contract, at the latest."""
         return 0
 
-    def chooses_months(self) -> bool:
+    def chooses_contracts(self) -> bool:
         """Whether it is known to name and roll its contracts. If not, they follow the main one."""
         return False
 
@@ -93,13 +93,15 @@ class StrategyConfig(Settings):
         return ()
 
 
-def conviction(feed: Any, history: Market, forecast: ForecastFeed, full_signal: float) -> float:
+def signal_strength(
+    feed: Any, history: Market, forecast: ForecastFeed, full_signal: float
+) -> float:
     """The forecast move from -1 to 1, where 1 is a rise of `full_signal` deviations. May be NaN."""
     deviation = _volatility(history, forecast.subject) * math.sqrt(forecast.horizon)
     view = (feed.forecast[0] / feed.last[0] - 1) / deviation / full_signal
     return view if math.isnan(view) else min(max(view, -1), 1)
 
 
-@shared
+@cached_per_market
 def _volatility(history: Market, subject: str) -> float:
     return trailing_volatility(history.spot(subject)["last"][-VOLATILITY_DAYS - 1 :]).item(-1)

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..data import Message
+from .base import BaseStrategy
+from .cash_reserve import SizeCap
 from .config import StrategyConfig
-from .desk import DeskStrategy
-from .reserve import SizeCap
 
 
 class Invested(StrategyConfig):
@@ -33,24 +33,24 @@ class Hold(Invested):
         return HoldStrategy, {"settings": self}
 
 
-class HoldStrategy(DeskStrategy):
+class HoldStrategy(BaseStrategy):
     settings: Hold
 
     def next(self) -> None:
         self.rebalance(SizeCap())
 
-    def rebalance(self, ceiling: SizeCap) -> tuple[float, Any]:
-        """Orders the holding back to its share, times the `ceiling`, if need be.
+    def rebalance(self, cap: SizeCap) -> tuple[float, Any]:
+        """Orders the holding back to its share, times the `cap`, if need be.
 
         Returns the value that it will then have, and the order or None.
         """
-        feed, settings, equity = self.datas[0], self.settings, self.desk.getvalue()
+        feed, settings, equity = self.datas[0], self.settings, self.broker.getvalue()
         price, units = feed.raw_close[0], self.held(feed)
         if math.isnan(price) or equity <= 0:
-            return self.desk.getvalue([feed]), None
-        share, order = settings.holding_share * ceiling.scale, None
+            return self.broker.getvalue([feed]), None
+        share, order = settings.holding_share * cap.scale, None
         drift = units * price / equity - share
-        urgent = ceiling.urgent if drift > 0 else None
+        urgent = cap.urgent if drift > 0 else None
         if not units or urgent or abs(drift) > settings.rebalance_band:
             wanted = self.units(feed, round(share * equity, 2))
             if wanted > units:
@@ -58,7 +58,7 @@ class HoldStrategy(DeskStrategy):
             if wanted != units:
                 reason = urgent or Message.of("events.rebalance" if units else "events.buy_holding")
                 order = self.trade(feed, wanted - units, reason, settings.at, trim=True)
-                if ceiling.scale < 1 and not urgent:
-                    self.desk.note(settings.holding, Message.of("cash.held_back", share=share))
+                if cap.scale < 1 and not urgent:
+                    self.broker.note(settings.holding, Message.of("cash.held_back", share=share))
             units = wanted
         return units * price, order

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from ..data import VOLATILITY_DAYS, Message, trailing_volatility
 from ..data.settings import sensible
+from .base import BaseStrategy
 from .config import (
     NO_CHANGE,
     Band,
@@ -15,9 +16,8 @@ from .config import (
     ForecastFeed,
     Percentage,
     StrategyConfig,
-    conviction,
+    signal_strength,
 )
-from .desk import DeskStrategy
 
 
 class LongShort(StrategyConfig):
@@ -50,20 +50,20 @@ class LongShort(StrategyConfig):
         return LongShortStrategy, {"settings": self}
 
 
-class LongShortStrategy(DeskStrategy):
+class LongShortStrategy(BaseStrategy):
     settings: LongShort
 
     def next(self) -> None:
-        settings, history, (future, forecast) = self.settings, self.desk.history, self.datas
+        settings, history, (future, forecast) = self.settings, self.broker.history, self.datas
         main = history.main(settings.product)[-VOLATILITY_DAYS - 1 :]
         daily = trailing_volatility(main["last"] * main["factor"])[-1]
         volatility = daily * history.calendar.sessions_a_year**0.5
-        view = conviction(forecast, history, settings.forecasts()[0], settings.full_signal)
+        view = signal_strength(forecast, history, settings.forecasts()[0], settings.full_signal)
         if math.isnan(view * volatility):
-            self.desk.note(settings.product, Message.of("events.no_forecast"))
+            self.broker.note(settings.product, Message.of("events.no_forecast"))
             return
         leverage = min(settings.target_volatility_pct / 100 / volatility, settings.max_leverage)
-        full = self.units(future, leverage * self.desk.getvalue())
+        full = self.units(future, leverage * self.broker.getvalue())
         wanted, held = round(view * full), self.held(future)
         if wanted != held and (abs(wanted - held) > settings.band * full or wanted == 0):
             reason = Message.of("events.conviction", view=round(view, 2))

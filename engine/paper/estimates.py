@@ -6,11 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...data import Market, Message, Source, fill_forward
-from ...data.exchange.codes import is_index
 from ...data.funds.portfolio import MAX_VALUE_AGE
-from ...data.market.dividends import total_return_symbol
 from ...data.market.series import Series, fields_of
-from ...strategies.hedging.comovement import Comovement
+from ...strategies.hedging.covariance import Covariance
 from ..inputs.needs import required_sources
 from ..setup.experiment import Experiment
 from .journal.corrections import Corrections
@@ -88,7 +86,11 @@ def arrival_notes(seen: Market, late: Corrections) -> Iterator[Message]:
 def _indices(experiment: Experiment, market: Market) -> list[str]:
     """Those that the account cannot do without, and so waits for and checks."""
     spots = (s.name for s in required_sources(experiment, market) if s.table == "spot")
-    return [code for code in spots if is_index(code) and total_return_symbol(code) != code]
+    return [
+        code
+        for code in spots
+        if market.spec.is_index(code) and market.spec.total_return_symbol(code) != code
+    ]
 
 
 def _betas(history: Market, name: str, indices: list[str], sessions: int) -> dict[str, float]:
@@ -96,6 +98,6 @@ def _betas(history: Market, name: str, indices: list[str], sessions: int) -> dic
     prices = {code: history.spot(code)["last"] for code in indices}
     days = min(sessions, _BETA_DAYS)
     rows = history.spot(name)
-    if not (prices and (moves := Comovement.measure(history, rows, prices, days, _HALF_LIFE))):
+    if not (prices and (moves := Covariance.measure(history, rows, prices, days, _HALF_LIFE))):
         return {}
     return dict(zip(moves.names, np.linalg.lstsq(moves.hedges, moves.holding)[0], strict=True))

@@ -120,5 +120,7 @@ class UserStrategy(StrategyConfig):
 
 def _check_params(cls: Any, given: Mapping[str, Any]) -> None:
     for name in given:
-        if name not in (known := cls.params._getkeys()):
-            raise InputError(f"{cls.__name__} has no parameter '{name}'. {suggest(name, known)}")
+        if name not in (known := {*dir(cls.params)} - {*dir(bt.Strategy.params)}):
+            raise InputError(
+                f"{cls.__name__} has no parameter '{name}'. {suggest(name, sorted(known))}"
+            )

@@ -24,7 +24,7 @@ from .day_loop import DayLoop
 from .diagnostics import Activity
 from .feeds import Feed, first_priced, forecast_feed, price_feeds
 from .forecast_book import ForecastBook
-from .quiet import muted_on
+from .muting import muted_on
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -75,10 +75,10 @@ class Backtester:
         feeds, traded = self._feeds(
             plan, user.bars() if user else [*map(PriceBars, begins)], begins
         )
-        moves = self._forecasts.moves(self.instruments, plan.sizes_moves_by())
+        moves = self._forecasts.moves(self.instruments, plan.cash_at_risk_model())
         account = Account(self.instruments, spec.terms, first_day.item(), moves)
         broker = Broker(account, traded, self._forecasts, first, record)
-        if broker.replay and not plan.chooses_months():
+        if broker.replay and not plan.chooses_contracts():
             broker.replay.roll_opening(traded)
 
         warm_up_days = market.days[min(begins.values(), default=first) : first].tolist()
@@ -93,7 +93,7 @@ class Backtester:
                 raise InputError("It raised StrategySkipError, which leaves nothing to run.")
             analyses = {k: ran[0].analyzers.getbyname(k).get_analysis() for k in spec.analyzers}
         orders = len(broker.orders), len(broker.pending)
-        activity = Activity(loop.late_start, warms_up, *orders, loop.peeks)
+        activity = Activity(loop.driver.late_start, warms_up, *orders, loop.driver.lookaheads)
         return Backtest(account.records, analyses, broker.log, activity, broker.next_orders())
 
     def _feeds(
@@ -106,7 +106,8 @@ class Backtester:
         feeds = feeds or {"sessions": Feed(days[first:], {})}
         for one in plan.forecasts():
             begin, name = max(begins.values()), f"{one.model}/{one.subject}/{one.horizon}"
-            feeds[name] = forecast_feed(days[begin:], self._forecasts.lines(one), first - begin)
+            lines = self._forecasts.lines(one, self._market.spec.sessions_a_year)
+            feeds[name] = forecast_feed(days[begin:], lines, first - begin)
         return feeds, traded
 
 

@@ -11,7 +11,7 @@ import backtrader as bt
 import pandas as pd
 
 from ...data import InputError, Market, Message, product_of
-from ...strategies.desk import MemberPosition
+from ...strategies.base import MemberPosition
 from ..accounting.account import Account
 from ..accounting.instruments.future import position_limit
 from ..accounting.margin_call import called_share, forced_trades
@@ -29,7 +29,7 @@ _FIRST_FUND_VALUE = 100.0
 
 
 class Broker(bt.BrokerBase):
-    """Also the `Desk` that strategies ask for history, contracts and forecasts.
+    """Also the `StrategyBroker` that strategies ask for history, contracts and forecasts.
 
     `feeds` has, for each instrument, the feed that takes its orders.
     """
@@ -91,7 +91,7 @@ class Broker(bt.BrokerBase):
 
     def orderstatus(self, order: Any) -> int:
         """Now, whereas a notice shows an order as it then was."""
-        return next((own for own in reversed(self.orders) if own == order), order).status
+        return next((one for one in reversed(self.orders) if one == order), order).status
 
     def getposition(self, data: Any) -> Any:
         return self.positions[data]
@@ -263,8 +263,10 @@ class Broker(bt.BrokerBase):
             raise InputError(
                 "Orders are placed after a close, in next(), and not before the first."
             )
-        own = {name: terms.pop(name) for name in kind.params._getkeys() if name in terms}
-        order = kind(owner=owner, data=data, size=size, pricelimit=terms.pop("plimit", None), **own)
+        params = {name: terms.pop(name) for name in kind.params._getkeys() if name in terms}
+        order = kind(
+            owner=owner, data=data, size=size, pricelimit=terms.pop("plimit", None), **params
+        )
         order.addinfo(**terms)
         order.addcomminfo(sizing)
         ticket = ticket_for(order, sizing.code, self._account.tomorrow)

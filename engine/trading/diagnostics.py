@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ...data import Message
 from ..accounting.records import Event, Records
-from .day_loop import LateStart
+from .strategy_driver import LateStart
 
-_PEEKED = "own.peeked"
-ONGOING = ("own.warming_up", "own.never_traded", _PEEKED)
+_LOOKED_AHEAD = "own.peeked"
+ONGOING = ("own.warming_up", "own.never_traded", _LOOKED_AHEAD)
 _FAILURES = ("refused", "lapsed")
 _REMEDIES = {
     "events.odd_lot": "own.round_it",
@@ -27,7 +27,7 @@ class Activity:
     orders_given: int
     orders_waiting: int
     """At the end."""
-    peeks: int
+    lookaheads: int
 
     def warnings(self, strategy: str, records: Records) -> list[Message]:
         late, messages = self.late_start, []
@@ -39,9 +39,9 @@ class Activity:
                     Message.of("own.began_late", day=late.ended, bars=late.bars, **values)
                 )
             else:
-                messages.append(Message.of("own.warming_up", bars=late.still, **values))
-        if self.peeks:
-            messages.append(Message.of(_PEEKED, strategy=strategy, count=self.peeks))
+                messages.append(Message.of("own.warming_up", bars=late.bars_at_end, **values))
+        if self.lookaheads:
+            messages.append(Message.of(_LOOKED_AHEAD, strategy=strategy, count=self.lookaheads))
         has_traded = records.fills or records.positions
         if not (has_traded or (late and not late.ended and not self.orders_given)):
             messages.append(
@@ -52,7 +52,7 @@ class Activity:
     def tonight(self, strategy: str, records: Records) -> list[Message]:
         """The `warnings` that a paper account repeats. An order that merely waits needs none."""
         is_refused = any(event.kind == "refused" for event in records.events)
-        wanted = (_PEEKED,) if self.orders_waiting and not is_refused else ONGOING
+        wanted = (_LOOKED_AHEAD,) if self.orders_waiting and not is_refused else ONGOING
         return [message for message in self.warnings(strategy, records) if message.code in wanted]
 
     def _why(self, records: Records) -> Message:

@@ -10,7 +10,7 @@ import pandas as pd
 from ...data import InputError, Market
 from ..accounting.instruments import Instruments, feed_scales
 from ..setup.user_strategy import PriceBars
-from .line_ends import bound
+from .bounded_lines import bound
 from .member_feed import Clock, MemberFeed
 
 FORECAST_LINES = ("forecast", "last", "error", "lo80", "hi80", "lo95", "hi95")
@@ -46,9 +46,9 @@ class Feed(bt.feed.DataBase):
     def __len__(self) -> int:
         return self._count - self.hidden
 
-    def reach(self, stamp: float) -> bool:
+    def load_day(self, ordinal: int) -> bool:
         """Takes that day's bar, if it has one. backtrader's own way is ten times slower."""
-        if stamp != self._due:
+        if ordinal != self._due:
             return False
         if not self._count:
             self.lines.datetime.reset()

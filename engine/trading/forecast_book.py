@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from ...data import SESSIONS_A_YEAR, Market
+from ...data import Market
 from ...strategies import ForecastFeed
 from ..forecasting.score_table import no_scores
 from .move_sizes import adverse_moves
@@ -24,13 +24,13 @@ class ForecastBook:
         self._returns = cache(self._returns_by_origin)
         self.moves = cache(partial(adverse_moves, self._reach))
 
-    def lines(self, feed: ForecastFeed) -> pd.DataFrame:
-        """Its rows by origin. `error` averages the last year's matured errors."""
+    def lines(self, feed: ForecastFeed, year: int) -> pd.DataFrame:
+        """Its rows by origin. `error` averages the last `year` of matured errors, in sessions."""
         rows = self._select(feed.model, feed.horizon)
         rows = rows[rows["subject"] == feed.subject].set_index("origin")
         misses = (rows["actual"] - rows["forecast"]).abs() / rows["last"]
         matured = misses.set_axis(rows["target_date"]).dropna()
-        mean = matured.rolling(SESSIONS_A_YEAR, MIN_ERRORS).mean()
+        mean = matured.rolling(year, MIN_ERRORS).mean()
         error = mean.reindex(rows.index, method="ffill") * rows["last"]
         return rows.assign(error=error).drop(columns="actual")
 

@@ -1,37 +1,30 @@
 """Keeps short futures against a holding: a fund, a portfolio, or a strategy's shares."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ...data import Market, Message
-from ..desk import DeskStrategy
-from ..legs import trade_to
-from ..months.choice import ContractChooser
-from ..reserve import SizeCap
-from ..shared_work import shared
+from ..base import BaseStrategy
+from ..cash_reserve import SizeCap
+from ..contracts.choice import ContractChooser
+from ..futures_orders import trade_to
+from ..market_cache import cached_per_market
 from .lots import Lots, is_off, whole_lots
 from .mix import Mixer
 from .settings import HedgeSettings
 
 
 class Hedger:
-    """Each evening, `update` it, order the holding within the cap that it gives, and `trade`.
+    """Each evening, `update` it, order the holding within the cap that it gives, and `trade`."""
 
-    `feeds` are those of the settings' products, and then of their forecasts.
-    """
-
-    def __init__(
-        self, strategy: DeskStrategy, settings: HedgeSettings, feeds: Sequence[Any]
-    ) -> None:
-        self._strategy, self._desk, self._settings = strategy, strategy.desk, settings
+    def __init__(self, strategy: BaseStrategy, settings: HedgeSettings) -> None:
+        self._strategy, self._broker, self._settings = strategy, strategy.broker, settings
         products = settings.traded
-        self._futures = dict(zip(products, feeds, strict=False))
-        self._forecast_feeds = feeds[len(products) :]
+        self._forecast_feeds = strategy.datas[len(strategy.settings.instruments()) :]
         self._choosers = {
-            code: ContractChooser(settings, self._desk, code, -1) for code in products
+            code: ContractChooser(settings, self._broker, code, -1) for code in products
         }
         # By product: the last ratios that could be worked out, those that the cheapest mix put in
         # their place, and the lots to be short.
@@ -49,17 +42,20 @@ class Hedger:
 
         `holding` has recent rows as of `Market.spot`, and its last value is `age` sessions old.
         """
-        settings, desk = self._settings, self._desk
+        settings, broker = self._settings, self._broker
         if self._starts_from_held:
-            held = {code: -sum(desk.lots(code).values()) for code in settings.traded}
+            held = {code: -sum(broker.lots(code).values()) for code in settings.traded}
             self._target, self._starts_from_held = {k: n for k, n in held.items() if n}, False
-        self._mixer, book = self._mixer_for(holding, age), settings.holding_share * desk.getvalue()
+        self._mixer, book = (
+            self._mixer_for(holding, age),
+            settings.holding_share * broker.getvalue(),
+        )
         self._has_ratios = self._update_ratios(book)
         values, mix = self._mixer.lot_values, self._mix
         lots = {code: -mix[code] * book / values[code] for code in values if code in mix}
         if book <= 0 or math.isnan(sum(lots.values())):
             return SizeCap()
-        return settings.ceiling(desk, book, lots, held_value / book)
+        return settings.size_cap(broker, book, lots, held_value / book)
 
     def trade(self, value: float, cap: SizeCap) -> list[Any]:
         """Orders the futures for a holding that will have this `value`, and returns the orders."""
@@ -71,17 +67,15 @@ class Hedger:
             if is_urgent or self._has_ratios:
                 self._resize(value, is_urgent)
             lots = {
-                code: self._choosers[code].spread(offer, self._target.get(code, 0))
-                for code, offer in self._mixer.offers.items()
+                code: self._choosers[code].allocate(curve, self._target.get(code, 0))
+                for code, curve in self._mixer.curves.items()
             }
         short = sum(size * values.get(code, 0) for code, size in self._target.items())
         reason = Message.of("events.hedge_ratio", ratio=round(short / (value or 1), 2))
         return [
             order
             for code, contracts in lots.items()
-            for order in trade_to(
-                self._strategy, self._futures[code], contracts, reason, settings.at
-            )
+            for order in trade_to(self._strategy, code, contracts, reason, settings.at)
         ]
 
     @property
@@ -90,22 +84,22 @@ class Hedger:
 
     def _mixer_for(self, holding: np.ndarray, age: int) -> Mixer:
         """Over the products that have listed. A lot is valued on the day of the holding's value."""
-        desk, history, traded = self._desk, self._desk.history, self._settings.traded
-        listed = [code for code in traded if _has_listed(history, code) or desk.lots(code)]
-        offers = {code: self._choosers[code].offer(history) for code in listed or traded[:1]}
-        rules = {code: desk.rules.product(code) for code in offers}
+        broker, history, traded = self._broker, self._broker.history, self._settings.traded
+        listed = [code for code in traded if _has_listed(history, code) or broker.lots(code)]
+        curves = {code: self._choosers[code].curve(history) for code in listed or traded[:1]}
+        rules = {code: broker.rules.product(code) for code in curves}
         values = {code: _level(history, p.index, age) * p.multiplier for code, p in rules.items()}
-        return Mixer(self._settings, desk, history, holding, offers, values)
+        return Mixer(self._settings, broker, history, holding, curves, values)
 
     def _update_ratios(self, book: float) -> bool:
         """Whether today has them. Lots with no price cannot move, so they fix the mix for a day."""
-        mixer, offers, ratios = self._mixer, self._mixer.offers.values(), None
+        mixer, curves, ratios = self._mixer, self._mixer.curves.values(), None
         fixed = self._settings.ratio_without_beta(mixer.history, self._forecast_feeds)
-        is_stuck = len(offers) > 1 and any(offer.stranded for offer in offers)
+        is_stuck = len(curves) > 1 and any(curve.unpriced_lots for curve in curves)
         if not (is_stuck or math.isnan(fixed + sum(mixer.lot_values.values()))):
             ratios = mixer.ratios(max(book, 1), fixed)
         if ratios is None:
-            self._desk.note(" ".join(mixer.offers), Message.of("events.no_ratio"))
+            self._broker.note(" ".join(mixer.curves), Message.of("events.no_ratio"))
             return False
         self._ratios = ratios
         return True
@@ -126,8 +120,8 @@ class Hedger:
         if (lots := mixer.cheapest(self._ratios, value, allowance, is_urgent)) is None:
             return None
         shorts = {
-            product: {month.contract: -lots[month.contract] for month in offer.months}
-            for product, offer in mixer.offers.items()
+            product: {contract.code: -lots[contract.code] for contract in curve.contracts}
+            for product, curve in mixer.curves.items()
         }
         self._target = {product: -sum(sizes.values()) for product, sizes in shorts.items()}
         self._cheapest_ratios = {
@@ -138,11 +132,11 @@ class Hedger:
         return shorts
 
 
-@shared
+@cached_per_market
 def _has_listed(history: Market, product: str) -> bool:
     return history.main(product)["last"].item(-1) > 0
 
 
-@shared
+@cached_per_market
 def _level(history: Market, index: str, age: int) -> float:
     return history.spot(index)["last"].item(-1 - age)

@@ -1,4 +1,4 @@
-"""The recent prices of a product and of its months, with no jump at a roll."""
+"""The recent prices of a product and of its contracts, with no jump at a roll."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ def product_prices(history: Market, product: str, index: str, days: int) -> np.n
     return prices
 
 
-def month_prices(history: Market, product: str, main: np.ndarray, months: int) -> np.ndarray:
-    """A row for one who is always in the nearest month, one for the next, and so on.
+def generic_prices(history: Market, product: str, main: np.ndarray, count: int) -> np.ndarray:
+    """A row for each generic contract: always the nearest, always the second, and so on.
 
-    `main` is from `product_prices`, and stands in on a day when a month has no return.
+    `main` is from `product_prices`, and stands in on a day when a contract has no return.
     """
     days = history.days[-len(main) :]
     rows = history.series[Source("futures", product)].between(days[0], days[-1]).rows
@@ -24,9 +24,9 @@ def month_prices(history: Market, product: str, main: np.ndarray, months: int) -
     closes = np.full((len(days), len(expiries)), np.nan)
     closes[days.searchsorted(rows["date"]), columns] = rows["close"]
     returns = np.diff(np.log(np.where(closes > 0, closes, np.nan)), axis=0)
-    # After an expiry there is one month fewer for a night, and the farthest fills in.
-    places = np.cumsum(np.isfinite(returns), axis=1)
-    wanted = np.minimum(np.arange(1, months + 1)[:, None], places[:, -1])
-    chosen = returns[np.arange(len(returns)), (places == wanted[..., None]).argmax(axis=2)]
+    # After an expiry there is one contract fewer for a night, and the farthest fills in.
+    ranks = np.cumsum(np.isfinite(returns), axis=1)
+    wanted = np.minimum(np.arange(1, count + 1)[:, None], ranks[:, -1])
+    chosen = returns[np.arange(len(returns)), (ranks == wanted[..., None]).argmax(axis=2)]
     gaps = np.nan_to_num(chosen - np.diff(np.log(main)))
     return main * np.exp(np.cumsum(np.insert(gaps, 0, 0, axis=1), axis=1))

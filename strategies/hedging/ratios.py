@@ -8,8 +8,15 @@ from pydantic import PositiveInt, ValidationInfo, model_validator
 
 from ...data import Market
 from ...data.settings import sensible
-from ..config import NO_CHANGE, Deviations, ForecastFeed, Percentage, StrategyConfig, conviction
-from .comovement import Comovement
+from ..config import (
+    NO_CHANGE,
+    Deviations,
+    ForecastFeed,
+    Percentage,
+    StrategyConfig,
+    signal_strength,
+)
+from .covariance import Covariance
 from .settings import HedgeSettings
 from .strategy import HedgeStrategy
 
@@ -102,7 +109,7 @@ class TargetBetaHedge(Hedge):
     def goes_by_index(self) -> bool:
         return self.beta_to != "future"
 
-    def ratio_from_beta(self, returns: Comovement, mix: np.ndarray) -> float:
+    def ratio_from_beta(self, returns: Covariance, mix: np.ndarray) -> float:
         return returns.beta(mix) - self.target_beta
 
 
@@ -111,7 +118,7 @@ class TargetVolatilityHedge(Hedge):
 
     target_volatility_pct: Percentage = 10
 
-    def ratio_from_beta(self, returns: Comovement, mix: np.ndarray) -> float:
+    def ratio_from_beta(self, returns: Covariance, mix: np.ndarray) -> float:
         return returns.ratio_for(mix, self.target_volatility_pct / 100)
 
 
@@ -130,7 +137,7 @@ class ForecastHedge(Hedge):
         return ForecastFeed(model=self.model, subject=self.subject, horizon=self.horizon)
 
     def ratio_without_beta(self, history: Market, forecast_feeds: Sequence[Any]) -> float:
-        signal = conviction(forecast_feeds[0], history, self._forecast, self.full_signal)
+        signal = signal_strength(forecast_feeds[0], history, self._forecast, self.full_signal)
         return self.share * ((1 - signal) / 2)
 
     def forecasts(self) -> Sequence[ForecastFeed]:

@@ -9,9 +9,9 @@ from pydantic import Field, NonNegativeInt, model_validator
 from ...data import Market, Source
 from ...data.settings import DISTINCT, sensible
 from ..config import Band, Multiple
+from ..contracts.settings import RolledFutures
 from ..hold import Hold
-from ..months.settings import RolledFutures
-from .comovement import Comovement
+from .covariance import Covariance
 
 Ratio = Literal["fixed", "min-variance", "cheapest", "target-beta", "target-volatility", "forecast"]
 
@@ -68,7 +68,7 @@ class HedgeSettings(Hold, RolledFutures):
         """Tonight's ratio, unless beta sets it. NaN if that cannot be known."""
         return self.share
 
-    def ratio_from_beta(self, returns: Comovement, mix: np.ndarray) -> float:
+    def ratio_from_beta(self, returns: Covariance, mix: np.ndarray) -> float:
         """Tonight's ratio, for a `mix` of products that adds up to 1."""
         return returns.beta(mix)
 

@@ -4,9 +4,9 @@ import math
 
 from ...data import Market
 from ...data.funds.portfolio import is_portfolio, value_age
+from ..futures_orders import link_offsetting
 from ..hold import HoldStrategy
-from ..legs import link_offsetting
-from ..shared_work import shared
+from ..market_cache import cached_per_market
 from .hedger import Hedger
 from .settings import HedgeSettings
 
@@ -15,23 +15,26 @@ class HedgeStrategy(HoldStrategy):
     settings: HedgeSettings  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def start(self) -> None:
-        self._hedger = Hedger(self, self.settings, self.datas[1:])
+        self._hedger = Hedger(self, self.settings)
 
-    def overruled(self) -> None:
+    def notify_overridden(self) -> None:
         self._hedger.restart()
 
     def next(self) -> None:
-        history, holding = self.desk.history, self.settings.holding
-        held, (age, is_valued_seldom) = self.desk.getvalue(self.datas[:1]), _stale(history, holding)
+        history, holding = self.broker.history, self.settings.holding
+        held, (age, is_valued_seldom) = (
+            self.broker.getvalue(self.datas[:1]),
+            _stale(history, holding),
+        )
         cap = self._hedger.update(history.spot(holding), held, age)
         value, order = self.rebalance(cap)
         if is_valued_seldom:
             # Its order fills only on a day with a value, which may be far off.
             value, order = held, None
-        link_offsetting(self.desk, [order, *self._hedger.trade(value, cap)])
+        link_offsetting(self.broker, [order, *self._hedger.trade(value, cap)])
 
 
-@shared
+@cached_per_market
 def _stale(history: Market, holding: str) -> tuple[int, bool]:
     """How many sessions old its last value is, and whether it is a portfolio that skips days."""
     rows = history.spot(holding)

@@ -123,13 +123,13 @@ class TopK(Invested):
     def contract_forecasts(self) -> Sequence[ForecastFeed]:
         return self.hedge.contract_forecasts() if self.hedge else ()
 
-    def sizes_moves_by(self) -> str:
-        return (self.hedge or super()).sizes_moves_by()
+    def cash_at_risk_model(self) -> str:
+        return (self.hedge or super()).cash_at_risk_model()
 
     def rolls_before_expiry(self) -> int:
         return (self.hedge or super()).rolls_before_expiry()
 
-    def chooses_months(self) -> bool:
+    def chooses_contracts(self) -> bool:
         return True
 
     def _with(self, hedge: StrategyConfig) -> Self:

@@ -7,7 +7,14 @@ import pandas as pd
 import pytest
 from plain_ledger import assert_reconciles
 
-from basisline.data import InputError, Synthetic, synthetic_market
+from basisline.data import (
+    InputError,
+    Store,
+    Synthetic,
+    build_market,
+    import_files,
+    synthetic_market,
+)
 from basisline.data.market.synthetic import synthetic_tables
 from basisline.engine import Config, Run, run
 from basisline.engine.inputs.validation import market_to_run
@@ -102,3 +109,25 @@ def test_a_mistake_in_its_settings_is_named(settings, named):
 def test_it_needs_a_universe():
     with pytest.raises(InputError, match="universe"):
         build_experiment(config(synthetic=Synthetic()).model_copy(update={"models": {}}))
+
+
+def test_real_shares_equal_the_ledger_through_the_summer_of_2015(real_data, real_store, tmp_path):
+    """Half the market was suspended in July, and most of the rest was locked at a limit."""
+    prices = pd.read_parquet(real_data / "shares" / "prices.parquet")
+    symbols = prices["symbol"].unique()[::12]
+    prices = prices[prices["symbol"].isin(symbols)].astype({"date": "datetime64[s]"})
+    prices = prices.query("'2015-01-01' < date < '2015-09-30'")
+    prices.to_parquet(tmp_path / "prices.parquet")
+    import_files([tmp_path / "prices.parquet"], tmp_path / "store")
+    shares = Store(tmp_path / "store")
+    tables = {
+        name: pd.concat([real_store.table(name), shares.table(name)]).query("date < '2015-09-30'")
+        for name in ("spot", "futures", "factors", "distributions", "rates", "dividend_yields")
+    }
+    members = shares.table("spot")["symbol"].unique().tolist()
+    result = run(config(dt.date(2015, 6, 1), universe=members), build_market(tables), jobs=1)
+    factors = shares.table("factors")
+    splits = factors.assign(split=factors["ex_factor"]).query("split > 0 and split != 1")
+    assert_reconciles(result, tables | {"splits": splits})
+    causes = " ".join(result.events["message"])
+    assert all(code in causes for code in ("events.locked", "events.no_price", "events.split"))

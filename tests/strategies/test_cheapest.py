@@ -14,21 +14,21 @@ from basisline.data.exchange.contracts import expiry_of
 from basisline.reports import hedge_figures
 from basisline.reports.statistics.hedging import hedge_ratios, product_ratios
 from basisline.strategies import Hedge
-from basisline.strategies.hedging.cheapest import Choice
-from basisline.strategies.hedging.comovement import Comovement
+from basisline.strategies.hedging.cheapest import CheapestMix
+from basisline.strategies.hedging.covariance import Covariance
 
 WEIGHTS, CARRIES = (0, 0.5, 0.5), (0.02, 0.08, 0.12)
 CHEAPEST = {"ratio": "cheapest"}
 AUTUMN = {"forecast_from": "2022-08-01"}
 # Both move 20% with the market, and 5% in opposite ways. The holding is the second, with 3% of its
 # own. So a share x in the first leaves a tracking error of the root of 0.03² + (0.1x)².
-TWO = Choice(
-    Comovement(np.array([0.2, 0.05, 0.03]), np.array([[0.2, 0.2], [-0.05, 0.05], [0, 0]]), ()),
+TWO = CheapestMix(
+    Covariance(np.array([0.2, 0.05, 0.03]), np.array([[0.2, 0.2], [-0.05, 0.05], [0, 0]]), ()),
     cost=np.array([0.02, 0.10]),
-    staying=np.zeros(2),
-    room=np.full(2, 9.0),
-    tightest=np.array([0, 1.0]),
-    slack=0.02 / 0.9,
+    retained=np.zeros(2),
+    spare=np.full(2, 9.0),
+    reference=np.array([0, 1.0]),
+    allowance=0.02 / 0.9,
     switching_cost=0.02,
     bounds=(0, 2),
 )
@@ -39,27 +39,27 @@ TWO = Choice(
     [
         # A new mix takes nine tenths of the slack: an error of 5%.
         ({}, 0.4),
-        ({"slack": 0.5}, 1),
-        ({"slack": 0}, 0.025),
-        ({"room": np.array([0.1, 9])}, 0.1),
+        ({"allowance": 0.5}, 1),
+        ({"allowance": 0}, 0.025),
+        ({"spare": np.array([0.1, 9])}, 0.1),
         ({"cost": np.array([0.11, 0.10])}, 0),
         ({"cost": np.array([0.09, 0.10])}, 0.4),
-        ({"cost": np.array([0.09, 0.10]), "staying": np.array([0, 1.0])}, 0),
-        ({"cost": np.array([0.07, 0.10]), "staying": np.array([0, 1.0])}, 0.4),
+        ({"cost": np.array([0.09, 0.10]), "retained": np.array([0, 1.0])}, 0),
+        ({"cost": np.array([0.07, 0.10]), "retained": np.array([0, 1.0])}, 0.4),
     ],
 )
 def test_the_cheapest_of_two_by_hand(changes, first):
-    assert replace(TWO, **changes).cheapest() == pytest.approx([first, 1 - first], abs=0.003)
+    assert replace(TWO, **changes).solve() == pytest.approx([first, 1 - first], abs=0.003)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_no_mix_within_the_limits_is_cheaper(seed):
     rng = np.random.default_rng(seed)
     hedges = rng.normal(0, 0.02, (60, 1)) * rng.uniform(0.8, 1.3, 4) + rng.normal(0, 0.01, (60, 4))
-    moves = Comovement(hedges @ rng.dirichlet(np.ones(4)) + rng.normal(0, 0.005, 60), hedges, ())
+    moves = Covariance(hedges @ rng.dirichlet(np.ones(4)) + rng.normal(0, 0.005, 60), hedges, ())
     room, cost = rng.uniform(0.5, 1, 4), rng.uniform(-0.02, 0.15, 4)
     tightest = np.linalg.lstsq(hedges, moves.holding)[0].clip(0, room)
-    found = Choice(moves, cost, np.zeros(4), room, tightest, 0.01, 0.02, (0, 2)).cheapest()
+    found = CheapestMix(moves, cost, np.zeros(4), room, tightest, 0.01, 0.02, (0, 2)).solve()
 
     betas = np.polyfit(hedges.mean(axis=1), hedges, 1)[0]
     assert betas @ found == pytest.approx(betas @ tightest, abs=0.01)

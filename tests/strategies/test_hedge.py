@@ -9,8 +9,8 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run
 from basisline.reports import saving
 from basisline.strategies import Hedge
-from basisline.strategies.hedging.comovement import Comovement
-from basisline.strategies.months.allocation import Month, allocate
+from basisline.strategies.contracts.allocation import Candidate, allocate
+from basisline.strategies.hedging.covariance import Covariance
 from basisline.wording import Message
 
 MONTHS = ["IF2103", "IF2104", "IF2106", "IF2109"]
@@ -96,7 +96,7 @@ def test_a_roll_by_open_interest_starts_the_day_after_the_lead_changes():
 
 def test_lots_move_only_for_more_than_the_switching_cost():
     def months(gap):
-        return [Month("old", 0.05, 100, np.inf), Month("new", 0.05 - gap, 0, np.inf)]
+        return [Candidate("old", 0.05, 100, np.inf), Candidate("new", 0.05 - gap, 0, np.inf)]
 
     assert allocate(100, months(0.019), 0.02) == {"old": 100, "new": 0}
     assert allocate(110, months(0.019), 0.02) == {"old": 100, "new": 10}
@@ -138,7 +138,7 @@ def test_the_forecast_moves_the_ratio_outside_the_band_only():
 
 def test_ratios_from_beta_and_volatility_by_hand():
     # Yearly: the future moves 20%, and the holding 1.5 times that with 10% of its own.
-    moves, alone = Comovement(np.array([0.3, 0.1]), np.array([[0.2], [0]]), ("IF",)), np.ones(1)
+    moves, alone = Covariance(np.array([0.3, 0.1]), np.array([[0.2], [0]]), ("IF",)), np.ones(1)
     assert moves.beta(alone) == pytest.approx(1.5)
     assert moves.ratio_for(alone, 0.02**0.5) == pytest.approx(1.0)
     assert moves.ratio_for(alone, 0.05) == pytest.approx(1.5)

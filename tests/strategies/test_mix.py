@@ -24,7 +24,7 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run
 from basisline.reports import hedge_figures
 from basisline.reports.statistics.hedging import hedge_ratios, product_ratios
-from basisline.strategies.hedging.comovement import Comovement
+from basisline.strategies.hedging.covariance import Covariance
 from basisline.strategies.hedging.lots import is_off, whole_lots
 
 WEIGHTS = (0.3, 0.2, 0.4)
@@ -45,10 +45,10 @@ def test_the_tightest_mix_is_scikit_learns_weighted_positive_fit(tmp_path, weigh
     values, prices = fund_values(weights), (1 + RETURNS).cumprod()
     values.to_csv(tmp_path / "fund.csv")
     market = with_portfolio(market_of(three_tables()), "fund", tmp_path / "fund.csv")
-    moves = Comovement.measure(
+    moves = Covariance.measure(
         market, market.spot("fund"), {k: prices[k].values for k in prices}, 120, half_life
     )
-    shares = moves.tightest(np.full(3, np.inf))
+    shares = moves.min_variance_mix(np.full(3, np.inf))
 
     recency = 0.5 ** (np.arange(120)[::-1] / half_life) if half_life else None
     fit = LinearRegression(positive=True).fit(RETURNS[-120:], values.pct_change()[-120:], recency)
@@ -57,10 +57,10 @@ def test_the_tightest_mix_is_scikit_learns_weighted_positive_fit(tmp_path, weigh
 
 def test_a_product_that_is_full_leaves_the_rest_to_the_others():
     # The second is the first's move, and as much again of its own.
-    moves = Comovement(np.array([0.2, 0]), np.array([[0.2, 0.2], [0, 0.2]]), ("IF", "IC"))
-    assert moves.tightest(np.array([9, 9])) == pytest.approx([1, 0])
+    moves = Covariance(np.array([0.2, 0]), np.array([[0.2, 0.2], [0, 0.2]]), ("IF", "IC"))
+    assert moves.min_variance_mix(np.array([9, 9])) == pytest.approx([1, 0])
     # What is left, 0.4 of the first, has a beta of 0.2 to the second.
-    assert moves.tightest(np.array([0.6, 9])) == pytest.approx([0.75, 0.25])
+    assert moves.min_variance_mix(np.array([0.6, 9])) == pytest.approx([0.75, 0.25])
 
 
 def test_the_mix_finds_the_funds_weights_and_is_tighter_than_any_one_product(mixed):

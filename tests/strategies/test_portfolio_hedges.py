@@ -11,7 +11,7 @@ from basisline.data.funds.portfolio import with_portfolio
 from basisline.engine import run, sweep
 from basisline.reports import hedge_figures, performance, sweep_report
 from basisline.reports.statistics.summary import between
-from basisline.strategies.hedging.comovement import Comovement
+from basisline.strategies.hedging.covariance import Covariance
 
 TABLES = quick_tables(predictability=0)
 MARKET = build_market(TABLES)
@@ -45,7 +45,7 @@ def test_beta_is_measured_between_real_values(path, spacing):
     market = with_portfolio(MARKET, "book", path)
     for day in DAYS[-30:]:
         history = market.as_of(day)
-        moves = Comovement.measure(
+        moves = Covariance.measure(
             history, history.spot("book"), {"IF": FUTURE[:day].values}, 200, 0
         )
         assert moves.beta(np.ones(1)) == pytest.approx(1)

@@ -10,8 +10,8 @@ from scenario import bar, intervals, tiny_market, trade, zigzag
 from basisline.data import InputError
 from basisline.engine.setup.experiment import build_experiment
 from basisline.strategies import Hedge
-from basisline.strategies.legs import trade_to
-from basisline.strategies.reserve import Reserve
+from basisline.strategies.cash_reserve import CashReserve
+from basisline.strategies.futures_orders import trade_to
 
 BOOK = {"holding": "H00300", "product": "IF", "subject": "000300"}
 TERMS = {"cash": 1.5e8, "kind": "hedge"}
@@ -57,7 +57,7 @@ def test_it_can_be_told_not_to():
     assert len(before_the_new_year(raise_cash=False).fills) == 2
 
 
-def desk(cash, stated=0, called=0):
+def broker(cash, stated=0, called=0):
     """Equity is 100, and each lot needs 1."""
 
     def needed(lots=None):
@@ -69,24 +69,27 @@ def desk(cash, stated=0, called=0):
 
 def test_the_rule_serves_long_futures_in_several_products_with_no_holding():
     lots = {"IC": 80, "IM": 45}
-    assert Reserve().ceiling(desk(100), 0, lots, 0.5) == (pytest.approx(100 / 137.5), None)
-    assert Reserve().ceiling(desk(100), 0, lots, 0.9).urgent
-    assert Reserve().ceiling(desk(100, stated=101), 0, lots, 0.5).urgent
-    assert Reserve().ceiling(desk(100), 0, {"IC": 80}, 1) == (1, None)
-    assert Reserve().ceiling(desk(100, called=0.25), 0, lots, 1.2).scale == pytest.approx(0.9)
+    assert CashReserve().size_cap(broker(100), 0, lots, 0.5) == (pytest.approx(100 / 137.5), None)
+    assert CashReserve().size_cap(broker(100), 0, lots, 0.9).urgent
+    assert CashReserve().size_cap(broker(100, stated=101), 0, lots, 0.5).urgent
+    assert CashReserve().size_cap(broker(100), 0, {"IC": 80}, 1) == (1, None)
+    assert CashReserve().size_cap(broker(100, called=0.25), 0, lots, 1.2).scale == pytest.approx(
+        0.9
+    )
 
 
 def sent_for(held, wanted, called):
     sent = []
     strategy = SimpleNamespace(
+        getdatabyname=str,
         trade=lambda feed, lots, *_, contract: sent.append((contract, lots)),
-        desk=SimpleNamespace(
+        broker=SimpleNamespace(
             lots=lambda _: held,
             called_lots=lambda: called,
             roll=lambda feed, *terms: sent.append(terms),
         ),
     )
-    trade_to(strategy, SimpleNamespace(_name="IF"), wanted, "", "close")
+    trade_to(strategy, "IF", wanted, "", "close")
     return sent
 
 
@@ -126,4 +129,4 @@ def test_a_named_cash_model_must_be_in_the_run_and_is_the_one_that_is_read():
     with pytest.raises(InputError, match="reads the model 'parity'"):
         build_experiment(plain_config(strategies={"hedge": hedge}))
     config = plain_config(strategies={"hedge": hedge}, models={"parity": {}})
-    assert build_experiment(config).strategies["hedge"].plan.sizes_moves_by() == "parity"
+    assert build_experiment(config).strategies["hedge"].plan.cash_at_risk_model() == "parity"

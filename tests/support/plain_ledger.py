@@ -120,6 +120,9 @@ class PlainLedger:
             value = abs(fill.quantity) * price
             if code.startswith("51"):
                 return max(value / 10000, 5)
+            if code[0] in "36" or code.endswith(".SZ") or code[:3] in ("001", "002", "003"):
+                duty = value * (side < 0) * dated(STAMP_DUTY_BP, self.day) / 10000
+                return max(value * Decimal("2.5") / 10000, 5) + duty
             return value * (5 + (side < 0) * dated(STAMP_DUTY_BP, self.day)) / 10000
         basis_points, orders, lots_by_effect = 0, 0, defaultdict(int)
         for position in range(self.held[code], self.held[code] + fill.quantity, side):

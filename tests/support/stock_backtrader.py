@@ -18,7 +18,7 @@ from basisline.engine.trading.backtest import Backtester
 CASH = 1e6
 # We round each fee to the fen. With prices in fen, 10 bp of 1,000 shares needs no rounding.
 BLOCK = 1000
-PLAIN_SHARES = {"spots": {"share": {"prefixes": ["SHARE"], "fee_bp": 10}}}
+PLAIN_SHARES = {"spots": {"plain": {"prefixes": ["SHARE"], "fee_bp": 10}}}
 
 
 def random_bars(days, seed=0, start="2020-11-02", level=20):
@@ -39,7 +39,7 @@ def market_of(bars):
 
 def with_ours(strategy, bars, first=0, analyzers=(), fee_bp=10, **settings):
     """The strategy as it ended, with our `outcome`. `bars` are by symbol."""
-    ran, rules = [], {"spots": {"share": PLAIN_SHARES["spots"]["share"] | {"fee_bp": fee_bp}}}
+    ran, rules = [], {"spots": {"plain": PLAIN_SHARES["spots"]["plain"] | {"fee_bp": fee_bp}}}
 
     class Kept(strategy):
         def stop(self):

@@ -26,7 +26,7 @@ def test_a_moving_average_cross_matches_stock_backtrader_on_a_plain_share(tables
         spot="SHARE",
         forecast_from="2019-01-02",
         account={"cash": 1e6, "rate_pct": 0},
-        rules={"spots": {"share": {"prefixes": ["SHARE"], "fee_bp": 10}}},
+        rules={"spots": {"plain": {"prefixes": ["SHARE"], "fee_bp": 10}}},
         strategies={"cross": {"kind": CROSS, "feeds": ["SHARE"], "analyzers": ANALYZERS}},
     )
     ours = run(config, build_market({"spot": share}), jobs=1)

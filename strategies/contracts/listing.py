@@ -1,4 +1,4 @@
-"""A product's months as one evening shows them, whatever is held."""
+"""A product's contracts as one evening shows them, whatever is held."""
 
 import math
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...data import Market, Source, next_main
-from ..shared_work import shared
+from ..market_cache import cached_per_market
 
 
 class Listed(NamedTuple):
-    contract: str
+    code: str
     sessions_left: int
     is_overtaken: bool
     """Whether tomorrow's main contract is a later one."""
@@ -19,13 +19,13 @@ class Listed(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """The months that have a price and do not expire today, nearest first."""
+    """The contracts that have a price and do not expire today, nearest first."""
 
     rows: np.ndarray
-    months: list[Listed]
+    contracts: list[Listed]
 
 
-@shared
+@cached_per_market
 def listing(history: Market, product: str, volume_days: int) -> Listing:
     listed, today = history.listed(product), history.today
     main = next_main(listed, history.main(product)["expiry"][-1], history.tomorrow)
@@ -38,5 +38,5 @@ def listing(history: Market, product: str, volume_days: int) -> Listing:
             volumes[code].append(volume)
     left = history.calendar.count(today, rows["expiry"]).tolist()
     overtaken = (rows["expiry"] < (today if main is None else main["expiry"])).tolist()
-    means = [sum(own) / len(own) if own else math.inf for own in volumes.values()]
+    means = [sum(daily) / len(daily) if daily else math.inf for daily in volumes.values()]
     return Listing(rows, [*map(Listed, volumes, left, overtaken, means)])

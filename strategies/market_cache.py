@@ -7,20 +7,20 @@ from weakref import WeakKeyDictionary
 
 from ..data import Market
 
-AccountConfig = ParamSpec("AccountConfig")
+Params = ParamSpec("Params")
 Result = TypeVar("Result")
-Work = Callable[Concatenate[Market, AccountConfig], Result]
+Work = Callable[Concatenate[Market, Params], Result]
 
 
-def shared(work: Work[AccountConfig, Result]) -> Work[AccountConfig, Result]:
+def cached_per_market(work: Work[Params, Result]) -> Work[Params, Result]:
     """Keeps a result for as long as its market lives. Callers must not change it."""
     kept: WeakKeyDictionary[Market, dict[object, Result]] = WeakKeyDictionary()
 
     @wraps(work)
-    def once(history: Market, *terms: AccountConfig.args, **named: AccountConfig.kwargs) -> Result:
-        results, key = kept.setdefault(history, {}), (terms, *named.items())
+    def once(history: Market, *args: Params.args, **named: Params.kwargs) -> Result:
+        results, key = kept.setdefault(history, {}), (args, *named.items())
         if key not in results:
-            results[key] = work(history, *terms, **named)
+            results[key] = work(history, *args, **named)
         return results[key]
 
     return once

@@ -10,14 +10,14 @@ from typing import Any
 
 
 @dataclass
-class _Valve:
+class _MutedStream:
     """One stream for the whole run, since a strategy may keep hold of it."""
 
     stream: Any
-    is_shut: bool = False
+    is_muted: bool = False
 
     def write(self, text: str) -> int:
-        return len(text) if self.is_shut else self.stream.write(text)
+        return len(text) if self.is_muted else self.stream.write(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
@@ -25,20 +25,20 @@ class _Valve:
 
 @contextmanager
 def muted_on(days: Collection[dt.date]) -> Iterator[Callable[[dt.date], None]]:
-    """Drops what is printed or logged on those days, and before them. Tell it each day."""
+    """Drops what is printed or logged on those days, and before them. Yields a daily hook."""
     if not days:
         yield lambda _: None
         return
-    valves: list[Any] = [_Valve(sys.stdout), _Valve(sys.stderr)]
+    streams: list[Any] = [_MutedStream(sys.stdout), _MutedStream(sys.stderr)]
     usual = logging.root.manager.disable
 
     def on_day(day: dt.date) -> None:
-        if (is_shut := day in days) != valves[0].is_shut:
-            logging.disable(logging.CRITICAL if is_shut else usual)
-            for valve in valves:
-                valve.is_shut = is_shut
+        if (is_muted := day in days) != streams[0].is_muted:
+            logging.disable(logging.CRITICAL if is_muted else usual)
+            for stream in streams:
+                stream.is_muted = is_muted
 
-    with redirect_stdout(valves[0]), redirect_stderr(valves[1]):
+    with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
         on_day(min(days))
         try:
             yield on_day

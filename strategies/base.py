@@ -1,4 +1,4 @@
-"""What a strategy can ask of its broker, beyond backtrader's own calls."""
+"""What a strategy can ask of its broker, and the base of the built-in strategies."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol
@@ -16,7 +16,7 @@ class MemberPosition(NamedTuple):
     value: float
 
 
-class Desk(Protocol):
+class StrategyBroker(Protocol):
     """`self.broker` inside any strategy. Nothing here reaches past today's close."""
 
     history: Market
@@ -25,6 +25,8 @@ class Desk(Protocol):
     """The most of an instrument's volume that the account trades in a day."""
 
     def getvalue(self, datas: Any = None) -> float: ...
+
+    def getcommissioninfo(self, data: Any) -> Any: ...
 
     def lots(self, product: str) -> Mapping[str, int]:
         """The signed position in each of a product's contracts."""
@@ -87,21 +89,24 @@ class Desk(Protocol):
         ...
 
 
-class DeskStrategy(bt.Strategy):
+class BaseStrategy(bt.Strategy):
     """The base of the built-in strategies, which decide afresh after each close."""
+
+    broker: StrategyBroker
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
-        self.desk: Desk = self.broker
 
-    def overruled(self) -> None:
+    def notify_overridden(self) -> None:
         """A paper account's journal has other orders for tonight than those just given."""
 
-    def trade(self, feed: Any, quantity: int, why: Message, at: str = "open", **terms: Any) -> Any:
+    def trade(
+        self, feed: Any, quantity: int, reason: Message, at: str = "open", **terms: Any
+    ) -> Any:
         """A signed order for the next session only: by default a market order, `at` its open."""
         terms.setdefault("exectype", bt.Order.Close if at == "close" else bt.Order.Market)
         send = self.buy if quantity > 0 else self.sell
-        return send(feed, size=abs(quantity), valid=bt.Order.DAY, reason=why, **terms)
+        return send(feed, size=abs(quantity), valid=bt.Order.DAY, reason=reason, **terms)
 
     def units(self, feed: Any, value: float, price: float | None = None) -> int:
         """The whole lots that `value` buys, at the close or at `price` on the feed's scale."""

@@ -10,7 +10,7 @@ Forecasts = Callable[[int], Mapping[str, float]]
 """For a horizon, today's expected return of each subject that has one."""
 
 
-def run_off(history: Market, index: str, contracts: np.ndarray) -> np.ndarray:
+def linear_decay(history: Market, index: str, contracts: np.ndarray) -> np.ndarray:
     """Each of today's `contracts`' log gain on the index, if its basis goes to zero."""
     return np.log(history.spot(index)["close"][-1] / contracts["close"])
 
@@ -30,7 +30,7 @@ def expected_carry(
     today, gains = history.today, _gains(forecasts(horizon), index, contracts)
     is_forecast = np.isfinite(gains)
     ends = np.where(is_forecast, history.calendar.shift(today, horizon), contracts["expiry"])
-    gains = np.where(is_forecast, gains, run_off(history, index, contracts))
+    gains = np.where(is_forecast, gains, linear_decay(history, index, contracts))
     carry = yearly_carry(history, index, gains, ends)
     if not is_forecast.any():
         return carry

@@ -8,8 +8,8 @@ from pydantic import Field, PositiveInt
 
 from ...data import Rules, Source
 from ...data.settings import A_SHARE, sensible
+from ..cash_reserve import CashReserve
 from ..config import RUN_OFF, ForecastFeed, Percentage, StrategyConfig
-from ..reserve import Reserve
 
 _USUAL_MODEL, _USUAL_HORIZON = "sf-transformer", 21
 _READ_BY_CARRY = ("switch_threshold_pct", "carry_model", "carry_horizon")
@@ -17,10 +17,10 @@ _READ_BY_CARRY = ("switch_threshold_pct", "carry_model", "carry_horizon")
 Contract = Literal["front", "main", "farthest", "carry"]
 
 
-class RolledFutures(StrategyConfig, Reserve):
+class RolledFutures(StrategyConfig, CashReserve):
     contract: Contract = "front"
     roll: Literal["expiry", "open-interest"] = "expiry"
-    """By open interest, it also leaves a month as soon as a later one becomes the main contract."""
+    """By open interest, it also leaves a contract as soon as a later one becomes the main one."""
     roll_days_before: int = Field(default=2, ge=0, le=15)
     """The roll ends this many sessions before the last trading day."""
     roll_over_days: int = Field(default=1, ge=1, le=10)
@@ -67,13 +67,13 @@ class RolledFutures(StrategyConfig, Reserve):
     def may_read(self, model: str) -> bool:
         return super().may_read(model) or (self.raise_cash and self.cash_model == model)
 
-    def sizes_moves_by(self) -> str:
+    def cash_at_risk_model(self) -> str:
         return self.cash_model
 
     def rolls_before_expiry(self) -> int:
         return self.roll_days_before
 
-    def chooses_months(self) -> bool:
+    def chooses_contracts(self) -> bool:
         return True
 
     def requires(self, rules: Rules) -> Sequence[Source]:

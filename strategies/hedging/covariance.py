@@ -1,4 +1,4 @@
-"""How a holding has lately moved with what could hedge it."""
+"""The recent covariance of a holding with the instruments that could hedge it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _FEWEST_RETURNS = 5
 
 
 @dataclass(frozen=True)
-class Comovement:
+class Covariance:
     """Returns in rows, so scaled that one column times another is their yearly covariance."""
 
     holding: np.ndarray
@@ -33,12 +33,13 @@ class Comovement:
         """From what holders earned between the holding's values in the last `days` sessions.
 
         `holding` has rows as of `Market.spot`.
+
         A return's weight halves with every `half_life` later ones, or never if that is 0. Those
         `prices` that cover under half of the sessions are left out. None if too little is left.
         """
         spot = holding[-days - 2 :]
         places, growth = observations(spot)
-        levels = np.array([own[-len(spot) :] for own in prices.values()])[:, places]
+        levels = np.array([closes[-len(spot) :] for closes in prices.values()])[:, places]
         returns, sessions = np.vstack([growth, levels[:, 1:] / levels[:, :-1]]) - 1, np.diff(places)
         # The extra row shows whether the next one only repeats it.
         known = np.isfinite(returns) & (places[:-1] >= len(spot) - days - 1)
@@ -55,7 +56,7 @@ class Comovement:
         scaled = (returns - np.outer(drift, sessions)) * np.sqrt(yearly)
         return cls(scaled[0], scaled[1:].T, tuple(np.array([*prices])[usable[1:]].tolist()))
 
-    def tightest(self, most: np.ndarray) -> np.ndarray | None:
+    def min_variance_mix(self, most: np.ndarray) -> np.ndarray | None:
         """Each one's share of the mix of shorts that leaves the least variance.
 
         No ratio in that mix is above its `most`. The first has it all if no short helps, and
@@ -83,5 +84,5 @@ class Comovement:
     def ratio_for(self, shares: np.ndarray, volatility: float) -> float:
         """The least ratio that brings yearly volatility down to this; `beta` if none can."""
         beta = self.beta(shares)
-        room = max(volatility**2 - self.volatility(beta * shares) ** 2, 0)
-        return beta - room**0.5 / float(np.linalg.norm(self.hedges @ shares))
+        spare = max(volatility**2 - self.volatility(beta * shares) ** 2, 0)
+        return beta - spare**0.5 / float(np.linalg.norm(self.hedges @ shares))

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..data import Message, Settings
+from .base import StrategyBroker
 from .config import CASH_MODEL, ForecastFeed
-from .desk import Desk
 
 # It raises this share more than is needed, or the next day would take another sale.
 _CUSHION = 0.1
@@ -19,7 +19,7 @@ class SizeCap(NamedTuple):
     """Why a book above it has to shrink in the next session, however small the trade."""
 
 
-class Reserve(Settings):
+class CashReserve(Settings):
     """For a strategy whose holding and futures, long or short, grow and shrink together."""
 
     raise_cash: bool = True
@@ -31,17 +31,17 @@ class Reserve(Settings):
         is_named = self.cash_model != CASH_MODEL
         return (ForecastFeed(model=self.cash_model, subject=subject),) if is_named else ()
 
-    def ceiling(
-        self, desk: Desk, holding: float, lots: Mapping[str, float], present: float
+    def size_cap(
+        self, broker: StrategyBroker, holding: float, lots: Mapping[str, float], present: float
     ) -> SizeCap:
         """For the book that it would like: a holding of that value, which may be 0, with `lots`.
 
-        Those are as for `Desk.cash_needed`. The book now stands at `present` times that size.
+        Those are as for the broker's `cash_needed`. The book now stands at `present` times that.
         """
-        if called := desk.called_share():
+        if called := broker.called_share():
             return SizeCap(present * (1 - called), Message.of("cash.match_call"))
-        if not (self.raise_cash and (needed := desk.cash_needed(lots)) > 0):
+        if not (self.raise_cash and (needed := broker.cash_needed(lots)) > 0):
             return SizeCap()
-        is_short = max(desk.cash_needed(), present * needed) > desk.total_cash()
-        scale = min(desk.getvalue() / (holding + (1 + _CUSHION) * needed), 1)
+        is_short = max(broker.cash_needed(), present * needed) > broker.total_cash()
+        scale = min(broker.getvalue() / (holding + (1 + _CUSHION) * needed), 1)
         return SizeCap(scale, Message.of("cash.raise_cash") if is_short else None)

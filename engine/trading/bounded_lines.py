@@ -11,7 +11,7 @@ from backtrader.linebuffer import LineBuffer
 class Bounded(LineBuffer):
     """Before its first bar it repeats that bar. What has not happened raises `IndexError`."""
 
-    peeks = 0
+    lookaheads = 0
     """How often it was asked for that."""
 
     def __getitem__(self, ago: int) -> float:
@@ -24,7 +24,7 @@ class Bounded(LineBuffer):
                     "this feed has no bar yet. Read it in next(), and in prenext() only if "
                     "len(feed) is above 0"
                 ) from None
-            self.peeks += 1
+            self.lookaheads += 1
             raise IndexError(
                 f"[{ago}] is a bar that has not happened yet. [0] is today, and [-1] the bar before"
             ) from None

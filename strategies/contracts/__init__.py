@@ -1,0 +1,1 @@
+"""Which contracts of a product a position sits in, long or short."""

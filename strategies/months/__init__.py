@@ -1,1 +1,0 @@
-"""Which months of a product a position sits in, long or short."""
