@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from .options import DATE_FORMATS, Json, StoreFolder, dated
 from .terminal import print_json, print_list, progress_bars, say
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FOUND_A_FAULT = 1
 
 _LINES_SHOWN = 30
+_MARKETS = "XSHG, XNYS, another calendar, or a market's TOML file."
 
 Replace = Annotated[bool, Option("--replace", help="Overwrite stored values that differ.")]
 Mirror = Annotated[str | None, Option(metavar="URL", help="A mirror of all the sites.")]
@@ -48,7 +49,7 @@ def import_(
         Literal["shares", "indices"] | None, Option(help="What bare codes such as 000905 name.")
     ] = None,
     calendar: Annotated[
-        str | None, Option(help="A new store's exchange, such as XNYS.", show_default="XSHG")
+        str | None, Option(help=f"A new store's market: {_MARKETS}", show_default="XSHG")
     ] = None,
     replace: Replace = False,
     vouch: Annotated[
@@ -67,9 +68,18 @@ def import_(
 
 @app.command()
 def fetch(
+    symbols: Annotated[
+        list[str] | None, Argument(help="Tickers, for --yahoo.", show_default=False)
+    ] = None,
     store: StoreFolder = Path("store"),
     start: Annotated[datetime | None, dated("The first day to fetch.")] = None,
     end: Annotated[datetime | None, dated("The last day to fetch.")] = None,
+    universe: Annotated[
+        Path | None, Option(metavar="FILE", help="Also fetch the members that this file lists.")
+    ] = None,
+    yahoo: Annotated[
+        bool, Option("--yahoo", help="Download the SYMBOLS, or the members, from Yahoo.")
+    ] = False,
     only: Annotated[
         Literal["cffex", "akshare"] | None,
         Option(help="Just the exchange's files, or just the indices, funds and rate."),
@@ -83,6 +93,9 @@ def fetch(
     from .. import data
 
     which: dict[str, Any] = {"start": start, "end": end, "only": only, "replace": replace}
+    if symbols and not yahoo:
+        raise BadParameter("Add --yahoo to download symbols by name.")
+    which |= {"universe": universe, "yahoo": (symbols or []) if yahoo else None}
     with progress_bars() as progress:
         result = data.fetch(store, progress, mirror=mirror, cffex_url=cffex_url, **which)
     _print_import(result, store, as_json)
@@ -115,12 +128,19 @@ def check(
     else:
         say(f"Coverage, by the {calendar.name} calendar", "bold")
         say(result.coverage.to_string(index=False) if len(result.coverage) else "Nothing yet.")
-        stopping = [fault for fault in result.faults if fault.stops]
-        print_list("Cannot be true, and stops the commands that read it", stopping)
-        print_list("Faults that runs work around", [f for f in result.faults if not f.stops])
-        print_list("Notes", [finding for finding in result.findings if finding.level == "note"])
-        print_list("Configs", verdicts)
-    if result.faults:
+        sections = {
+            "Cannot be true, and stops the commands that read it": [
+                *(fault for fault in result.faults if fault.stops),
+                *(verdict for verdict in verdicts if verdict.has_impossible_data),
+            ],
+            "Faults that runs work around": [fault for fault in result.faults if not fault.stops],
+            "Notes": [finding for finding in result.findings if finding.level == "note"],
+            "Configs": [verdict for verdict in verdicts if not verdict.has_impossible_data],
+        }
+        for caption, lines in sections.items():
+            if lines:
+                print_list(caption, lines)
+    if result.faults or any(v.has_impossible_data or (configs and not v.first) for v in verdicts):
         raise Exit(FOUND_A_FAULT)
 
 
@@ -140,7 +160,7 @@ def vouch(
 
 @app.command()
 def calendar(
-    name: Annotated[str | None, Argument(help="The exchange, such as XSHG or XNYS.")] = None,
+    name: Annotated[str | None, Argument(help=_MARKETS)] = None,
     store: StoreFolder = Path("store"),
     holidays: Annotated[Path | None, Option(help="A file of closed days, one a line.")] = None,
     through: Annotated[datetime | None, dated("The holidays are complete up to this day.")] = None,
@@ -155,7 +175,7 @@ def calendar(
         last = through.date() if through else None
         set_calendar(store, name, holidays, last, clear_holidays=clear_holidays)
     settings = Store(store).calendar_settings()
-    say(f"{settings.name}, known through {settings.build().published_through}")
+    say(f"{settings.spec.name}, known through {settings.build().published_through}")
     for state, days in (("closed", settings.closed), ("open", settings.open)):
         if days:
             say(f"Your own {state} days: {', '.join(map(str, days))}")

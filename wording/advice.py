@@ -36,7 +36,7 @@ _SAME_NAME = """
     accept_gaps adjusted adopt again benchmark benchmark_column benchmark_unit benchmark_yield_pct
     cache calendar clear_holidays codes column dates decimal end fetch holidays jobs
     management_fee_pct mirror new_broker out performance_fee_pct periods rate_pct rates replace
-    start store strategy symbol through tonight unit until volumes vouch
+    start store strategy symbol through tonight unit until volumes vouch yahoo
     webhook webhook_keyword webhook_kind webhook_secret
 """
 FLAGS = {keyword: f"--{keyword.replace('_', '-')}" for keyword in _SAME_NAME.split()}

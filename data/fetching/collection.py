@@ -1,6 +1,6 @@
 """Downloads what a store lacks from one supplier: the newest days first, known holes last."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...wording import Message
+from ..errors import InputError
 from ..importing.importer import ImportResult, add_readings
 from ..importing.merging import OnConflict
 from ..importing.reading import Reading
@@ -21,6 +22,7 @@ from .supplier import Outcome, Supplier, Tables
 Progress = Callable[[str, int, int], None]
 
 _READINGS_A_SAVE, _DAYS_LISTED = 240, 3
+_SYMBOLS_A_SAVE = 50
 _FAILURES_IN_A_ROW, _HOLES_IN_A_ROW = 10, 3
 _NO_DAYS = np.array([], "datetime64[D]")
 
@@ -99,6 +101,33 @@ class Collection:
             failed = [done_round.failed for done_round in (first, second) if not done_round.blocked]
             gaps.count(np.concatenate([_NO_DAYS, *failed]), answered)
             self._note_gaps(supplier, gaps, answered[answered < self.unsettled_from])
+
+    def take_each(
+        self, symbols: Sequence[str], read: Callable[[str], list[Reading]], former: Container[str]
+    ) -> None:
+        """For series that come whole, one by one. A `former` member may be delisted and gone."""
+        batch, in_a_row = list[Reading](), 0
+        try:
+            for done, symbol in enumerate(symbols, start=1):
+                try:
+                    batch += read(symbol)
+                    in_a_row = 0
+                except InputError as error:
+                    why = error.reason if isinstance(error, DownloadError) else str(error)
+                    fault = Message.of("names.about", subject=symbol, text=why)
+                    if symbol in former:
+                        self.notes.append(str(fault))
+                    else:
+                        self.faults.append(fault)
+                    in_a_row += 1
+                self.progress("symbols", done, len(symbols))
+                if in_a_row == _FAILURES_IN_A_ROW and done < len(symbols):
+                    self.faults.append(Message.of("fetching.untried", count=len(symbols) - done))
+                    break
+                if len(batch) >= _SYMBOLS_A_SAVE:
+                    self._save(batch)
+        finally:
+            self._save(batch)
 
     def _plan(self, supplier: Supplier, gaps: Gaps) -> tuple[np.ndarray, np.ndarray]:
         """The days to request with retries, and the holes: days that failed while later ones came.

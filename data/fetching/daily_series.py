@@ -27,7 +27,7 @@ _NO_ACTIONS = pd.DataFrame({"date": np.array([], "datetime64[D]"), "cash": 0.0, 
 
 
 def quotes_of(source: Source) -> tuple[sites.Quotes, ...]:
-    """Where a series can be had, the best first. A share cannot, for want of its dividends."""
+    """Where a series can be had, the best first. A share is left to `shares.py`."""
     if source.table == "rates":
         return (sites.eastmoney_shibor,)
     if source.table != "spot":

@@ -1,6 +1,7 @@
 """Fills a store with what the bundled configs need, and afterwards with what is new."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,16 +11,22 @@ import pandas as pd
 from ...wording import Message
 from ..errors import InputError
 from ..exchange.calendar import Day, to_day
+from ..exchange.codes import is_listed, is_share, normal_code
 from ..exchange.spec import load_spec
 from ..importing.importer import ImportResult
 from ..market.market import Source
+from ..reading.sheets import Tabular
+from ..signals.members import read_members
 from ..store import Store
+from ..text import some
 from .cffex_files import CFFEX, LISTINGS, ExchangeFiles
 from .collection import Collection, Progress
 from .daily_series import DailySeries, quotes_of
 from .downloads import Downloader, Site
 from .quote_sites import SITES
+from .shares import Span, take_shares
 from .supplier import Supplier
+from .yahoo import take_from_yahoo, ticker_of
 
 _MARKET = "XSHG"
 Origin = Literal["cffex", "akshare"]
@@ -39,6 +46,8 @@ _BUNDLED: Mapping[Source, Day] = {
     Source("rates"): _FIRST_DAY,
 }
 _PUBLISHED_BY, _SETTLED_AFTER = pd.Timedelta(hours=18), np.timedelta64(3, "D")
+# A share that leaves the universe while it is suspended is sold only when it trades again.
+_AFTER_LEAVING, _STILL_A_MEMBER = np.timedelta64(365, "D"), to_day("9999-12-31")
 _NO_COUNTS = pd.DataFrame({"read": 0, "added": 0, "changed": 0}, pd.Index([], name="table"))
 
 
@@ -55,6 +64,8 @@ def fetch(
     start: Day | None = None,
     end: Day | None = None,
     series: Mapping[Source, Day] = _BUNDLED,
+    universe: Tabular | Sequence[str] | None = None,
+    yahoo: Sequence[str] | None = None,
     only: Origin | None = None,
     replace: bool = False,
     mirror: str | None = None,
@@ -63,16 +74,48 @@ def fetch(
 ) -> ImportResult:
     """Downloads the sessions that the store lacks, from the last published one backwards.
 
-    `series` are those to keep up, each from its own first day. One that no site has is left out.
-    Stored values stand unless `replace` is set, and with a `start` that asks again for the
-    sessions that the store holds. What arrives is saved even if something else fails; the
-    failures are then raised as one IncompleteFetch. `mirror` stands in for every site, and
-    `cffex_url` for the exchange's. `progress` gets a source, its days done, and its total.
+    What arrives is saved even if something else fails. The failures are then raised together.
+
+    Parameters
+    ----------
+    store
+        The store's folder, which is made if need be.
+    progress
+        Is called with a source's name, the steps done, and the steps in all.
+    start, end
+        The first and the last day to fetch.
+    series
+        The Chinese series to keep up, each from its own first day. One that no site has is left
+        out. By default, those of the bundled configs.
+    universe
+        Members to fetch as well, as a config's `universe` gives them. Those outside China come
+        from Yahoo.
+    yahoo
+        Tickers to download from Yahoo, in place of `series`. The members then come from there too.
+    only
+        `cffex` for the exchange's files alone, or `akshare` for all the rest.
+    replace
+        Whether downloaded values overwrite stored ones. With a `start`, the sessions that the
+        store holds are also asked for again.
+    mirror, cffex_url
+        An address that stands in for every Chinese site, or for the exchange's.
+    downloader
+        The pace and the retries of requests to those sites.
+
+    Examples
+    --------
+    >>> fetch("us", yahoo=["SPY", "AAPL"], start="2015-01-01").tables  # doctest: +SKIP
     """
     target = Store(store)
     calendar = target.calendar_settings().build()
-    if calendar.name != _MARKET:
-        raise InputError(f"Only Chinese data is fetched, and '{store}' follows {calendar.name}.")
+    spans = {} if universe is None else _member_spans(universe)
+    if spans and (calendar.name != _MARKET or not any(map(is_listed, spans))):
+        yahoo = yahoo or []
+    if yahoo is None and calendar.name != _MARKET:
+        raise InputError(
+            f"'{store}' follows {calendar.name}, whose prices come from Yahoo. Name the symbols, "
+            "as in `yahoo=['SPY']`."
+        )
     if start and end and to_day(start) > to_day(end):
         raise InputError(f"The start, {to_day(start)}, is after the end, {to_day(end)}.")
     latest = last_published(pd.Timestamp.now("UTC"))
@@ -86,17 +129,61 @@ def fetch(
         again=replace and start is not None,
         unsettled_from=latest - _SETTLED_AFTER,
     )
-    for supplier in suppliers_of(series, only):
-        try:
-            job.take(supplier)
-        except InputError as error:
-            job.faults.append(Message.of("names.about", subject=supplier.name, text=str(error)))
+    former = {symbol for symbol, (_, last) in spans.items() if last < _STILL_A_MEMBER}
+    if yahoo is None:
+        _take_chinese(job, series, spans, former, only)
+    else:
+        take_from_yahoo(job, _tickers(yahoo, spans), former, start, end)
     counts = pd.concat([one.tables for one in job.saved] or [_NO_COUNTS]).groupby("table").sum()
     if job.faults:
         late = len(sessions) and calendar.is_provisional(sessions[-1])
         raise _incomplete(job, int(counts["added"].sum()), calendar.caveat if late else None)
     notes = [*job.notes, *(note for one in job.saved for note in one.notes)]
     return ImportResult(counts, notes=tuple(dict.fromkeys(notes)))
+
+
+def _member_spans(universe: Tabular | Sequence[str]) -> dict[str, Span]:
+    """The days wanted of each member. Models also read the years before it joined."""
+    spells = read_members(universe)
+    ends = spells["to"].to_numpy("datetime64[D]") + _AFTER_LEAVING
+    ends = np.where(np.isnat(ends), _STILL_A_MEMBER, ends)
+    symbols = spells["symbol"].to_numpy(str)
+    return {str(s): (to_day(_FIRST_DAY), ends[symbols == s].max()) for s in dict.fromkeys(symbols)}
+
+
+def _take_chinese(
+    job: Collection,
+    series: Mapping[Source, Day],
+    members: Mapping[str, Span],
+    former: Container[str],
+    only: Origin | None,
+) -> None:
+    series = {Source("spot", symbol): first for symbol, (first, _) in members.items()} | {**series}
+    spans = {
+        s.name: (to_day(day), _STILL_A_MEMBER) for s, day in series.items() if s.table == "spot"
+    }
+    shares = {name: span for name, span in {**spans, **members}.items() if is_share(name)}
+    steps = [(one.name, partial(job.take, one)) for one in suppliers_of(series, only)]
+    steps += [("shares", partial(take_shares, job, shares, former))] * (only != "cffex")
+    for name, step in steps:
+        try:
+            step()
+        except InputError as error:
+            job.faults.append(Message.of("names.about", subject=name, text=str(error)))
+    if left := [s for s in members if s not in shares and not quotes_of(Source("spot", s))]:
+        job.notes.append(f"{some(left)}: no site has these members, so import their prices")
+
+
+def _tickers(named: Sequence[str], members: Mapping[str, Span]) -> dict[str, str]:
+    """By the store's symbol, Yahoo's."""
+    tickers = {symbol: ticker_of(symbol) for symbol in members}
+    for ticker in [named] if isinstance(named, str) else named:
+        if not (symbol := normal_code(ticker)):
+            raise InputError(f"'{ticker}' cannot be a ticker. Give each by itself.")
+        tickers[symbol] = ticker.strip().upper()
+    if not tickers:
+        raise InputError("Name the symbols to download from Yahoo, as in `yahoo=['SPY']`.")
+    return tickers
 
 
 def suppliers_of(series: Mapping[Source, Day], only: Origin | None = None) -> list[Supplier]:

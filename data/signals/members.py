@@ -8,9 +8,11 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.codes import share_code
+from ..importing.qlib import is_qlib_folder
 from ..market.market import MEMBERS, UNIVERSE, Market, Source
 from ..market.universe import member_symbols, membership_changes, panels
 from ..reading.columns import parse_column, read_frame, refuse_any
+from ..reading.sheets import Tabular, open_sheets
 from ..reading.table_finder import Framed
 from ..tables import TABLES
 from ..text import some
@@ -24,13 +26,14 @@ _HEADINGS = {
 }
 
 
-def read_members(universe: str | Path | Sequence[str]) -> pd.DataFrame:
+def read_members(universe: Tabular | Sequence[str]) -> pd.DataFrame:
     """Reads the spells in which symbols are members.
 
     Parameters
     ----------
     universe
-        A file with the columns `symbol, from, to`, or a list of symbols that are always members.
+        A file or a DataFrame with the columns `symbol, from, to`, a file in the `instruments` of
+        a qlib data folder, or a list of symbols that are always members.
 
     Returns
     -------
@@ -42,8 +45,8 @@ def read_members(universe: str | Path | Sequence[str]) -> pd.DataFrame:
     >>> read_members(["sh600000", "000001"])["symbol"].tolist()
     ['600000', '000001.SZ']
     """
-    if isinstance(universe, str | Path):
-        table = read_frame(Path(universe))
+    if isinstance(universe, str | Path | pd.DataFrame):
+        table = _table(universe)
         if (at := symbol_column(table)) is None:
             raise InputError(f"{table.name} needs a column of codes, named 'symbol'.")
         name, cells = table.name, table.body[at]
@@ -83,6 +86,17 @@ def share_codes(name: str, cells: pd.Series) -> pd.Series:
     codes = cells.map({text: share_code(text) for text in cells.dropna().unique()})
     refuse_any(name, cells.rename("symbol"), codes.isna(), "a code")
     return codes.astype(str)
+
+
+def _table(source: str | Path | pd.DataFrame) -> Framed:
+    """qlib's lists have no headings."""
+    if isinstance(source, pd.DataFrame) or not is_qlib_folder(
+        Path(source).absolute().parent.parent
+    ):
+        return read_frame(source)
+    sheet, headings = next(open_sheets(Path(source))), dict(enumerate(_HEADINGS))
+    rows = sheet.cells.dropna(how="all").reindex(columns=[*headings]).astype(str)
+    return Framed(sheet.name, headings, {"symbol": [0]}, rows, {}, [])
 
 
 def _dates(table: Framed, end: str) -> pd.Series:

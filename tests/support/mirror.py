@@ -47,6 +47,13 @@ def without_waiting(monkeypatch):
     return waits
 
 
+def _stored(code):
+    """The store's symbol for `sz000001`, and one that it lacks if the exchange is wrong."""
+    if re.fullmatch(r"sh(000|[56]\d\d)\d{3}|sz(00[1-4]|[13]\d\d)\d{3}", code):
+        return code[2:]
+    return f"{code[2:]}.{code[:2].upper()}"
+
+
 class Mirror(Loopback):
     """`asked` lists the paths, and `queries` their parameters.
 
@@ -88,6 +95,8 @@ class Mirror(Loopback):
             return self._month_file(pd.Timestamp(found[1] + "01"))
         if found := re.fullmatch(r"/realstock/company/(sh5\d{5}|sz1\d{5})/hfq\.js", path):
             return self._payouts(found[1]).encode()
+        if found := re.fullmatch(r"/realstock/company/(sh6\d{5}|sz[03]\d{5})/hfq\.js", path):
+            return self._factors(found[1])
         pages = {INDEX: self._index, RATE: self._rate}
         pages |= {TENCENT: self._tencent, EASTMONEY: self._eastmoney}
         return pages[path](query).encode() if path in pages else None
@@ -138,28 +147,44 @@ class Mirror(Loopback):
         data = [{"REPORT_DATE": str(day), "IR_RATE": rate} for day, rate in rows.to_numpy()]
         return json.dumps({"result": {"data": data} if data else None, "success": bool(data)})
 
-    def _bars(self, symbol, first, last):
+    def _bars(self, symbol, first, last, lot=100):
         """The close comes before the high, and volumes are in lots."""
         return [
             [
                 f"{row.date:%F}",
-                *map(str, (row.open, row.close, row.high, row.low, row.volume / 100)),
+                *map(str, (row.open, row.close, row.high, row.low, row.volume / lot)),
             ]
             for row in self._rows("spot", first, last, symbol).itertuples()
         ]
 
     def _tencent(self, query):
         code, _, first, last, count, adjustment = query["param"].split(",")
-        bars = self._bars(code[2:], first, last)[-min(int(count), 640) :]
+        lot = 1 if code.startswith("sh68") else 100
+        bars = self._bars(_stored(code), first, last, lot)[-min(int(count), 640) :]
         data = {code: {f"{adjustment}day": [[*bar, {}, "1.00", "0.00"] for bar in bars]}}
         return f"{query['_var']}={json.dumps({'code': 0, 'msg': '', 'data': data})}"
 
     def _eastmoney(self, query):
         market, symbol = query["secid"].split(".")
-        is_known = (market, query["klt"], query["fqt"]) == (str(int(symbol[0] in "05")), "101", "0")
-        bars = self._bars(symbol, query["beg"], query["end"])
+        is_known = (query["klt"], query["fqt"]) == ("101", "0")
+        bars = self._bars(
+            _stored({"0": "sz", "1": "sh"}[market] + symbol), query["beg"], query["end"]
+        )
         data = {"klines": [",".join(bar) for bar in bars]} if is_known else None
         return json.dumps({"rc": 0, "data": data})
+
+    def _factors(self, code):
+        """From the day of listing, and from each ex-date. The tables' splits are the steps."""
+        prices, splits = (
+            self._rows(table, "1990-01-01", "2099-12-31", _stored(code))
+            for table in ("spot", "splits")
+        )
+        if prices.empty:
+            return None
+        steps = zip(splits.date.dt.date, splits.split.cumprod(), strict=True)
+        levels = [("1900-01-01", 1), (prices.date.min().date(), 1), *steps]
+        data = [{"d": str(day), "f": f"{level:.16f}"} for day, level in levels[::-1]]
+        return f"var {code}hfq={json.dumps({'total': len(data), 'data': data})}".encode()
 
     def _payouts(self, code):
         """Running totals of the cash, which is for a new unit beside a split, and of the units."""

@@ -217,7 +217,7 @@ def test_today_is_asked_for_only_from_the_evening_in_beijing():
 @pytest.mark.parametrize("down", [TENCENT, EASTMONEY])
 def test_indices_funds_and_the_rate_are_stored_as_the_sites_have_them(site, down):
     site.down = {down}
-    wanted = (CSI300, FUND, Source("spot", "159919"), Source("rates"), Source("spot", "600000"))
+    wanted = (CSI300, FUND, Source("spot", "159919"), Source("rates"), Source("spot", "SPY"))
     site.fetch("2024-02-29", wanted)
     for table in ("spot", "distributions", "rates"):
         pd.testing.assert_frame_equal(site.store.table(table), site.tables[table])

@@ -12,6 +12,7 @@ from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
 from basisline.data.importing.prices import read_prices
 from basisline.data.signals.inputs import InputFile
+from basisline.data.signals.members import read_members
 
 DAYS = pd.DatetimeIndex(shanghai_calendar().between("2022-03-01", "2022-04-15"), name="Date")
 CLOSES = pd.Series(20 + np.arange(len(DAYS)) % 7 / 100, DAYS).round(2)
@@ -120,6 +121,19 @@ def test_a_qlib_folder_gives_the_traded_prices_and_the_factors_steps(tmp_path):
         [DAYS[13], "000905.SZ", 2]
     ]
     assert {*tables["adjusted"]["symbol"]} == {"AAPL"}
+
+
+def test_members_may_be_a_dataframe_or_one_of_qlibs_lists(tmp_path):
+    dump(tmp_path, "sh600000", 0, close=[1, 1])
+    (listed := tmp_path / "instruments/csi300.txt").parent.mkdir()
+    listed.write_text("SH600000\t2005-04-08\t2022-03-31\nSZ000001\t2010-01-04\t2022-04-15\n")
+    spells = read_members(listed)
+    assert spells.astype(str).to_numpy().tolist() == [
+        ["600000", "2005-04-08", "2022-03-31"],
+        ["000001.SZ", "2010-01-04", "2022-04-15"],
+    ]
+    spells.loc[1, "to"] = pd.NaT
+    pd.testing.assert_frame_equal(read_members(spells), spells)
 
 
 def test_a_qlib_file_that_outruns_its_calendar_is_refused(tmp_path):
