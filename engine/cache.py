@@ -116,7 +116,7 @@ class Cache:
                 self._database.executescript(_SCHEMA)
             with self._database:
                 return action(self._database)
-        # SQLite's own message quotes a damaged schema, and then it is not text.
+        # SQLite's message quotes a damaged schema, and then it is not text.
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             self.close()
             is_damage = not getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE)

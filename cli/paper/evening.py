@@ -129,7 +129,7 @@ def _print_step(screen: Screen, done: "Step", account: Path) -> None:
 
     evening = done.evening
     # An assumption comes before the booking that rests on it.
-    first = [one for one in done.warnings if one.code == "book.assumed_filled"]
+    first = [warning for warning in done.warnings if warning.code == "book.assumed_filled"]
     for assumption in first:
         say(assumption.text(screen.language), "bold yellow")
     if len(done.booked) > 1:

@@ -75,7 +75,7 @@ class Screen:
         self.notes(evening.notes)
 
     def orders(self, sheet: "StandingOrders") -> None:
-        """The sheet's own cells are English, so another language has them in words."""
+        """The sheet's cells are English, so another language has them in words."""
         from ...engine.paper.briefs.order_text import order_text
 
         days = {"session": sheet.session, "day": sheet.date}

@@ -1,4 +1,4 @@
-"""Futures and options from the exchange's own files: a zip for a month, or a CSV for a day."""
+"""Futures and options from the exchange's files: a zip for a month, or a CSV for a day."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

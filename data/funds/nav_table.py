@@ -25,7 +25,7 @@ class NavTable:
     """The file, as messages name it."""
     rows: pd.DataFrame
     headings: dict[str, str]
-    """By role, the file's own heading."""
+    """By role, the file's heading."""
     lines: pd.Series | None = None
     """By date, the line of the file. None for a Series."""
     in_percent: Collection[str] = ()

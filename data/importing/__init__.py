@@ -1,1 +1,1 @@
-"""From the tables in files to the store's rows, and a user's own lists."""
+"""From the tables in files to the store's rows, and a user's lists."""

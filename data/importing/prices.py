@@ -45,7 +45,7 @@ def read_prices(
     symbol
         The code of a series that has none in its columns or its title.
     calendar
-        The exchange, such as `XNYS`. By default the prices' own dates are the sessions.
+        The exchange, such as `XNYS`. By default the prices' dates are the sessions.
     unnamed
         The code of a series that nothing names, not even its file.
     **hints

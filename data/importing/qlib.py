@@ -63,7 +63,7 @@ def _as_traded(rows: pd.DataFrame) -> pd.DataFrame:
     factor = rows["factor"]
     traded = rows.assign(**{k: _shortest(rows[k] / factor) for k in _PRICES if k in rows})
     if "volume" in rows:
-        # qlib's own collector divides volumes by the factor. Other tools leave them whole.
+        # qlib's collector divides volumes by the factor. Other tools leave them whole.
         exact = rows["volume"][rows["volume"].between(1, _EXACT_VOLUME) & (factor != 1)]
         if exact.empty or (exact % 1 != 0).mean() > 0.5:
             traded["volume"] = _shortest(rows["volume"] * factor)

@@ -30,7 +30,7 @@ _NATIVE_HEADINGS = {*TABLES["spot"].columns, "split", "factor"}
 
 
 def mean_prices(table: Framed, rows: pd.DataFrame) -> pd.Series:
-    """Turnover over volume, in the file's own units. NaN where a row lacks either."""
+    """Turnover over volume, in the file's units. NaN where a row lacks either."""
     if "turnover" not in rows or "volume" not in rows or "%" in table.unit("turnover"):
         return pd.Series(np.nan, rows.index)
     money, volume = (rows[name].where(rows[name] > 0) for name in ("turnover", "volume"))

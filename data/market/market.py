@@ -103,7 +103,7 @@ class Market:
     """The series whose end kept a run from going as far as the rest of its data."""
     file_notes: tuple[Message, ...] = ()
     file_warnings: tuple[Message, ...] = ()
-    """How the config's own files were read, and what may be wrong with that."""
+    """How the config's files were read, and what may be wrong with that."""
     withheld: frozenset[Source] = frozenset()
     """The series that `only` left out, so that reading one gives a clear error."""
     lazy: LazySeries | None = None

@@ -112,7 +112,7 @@ def _paths(days: np.ndarray, settings: Synthetic, rng: np.random.Generator) -> _
     overnight, surprise, news, turbulence, rate, payout = rng.standard_normal((6, len(days)))
     strength, phi = np.sqrt(settings.predictability), _SIGNAL_PERSISTENCE
     # This correlation cancels the autocorrelation that a lasting signal would give returns, so
-    # the index's own past says nothing about its future.
+    # the index's past says nothing about its future.
     link = -strength * phi / np.sqrt((1 - phi**2) * (1 - strength**2))
     signal = _autoregression(link * surprise + np.sqrt(1 - link**2) * news, phi)
     move = strength * np.r_[0, signal[:-1]] + np.sqrt(1 - strength**2) * surprise

@@ -34,7 +34,7 @@ class BrokerDay(NamedTuple):
     opening_gap: float
     """The stated opening equity, less the balance that was booked the night before."""
     profit_gap: float
-    """The stated profit after fees, less that of the account's own futures."""
+    """The stated profit after fees, less that of the account's futures."""
     unfunded: float
     """The part of the day's transfer to the broker that the bank did not have."""
 

@@ -49,7 +49,7 @@ def check_known(instruments: Instruments, code: str, day: dt.date) -> None:
 def check_price(instruments: Instruments, fill: Fill, must_have_traded: bool) -> None:
     """Against the day's range and volume if they are known, and else against the last close.
 
-    A basket that stands for an index, or a fund's own value, has no range that binds it.
+    A basket that stands for an index, or a fund's value, has no range that binds it.
     """
     code, is_future = fill.instrument, is_contract(fill.instrument, instruments.rules)
     last = last_price(instruments, code, fill.date)

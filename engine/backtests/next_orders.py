@@ -20,7 +20,7 @@ class NextOrder(NamedTuple):
     limit: float
     """The limit, or else the stop price; NaN if it has neither."""
     contingent: bool
-    """It waits for a stop price or another order, or it offers above the strategy's own bid."""
+    """It waits for a stop price or another order, or it offers above the strategy's bid."""
     why: str
 
 

@@ -52,7 +52,9 @@ def tabulate(
     remarks = [*model.remarks(details), *remarks_on({Message.of("models.no_forecast"): ~made})]
     if made.any() and (unmade := sorted({*model.subjects} - {*forecasts["subject"].unique()})):
         remarks.append(Message.of("models.no_subjects", subjects=unmade))
-    notes = [Message.of("names.about", subject=name, text=Message.given(one)) for one in remarks]
+    notes = [
+        Message.of("names.about", subject=name, text=Message.given(remark)) for remark in remarks
+    ]
     long = details.melt(ignore_index=False).reset_index().assign(model=name)
     long = long[["model", "origin", "name", "value"]].astype({"value": float, "name": str})
     return ModelTables(forecasts, long, notes)

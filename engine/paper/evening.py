@@ -50,7 +50,9 @@ class Evening:
     @property
     def transfers(self) -> dict[str, int]:
         """By strategy, from the bank to the broker, or back if negative."""
-        return {one.strategy: amount for one in self.nights if (amount := transfer_needed(one))}
+        return {
+            night.strategy: amount for night in self.nights if (amount := transfer_needed(night))
+        }
 
 
 def reconcilers_of(paper: PaperAccount) -> dict[str, Reconciler]:
@@ -64,7 +66,11 @@ def reconcilers_of(paper: PaperAccount) -> dict[str, Reconciler]:
 def reconciliation_breaks(paper: PaperAccount) -> list[Message]:
     """Why the books may not be the broker's. While there are any, no orders are given."""
     reconcilers = reconcilers_of(paper).values()
-    return [item for one in reconcilers for item in (*one.gaps(paper.due), *one.conflicts())]
+    return [
+        item
+        for reconciler in reconcilers
+        for item in (*reconciler.gaps(paper.due), *reconciler.conflicts())
+    ]
 
 
 def evening_of(paper: PaperAccount, calendar: Calendar, breaks: list[Message]) -> Evening:
@@ -80,14 +86,14 @@ def evening_of(paper: PaperAccount, calendar: Calendar, breaks: list[Message]) -
         missing = [Message.of("paper.step_again", command=paper.advice("paper_step"))]
     nights = [*nights_of(paper, given)]
     alerts = [
-        *(note for one in reconcilers.values() for note in one.assumptions()),
+        *(note for reconciler in reconcilers.values() for note in reconciler.assumptions()),
         *map(missing_text, missing),
         *(sheet.change_texts() if sheet and sheet.is_withdrawn else ()),
         *(text for night in nights for text in transfer_text(night, paper.booked_through)),
     ]
     notes = [
         *(note for night in nights for note in _cash_notes(night)),
-        *(note for one in reconcilers.values() for note in one.latest_notes()),
+        *(note for reconciler in reconcilers.values() for note in reconciler.latest_notes()),
         *(note for name in reconcilers for note in assumed_trades(paper, name)),
         *paper.settings.warnings,
         *last_step.warnings * is_current,

@@ -80,7 +80,7 @@ def _hedge_books(
     if len(hedges) < len(plans):
         return None
     holding, profit, cost = (
-        pd.DataFrame(np.transpose([one[name] for one in results]), days, numbers)
+        pd.DataFrame(np.transpose([result[name] for result in results]), days, numbers)
         for name in ("holding_value", "profit", "cost")
     )
     return HedgeBooks(holding, profit, cost, any(plan.ratio == "forecast" for plan in hedges))
@@ -107,7 +107,7 @@ def pack_account(test: Backtest) -> bytes:
 
 def _accounts(results: Sequence[State], numbers: pd.Index, days: pd.DatetimeIndex) -> Accounts:
     equity, rates, counts = (
-        np.array([one[name] for one in results]) for name in ("equity", "risk_free", "counts")
+        np.array([result[name] for result in results]) for name in ("equity", "risk_free", "counts")
     )
     return Accounts(
         pd.DataFrame(equity.T, days, numbers),

@@ -46,7 +46,7 @@ class PriceBands:
 def band_inputs(edges: np.ndarray) -> np.ndarray:
     """Day by source by band, as source by day by band by input.
 
-    Each network gets the index's own band, then the option series' three (equations 7 to 9).
+    Each network gets the index's band, then the option series' three (equations 7 to 9).
     The spot-only networks get the first alone (equation 11).
     """
     days, sources, bands = edges.shape

@@ -1,4 +1,4 @@
-"""The combination paper's own protocol, which LOOKS AHEAD: it decomposes all its days at once.
+"""The combination paper's protocol, which LOOKS AHEAD: it decomposes all its days at once.
 
 It serves the reproduction only. It is no `Forecaster`, and returns bare arrays, so what it gives
 cannot reach a forecast table or a strategy.

@@ -9,7 +9,9 @@ from ...data import Market
 
 def session_numbers(histories: Sequence[Market]) -> np.ndarray:
     """Each one's last day, as its position in the calendar."""
-    return np.array([one.calendar.sessions.searchsorted(one.today) for one in histories])
+    return np.array(
+        [history.calendar.sessions.searchsorted(history.today) for history in histories]
+    )
 
 
 def in_blocks(

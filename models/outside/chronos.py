@@ -16,7 +16,7 @@ from ..forecaster import Forecaster, State, remarks_on
 from .blocks import in_blocks, session_numbers
 from .pretrained import check_installed, fingerprint_of, folder_of, pipeline_in
 
-# Each family's release, from the library's own list. Its training data can be no later.
+# Each family's release, from the library's list. Its training data can be no later.
 _RELEASED = {
     "amazon/chronos-t5-": dt.date(2024, 3, 13),
     "amazon/chronos-bolt-": dt.date(2024, 11, 26),

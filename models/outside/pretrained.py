@@ -9,7 +9,7 @@ from typing import Any
 
 from ...data import InputError
 
-# No other file is read, so nothing is unpickled and none of a model's own code runs.
+# No other file is read, so nothing is unpickled and none of a model's code runs.
 _FILES = ["config.json", "*.safetensors", "*.safetensors.index.json"]
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 

@@ -1,4 +1,4 @@
-"""The SF-Transformer paper's own protocol: one split, price levels, the day's busiest contract.
+"""The SF-Transformer paper's protocol: one split, price levels, the day's busiest contract.
 
 It serves the reproduction only. Choosing a contract by the same day's volume is not tradable.
 """

@@ -46,7 +46,7 @@ def sf_reproduction(results: SFResults, language: str = "en") -> Reproduction:
     mapes = _frame(beside, _HORIZONS)
     answers = [*_accuracy(mapes, say), _parity(gain.loc[_HORIZONS], printed["information"], say)]
     conclusion = mapes.rename(columns=say.days), ".2%"
-    return reproduction("sf", answers, conclusion, [(one, ".4f") for one in tables], drawn, say)
+    return reproduction("sf", answers, conclusion, [(table, ".4f") for table in tables], drawn, say)
 
 
 def _accuracy(mapes: pd.DataFrame, say: Words) -> list[Answer]:

@@ -25,7 +25,7 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     models = [n.removesuffix(suffix) for n in forecasts["model"].unique() if n.endswith(suffix)]
     rows = forecasts[forecasts["model"].isin([*models, *(model + suffix for model in models)])]
     index, basis = rows[rows["subject"] == spot], basis_squares(rows, spot, rules)
-    # Only the config's own product has the variant.
+    # Only the config's product has the variant.
     basis = basis[basis["product"].isin(basis["product"][~basis["model"].isin(models)].unique())]
     losses = {
         "basis": basis.assign(loss=basis["own"]),

@@ -57,7 +57,7 @@ def rolls(fills: pd.DataFrame) -> pd.DataFrame:
     """A row a roll. `lots` is signed as the position is; `spread` is the new price less the old."""
     legs = fills[fills["message"] == ROLL.to_json()]
     following = legs.groupby(["strategy", "date"]).shift(-1)
-    # In an older run, a user's own order may pass for a roll, and have no second leg.
+    # In an older run, a user's order may pass for a roll, and have no second leg.
     is_first = legs.groupby(["strategy", "date"]).cumcount() % 2 == 0
     paired = is_first & (following["quantity"] == -legs["quantity"])
     old, new = legs[paired], following[paired]

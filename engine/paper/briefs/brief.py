@@ -143,7 +143,9 @@ def _forecast(paper: PaperAccount) -> Any:
 def _contracts(paper: PaperAccount, market: Market, books: list[Book]) -> Iterator[Contract]:
     """Those listed in each product that is traded. Carry is NaN without the dividends."""
     experiment = paper.experiment
-    names = [name for one in experiment.strategies.values() for name in one.plan.instruments()]
+    names = [
+        name for strategy in experiment.strategies.values() for name in strategy.plan.instruments()
+    ]
     names += [product_of(held.instrument) for book in books for held in book.night.futures]
     for product in dict.fromkeys(name for name in names if market.has(Source("futures", name))):
         listed, index = market.listed(product), experiment.rules.product(product).index

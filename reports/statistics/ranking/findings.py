@@ -156,5 +156,5 @@ def _attribution(split: Frames, year: int) -> Iterator[dict[str, Any]]:
 def _held_exposures(split: Frames) -> Iterator[dict[str, Any]]:
     for name, days in split.items():
         invested = days.dropna(subset=f"held_{EXPOSURES[0]}")
-        means = {one: invested[f"held_{one}"].mean() for one in EXPOSURES}
+        means = {exposure: invested[f"held_{exposure}"].mean() for exposure in EXPOSURES}
         yield {"strategy": name, **means, "net_beta": invested["net_beta"].mean()}
