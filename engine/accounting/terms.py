@@ -14,7 +14,7 @@ _INTEREST_YEAR = np.timedelta64(360, "D")
 class AccountConfig(Settings):
     """The `[account]` table of a config."""
 
-    cash: Annotated[float, sensible(100, 10**13, "It is in yuan")] = Field(
+    cash: Annotated[float, sensible(100, 10**13, "It is in the market's currency")] = Field(
         default=100_000_000, gt=0, le=1e13
     )
     kind: AccountKind = "speculative"

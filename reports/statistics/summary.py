@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from ...data import Message, load_rules
+from ...data import Message
 from ...data.table_formats import as_json
 from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
@@ -114,13 +114,13 @@ class Findings:
 def findings(run: Run) -> Findings:
     """Forecasts count from the config's `start`, as trades do."""
     run = with_index_returns(between(run, *span_of(run)))
-    spot, rules = run.config.spot, load_rules(run.config.rules, stored=True)
+    spot, rules = run.config.spot, run.config.trading_rules()
     profit = run.profit.groupby("strategy", sort=False).sum(numeric_only=True)
     books, enhanced = books_of(run), enhanced_days(run)
     choices, controls, raised = choice_gaps(run), control_gaps(run), cash_raising(run)
     return Findings(
         run,
-        forecast_errors(run.forecasts, spot),
+        forecast_errors(run.forecasts, spot, rules),
         basis_errors(run.forecasts, spot, rules=rules),
         network_gains(run.forecasts, spot, rules),
         input_effects(run.details),
