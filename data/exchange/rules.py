@@ -15,11 +15,14 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from ..errors import InputError, suggest
-from ..settings import A_PERCENTAGE, Settings, merge, sensible
+from ..settings import A_PERCENTAGE, Settings, is_stored, merge, sensible
+from .contracts import is_contract_code
 from .spec import CodePattern, MarketSpec, load_spec, spec_of_symbols
 
 SESSIONS_A_YEAR = 243
@@ -184,6 +187,14 @@ class Rules(Settings):
     portfolios: tuple[str, ...] = ()
     """The names of a config's portfolios, which may look like tickers."""
 
+    @field_validator("products")
+    @classmethod
+    def _can_name_contracts(cls, products: Any, info: ValidationInfo) -> Any:
+        for code in () if is_stored(info) else products:
+            if not is_contract_code(f"{code}2003"):
+                raise ValueError(f"a product's code is one to four capitals, which {code} is not")
+        return products
+
     def product(self, code: str) -> Product:
         if code in self.products:
             return self.products[code]
@@ -210,6 +221,11 @@ class Rules(Settings):
         if not fits:
             raise InputError(f"No table under [rules.spots] has a prefix that fits '{symbol}'.")
         return fits[max(fits)]
+
+
+def checked_spec(market: str) -> MarketSpec:
+    """As `load_spec`, for a market that a store is about to take: its rules are checked too."""
+    return load_rules(stored=False, spec=load_spec(market)).spec
 
 
 def load_rules(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
-from ..exchange.spec import load_spec
+from ..exchange.rules import checked_spec
 from ..reading.columns import parse_column, refuse_months
 from ..reading.dates_numbers import is_date
 from ..reading.sheets import Sheet, open_sheets
@@ -55,7 +55,7 @@ def set_calendar(
     with target.lock():
         settings = target.calendar_settings()
         if name:
-            is_same = (spec := load_spec(name)).name == settings.spec.name
+            is_same = (spec := checked_spec(name)).name == settings.spec.name
             settings = (settings if is_same else CalendarSettings()).model_copy(
                 update={"name": spec.reference}
             )

@@ -10,6 +10,7 @@ import pandas as pd
 from ..checks.admission import OnImpossible, ValidationWindow, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
+from ..exchange.rules import checked_spec
 from ..exchange.spec import bundled_specs, load_spec, spec_of_symbols
 from ..market.market import Vouch
 from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
@@ -182,7 +183,7 @@ def series_in(readings: Sequence[Reading], *tables: str) -> set[str]:
 def _calendar_for(store: Store, name: str | None, readings: Sequence[Reading]) -> CalendarSettings:
     settings = store.calendar_settings()
     if not store.exists():
-        spec = load_spec(name) if name else spec_of_symbols(series_in(readings))
+        spec = checked_spec(name) if name else spec_of_symbols(series_in(readings))
         settings = CalendarSettings(name=spec.reference) if spec else settings
     wanted = load_spec(name) if name else settings.spec
     if wanted in bundled_specs():

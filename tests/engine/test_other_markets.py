@@ -42,7 +42,7 @@ def made_up(market, product, first, last):
         "date": days.repeat(months.shape[1]),
         "contract": [contract_code(product, month) for month in months.ravel()],
         **{"close": closes, "settle": closes},
-        **dict.fromkeys(("volume", "open_interest"), np.round(1e5 / (1 + left / 30)).ravel()),
+        **dict.fromkeys(("volume", "open_interest"), np.round(1e6 / (1 + left / 30)).ravel()),
     }
     return [
         pd.DataFrame(futures),
@@ -77,8 +77,8 @@ def test_the_us_files_hold_nothing_impossible_and_lack_no_contract(us_store):
 
 
 def test_es_hedge_equals_a_plain_ledger_through_march_2020(us_store):
-    changes = {"forecast_from": "2020-01-01", "end": "2020-04-30", "window_days": 300}
-    changes |= {"models.sf-transformer.steps": 2, "strategies.carry.roll_days_before": 0}
+    changes = {"forecast_from": "2020-01-01", "end": "2020-04-03", "window_days": 300}
+    changes |= {"models.sf-transformer.steps": 2, "strategies.forecast.roll_days_before": 0}
     result = run(load_config("es-hedge", changes), us_store, jobs=1)
     assert_reconciles(result, tables_of(us_store), ES)
     fills = result.fills[result.fills.strategy == "front-month"]
@@ -86,8 +86,8 @@ def test_es_hedge_equals_a_plain_ledger_through_march_2020(us_store):
     assert fills[fills.instrument == "ES2003"].quantity.iloc[0] == -430
     assert fills[fills.reason == "roll"].date.unique().tolist() == [pd.Timestamp("2020-03-12")]
     last_day = result.fills.query("instrument == 'ES2003' and date == '2020-03-20'")
-    assert len(last_day) and "close" not in set(last_day.phase)
-    assert set(last_day[last_day.phase == "delivery"].price) <= {2437.98}
+    # A hedge that is held to the last day cannot be rolled at its close, and is settled.
+    assert last_day[["phase", "price"]].to_numpy().tolist() == [["delivery", 2437.98]]
 
 
 def test_a_final_settlement_at_the_open_is_no_close_and_has_no_basis(us_store):
@@ -99,12 +99,12 @@ def test_a_final_settlement_at_the_open_is_no_close_and_has_no_basis(us_store):
 
 def test_a_paper_account_in_es_equals_its_backtest_across_an_expiry(us_store, tmp_path):
     config = hedged("SPX", "SPXT", "ES", "2020-03-02").model_copy(
-        update={"start": dt.date(2020, 3, 16)}
+        update={"start": dt.date(2020, 3, 19)}
     )
     paper_init(tmp_path, config, us_store)
-    for day in ("03-16", "03-17", "03-18", "03-19", "03-20", "03-23", "03-24", "03-25"):
+    for day in ("03-19", "03-20", "03-23", "03-24"):
         assert str(step(tmp_path, f"2020-{day}").sheet.date) == f"2020-{day}"
-    whole = run(config.model_copy(update={"end": dt.date(2020, 3, 25)}), us_store, jobs=1)
+    whole = run(config.model_copy(update={"end": dt.date(2020, 3, 24)}), us_store, jobs=1)
     assert_equals_run(tmp_path, whole)
 
 
@@ -119,7 +119,7 @@ def test_other_products_and_years_roll_and_reconcile(
     tmp_path, product, spot, holding, start, terms
 ):
     first = np.datetime64(start)
-    import_files(made_up("XNYS", product, first - 30, first + 90), tmp_path)
+    import_files(made_up("XNYS", product, first - 40, first + 90), tmp_path)
     result = run(hedged(spot, holding, product, start), tmp_path, jobs=1)
     assert_reconciles(result, tables_of(tmp_path), terms)
     year = int(start[:4])

@@ -71,8 +71,8 @@ def test_cme_expires_on_the_third_friday_or_the_session_before(month, expiry):
         (OWN + "contracts = { serial = 1, quarterly = 1 }", "2020-03-02", "2003 2006"),
         # The last Friday of May is closed, so May's contract trades into June.
         (
-            OWN + "holidays = [2024-05-31]\n"
-            'contracts = { serial = 2, quarterly = 0, expiry_week = -1, expiry_on_holiday = "next" }',
+            OWN + "holidays = [2024-05-31]\n[contracts]\n"
+            'serial = 2\nquarterly = 0\nexpiry_week = -1\nexpiry_on_holiday = "next"',
             "2024-06-03",
             "2405 2406",
         ),
@@ -174,7 +174,7 @@ def test_a_store_keeps_a_copy_of_a_users_market_and_its_holidays_outlast_a_new_c
     ("text", "named"),
     [
         (OWN + 'time_zone = "Mars/Olympus"', "Mars/Olympus"),
-        (OWN + 'calendar = "XNYZ"', "XNYS"),
+        (OWN + 'calendar = "XNYZ"', "XNYZ"),
         (OWN + "[contracts]\nquartely = 2", "quarterly"),
         (OWN + "[contracts]\nquarterly = 0", "serial"),
         (OWN + '[contracts]\ncode = "{product.__class__}"', "contracts.code"),
@@ -194,6 +194,8 @@ def test_a_faulty_market_file_is_refused_before_a_store_is_made(tmp_path, text, 
     rows = pd.DataFrame({"date": ["2020-01-02"], "symbol": "X", "close": 1.0})
     with pytest.raises(InputError, match=named):
         import_files(rows, tmp_path / "store", calendar=str(file))
+    with pytest.raises(InputError, match=named):
+        set_calendar(tmp_path / "store", str(file))
     assert not Store(tmp_path / "store").exists()
 
 
