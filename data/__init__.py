@@ -15,7 +15,6 @@ from .exchange.contracts import (
     years_between,
 )
 from .exchange.rules import (
-    SESSIONS_A_YEAR,
     AccountKind,
     Product,
     Rules,
@@ -44,7 +43,6 @@ from .tables import TABLES
 
 __all__ = [
     "LANGUAGES",
-    "SESSIONS_A_YEAR",
     "TABLES",
     "VOLATILITY_DAYS",
     "AccountKind",

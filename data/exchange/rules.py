@@ -25,8 +25,6 @@ from ..settings import A_PERCENTAGE, Settings, is_stored, merge, sensible
 from .contracts import is_contract_code
 from .spec import CodePattern, MarketSpec, load_spec, spec_of_symbols
 
-SESSIONS_A_YEAR = 243
-
 
 def _for_all_days(value: Any) -> Any:
     return {dt.date.min: value} if isinstance(value, int | float) else value

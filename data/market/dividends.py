@@ -4,7 +4,7 @@ import numpy as np
 
 from ...wording import Message
 from ..exchange.contracts import years_between
-from ..exchange.spec import MarketSpec, load_spec
+from ..exchange.spec import MarketSpec
 from .market import Market, Source
 
 _SEASONS = 3
@@ -15,11 +15,6 @@ class Borrowed(Source):
     """A series of the market's benchmark, which is read only if an index lacks a total return."""
 
 
-def total_return_symbol(index: str) -> str:
-    """`H00300` for `000300`."""
-    return load_spec().total_return_symbol(index)
-
-
 def trailing_yield(days: np.ndarray, total: np.ndarray, price: np.ndarray) -> np.ndarray:
     """What the total return gained on the price in the year to each day. NaN in the first year."""
     accrued = np.log(total / price)
@@ -27,9 +22,8 @@ def trailing_yield(days: np.ndarray, total: np.ndarray, price: np.ndarray) -> np
     return np.where(year_ago >= 0, np.maximum(accrued - accrued[year_ago], 0), np.nan)
 
 
-def dividend_sources(index: str, spec: MarketSpec | None = None) -> tuple[Source, ...]:
+def dividend_sources(index: str, spec: MarketSpec) -> tuple[Source, ...]:
     """All that `expected_dividends` may read."""
-    spec = spec or load_spec()
     return Source("announced", index), *(
         source if symbol == index else Borrowed(*source)
         for symbol in dict.fromkeys((index, spec.indices.benchmark or index))

@@ -134,7 +134,10 @@ def test_the_csi_300_counts_as_read_in_another_indexs_run_if_a_model_names_it(de
     class Wider(Echo):
         @property
         def reads(self):
-            return [*dividend_sources("000905"), *[Source("spot", "000300")] * declared]
+            return [
+                *dividend_sources("000905", self.target.spec),
+                *[Source("spot", "000300")] * declared,
+            ]
 
     spot = quick_tables()["spot"]
     other = spot.assign(symbol=spot.symbol.str.replace("00300", "00905"))
