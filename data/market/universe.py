@@ -50,6 +50,11 @@ def input_of(name: str, symbol: str) -> Source:
     return Source("inputs", f"{name}{_BY_SYMBOL}{symbol}")
 
 
+def whole_input(source: Source) -> Source:
+    """The input that a symbol's series is part of. Any other series is its own."""
+    return Source(source.table, source.name.partition(_BY_SYMBOL)[0])
+
+
 def panels(days: np.ndarray, series: Mapping[Source, Series]) -> dict[Source, Panel]:
     """The universe's bars, and each input that is by symbol. They are derived, and never stored.
 

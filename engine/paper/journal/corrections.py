@@ -1,5 +1,6 @@
 """Where the store and the user's files have come to differ from the booked days."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ import pandas as pd
 
 from ....data import Market, Message, Source
 from ....data.funds.portfolio import is_portfolio
-from ....data.market.market import MEMBERS
+from ....data.market.market import MEMBERS, UNIVERSE
 from ....data.market.series import Series, differing_days, fields_of, is_daily
+from ....data.market.universe import whole_input
 from .database import Journal
 from .market import record_series
 from .members import changed_memberships, corrected_changes, member_sources, stored_sources
@@ -42,7 +44,7 @@ def corrections(seen: Market, fresh: Market, sources: Iterable[Source]) -> dict[
         else:
             old, new = old.between(first, last), new.between(first, last)
         part = _differing(old, new)
-        if len(part.dates) and len(_figures(source, old, part)):
+        if len(part.dates) and len(_changed_days(old, part)):
             found[source] = part
     return found
 
@@ -81,24 +83,37 @@ def record_corrections(journal: Journal, seen: Market, found: Corrections) -> No
 
 
 def revision_notices(seen: Market, found: Corrections) -> Iterator[Message]:
-    """A notice for each series with unapplied corrections. The members share one."""
-    members = member_sources(seen) & found.keys()
-    if members:
-        dates = np.unique(np.concatenate([found[source].dates for source in members]))
-        symbols = some_symbols(source.name for source in members)
-        yield Message.of("paper.member_prices_revised", symbols=symbols, days=days_named(dates))
-    for source in (source for source in found if source not in members):
-        figures = _changed(seen, source, part := found[source])
-        days = days_named(np.unique(figures["date"].to_numpy("datetime64[D]")))
-        if source == MEMBERS:
-            symbols, day = some_symbols(figures["name"]), figures["date"].min().date()
+    """A notice for each series with unapplied corrections, or for all of a panel's together."""
+    members, groups = member_sources(seen), defaultdict[Source, list[Source]](list)
+    for source in found:
+        groups[UNIVERSE if source in members else whole_input(source)].append(source)
+    for group, sources in groups.items():
+        if group == MEMBERS:
+            changes = changed_memberships(seen, found[group])
+            symbols, day = some_symbols(changes["name"]), changes["date"].min().date()
             yield Message.of("paper.members_revised", symbols=symbols, day=day)
-        elif source.table in _SIGNALS:
-            yield Message.of(_SIGNALS[source.table], name=source.name, days=days)
-        elif is_portfolio(part.rows):
-            yield Message.of("paper.portfolio_revised", name=source.name, days=days)
+            continue
+        dates = [_changed_days(seen.series[source], found[source]) for source in sources]
+        days = days_named(np.unique(np.concatenate(dates)))
+        if group == UNIVERSE:
+            symbols = some_symbols(source.name for source in sources)
+            yield Message.of("paper.member_prices_revised", symbols=symbols, days=days)
+        elif group.table in _SIGNALS:
+            yield Message.of(_SIGNALS[group.table], name=group.name, days=days)
+        elif is_portfolio(found[group].rows):
+            yield Message.of("paper.portfolio_revised", name=group.name, days=days)
         else:
-            yield Message.of("paper.store_revised", source=source.message, days=days)
+            yield Message.of("paper.store_revised", source=group.message, days=days)
+
+
+def _changed_days(old: Series, part: Series) -> np.ndarray:
+    """The dates on which `part` changes a quoted figure, and not only those derived from them."""
+    if not is_daily(part.rows):
+        return _figures(Source(""), old, part)["date"].to_numpy("datetime64[D]")
+    # The same answer without a table, since a revision may touch hundreds of members.
+    quoted = [name for name in fields_of(part.rows) if name not in _WORKED_OUT]
+    was = old.rows[np.isin(old.dates, part.dates)]
+    return differing_days(Series(part.dates, was), Series(part.dates, part.rows[quoted]))
 
 
 def _differing(old: Series, new: Series) -> Series:

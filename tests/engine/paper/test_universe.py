@@ -20,7 +20,8 @@ LEAVER, SUSPENDED, JOINER, DELISTED = "600000", "600001", "600010", "600999"
 UNSEEN = "600011"
 CHANGE = {LEAVER: ",2022-06-29", JOINER: "2022-06-30,"}
 NETWORK = {"steps": 0, "ranking": {"steps": 5, "seeds": 1, "width": 8, "batch_size": 64}}
-STRATEGIES = {"hold": {"holding": "510300"}}
+TOP_K = {"kind": "top-k", "model": "ridge", "hold": 8, "swaps": 1}
+STRATEGIES = {"neutral": TOP_K | {"hedge": {"product": "IF"}}}
 
 
 def write_members(path, **spells):
@@ -103,6 +104,14 @@ def test_day_by_day_equals_the_backtest_through_a_change_of_members_and_a_refit(
     assert days.loc[LEAVER, "max"] == pd.Timestamp("2022-06-29")
     assert days.loc[JOINER, "min"] == pd.Timestamp("2022-06-30")
     assert days.loc[SUSPENDED, "nunique"] == 4
+    held = whole.positions.groupby("instrument").date.max()
+    assert held[LEAVER] == pd.Timestamp("2022-07-01")
+    assert held[SUSPENDED] >= pd.Timestamp("2022-07-04")
+    first = steps[START].sheet
+    assert first.orders.side.value_counts().to_dict() == {"buy": 8, "sell": 1}
+    assert first.orders.instrument[first.orders.side == "sell"].item() == "IF2207"
+    brief = first.brief.read_text("utf-8")
+    assert all(code in brief for code in first.orders.instrument)
     refits = {row[4] for row in journal_rows(account)["weights"] if row[1] == "ridge"}
     assert refits == {"2022-04-01", "2022-07-01"}
 
@@ -175,3 +184,28 @@ def test_an_account_takes_another_universe_but_does_not_drop_it(tables, project,
     paper_set(account, {"universe": write_members(project / "new.csv", **CHANGE)})
     step(account, "2022-07-01", cut(tables, "2022-07-01"))
     assert scored(account, "2022-07-01") & {LEAVER, JOINER} == {JOINER}
+
+
+def test_a_file_of_scores_is_waited_for_and_its_revisions_are_told_once(tables, store, tmp_path):
+    days = pd.bdate_range("2022-06-01", LAST)
+    rows = pd.MultiIndex.from_product([days, range(600_000, 600_010)], names=["date", "symbol"])
+    rows = rows.to_frame().assign(score=np.random.default_rng(0).normal(size=len(rows)))
+    account, path = tmp_path / "account", tmp_path / "scores.csv"
+    models = {"ridge": {"kind": "file", "path": str(path)}}
+    config = config_of(write_members(tmp_path / "members.csv"), models=models)
+
+    def evening(day, written):
+        written.to_csv(path, index=False)
+        return step(account, day, cut(tables, day))
+
+    rows[rows.date <= START].to_csv(path, index=False)
+    paper_init(account, config, store)
+    assert evening(START, rows[rows.date <= START]).sheet
+    assert codes(evening("2022-06-28", rows[rows.date <= START]).missing) == ["paper.lacks"]
+    assert evening("2022-06-28", rows[rows.date <= "2022-06-28"]).sheet
+    assert evening("2022-06-30", rows).sheet
+    assert_equals_backtest(account, run(config, build_market(cut(tables, "2022-06-30")), jobs=1))
+    before = paper_status(account).run.scores
+    notices = evening("2022-07-01", rows.assign(score=-rows.score)).notices
+    assert codes(notices).count("signals.input_revised") == 1
+    pd.testing.assert_frame_equal(paper_status(account).run.scores.iloc[: len(before)], before)
