@@ -111,9 +111,11 @@ def _changed_days(old: Series, part: Series) -> np.ndarray:
     if not is_daily(part.rows):
         return _figures(Source(""), old, part)["date"].to_numpy("datetime64[D]")
     # The same answer without a table, since a revision may touch hundreds of members.
-    quoted = [name for name in fields_of(part.rows) if name not in _WORKED_OUT]
-    was = old.rows[np.isin(old.dates, part.dates)]
-    return differing_days(Series(part.dates, was), Series(part.dates, part.rows[quoted]))
+    quoted = [name for name in fields_of(part.rows) if name not in _DERIVED]
+    was = np.isin(old.dates, part.dates)
+    return differing_days(
+        Series(old.dates[was], old.rows[was]), Series(part.dates, part.rows[quoted])
+    )
 
 
 def _differing(old: Series, new: Series) -> Series:
