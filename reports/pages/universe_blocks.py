@@ -21,13 +21,15 @@ _SUSPICIOUS_IC = 0.1
 
 
 def universe_answer(found: Findings, say: Words) -> Answer | None:
-    """The verdict on the model with the highest rank IC, which allows for the number of models."""
+    """On the model that the report's strategy trades, or else the one with the highest rank IC."""
     if not found.ranking or found.ranking.ic_horizons.empty:
         return None
     rows, question = _of_models(found.ranking), say("ranking_question")
     if rows["family_p"].isna().all():
         return Answer(question, "unknown", say("ranking_unknown"), [say("ranking_too_few")])
-    best = rows.dropna(subset="family_p").sort_values("rank_ic").iloc[-1]
+    plan = found.run.plans.get(str(found.run.config.report.strategy))
+    rows = rows.assign(is_traded=rows["model"].isin(plan.ranked_by() if plan else ()))
+    best = rows.dropna(subset="family_p").sort_values(["is_traded", "rank_ic"]).iloc[-1]
     outcome: Outcome = "better" if best["rank_ic"] > 0 else "worse"
     outcome = outcome if best["family_p"] < LEVEL else "unproven"
     values = {
