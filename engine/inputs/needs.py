@@ -37,10 +37,12 @@ def required_sources(experiment: Experiment, market: Market) -> dict[Source, str
 def trading_sources(experiment: Experiment, market: Market) -> dict[Source, str]:
     """Those that its strategies need."""
     needs: dict[Source, str] = {}
-    rules = experiment.rules
+    rules, members = experiment.rules, {*member_symbols(market.series)}
     for name, plan in plans_in(experiment, market).items():
         sources = [*plan.requires(rules)]
-        for code in (*plan.instruments(), *experiment.strategies[name].holds):
+        # A member may be suspended while it is held.
+        held = [code for code in experiment.strategies[name].holds if code not in members]
+        for code in (*plan.instruments(), *held):
             if code in rules.products or market.has(Source("main", code)):
                 sources += [Source("main", code), Source("spot", rules.product(code).index)]
             elif is_continuous(code):

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...data import Market, Message, Source, contract_code, expiry_of, listed_months
 from ...data.market.gaps import MAX_PRICE_AGE
-from ...data.market.market import MEMBERS
-from ...data.market.series import Panel, fields_of, is_daily
+from ...data.market.market import MEMBERS, UNIVERSE
+from ...data.market.series import fields_of, is_daily
 from ..inputs.needs import pooled_sources, required_sources, sources_read
 from ..setup.experiment import Experiment
 from .journal.members import member_sources
@@ -38,12 +38,11 @@ class Completeness:
         self._market = market
         self._portfolios = {Source("spot", name) for name in experiment.config.portfolios}
         self._required, self._spot = [*required_sources(experiment, before)], experiment.config.spot
-        members = member_sources(market) - {*self._required} | {MEMBERS}
-        read = [
-            source
-            for source in sources_read(experiment, market)
-            if source not in members and not isinstance(market.series.get(source), Panel)
-        ]
+        members = (member_sources(market) | member_sources(before)) - {*self._required} | {
+            MEMBERS,
+            UNIVERSE,
+        }
+        read = [source for source in sources_read(experiment, market) if source not in members]
         signals = [source for source in read if source.table in _SIGNALS]
         self._sources = {*read} - self._portfolios - {*signals} - pooled_sources(experiment, market)
         is_tonight = market.today == before.tomorrow
@@ -126,9 +125,12 @@ class Completeness:
 
 def _days_with_news(market: Market, signal: Source) -> np.ndarray:
     series = market.series[signal]
-    return (
-        series.dates[np.isfinite(series.rows["close"])] if is_daily(series.rows) else series.dates
-    )
+    if "last" not in fields_of(series.rows):
+        return series.dates
+    # An input that is by symbol has come once any symbol has a value.
+    return series.dates[
+        np.isfinite(series.rows["close"]).reshape(len(series.dates), -1).any(axis=1)
+    ]
 
 
 def _comes_daily(market: Market, signal: Source) -> bool:

@@ -63,14 +63,16 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
 
 
 def _members(paper: PaperAccount, known: Market) -> list[Source]:
-    """Those in the file now, less any that has left, has stopped trading and is not held."""
+    """All that are or were members, less any that has left, has stopped trading and is not held."""
     spells, first = read_members(paper.experiment.config.universe or ()), to_day(paper.start)
     first = paper.seen.today if paper.seen else first
     symbols = {*spells["symbol"][~(spells["to"] < first)]}
     symbols |= {
         row.instrument for row in paper.journal.rows("positions", date=paper.booked_through)
     }
-    sources = (Source("spot", symbol) for symbol in spells["symbol"].unique())
+    sources = sorted(
+        {Source("spot", symbol) for symbol in spells["symbol"]} | member_sources(known)
+    )
     return [
         source
         for source in sources

@@ -15,6 +15,7 @@ from ..statistics.ranking.attribution import FACTORS, PARTS
 from ..statistics.ranking.findings import RankingFindings
 from ..statistics.ranking.scoring import QUINTILE_COLUMNS
 from ..statistics.summary import Findings
+from .verdicts import p_text
 
 # Published models on daily prices reach about half of this.
 _SUSPICIOUS_IC = 0.1
@@ -36,7 +37,7 @@ def universe_answer(found: Findings, say: Words) -> Answer | None:
         "model": best["model"],
         "rank_ic": say.figure("rank_ic", best["rank_ic"]),
         "interval": say.span("rank_ic", best["rank_ic_low"], best["rank_ic_high"]),
-        "p": _p_text(best["family_p"]),
+        "p": p_text(best["family_p"]),
     }
     is_high = max(best["ic_low"], best["rank_ic_low"]) > _SUSPICIOUS_IC
     if is_high and not found.run.manifest.synthetic:
@@ -118,8 +119,10 @@ def _score_blocks(ranking: RankingFindings, say: Words) -> list[Block]:
 def _attribution(ranking: RankingFindings, strategy: str, folded: bool, say: Words) -> Block:
     days = ranking.daily_attribution[strategy]
     earned = days[[*PARTS]].mul(days["growth"], axis="index").cumsum()
-    earned = earned.assign(total=earned.sum(axis="columns")).loc[:, lambda table: table.any()]
-    chart = charts.lines(earned.rename(columns=lambda part: say(f"part_{part}")), ".1%")
+    earned = earned.assign(total=earned.sum(axis="columns"))
+    earned = earned.rename(columns=lambda part: say(f"part_{part}"))
+    palette = charts.colours(earned.columns, lead=say("part_total"))
+    chart = charts.lines(earned.loc[:, earned.any()], ".1%", palette)
     blocks = [
         say.block("attribution_chart", chart),
         say.block("attribution_parts", _part_table(ranking, strategy, (*PARTS, "total"), say)),
@@ -194,7 +197,3 @@ def _exposure_table(rows: pd.DataFrame, say: Words) -> TextTable:
     return TextTable(
         headings, [False] + [True] * len(names), [*map(cells, rows.to_dict("records"))]
     )
-
-
-def _p_text(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

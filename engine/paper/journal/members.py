@@ -42,11 +42,13 @@ def new_changes(seen: Market, fresh: Market) -> Series:
 def corrected_changes(seen: Market, fresh: Market) -> Series:
     """Rows to replace those booked on their dates, so that each day has the members of `fresh`.
 
-    A booked change that is no longer true is overwritten with that symbol's true state.
+    A booked change that is no longer true is overwritten with that symbol's true state. A
+    list with no dates says nothing of the past, so it corrects nothing.
     """
     days, old = _shared_days(seen, fresh), seen.series[MEMBERS].rows
     was, now = _tables(days, seen.series[MEMBERS], fresh.series[MEMBERS])
-    if not len(wrong := np.flatnonzero((was != now).any(axis="columns"))):
+    wrong = np.flatnonzero((was != now).any(axis="columns"))
+    if not len(wrong) or (fresh.series[MEMBERS].dates == fresh.days[0]).all():
         return Series(old["date"][:0], old[:0])
     written = now != pd.concat([was.iloc[:1], now.iloc[:-1]]).to_numpy()
     booked = old[np.isin(old["date"], days)]

@@ -105,7 +105,7 @@ def test_day_by_day_equals_the_backtest_through_a_change_of_members_and_a_refit(
     assert days.loc[JOINER, "min"] == pd.Timestamp("2022-06-30")
     assert days.loc[SUSPENDED, "nunique"] == 4
     held = whole.positions.groupby("instrument").date.max()
-    assert held[LEAVER] == pd.Timestamp("2022-07-01")
+    assert held[LEAVER] == pd.Timestamp("2022-06-30")
     assert held[SUSPENDED] >= pd.Timestamp("2022-07-04")
     first = steps[START].sheet
     assert first.orders.side.value_counts().to_dict() == {"buy": 8, "sell": 1}
@@ -181,9 +181,16 @@ def test_an_account_takes_another_universe_but_does_not_drop_it(tables, project,
     account = project / "account"
     with pytest.raises(InputError, match="universe"):
         paper_set(account, {"universe": ""})
-    paper_set(account, {"universe": write_members(project / "new.csv", **CHANGE)})
-    step(account, "2022-07-01", cut(tables, "2022-07-01"))
-    assert scored(account, "2022-07-01") & {LEAVER, JOINER} == {JOINER}
+    # The share that is held and suspended is left off the list.
+    symbols = [str(number) for number in range(600_002, 600_011)]
+    paper_set(account, {"universe": symbols})
+    market = build_market(cut(tables, "2022-07-01"))
+    done = step(account, "2022-07-01", market)
+    assert "paper.members_revised" not in codes(done.notices)
+    assert scored(account, "2022-07-01") == {*symbols}
+    assert paper_revise(account, market, jobs=1).figures.empty
+    assert step(account, LAST, tables).sheet
+    assert not {LEAVER, SUSPENDED} & {*paper_status(account).positions.instrument}
 
 
 def test_a_file_of_scores_is_waited_for_and_its_revisions_are_told_once(tables, store, tmp_path):
