@@ -16,18 +16,18 @@ from .ledger import Ledger, Position
 from .records import Event, EventKind, Fill, Records
 from .terms import AccountConfig
 
-Marked = tuple[Instrument, float, float]
+MarkedContract = tuple[Instrument, float, float]
 """A contract, its signed lots times its multiplier, and its settlement price."""
 Sized = tuple[Instrument, float, float]
 """An instrument, with a signed quantity and its signed value."""
 
 
 @dataclass
-class AccountSnapshot:
-    """One night's cash figure, and the cash that its futures have `taken` at each settlement."""
+class CashAtRisk:
+    """One night's 99% figure, and the cash that its futures have `taken` at each settlement."""
 
     needed: float
-    held: list[Marked]
+    held: list[MarkedContract]
     prices: list[float]
     """Their latest."""
     taken: list[float] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Account:
         # Today's lots by contract. `opened` also counts by product.
         self.traded, self.opened, self.still_open = (Counter[str]() for _ in range(3))
         self.opened_under_call = False
-        self.moves, self.statements = moves, deque[AccountSnapshot]()
+        self.moves, self.open_figures = moves, deque[CashAtRisk]()
         self._rates: dict[tuple[str, bool, int, int], MarginRate] = {}
         products = instruments.rules.products.values()
         self._changes = sorted({day for product in products for day in product.margin_changes})

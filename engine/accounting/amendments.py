@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ...data import InputError, Message
 from .account import Account
-from .booking import Booking, book
 from .instruments import Instrument
 from .records import Fill
+from .trades import BookedTrade, book
 
 ADOPTED = Message.of("events.adopted")
 
@@ -29,7 +29,7 @@ class Opening(NamedTuple):
     """Beside them. If None, the holdings are paid for out of the account's starting cash."""
 
 
-def take_over(account: Account, opening: Opening) -> list[Booking]:
+def take_over(account: Account, opening: Opening) -> list[BookedTrade]:
     """At the first close, with no fee and no profit. These are no trades, so none is recorded."""
     ledger, bookings = account.ledger, []
     for code, holding in opening.holdings.items():
@@ -38,13 +38,13 @@ def take_over(account: Account, opening: Opening) -> list[Booking]:
             raise InputError(f"{code} is held from {account.today}, and has no price on that day.")
         fill = Fill(account.today, code, "close", holding.units(price), price, 0, Message.given(""))
         ledger.trade(instrument, fill, price, account.index(instrument))
-        bookings.append(Booking(instrument, fill.quantity, price))
+        bookings.append(BookedTrade(instrument, fill.quantity, price))
     ledger.share_flow = 0
     ledger.cash = ledger.cash if opening.cash is None else opening.cash
     return bookings
 
 
-def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
+def amend(account: Account, code: str, fills: Sequence[Fill]) -> BookedTrade:
     """After the close, takes back today's trades in an instrument, and books `fills` instead.
 
     What the change costs by the close counts as slippage. Returns the net change, as one trade.
@@ -64,10 +64,10 @@ def amend(account: Account, code: str, fills: Sequence[Fill]) -> Booking:
             "was held. Record them again, with `replaces=True`."
         )
     fees, realised = sum(b.fee for b in bookings), sum(b.realised for b in bookings)
-    return Booking(instrument, ledger.quantity(code) - held, close, fees, realised)
+    return BookedTrade(instrument, ledger.quantity(code) - held, close, fees, realised)
 
 
-def adopt(account: Account, lots: Mapping[str, int]) -> list[Booking]:
+def adopt(account: Account, lots: Mapping[str, int]) -> list[BookedTrade]:
     """Makes the futures these signed `lots`, at tonight's settlement and with no fee."""
     bookings, ledger = [], account.ledger
     for code in sorted({*lots, *(position.instrument.code for position in ledger.futures())}):

@@ -30,7 +30,7 @@ class Position:
 class Ledger:
     """`cash` is that of the share account and the futures account together, margin included.
 
-    A desk moves cash between the two as it is needed, so only what cannot yet move is kept apart.
+    Cash is moved between the two as it is needed, so only what cannot yet move is kept apart.
     A real book's transfers are known, and `broker_cash` is then the futures account's part.
     """
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from ...data import Message
 from .account import Account
-from .booking import book, execute
 from .instruments import Instrument, RejectReason, closing_part
 from .matching import Quote
 from .records import Fill
+from .trades import book, execute
 
 _ORDER = Message.of("events.order")
 _UNTRADED = RejectReason(Message.of("events.untraded"))
@@ -84,8 +84,8 @@ def first_rejection(
     """What would keep `trades` from all being made in full, one after another. None is made."""
     trial = account.trial()
     for instrument, quantity, price in trades:
-        obstacle = tradable(trial, instrument, quantity, price)[1]
-        if obstacle := obstacle or affordable(trial, instrument, quantity, price, False)[1]:
-            return instrument, obstacle
+        rejection = tradable(trial, instrument, quantity, price)[1]
+        if rejection := rejection or affordable(trial, instrument, quantity, price, False)[1]:
+            return instrument, rejection
         execute(trial, instrument, quantity, price, _ORDER)
     return None

@@ -76,7 +76,7 @@ class Exposure(NamedTuple):
     """
 
 
-class Held(NamedTuple):
+class PositionRow(NamedTuple):
     date: dt.date
     instrument: str
     quantity: int
@@ -92,7 +92,7 @@ class Records:
     equity: list[Balance] = field(default_factory=list)
     profit: list[ProfitSplit] = field(default_factory=list)
     exposure: list[Exposure] = field(default_factory=list)
-    positions: list[Held] = field(default_factory=list)
+    positions: list[PositionRow] = field(default_factory=list)
 
 
 ROW_TYPES: dict[str, type] = {table.name: get_args(table.type)[0] for table in fields(Records)}

@@ -6,10 +6,10 @@ from typing import Literal
 
 from ...data import Message
 from .account import Account
-from .booking import Booking, book
 from .ledger import Position
-from .records import Balance, Exposure, Fill, Held, ProfitSplit
+from .records import Balance, Exposure, Fill, PositionRow, ProfitSplit
 from .stress import cash_at_limit, state_cash
+from .trades import BookedTrade, book
 
 _FEE_YEAR_DAYS = 360
 
@@ -49,7 +49,7 @@ def mark(account: Account, moment: Literal["open", "close"]) -> None:
             account.ledger.mark(position, price, account.index(position.instrument))
 
 
-def settle(account: Account) -> list[Booking]:
+def settle(account: Account) -> list[BookedTrade]:
     """Marks to settlement, and delivers what expires."""
     deliveries, today = [], account.today
     for position in list(account.ledger.positions.values()):
@@ -84,11 +84,15 @@ def write_day(account: Account) -> None:
     futures_cash = movable if ledger.futures() else min(movable, 0)
     if not math.isnan(ledger.broker_cash):
         futures_cash = ledger.broker_cash
-    pots = ledger.cash - futures_cash, futures_cash
+    sub_accounts = ledger.cash - futures_cash, futures_cash
     tied_up = margin + collateral
-    records.equity.append(Balance(day, account.equity(), ledger.cash, tied_up, *income, *pots))
+    records.equity.append(
+        Balance(day, account.equity(), ledger.cash, tied_up, *income, *sub_accounts)
+    )
     records.profit.append(ProfitSplit(day, **ledger.profit))
-    records.positions += [Held(day, k, p.quantity, p.mark) for k, p in ledger.positions.items()]
+    records.positions += [
+        PositionRow(day, k, p.quantity, p.mark) for k, p in ledger.positions.items()
+    ]
     holdings, futures = (sum(p.value for p in ps) for ps in (ledger.holdings(), ledger.futures()))
     at_limit = cash_at_limit(account) - margin
     records.exposure.append(Exposure(day, holdings, futures, at_limit, *state_cash(account)))

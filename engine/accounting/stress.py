@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from .account import Account, AccountSnapshot, Marked, Sized
+from .account import Account, CashAtRisk, MarkedContract, Sized
 from .adverse_move import SESSIONS_TO_TOP_UP
 from .instruments import Instrument
 
@@ -31,7 +31,7 @@ def margin_needed(account: Account, lots: Mapping[str, float]) -> float:
     return account.margin_on(_sized(_marked(account, lots)), account.tomorrow)
 
 
-def _needed(account: Account, held: list[Marked]) -> float:
+def _needed(account: Account, held: list[MarkedContract]) -> float:
     if not held:
         return 0.0
     today, prices = account.today, []
@@ -54,24 +54,24 @@ def state_cash(account: Account) -> tuple[float, float]:
 
     A figure is held to the futures that it was stated for, whatever was traded since.
     """
-    statements, overrun = account.statements, math.nan
-    for stated in statements:
+    open_figures, overrun = account.open_figures, math.nan
+    for stated in open_figures:
         for number, (future, _, _) in enumerate(stated.held):
             if (mark := _mark(account, future)) is not None:
                 stated.prices[number] = mark
         loss, values = _at_prices(stated.held, stated.prices)
         stated.taken.append(loss + account.margin_on(values, account.today))
-    if statements and len(statements[0].taken) == SESSIONS_TO_TOP_UP:
-        stated = statements.popleft()
+    if open_figures and len(open_figures[0].taken) == SESSIONS_TO_TOP_UP:
+        stated = open_figures.popleft()
         overrun = max(stated.taken) - stated.needed
     held = _marked(account, {p.instrument.code: p.quantity for p in account.ledger.futures()})
     needed = _needed(account, held)
     if held:
-        statements.append(AccountSnapshot(needed, held, [mark for _, _, mark in held]))
+        open_figures.append(CashAtRisk(needed, held, [mark for _, _, mark in held]))
     return needed, overrun
 
 
-def _marked(account: Account, lots: Mapping[str, float]) -> list[Marked]:
+def _marked(account: Account, lots: Mapping[str, float]) -> list[MarkedContract]:
     """Those that have a settlement price tonight."""
     held = []
     for code, quantity in lots.items():
@@ -89,11 +89,11 @@ def _mark(account: Account, future: Instrument) -> float | None:
     return bar and (bar.settle if bar.settle > 0 else bar.close)
 
 
-def _sized(held: list[Marked]) -> list[Sized]:
+def _sized(held: list[MarkedContract]) -> list[Sized]:
     return [(future, size / future.multiplier, size * mark) for future, size, mark in held]
 
 
-def _at_prices(held: list[Marked], prices: list[float]) -> tuple[float, list[Sized]]:
+def _at_prices(held: list[MarkedContract], prices: list[float]) -> tuple[float, list[Sized]]:
     """The loss from their marks to `prices`, and their signed values there."""
     loss, values = 0.0, []
     for (future, size, mark), price in zip(held, prices, strict=True):

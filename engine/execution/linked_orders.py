@@ -13,7 +13,7 @@ from ..accounting.instruments import Instrument, RejectReason
 from ..accounting.limits import first_rejection
 from ..accounting.matching import Quote
 from .order_book import Link, Ticket
-from .planner import Planner
+from .router import OrderRouter
 
 
 class LinkedTrade(NamedTuple):
@@ -32,7 +32,7 @@ class Legs:
 
     link: Link
     account: Account
-    planner: Planner
+    router: OrderRouter
     prices: Mapping[tuple[Ticket, str], Quote]
     """For each leg, by the instruments that it goes to."""
 
@@ -57,7 +57,7 @@ class Legs:
         """A leg must have room for its share rounded up, or one that is shut would round to 0."""
         for leg in self.link.legs:
             if self._wanted(leg, share, math.ceil) > abs(leg.left):
-                return self.planner.route(leg)[0], RejectReason(Message.of("events.call_unmet"))
+                return self.router.route(leg)[0], RejectReason(Message.of("events.call_unmet"))
         for rounded in (math.ceil, _nearest):
             if rejection := first_rejection(
                 self.account, (t[1:] for t in self._trades(share, rounded))
@@ -67,9 +67,9 @@ class Legs:
 
     def _trades(self, share: Fraction, rounded: Callable[[Fraction], int]) -> list[LinkedTrade]:
         trades = []
-        for leg in self.planner.legs(self.link):
+        for leg in self.router.legs(self.link):
             wanted = self._wanted(leg, share, rounded)
-            for instrument, most in self.planner.routes(leg):
+            for instrument, most in self.router.routes(leg):
                 if (size := min(wanted, abs(most))) > 0:
                     price = self.prices[leg, instrument.code]
                     trades.append(LinkedTrade(leg, instrument, size if most > 0 else -size, price))
@@ -79,15 +79,15 @@ class Legs:
     def _wanted(self, leg: Ticket, share: Fraction, rounded: Callable[[Fraction], int]) -> int:
         """Without sign, and less what a margin call has traded in its place."""
         size, lot = _size(leg), self._lot(leg)
-        done = sum(min(lots, forced.traded) for forced, lots in leg.ceded)
+        done = sum(min(lots, forced.traded) for forced, lots in leg.superseded)
         return min(rounded(share * size / lot) * lot, size) - done
 
     def _lot(self, leg: Ticket) -> int:
-        return self.planner.route(leg)[0].lot
+        return self.router.route(leg)[0].lot
 
 
 def _size(leg: Ticket) -> int:
-    return abs(leg.left) + sum(lots for _, lots in leg.ceded)
+    return abs(leg.left) + sum(lots for _, lots in leg.superseded)
 
 
 def _nearest(lots: Fraction) -> int:

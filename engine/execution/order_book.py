@@ -13,7 +13,7 @@ from ..accounting.matching import Style
 ORDER, MARGIN_CALL = Message.of("events.order"), Message.of("events.margin_call")
 ROLL_STYLES: dict[str, Style] = {"open": "market", "close": "close"}
 # The last three are the kinds of rejection.
-Ending = Literal["filled", "cancelled", "lapsed", "market", "cash", "rule"]
+FinalStatus = Literal["filled", "cancelled", "lapsed", "market", "cash", "rule"]
 
 
 class Trail(NamedTuple):
@@ -42,12 +42,12 @@ class Ticket:
     """`date.max` while it waits to be transmitted, or for its parent."""
     children: list["Ticket"] = field(default_factory=list)
     rivals: list["Ticket"] = field(default_factory=list)
-    """Those that end when this one trades or ends."""
+    """One cancels the other: those that end when this one trades or ends."""
     is_child: bool = False
     traded: int = 0
     blocked_on: dt.date | None = None
     link: "Link | None" = None
-    ceded: list[tuple["Ticket", int]] = field(default_factory=list)
+    superseded: list[tuple["Ticket", int]] = field(default_factory=list)
     """A margin call's trades that took its place, each with the lots that it took."""
     limit: float = math.nan
     """A stop-limit order's, on the feed's scale."""
@@ -86,7 +86,7 @@ class Roll(NamedTuple):
 class OrderBook:
     today: dt.date
     on_open: Callable[[Ticket], None]
-    on_end: Callable[[Ticket, Ending], None]
+    on_end: Callable[[Ticket, FinalStatus], None]
     live: list[Ticket] = field(default_factory=list)
     rolls: list[Roll] = field(default_factory=list)
     follows_main: dict[str, bool] = field(default_factory=dict)
@@ -141,7 +141,7 @@ class OrderBook:
         for ticket in self.due():
             is_alike = ticket.feed == instrument.feed and ticket.contract in (None, instrument.code)
             if is_alike and (taken := closing_part(-quantity, ticket.left)):
-                ticket.ceded = [*ticket.ceded, (forced, abs(taken))]
+                ticket.superseded = [*ticket.superseded, (forced, abs(taken))]
                 # Its other legs now follow a trade that is good for today only.
                 for leg in ticket.link.legs if ticket.link else ():
                     leg.last_day = self.today
@@ -161,7 +161,7 @@ class OrderBook:
             self.end(ticket, "filled")
         self.cancel(ticket.rivals)
 
-    def end(self, ticket: Ticket, ending: Ending) -> None:
+    def end(self, ticket: Ticket, ending: FinalStatus) -> None:
         """Its children take over as much as it traded, or lapse with it if that was nothing."""
         if ticket not in self.live:
             return
@@ -178,7 +178,7 @@ class OrderBook:
             self.end(ticket, "cancelled")
 
     def dry_run(self, day: dt.date) -> "OrderBook":
-        """A copy to try `day` on, of which nobody hears."""
+        """A copy to try `day` on, which notifies nobody."""
         copies = {ticket: replace(ticket) for ticket in self.live}
         for copy in copies.values():
             copy.children = [copies[ticket] for ticket in copy.children if ticket in copies]

@@ -15,9 +15,9 @@ from ..accounting.account import Account
 from ..accounting.instruments import Instrument, closing_part
 from ..accounting.margin_call import forced_trades
 from ..accounting.matching import NO_PRICES, OrderPrices, Style
-from .admission import Admission
 from .order_book import ROLL_STYLES, Link, Roll, Ticket
-from .planner import Planner
+from .pre_trade import PreTradeChecks
+from .router import OrderRouter
 
 _FLAGS = {"speculative": "speculation", "hedge": "hedge"}
 _CONDITIONS = ("events.follows_entry", "events.linked")
@@ -54,22 +54,22 @@ def waits(style: str, reason: Message | None) -> bool:
     return bool(reason) or style in ("stop", "stop-limit")
 
 
-def order_sheet(account: Account, today: Planner) -> list[Order]:
-    """Follows tomorrow's planner through a day on which each order fills, if the rules let it."""
+def order_sheet(account: Account, today: OrderRouter) -> list[Order]:
+    """Follows tomorrow's router through a day on which each order fills, if the rules let it."""
     sheet = _Sheet(account, today)
     for moment in ("open", "close"):
-        for step in sheet.planner.steps(moment):
+        for step in sheet.router.steps(moment):
             if isinstance(step, Roll):
                 sheet.add_roll(step)
                 continue
-            tickets = sheet.planner.legs(step) if isinstance(step, Link) else [step]
+            tickets = sheet.router.legs(step) if isinstance(step, Link) else [step]
             sheet.add_tickets([t for t in tickets if (t.style == "close") == (moment == "close")])
     return sheet.linked_orders()
 
 
 class _Sheet:
-    def __init__(self, account: Account, today: Planner) -> None:
-        self._account, self._rules = account, Admission(account)
+    def __init__(self, account: Account, today: OrderRouter) -> None:
+        self._account, self._checks = account, PreTradeChecks(account)
         book = today.book.dry_run(account.tomorrow)
         main, scales = dict(today.main), dict(today.scales)
         for name in filter(book.follows_main.get, book.follows_main):
@@ -78,8 +78,8 @@ class _Sheet:
         book.cancel(book.overdue())
         for trade in forced_trades(account):
             book.force(*trade)
-        self.planner = replace(
-            today, book=book, held=lambda: self._rules.held, main=main, scales=scales
+        self.router = replace(
+            today, book=book, held=lambda: self._checks.held, main=main, scales=scales
         )
         self._due, self._orders = {*book.due()}, list[Order]()
         self._places = defaultdict[Hashable, list[int]](list)
@@ -94,7 +94,7 @@ class _Sheet:
         style, side = ROLL_STYLES[roll.moment], 1 if roll.lots > 0 else -1
         leaving = Message.of("events.roll_to", contract=roll.new.code)
         entering = Message.of("events.roll_from", contract=roll.old.code)
-        lots, cause = self._rules.allowed(roll.new, roll.lots)
+        lots, cause = self._checks.allowed(roll.new, roll.lots)
         for size in _slices(abs(lots), roll.new.max_order_lots(self._account.tomorrow), 1):
             self._pairs.append(pair := (object(), object()))
             self._add(pair[0], roll.old, -side * size, style, leaving)
@@ -104,9 +104,9 @@ class _Sheet:
 
     def add_tickets(self, tickets: list[Ticket]) -> None:
         """One order, or the legs of a link, which the rules cut by the same share."""
-        trial, cuts = self._rules.copy(), list[tuple[Fraction, Message]]()
+        trial, cuts = self._checks.copy(), list[tuple[Fraction, Message]]()
         for ticket in tickets if len(tickets) > 1 else ():
-            for instrument, wanted in self.planner.routes(ticket):
+            for instrument, wanted in self.router.routes(ticket):
                 quantity, cause = trial.allowed(instrument, wanted)
                 trial.count(instrument, quantity)
                 if cause:
@@ -150,37 +150,37 @@ class _Sheet:
         if ticket not in self._due:
             reason = Message.of("events.follows_entry", reason=reason)
         if ticket.link:
-            others = (self.planner.route(leg)[0].code for leg in _other_legs(ticket))
+            others = (self.router.route(leg)[0].code for leg in _other_legs(ticket))
             reason = Message.of("events.in_step", reason=reason, others=[*dict.fromkeys(others)])
         return Message.of("events.linked", reason=reason) if ticket.rivals else reason
 
     def _cut(self, ticket: Ticket, share: Fraction, cause: Message) -> None:
-        instrument = self.planner.route(ticket)[0]
+        instrument = self.router.route(ticket)[0]
         kept = int(share * ticket.left / instrument.lot) * instrument.lot
         self._hold_back(instrument, ticket.left - kept, ticket.style, ticket.reason, cause)
         ticket.left = kept
         if not kept:
-            self.planner.book.end(ticket, "rule")
+            self.router.book.end(ticket, "rule")
 
     def _add_ticket(self, ticket: Ticket, reason: Message) -> None:
-        planner, before = self.planner, self._rules
+        router, before = self.router, self._checks
         if ticket.rivals:
             # Only one of a linked group trades, so each is listed, from the same position.
-            ticket.rivals, self._rules = [], before.copy()
-        while ticket in planner.book.live:
-            instrument, wanted = planner.route(ticket)
-            order_prices, why = planner.prices(ticket, instrument), reason
+            ticket.rivals, self._checks = [], before.copy()
+        while ticket in router.book.live:
+            instrument, wanted = router.route(ticket)
+            order_prices, why = router.prices(ticket, instrument), reason
             if ticket.style == "stop-limit":
                 why = Message.of("events.after_stop", reason=reason, stop=order_prices.stop)
-            quantity, cause = self._rules.allowed(instrument, wanted)
-            if beyond := self._rules.beyond_limits(instrument, wanted, order_prices):
+            quantity, cause = self._checks.allowed(instrument, wanted)
+            if beyond := self._checks.beyond_limits(instrument, wanted, order_prices):
                 quantity, cause = 0, beyond
             self._add(ticket, instrument, quantity, ticket.style, why, order_prices)
-            planner.book.fill(ticket, quantity)
+            router.book.fill(ticket, quantity)
             if cause:
                 self._hold_back(instrument, ticket.left, ticket.style, ticket.reason, cause)
-                planner.book.end(ticket, "rule")
-        self._rules = before
+                router.book.end(ticket, "rule")
+        self._checks = before
 
     def _add(
         self,
@@ -192,7 +192,7 @@ class _Sheet:
         order_prices: OrderPrices = NO_PRICES,
     ) -> None:
         """A trade through zero is two orders, since the exchange wants each marked."""
-        rules, side = self._rules, 1 if quantity > 0 else -1
+        rules, side = self._checks, 1 if quantity > 0 else -1
         closing = abs(closing_part(rules.held[instrument.code], quantity))
         row = self._row(instrument, side, style, reason)._replace(
             limit=order_prices.stop if style == "stop" else order_prices.limit,

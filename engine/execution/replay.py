@@ -19,9 +19,9 @@ from .assumed_fills import Fills, SentOrder, assumed_fills
 from .decisions import are_alike, decision_of, is_same_reason, restore
 from .order_book import Ticket
 from .order_sheet import Order, order_sheet, waits
-from .session import Sessions
+from .session import SessionSimulator
 
-_HALF_A_FEN = 0.005
+_HALF_A_CENT = 0.005
 _LEFT = Message.of("paper.no_longer_traded")
 
 
@@ -80,7 +80,7 @@ class Decision(NamedTuple):
 
 
 @dataclass
-class Log:
+class ReplayLog:
     simulated: list[Fill] = field(default_factory=list)
     """The fills before any amendment, without deliveries."""
     decisions: list[Decision] = field(default_factory=list)
@@ -93,9 +93,9 @@ class Log:
 
 @dataclass
 class Replay:
-    sessions: Sessions
+    sessions: SessionSimulator
     record: Record
-    log: Log
+    log: ReplayLog
 
     def __post_init__(self) -> None:
         self._latest_terms = self.sessions.account.terms
@@ -120,7 +120,7 @@ class Replay:
             self.log.broker_days.append(reconcile(account, stated, known.deposits, is_first))
         write_day(account)
         if known.cash is not None:
-            other_cash = abs(restate_cash(account, known.cash, known.broker_cash)) > _HALF_A_FEN
+            other_cash = abs(restate_cash(account, known.cash, known.broker_cash)) > _HALF_A_CENT
             if other_cash or not _are_same(simulated, known.simulated):
                 self.log.departures.add(account.today)
 
@@ -140,7 +140,7 @@ class Replay:
             self._leave(feed)
         decided = decision_of(book, account.tomorrow)
         if given is None:
-            self.log.orders += (orders := order_sheet(account, self.sessions.planner))
+            self.log.orders += (orders := order_sheet(account, self.sessions.router))
             self.log.decisions.append(Decision(account.today, decided, *self._cash_after(orders)))
         elif not are_alike(given, decided):
             if not self.today().is_overtaken:

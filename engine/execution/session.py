@@ -1,4 +1,4 @@
-"""Trading days at the broker: what the planner lists is tried against each day's bars."""
+"""Trading days at the broker: what the router lists is tried against each day's bars."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,6 @@ from typing import Protocol
 from ...data import InputError, Message
 from ..accounting import settlement
 from ..accounting.account import Account
-from ..accounting.booking import Booking, book_split, execute
 from ..accounting.instruments import Instrument, RejectReason, closing_part, feed_scales
 from ..accounting.limits import affordable, freeze_cash, tradable
 from ..accounting.margin_call import forced_trades
@@ -22,31 +21,32 @@ from ..accounting.matching import (
     quote,
     triggers,
 )
+from ..accounting.trades import BookedTrade, book_split, execute
 from .linked_orders import Legs
-from .order_book import MARGIN_CALL, ROLL_STYLES, Ending, Link, OrderBook, Roll, Ticket
-from .planner import Planner
+from .order_book import MARGIN_CALL, ROLL_STYLES, FinalStatus, Link, OrderBook, Roll, Ticket
+from .router import OrderRouter
 
 _NO_PRICE = RejectReason(Message.of("events.no_price"))
 _NOT_A_MEMBER = RejectReason(Message.of("top_k.not_a_member"), "rule")
 
 
 class Listener(Protocol):
-    """Who keeps the strategy informed. `scale` takes a real price to the feed's."""
+    """Keeps the strategy informed. `scale` takes a real price to the feed's."""
 
     def opened(self, ticket: Ticket) -> None: ...
 
-    def filled(self, ticket: Ticket, booking: Booking, scale: float) -> None: ...
+    def filled(self, ticket: Ticket, booking: BookedTrade, scale: float) -> None: ...
 
     def moved(self, ticket: Ticket) -> None: ...
 
-    def ended(self, ticket: Ticket, ending: Ending) -> None: ...
+    def ended(self, ticket: Ticket, ending: FinalStatus) -> None: ...
 
-    def carried(self, booking: Booking) -> None: ...
+    def carried(self, booking: BookedTrade) -> None: ...
 
     def split(self, spot: Instrument, added_units: int, scale: float) -> None: ...
 
 
-class Sessions:
+class SessionSimulator:
     """Works an order book against an account, from the market's day number `first` on.
 
     `feeds` are the strategy's, and `products` any others whose contracts the account holds.
@@ -62,7 +62,7 @@ class Sessions:
     ) -> None:
         self.account, self._listener, market = account, listener, account.instruments.market
         self.book, self.done = OrderBook(account.today, listener.opened, listener.ended), 0
-        self.planner = Planner(account.instruments, self.book, account.held, {}, {}, self.scale)
+        self.router = OrderRouter(account.instruments, self.book, account.held, {}, {}, self.scale)
         self.days = market.days[first:].tolist()
         self._tomorrows = market.calendar.shift(market.days[first:], 1).tolist()
         self._risk_free = [0, *account.terms.risk_free(market)[first + 1 :].tolist()]
@@ -144,19 +144,19 @@ class Sessions:
         for delivery in settlement.settle(self.account):
             self.report(delivery)
 
-    def report(self, booking: Booking) -> None:
+    def report(self, booking: BookedTrade) -> None:
         """Notifies the strategy of a trade that it did not order."""
         if not booking.quantity:
             return self._listener.carried(booking)
         self.book.open(ticket := Ticket(booking.instrument.feed, booking.quantity))
         self._fill(ticket, booking)
 
-    def report_real(self, booking: Booking) -> None:
+    def report_real(self, booking: BookedTrade) -> None:
         """What really traded beyond the simulation first fills the orders that are still live."""
         for ticket in self.book.due():
             size = closing_part(-ticket.left, booking.quantity)
             is_live = size and ticket in self.book.live
-            if is_live and self.planner.route(ticket)[0].code == booking.instrument.code:
+            if is_live and self.router.route(ticket)[0].code == booking.instrument.code:
                 self._fill(ticket, booking._replace(quantity=size))
                 booking = booking._replace(quantity=booking.quantity - size, fee=0, realised=0)
         self.report(booking)
@@ -165,8 +165,8 @@ class Sessions:
         account, book, day = self.account, self.book, self.days[number]
         main = {product: contracts[number] for product, contracts in self._mains.items()}
         scales = {product: self.scale(product) for product in main}
-        scales = {**self.planner.scales, **scales, **{main[name]: scales[name] for name in main}}
-        self.planner = Planner(account.instruments, book, account.held, main, scales, self.scale)
+        scales = {**self.router.scales, **scales, **{main[name]: scales[name] for name in main}}
+        self.router = OrderRouter(account.instruments, book, account.held, main, scales, self.scale)
         book.today = day
         forced = [] if is_idle else forced_trades(account)
         settlement.begin_day(account, day, self._tomorrows[number], self._risk_free[number])
@@ -204,7 +204,7 @@ class Sessions:
         for moment in MOMENTS:
             if moment != "session":
                 settlement.mark(self.account, moment)
-            for step in self.planner.steps(moment):
+            for step in self.router.steps(moment):
                 if isinstance(step, Roll):
                     self._roll(step)
                 elif isinstance(step, Link):
@@ -214,10 +214,10 @@ class Sessions:
 
     def _fund_auction(self) -> None:
         """Cash is frozen for each auction order at its limit, before anything has traded."""
-        orders = self.planner.auction()
+        orders = self.router.auction()
         trial = self.account.trial() if orders else self.account
         for ticket in orders:
-            instrument, wanted = self.planner.route(ticket)
+            instrument, wanted = self.router.route(ticket)
             limit = self._prices(ticket, instrument).limit
             funded, lacking = freeze_cash(trial, instrument, wanted, limit, ticket.trim)
             if lacking and funded:
@@ -230,7 +230,7 @@ class Sessions:
     def _work(self, ticket: Ticket, moment: Moment) -> None:
         account = self.account
         while ticket in self.book.live and ticket.blocked_on != account.today:
-            instrument, wanted = self.planner.route(ticket)
+            instrument, wanted = self.router.route(ticket)
             order_prices = self._prices(ticket, instrument)
             if not (price := self._quote(instrument, wanted, moment, ticket.style, order_prices)):
                 return
@@ -243,26 +243,28 @@ class Sessions:
 
     def _work_legs(self, link: Link, moment: Moment) -> None:
         """At the open if all of them can trade there, and else at the close."""
-        legs, style = self.planner.legs(link), ROLL_STYLES.get(moment)
+        legs, style = self.router.legs(link), ROLL_STYLES.get(moment)
         if not (legs and style) or legs[0].blocked_on == self.account.today:
             return
-        routes = [(leg, *route) for leg in legs for route in self.planner.routes(leg)]
+        routes = [(leg, *route) for leg in legs for route in self.router.routes(leg)]
         prices = {(leg, to.code): self._quote(to, size, moment, style) for leg, to, size in routes}
         unpriced = [code for (_, code), price in prices.items() if not price]
-        calls = [forced for leg in link.legs for forced, _ in leg.ceded if forced in self.book.live]
+        calls = [
+            forced for leg in link.legs for forced, _ in leg.superseded if forced in self.book.live
+        ]
         if moment == "open" and (unpriced or calls or legs[0].style == "close"):
             return
         if unpriced:
             return self._block(dict.fromkeys(legs, False), unpriced[0], _NO_PRICE)
         priced = {key: price for key, price in prices.items() if price}
-        trades, user_errors = Legs(link, self.account, self.planner, priced).trades()
+        trades, rejected = Legs(link, self.account, self.router, priced).trades()
         for trade in trades:
             if trade.ticket in self.book.live:
                 self._execute(*trade)
-        if user_errors:
+        if rejected:
             traded = {trade.ticket for trade in trades}
-            left = {leg: leg in traded for leg in self.planner.legs(link)}
-            self._block(left, user_errors[0].code, user_errors[1])
+            left = {leg: leg in traded for leg in self.router.legs(link)}
+            self._block(left, rejected[0].code, rejected[1])
 
     def _execute(self, ticket: Ticket, instrument: Instrument, quantity: int, price: Quote) -> None:
         account = self.account
@@ -303,10 +305,10 @@ class Sessions:
         gap, day = 0.0, self.account.today
         if ticket.style == "auction":
             gap = instrument.distributions.get(day, 0) / instrument.splits.get(day, 1)
-        return self.planner.prices(ticket, instrument, gap)
+        return self.router.prices(ticket, instrument, gap)
 
-    def _fill(self, ticket: Ticket, booking: Booking) -> None:
-        self._listener.filled(ticket, booking, self.planner.scale(booking.instrument))
+    def _fill(self, ticket: Ticket, booking: BookedTrade) -> None:
+        self._listener.filled(ticket, booking, self.router.scale(booking.instrument))
         self.book.fill(ticket, booking.quantity)
 
     def _block(self, tickets: Mapping[Ticket, bool], code: str, rejection: RejectReason) -> None:
@@ -316,7 +318,7 @@ class Sessions:
         carries = rejection.kind == "market" and account.terms.unfilled == "carry" and lasts
         outcome = "events.carries_over" if carries else "events.ends"
         linked = Message.of("events.leg_blocked", instrument=code, obstacle=rejection.reason)
-        codes = {ticket: self.planner.route(ticket)[0].code for ticket in tickets}
+        codes = {ticket: self.router.route(ticket)[0].code for ticket in tickets}
         for ticket, partly in tickets.items():
             cause = linked if ticket.link and codes[ticket] != code else rejection.reason
             reason = Message.of(outcome, obstacle=cause)
@@ -332,22 +334,22 @@ class Sessions:
         """After the close: why an order did not trade, and whether it lives on."""
         if ticket not in self.book.live:
             return
-        instrument, today = self.planner.route(ticket)[0], self.account.today
+        instrument, today = self.router.route(ticket)[0], self.account.today
         if ticket.style in ("market", "close") and ticket.blocked_on != today:
             self._block({ticket: False}, instrument.code, _NO_PRICE)
         expired = ticket.contract and instrument.expiry <= today
         if expired or ticket.style == "auction" or ticket.last_day <= today:
             self._lapse(ticket)
         elif ticket.style in ("stop", "stop-limit") and (bar := instrument.bars.get(today)):
-            stop = self.planner.prices(ticket, instrument).stop
+            stop = self.router.prices(ticket, instrument).stop
             if bar.close > 0:
-                ticket.follow(bar.close * self.planner.scale(instrument))
+                ticket.follow(bar.close * self.router.scale(instrument))
             if ticket.style == "stop-limit" and triggers(bar, ticket.left > 0, stop):
                 ticket.trigger()
             self._listener.moved(ticket)
 
     def _lapse(self, ticket: Ticket) -> None:
         if ticket in self.book.live:
-            code = self.planner.route(ticket)[0].code
+            code = self.router.route(ticket)[0].code
             self.account.record(code, "lapsed", ticket.left, Message.of("events.lapsed"))
             self.book.end(ticket, "lapsed")

@@ -16,7 +16,7 @@ from ..accounting.records import Records
 from ..code.plugins import analyzer_named
 from ..code.user_errors import locate_user_error
 from ..execution.order_sheet import Order
-from ..execution.replay import Log, Record
+from ..execution.replay import Record, ReplayLog
 from ..setup.experiment import StrategySpec
 from ..setup.user_strategy import PriceBars, UserStrategy
 from .broker import Broker
@@ -34,7 +34,7 @@ class Backtest:
     records: Records
     analyses: dict[str, Any]
     """What each of backtrader's analyzers found."""
-    log: Log
+    log: ReplayLog
     """Empty, unless it was a replay."""
     activity: Activity
     next_orders: Sequence[Order]

@@ -18,12 +18,12 @@ from ..accounting.margin_call import called_share, forced_trades
 from ..accounting.stress import cash_needed
 from ..execution.order_book import Roll
 from ..execution.order_sheet import Order, order_sheet
-from ..execution.replay import Log, Record, Replay, feeds_held
-from ..execution.session import Sessions
+from ..execution.replay import Record, Replay, ReplayLog, feeds_held
+from ..execution.session import SessionSimulator
 from .feeds import member_feed
 from .forecast_book import ForecastBook
 from .order_adapter import OrderAdapter, ticket_for
-from .sizing import Sizing
+from .sizing import CommissionInfo
 
 _FIRST_FUND_VALUE = 100.0
 
@@ -44,10 +44,12 @@ class Broker(bt.BrokerBase):
     ) -> None:
         super().__init__()
         self._account, self._forecasts, self._first = account, forecasts, first
-        self._adapter, self.log = OrderAdapter(self._sizing_of), Log()
+        self._adapter, self.log = OrderAdapter(self._sizing_of), ReplayLog()
         held = feeds_held(record or {}, account.instruments)
-        self._sessions = Sessions(account, feeds, first, self._adapter, held)
-        self._by_code = {code: Sizing(feed, code, self._sessions) for code, feed in feeds.items()}
+        self._sessions = SessionSimulator(account, feeds, first, self._adapter, held)
+        self._by_code = {
+            code: CommissionInfo(feed, code, self._sessions) for code, feed in feeds.items()
+        }
         self._sizings = {sizing.feed: sizing for sizing in self._by_code.values()}
         self._symbols = pd.Index(account.instruments.market.symbols, dtype=object)
         self.replay = None if record is None else Replay(self._sessions, record, self.log)
@@ -73,7 +75,7 @@ class Broker(bt.BrokerBase):
 
     def next_orders(self) -> list[Order]:
         """As a trader would send them for the next session."""
-        return order_sheet(self._account, self._sessions.planner)
+        return order_sheet(self._account, self._sessions.router)
 
     def cancel(self, order: Any) -> None:
         if order:
@@ -236,7 +238,7 @@ class Broker(bt.BrokerBase):
 
     def _contract_for(self, name: str) -> str | None:
         """For a product, its main contract; None if that has no price today."""
-        account, main = self._account, self._sessions.planner.main
+        account, main = self._account, self._sessions.router.main
         if name in main:
             bars = account.instruments.future(main[name]).bars if main[name] else {}
             return main[name] if account.today in bars else None
@@ -280,15 +282,15 @@ class Broker(bt.BrokerBase):
 
     buy, sell = partialmethod(_place, bt.BuyOrder), partialmethod(_place, bt.SellOrder)  # pyright: ignore[reportAssignmentType]
 
-    def _sizing_of(self, code: str) -> Sizing | None:
+    def _sizing_of(self, code: str) -> CommissionInfo | None:
         """A member of the universe gets its feed when it is first asked for."""
         instruments = self._account.instruments
         if code not in self._by_code and code in self.history.symbols:
             feed = member_feed(instruments, code, self._first, self._sessions.row)
-            self._by_code[code] = self._sizings[feed] = Sizing(feed, code, self._sessions)
+            self._by_code[code] = self._sizings[feed] = CommissionInfo(feed, code, self._sessions)
         return self._by_code.get(code)
 
-    def _sizing(self, feed: Any) -> Sizing:
+    def _sizing(self, feed: Any) -> CommissionInfo:
         if feed not in self._sizings:
             names = " or ".join(traded._name for traded in self._sizings)
             raise InputError(f"'{feed._name}' cannot be traded. Trade {names}.")

@@ -17,7 +17,7 @@ from ..forecasting.intervals import LEVELS, calibrated_reach
 def adverse_moves(
     stated_by: Callable[[str, str], pd.Series], instruments: Instruments, model: str
 ) -> AdverseMoves:
-    """On each day they take the interval of `model`, or else no-change's, or else past volatility.
+    """On each day they take the interval of `model`, the random walk's, or past volatility.
 
     A stated interval counts tomorrow's weekend or holiday, which is taken out again.
     """
@@ -36,7 +36,7 @@ def adverse_moves(
 
 
 def _from_prices(market: Market, index: str) -> np.ndarray:
-    """What no-change's interval would be. It leaves out the options, which nobody has checked."""
+    """The random walk's interval. It leaves out the options, which nobody has checked."""
     closes, one_day = market.spot(index)["close"], np.array([1])
     deviations = volatility_forecast(market.only([Source("spot", index)]), index, one_day)
     moves = np.abs(np.diff(np.log(closes), append=np.nan))[:, None]

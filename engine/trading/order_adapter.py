@@ -9,11 +9,11 @@ from typing import Any
 import backtrader as bt
 
 from ...data import InputError, Message
-from ..accounting.booking import Booking
 from ..accounting.instruments import Instrument
 from ..accounting.matching import Style
-from ..execution.order_book import ORDER, Ending, Ticket, Trail
-from .sizing import Sizing
+from ..accounting.trades import BookedTrade
+from ..execution.order_book import ORDER, FinalStatus, Ticket, Trail
+from .sizing import CommissionInfo
 
 _STYLES: dict[int, Style] = {
     bt.Order.Market: "market",
@@ -89,7 +89,7 @@ class OrderAdapter:
     `sizing_of` gives a code's feed and its terms, or None if the strategy cannot trade it.
     """
 
-    def __init__(self, sizing_of: Callable[[str], Sizing | None]) -> None:
+    def __init__(self, sizing_of: Callable[[str], CommissionInfo | None]) -> None:
         self.notifications: deque[Any] = deque()
         self.positions: dict[Any, Any] = defaultdict(bt.Position)
         """By feed."""
@@ -117,7 +117,7 @@ class OrderAdapter:
             self.orders[ticket]._ticket = ticket
             self.orders[ticket].addinfo(reason=ticket.reason)
 
-    def filled(self, ticket: Ticket, booking: Booking, scale: float) -> None:
+    def filled(self, ticket: Ticket, booking: BookedTrade, scale: float) -> None:
         if not (ticket in self.orders and (sizing := self._sizing_of(ticket.feed))):
             return
         order, (instrument, quantity, real_price, fee, realised) = self.orders[ticket], booking
@@ -149,7 +149,7 @@ class OrderAdapter:
             order.triggered = ticket.style == "limit"
             order.created.pricelimit = ticket.limit
 
-    def ended(self, ticket: Ticket, ending: Ending) -> None:
+    def ended(self, ticket: Ticket, ending: FinalStatus) -> None:
         if (order := self.orders.pop(ticket, None)) is None:
             return
         order.status = getattr(bt.Order, _STATUSES.get(ending, "Canceled"))
@@ -159,7 +159,7 @@ class OrderAdapter:
             if ticket.traded and child in self.orders:
                 self.orders[child].activate()
 
-    def carried(self, booking: Booking) -> None:
+    def carried(self, booking: BookedTrade) -> None:
         """Keeps a roll's profit and fee for the open trade, which the roll does not end."""
         self._carried[booking.instrument.feed][0] += booking.realised
         self._carried[booking.instrument.feed][1] += booking.fee
@@ -172,5 +172,5 @@ class OrderAdapter:
         if added_units and (sizing := self._sizing_of(spot.code)):
             self.opened(ticket := Ticket(spot.code, added_units))
             price = self.positions[sizing.feed].price / scale
-            self.filled(ticket, Booking(spot, added_units, price), scale)
+            self.filled(ticket, BookedTrade(spot, added_units, price), scale)
             self.ended(ticket, "filled")

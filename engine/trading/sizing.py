@@ -10,13 +10,13 @@ import backtrader as bt
 
 from ...data import InputError, Message
 from ..accounting.instruments import Instrument
-from ..execution.session import Sessions
+from ..execution.session import SessionSimulator
 
 
-class Sizing(bt.CommInfoBase):
+class CommissionInfo(bt.CommInfoBase):
     """What `getcommissioninfo` gives. Prices are on the feed's scale, and amounts are real."""
 
-    def __init__(self, feed: Any, code: str, sessions: Sessions) -> None:
+    def __init__(self, feed: Any, code: str, sessions: SessionSimulator) -> None:
         super().__init__()
         self.code, self.feed, self._sessions = code, feed, sessions
         self.lot, self.p.mult, self._realised = feed.lot, feed.multiplier, math.nan
@@ -134,7 +134,7 @@ def _to_target(
     return given
 
 
-def _under_a_lot(code: str, sizing: Sizing, feed: Any) -> Message:
+def _under_a_lot(code: str, sizing: CommissionInfo, feed: Any) -> Message:
     return Message.of(
         code, lot=sizing.lot, value=round(sizing.getvaluesize(sizing.lot, feed.close[0]), 2)
     )

@@ -10,7 +10,7 @@ from .matching import Quote
 from .records import Fill
 
 
-class Booking(NamedTuple):
+class BookedTrade(NamedTuple):
     instrument: Instrument
     quantity: int
     price: float
@@ -21,7 +21,7 @@ class Booking(NamedTuple):
 
 def execute(
     account: Account, instrument: Instrument, quantity: int, price: Quote, reason: Message
-) -> Booking:
+) -> BookedTrade:
     """A trade in the market, at this point of the day."""
     code, day, bar = instrument.code, account.today, instrument.bars[account.today]
     if instrument.is_margined and math.isnan(bar.volume):
@@ -32,7 +32,7 @@ def execute(
     return book(account, instrument, fill, price.market)
 
 
-def book(account: Account, instrument: Instrument, fill: Fill, market: float) -> Booking:
+def book(account: Account, instrument: Instrument, fill: Fill, market: float) -> BookedTrade:
     """A fee of NaN is the usual one. `market` is the price before slippage."""
     code, quantity = instrument.code, fill.quantity
     if math.isnan(fill.fee):
@@ -44,7 +44,7 @@ def book(account: Account, instrument: Instrument, fill: Fill, market: float) ->
     account.still_open[code] += opening - min(closing, account.still_open[code])
     account.records.fills.append(fill)
     realised = account.ledger.trade(instrument, fill, market, account.index(instrument))
-    return Booking(instrument, quantity, fill.price, fill.fee, realised)
+    return BookedTrade(instrument, quantity, fill.price, fill.fee, realised)
 
 
 def book_split(account: Account, spot: Instrument, ratio: float) -> tuple[int, int]:

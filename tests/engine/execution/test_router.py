@@ -17,7 +17,7 @@ from basisline.engine.accounting.amendments import deposit
 from basisline.engine.accounting.instruments import Instruments
 from basisline.engine.execution.order_book import Roll, Ticket
 from basisline.engine.execution.order_sheet import order_sheet
-from basisline.engine.execution.session import Sessions
+from basisline.engine.execution.session import SessionSimulator
 from basisline.engine.trading.forecast_book import ForecastBook
 
 FUND = "510300"
@@ -85,7 +85,7 @@ def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed,
     instruments = Instruments(market, load_rules({"futures": {"order_lots": np.inf}}))
     moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
     account = Account(instruments, terms, market.days[1].item(), moves)
-    sessions, seen = Sessions(account, [FUND, "IF"], 1, Nobody()), Counter()
+    sessions, seen = SessionSimulator(account, [FUND, "IF"], 1, Nobody()), Counter()
     sessions.trade_day()
     for _ in sessions.days[1:]:
         sessions.settle()
@@ -93,7 +93,7 @@ def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed,
         wanted = -0.2 * account.margin() if rng.random() < 0.15 else 2e7
         deposit(account, wanted - account.free_cash())
         place_at_random(sessions, rng, names_contracts)
-        sheet, held = order_sheet(account, sessions.planner), account.held()
+        sheet, held = order_sheet(account, sessions.router), account.held()
         events = len(account.records.events)
         sessions.trade_day()
         if {event.kind for event in account.records.events[events:]} <= {"forced"}:

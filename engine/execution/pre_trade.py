@@ -16,8 +16,8 @@ from ..accounting.matching import OrderPrices, Style
 _DEVIATIONS, _DAYS, _LEAST = 4, 20, 0.02
 
 
-class Admission:
-    """Counts the orders that it has admitted as filled."""
+class PreTradeChecks:
+    """Each order that it is asked to `count` is taken to have filled."""
 
     def __init__(self, account: Account) -> None:
         self._account, self.held = account, Counter(account.held())
@@ -82,12 +82,12 @@ class Admission:
         price, tick = order_prices.limit, instrument.tick
         if math.isnan(price) and tick:
             start = order_prices.stop if style == "stop" else self.last_prices(instrument)[0]
-            # A stop that the price has already passed is set off where the price stands.
+            # A stop that the price has already passed is triggered where the price stands.
             start = side * max(side * start, side * self.last_prices(instrument)[0])
-            price = on_tick(start * (1 + side * self._reach(instrument)), tick, up=side < 0)
+            price = on_tick(start * (1 + side * self._protection(instrument)), tick, up=side < 0)
         return float(np.clip(price, *self.limits(instrument)))
 
-    def _reach(self, instrument: Instrument) -> float:
+    def _protection(self, instrument: Instrument) -> float:
         market = self._account.instruments.market
         symbol = instrument.index or instrument.code
         end = market.days.searchsorted(to_day(self._account.today), "right")

@@ -17,7 +17,7 @@ from basisline.engine.accounting.account import Account
 from basisline.engine.accounting.instruments import Instruments
 from basisline.engine.execution.order_book import Roll, Ticket
 from basisline.engine.execution.order_sheet import order_sheet
-from basisline.engine.execution.session import Sessions
+from basisline.engine.execution.session import SessionSimulator
 from basisline.engine.trading.forecast_book import ForecastBook
 
 FUND, IF = "510300", "IF2103"
@@ -36,7 +36,7 @@ def first_evening(market, feeds, kind="speculative", **futures):
     instruments = Instruments(market, rules)
     moves = ForecastBook(pd.DataFrame()).moves(instruments, "")
     account = Account(instruments, terms, market.days[1].item(), moves)
-    sessions = Sessions(account, feeds, 1, Nobody())
+    sessions = SessionSimulator(account, feeds, 1, Nobody())
     sessions.trade_day()
     sessions.settle()
     return sessions
@@ -50,7 +50,7 @@ def place(sessions, feed, size, style="market", level=math.nan, parent=None, riv
 
 
 def sheet_of(sessions):
-    return order_sheet(sessions.account, sessions.planner)
+    return order_sheet(sessions.account, sessions.router)
 
 
 def place_at_random(sessions, rng, names_contracts):

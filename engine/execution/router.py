@@ -10,7 +10,7 @@ from .order_book import Link, OrderBook, Roll, Ticket
 
 
 @dataclass(frozen=True)
-class Planner:
+class OrderRouter:
     """For one day. Each step depends on what filled before it, so it looks again every time."""
 
     instruments: Instruments
@@ -32,7 +32,7 @@ class Planner:
         if moment != "session":
             rolls = [roll for roll in self.book.rolls if roll.moment == moment]
             for product in filter(self.book.follows_main.get, self.book.follows_main):
-                for code, lots in self._behind(product).items():
+                for code, lots in self._unrolled(product).items():
                     old, new = map(self.instruments.future, (code, self.main[product]))
                     rolls.append(Roll(old, new, lots, moment))
             for roll in rolls:
@@ -57,7 +57,7 @@ class Planner:
         if ticket.feed not in self.main:
             return [(self.instruments.spot(ticket.feed), ticket.left)]
         parts, left, future = [], ticket.left, self.instruments.future
-        for code, lots in ({} if ticket.contract else self._behind(ticket.feed)).items():
+        for code, lots in ({} if ticket.contract else self._unrolled(ticket.feed)).items():
             if closing := closing_part(lots, left):
                 parts.append((future(code), closing))
                 left -= closing
@@ -92,8 +92,8 @@ class Planner:
             return all(map(self._lowers_risk, self.legs(order)))
         return self.held().get(self.route(order)[0].code, 0) * order.left < 0
 
-    def _behind(self, product: str) -> dict[str, int]:
-        """The positions in a product's other months than the main one."""
+    def _unrolled(self, product: str) -> dict[str, int]:
+        """The positions in a product's contracts other than the main one."""
         main, named, held = self.main[product], self.instruments.named, self.held().items()
         return {k: n for k, n in held if k != main and n and named(k).feed == product}
 
