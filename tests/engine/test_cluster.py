@@ -8,10 +8,13 @@ import time
 from collections import Counter
 from functools import partial
 
+import cloudpickle
 import pytest
 from distributed import Client
 from experiments import assert_same_until, plain_config, quick_config, quick_tables
 from own_code import drift_of, drifting_config
+from universes import MARKET as UNIVERSE
+from universes import universe_config
 
 from basisline.data import InputError, build_market
 from basisline.engine import cluster, run, sweep
@@ -75,6 +78,25 @@ def test_a_sweep_on_the_cluster_equals_the_local_one(dask, market, tmp_path):
     with cluster(dask[0]):
         remote = sweep(config, market, cache=tmp_path / "remote")
     assert remote.strategy.equity.equals(sweep(config, market, jobs=1).strategy.equity)
+
+
+def test_a_universe_gives_the_same_and_its_prices_are_sent_once(dask, monkeypatch, tmp_path):
+    strategies = {"top-k": {"model": "m", "hold": 5}}
+    config = universe_config({"kind": "ridge"}, refit="month", strategies=strategies)
+    sent, submit = [], Client.submit
+
+    def noted(client, function, *arguments, **options):
+        sent.append(cloudpickle.dumps(function))
+        return submit(client, function, *arguments, **options)
+
+    monkeypatch.setattr(Client, "submit", noted)
+    with cluster(dask[0]):
+        remote = run(config, UNIVERSE, cache=tmp_path / "remote")
+    local = run(config, UNIVERSE, jobs=1)
+    assert remote.scores.equals(local.scores) and remote.equity.equals(local.equity)
+    assert len(remote.fills) > 50 and sum(b"RidgeRanker" in task for task in sent) == 6
+    for prices in (UNIVERSE.universe()[100], UNIVERSE.spot("600005")[100:103]):
+        assert sum(prices.tobytes() in task for task in sent) == 1
 
 
 def test_a_plug_ins_helpers_travel_with_it_and_an_edit_follows(dask, market, tmp_path):
