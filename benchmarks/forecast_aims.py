@@ -45,7 +45,7 @@ def _periods(runs: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str, pd.Da
 def _basis(forecasts: pd.DataFrame, product: str) -> pd.DataFrame:
     """By horizon and origin, the model's squared errors and the rules', summed over the months."""
     rows = basis_squares(forecasts[forecasts["model"] == _MODEL], _INDICES[product])
-    return rows.groupby(["horizon", "origin"])[["own", "mse", "linear_decay"]].sum()
+    return rows.groupby(["horizon", "origin"])[["squared_error", "mse", "linear_decay"]].sum()
 
 
 def _tested(own: pd.Series, other: pd.Series) -> list[str]:
@@ -66,9 +66,13 @@ def _basis_rows(runs: Mapping[str, pd.DataFrame], others: Path | None) -> Iterat
     for years, product, rows in _periods(runs):
         own, against = _basis(rows, product), ["" for _ in _HORIZONS]
         if others and (path := others / f"{product.lower()}-hedge/forecasts.parquet").exists():
-            against = _tested(own["own"], _basis(pd.read_parquet(path), product)["own"])
+            against = _tested(
+                own["squared_error"], _basis(pd.read_parquet(path), product)["squared_error"]
+            )
         sums = own.groupby("horizon").sum().loc[list(_HORIZONS)]
-        rules = (", ".join(f"{r:.2f}" for r in sums["own"] / sums[k]) for k in sums.columns[1:])
+        rules = (
+            ", ".join(f"{r:.2f}" for r in sums["squared_error"] / sums[k]) for k in sums.columns[1:]
+        )
         yield years, product, *rules, *against
 
 
@@ -142,7 +146,7 @@ def with_input(store: Path, cache: Path, path: Path) -> None:
         found = {"index": (rows["forecast"] - rows["actual"]) ** 2}
         if model == _MODEL:
             found["size"] = pd.Series(interval_scores(rows, LEVELS[0]), rows.index)
-            found["basis"] = _basis(forecasts, "IF")["own"]
+            found["basis"] = _basis(forecasts, "IF")["squared_error"]
         return found
 
     table = []

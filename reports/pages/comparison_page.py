@@ -41,7 +41,7 @@ def compare(
     title: str | None = None,
     names: Mapping[str, str] | None = None,
 ) -> Report[dict[str, Findings]]:
-    """Runs by name, or run folders. Each run's strategy is judged against its own benchmark.
+    """Runs by name, or run folders. Each run's strategy is compared with its benchmark.
 
     `names` gives runs, strategies and models other labels.
     """
@@ -126,8 +126,8 @@ def _of_run(run: str, name: str, say: Words) -> str:
 def _once_each(messages: Mapping[str, Messages], say: Words) -> list[str]:
     """A message that several runs have stands once, after their names."""
     runs: dict[str, list[str]] = {}
-    for name, own in messages.items():
-        for text in say.worded(own):
+    for name, run_messages in messages.items():
+        for text in say.worded(run_messages):
             runs.setdefault(text, []).append(say.name(name))
     return [say("in_runs", runs=say.listed(names), text=text) for text, names in runs.items()]
 
@@ -148,7 +148,9 @@ def _benchmarks(tracks: Mapping[str, Track]) -> list[Entry]:
 
 
 def _gathered(tables: Mapping[str, pd.DataFrame], rows: Mapping[str, Entry]) -> pd.DataFrame:
-    known = {k: tables[run].loc[own] for k, (run, own) in rows.items() if own in tables[run].index}
+    known = {
+        k: tables[run].loc[name] for k, (run, name) in rows.items() if name in tables[run].index
+    }
     return pd.DataFrame(known).T.rename_axis("strategy")
 
 
@@ -178,9 +180,9 @@ def _winner(
     lead = figures[best]["cagr"] - figures[second]["cagr"]
     if round(lead, 4) == 0:
         return Answer(question, "unknown", say("runs_tie", run=best[0], against=second[0]), lines)
-    # It is the best only if it beats every rival, and that needs no correction for their number.
-    gaps = {rival: gap_p_value(tracks, best, rival) for rival in ranked[1:]}
-    closest = max(gaps, key=lambda rival: np.nan_to_num(gaps[rival], nan=2))
+    # It is the best only if it beats every other, and that needs no correction for their number.
+    gaps = {other: gap_p_value(tracks, best, other) for other in ranked[1:]}
+    closest = max(gaps, key=lambda other: np.nan_to_num(gaps[other], nan=2))
     p = gaps[closest]
     outcome = significance(lead, p)
     lines.append(say(f"gap_{outcome}", against=closest[0], p=p_text(p)))

@@ -16,22 +16,27 @@ def differences_block(runs: Mapping[str, Run], say: Words) -> Block:
     A setting that some runs lack is folded: most often, an earlier version did not have it.
     """
     configs = [run.config.model_dump(exclude_none=True, exclude={"sweep"}) for run in runs.values()]
-    settings = [dotted({**own, "title": say.name(own["title"])}) for own in configs]
+    settings = [dotted({**entries, "title": say.name(entries["title"])}) for entries in configs]
     parts = [
-        {f"{k}.{name}" for k in ("models", "strategies") for name in own[k]} for own in configs
+        {f"{k}.{name}" for k in ("models", "strategies") for name in entries[k]}
+        for entries in configs
     ]
     partial = sorted(set.union(*parts) - set.intersection(*parts))
     rows, lacking = [], []
-    for key in dict.fromkeys(key for own in settings for key in own):
+    for key in dict.fromkeys(key for entries in settings for key in entries):
         part = next((part for part in partial if key.startswith(f"{part}.")), None)
-        asked = [own for own, has in zip(settings, parts, strict=True) if not part or part in has]
-        row = [key, *(_text(own.get(key, say("undefined"))) for own in settings)]
-        if len({_text(own[key]) for own in asked if key in own}) > 1:
+        asked = [
+            entries for entries, has in zip(settings, parts, strict=True) if not part or part in has
+        ]
+        row = [key, *(_text(entries.get(key, say("undefined"))) for entries in settings)]
+        if len({_text(entries[key]) for entries in asked if key in entries}) > 1:
             rows.append(row)
-        elif any(key not in own for own in asked):
+        elif any(key not in entries for entries in asked):
             (lacking if "." in key else rows).append(row)
 
-    rows += [[part, *(say("yes" if part in own else "no") for own in parts)] for part in partial]
+    rows += [
+        [part, *(say("yes" if part in entries else "no") for entries in parts)] for part in partial
+    ]
 
     def table(rows: list[list[str]]) -> TextTable:
         headings = [say.heading("setting"), *map(say.name, runs)]

@@ -111,8 +111,8 @@ def basis_table(pooled: pd.DataFrame, say: Words) -> TextTable:
     """A row for each product, model and baseline, and a column a horizon."""
     ratios = _basis_ratios(pooled, say)
     rows = [
-        [str(name), *(say.figure("basis_error_ratio", ratio) for ratio in own)]
-        for name, own in ratios.items()
+        [str(name), *(say.figure("basis_error_ratio", ratio) for ratio in model_ratios)]
+        for name, model_ratios in ratios.items()
     ]
     headings = [say.heading("horizon"), *map(str, ratios.index)]
     return TextTable(headings, [False, *[True] * len(ratios)], rows)
@@ -200,14 +200,14 @@ def _fan(run: Run, model: str, horizon: int, say: Words) -> Block:
 
 
 def _details(run: Run, palette: dict[str, str], say: Words) -> list[Block]:
-    trust = run.details[run.details["name"] == "blend_trust"]
-    trust = trust.pivot(index="origin", columns="model", values="value")
-    blocks = [say.block("trust", charts.lines(trust, ".1%", palette), half=True)]
+    shrinkage = run.details[run.details["name"] == "blend_trust"]
+    shrinkage = shrinkage.pivot(index="origin", columns="model", values="value")
+    blocks = [say.block("trust", charts.lines(shrinkage, ".1%", palette), half=True)]
     for model, rows in run.details.groupby("model", sort=False):
         table = rows.pivot(index="origin", columns="name", values="value")
         for key, start in _DETAILS.items():
             names = [name for name in rows["name"].unique() if name.startswith(start)]
-            own = table.loc[:, table.any()].filter(names).rename(columns=say.term)
-            chart = charts.shares(own) if key == "weights" else charts.lines(own, ",.4~r")
+            shown = table.loc[:, table.any()].filter(names).rename(columns=say.term)
+            chart = charts.shares(shown) if key == "weights" else charts.lines(shown, ",.4~r")
             blocks.append(say.block(key, chart, half=True, model=model))
     return blocks

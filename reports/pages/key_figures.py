@@ -13,7 +13,7 @@ def beside_benchmark(column: str, track: Track, figures: pd.DataFrame, say: Word
     value, *theirs = (
         say.figure(column, figures[column][k]) for k in track.pair if k in figures.index
     )
-    key = "its_shared_figure" if track.own else "its_figure"
+    key = "its_shared_figure" if track.full_history else "its_figure"
     return KeyFigure(say.heading(column), value, say(key, figure=theirs[0]) if theirs else "")
 
 

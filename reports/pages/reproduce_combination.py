@@ -26,7 +26,8 @@ def combination_reproduction(results: CombinationResults, language: str = "en") 
     losses = errors.assign(**dict(zip(_MEASURES, measures, strict=True)))
     by_seed = losses.groupby(["stage", "source", "protocol", "seed"])[_MEASURES].mean()
     alone, banded, adjusted, weighted = (
-        (_error_table(by_seed, stage, own), ",.2f") for stage, own in printed["errors"].items()
+        (_error_table(by_seed, stage, published_errors), ",.2f")
+        for stage, published_errors in printed["errors"].items()
     )
     of_prices, of_errors = (_mode_tables(results, name, printed) for name in ("price", "error"))
     tables = [alone, *of_prices, banded, *of_errors, adjusted, weighted]
@@ -47,16 +48,22 @@ def combination_reproduction(results: CombinationResults, language: str = "en") 
     )
 
 
-def _answers(own: pd.Series, naive: pd.Series, say: Words) -> list[Answer]:
+def _answers(model_errors: pd.Series, naive: pd.Series, say: Words) -> list[Answer]:
     """From the method's MSE and no-change's, by protocol."""
-    gains = own / naive < _A_GAIN
+    gains = model_errors / naive < _A_GAIN
     key = "holds" if gains[CAUSAL] else "looks_ahead" if gains[WHOLE] else "fails"
-    values = {"printed": own["published"], "whole": own[WHOLE], "causal": own[CAUSAL]}
+    values = {
+        "printed": model_errors["published"],
+        "whole": model_errors[WHOLE],
+        "causal": model_errors[CAUSAL],
+    }
     line = say("combination_conclusion", naive=naive[CAUSAL], **values)
     answers = [Answer(say("combination_question"), "fact", say(f"combination_{key}"), [line])]
     for key, way in (("whole_series", WHOLE), ("random_walk", WALK), ("causal", CAUSAL)):
-        line = say("combination_finding", protocol=say(key), own=own[way], naive=naive[way])
-        headline = say("combination_headline", ratio=own[way] / naive[way])
+        line = say(
+            "combination_finding", protocol=say(key), own=model_errors[way], naive=naive[way]
+        )
+        headline = say("combination_headline", ratio=model_errors[way] / naive[way])
         answers.append(Answer(say(f"{key}_question"), "unknown", headline, [line]))
     return answers
 

@@ -109,8 +109,10 @@ def _mape_table(
     errors: dict[str, pd.DataFrame], printed: dict[str, dict[str, list[float]]], models: list[str]
 ) -> pd.DataFrame:
     rows = {}
-    for (code, own), model in product(errors.items(), [*models, _NO_CHANGE]):
-        by_seed = own[own["model"] == model].pivot(index="seed", columns="horizon", values="mape")
+    for (code, product_errors), model in product(errors.items(), [*models, _NO_CHANGE]):
+        by_seed = product_errors[product_errors["model"] == model].pivot(
+            index="seed", columns="horizon", values="mape"
+        )
         lines = _spread(printed[code].get(model), by_seed[_HORIZONS])
         lines["measured over 1 to H"] = by_seed.mean().expanding().mean().loc[_HORIZONS].tolist()
         rows |= {(code, model, label): values for label, values in lines.items()}

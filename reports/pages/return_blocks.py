@@ -46,10 +46,10 @@ def drawdown_chart(track: Track, *names: str) -> charts.Chart:
 
 def shared_dates_note(track: Track, say: Words) -> list[str]:
     """Says so if the benchmark's figures, alpha and beta are on fewer dates than the lead's."""
-    if track.own is None:
+    if track.full_history is None:
         return []
     span = {"first": track.began, "last": track.returns.index[-1]}
-    counts = {"shared": len(track.returns), "count": len(track.own.returns)}
+    counts = {"shared": len(track.returns), "count": len(track.full_history.returns)}
     return [say("shared_dates", lead=track.lead, benchmark=track.benchmark, **span, **counts)]
 
 

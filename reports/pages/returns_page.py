@@ -180,13 +180,13 @@ def _usual_gap(days: pd.Index) -> int:
 
 
 def _paired(
-    own: Track, table: pd.DataFrame, days: pd.DatetimeIndex, rate_pct: float, periods: int | None
+    full: Track, table: pd.DataFrame, days: pd.DatetimeIndex, rate_pct: float, periods: int | None
 ) -> Track:
-    """`table` has the returns between the `days` that `own` shares with its benchmark."""
-    if table.index.equals(own.returns.index):
+    """`table` has the returns between the `days` that `full` shares with its benchmark."""
+    if table.index.equals(full.returns.index):
         return _track(table, days, rate_pct, periods)
-    rows = np.diff(own.returns.index.searchsorted(days, "right")).mean()
-    return replace(_track(table, days, rate_pct, periods and periods / rows), own=own)
+    rows = np.diff(full.returns.index.searchsorted(days, "right")).mean()
+    return replace(_track(table, days, rate_pct, periods and periods / rows), full_history=full)
 
 
 def _track(
@@ -202,8 +202,8 @@ def _track(
 
 
 def _notes(one: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) -> list[str]:
-    reading, own = one.reading, one.values.dropna().index
-    inside = own[(own >= shared[0]) & (own <= shared[-1])]
+    reading, dates = one.reading, one.values.dropna().index
+    inside = dates[(dates >= shared[0]) & (dates <= shared[-1])]
     notes = [say(f"read_as_{reading.unit}", subject=one.name, column=reading.column)]
     if reading.evidence:
         columns = say.listed(say("quoted", text=heading) for heading in reading.evidence)
@@ -214,7 +214,7 @@ def _notes(one: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) ->
         "filled": len(reading.returns) - len(one.values),
         "carried": int((~shared.isin(one.values.index)).sum()),
         # The lead's own figures leave out none.
-        "unshared": 0 if is_lead else len(own) - len(inside),
+        "unshared": 0 if is_lead else len(dates) - len(inside),
         "joined": len(inside.difference(shared)),
     }
     return notes + [say(key, subject=one.name, count=n) for key, n in counts.items() if n]

@@ -92,21 +92,25 @@ def tearsheet(
     if (investor or benchmark) and run.equity["date"].nunique() < 3:
         wanted = "An investor's page" if investor else "A benchmark"
         raise InputError(f"{wanted} needs a run that traded for three days or more.")
-    judged = run
+    compared = run
     if investor or benchmark:
-        judged = against(run, benchmark or market_benchmark(run, store), store)
+        compared = against(run, benchmark or market_benchmark(run, store), store)
     labels = {old: say.name(new) for old, new in config.report.names.items()}
-    labels |= _plain_labels(judged, say) if investor else {}
-    known = [*judged.config.strategies, *config.models]
+    labels |= _plain_labels(compared, say) if investor else {}
+    known = [*compared.config.strategies, *config.models]
     say = say.relabelled(labels).renaming(names, known)
     title = title or say.name(config.title)
     if investor:
         return _fact_sheet(
-            judged, investor, title, description or roster(run, say)[lead], say
+            compared, investor, title, description or roster(run, say)[lead], say
         ).save(out)
-    found = findings(judged)
+    found = findings(compared)
     report = _traded(found, description, say) if len(found.strategies) else _untraded(found, say)
-    warnings = [*_warnings(judged, say), *insolvency_warnings(run, say), *leak_warnings(found, say)]
+    warnings = [
+        *_warnings(compared, say),
+        *insolvency_warnings(run, say),
+        *leak_warnings(found, say),
+    ]
     return replace(report, page=replace(report.page, title=title, warnings=warnings), run=run).save(
         out
     )

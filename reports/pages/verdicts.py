@@ -81,11 +81,11 @@ def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
 
 def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words) -> Answer:
     """Whether it beat its benchmark, which takes a higher return and a significant alpha."""
-    rows, told = figures.to_dict("index"), profit_answer(figures, lead, benchmark, say)
+    rows, answer = figures.to_dict("index"), profit_answer(figures, lead, benchmark, say)
     outcome = _alpha_outcome(rows[lead])
     if outcome == "better" and benchmark and rows[lead]["shared_cagr"] < rows[benchmark]["cagr"]:
         outcome = "unproven"
-    return Answer(told.question, outcome, say(f"forecast_{outcome}"), told.lines, told.codes)
+    return Answer(answer.question, outcome, say(f"forecast_{outcome}"), answer.lines, answer.codes)
 
 
 def _profit(row: Row, interest_share: float) -> tuple[Outcome, str, list[str]]:

@@ -41,8 +41,10 @@ def _is_saved_in(folder: Path, run: Run) -> bool:
     tables = {"equity": run.equity["equity"], "forecasts": run.forecasts["forecast"]}
     try:
         return all(
-            np.array_equal(pq.ParquetFile(folder / f"{name}.parquet").read([own.name])[0], own)
-            for name, own in tables.items()
+            np.array_equal(
+                pq.ParquetFile(folder / f"{name}.parquet").read([column.name])[0], column
+            )
+            for name, column in tables.items()
         )
     except (OSError, ValueError, IndexError):
         return False

@@ -58,7 +58,7 @@ def forecast_errors(
 def basis_squares(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None) -> pd.DataFrame:
     """Each matured forecast of a contract, by tenor, with squared errors in contract less index.
 
-    They are the model's `own`, an unchanged basis's (`mse`), and that of a `linear_decay` to zero.
+    They are the model's `squared_error`, an unchanged basis's (`mse`), and a `linear_decay`'s.
     A product that `rules` do not know is taken to be on `spot`.
     """
     keys, products = ["model", "origin", "horizon"], (rules or load_rules()).products
@@ -76,11 +76,11 @@ def basis_squares(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     last, forecast, actual = (rows[price] - rows[f"{price}_spot"] for price in _PRICES)
     left = (rows["expiry"] - rows["target_date"]) / (rows["expiry"] - rows["origin"])
     rows = rows[[*keys, "subject", "product"]].assign(
-        own=(forecast - actual) ** 2,
+        squared_error=(forecast - actual) ** 2,
         mse=(last - actual) ** 2,
         linear_decay=(last * left - actual) ** 2,
     )
-    return rows.dropna(subset="own")
+    return rows.dropna(subset="squared_error")
 
 
 def basis_errors(
@@ -97,21 +97,25 @@ def basis_errors(
     pooled = rows.assign(subject=rows["product"] + " all months")
     table, families = [], {"mse": {}, "linear_decay": {}}
     for key, group in pd.concat([rows, pooled]).groupby(_KEYS):
-        daily = group.groupby("origin")[["own", "mse", "linear_decay"]].sum()
-        figures = {"origins": len(daily), "mse": group["own"].mean()}
+        daily = group.groupby("origin")[["squared_error", "mse", "linear_decay"]].sum()
+        figures = {"origins": len(daily), "mse": group["squared_error"].mean()}
         for name in ("mse", "linear_decay"):
-            own, other = daily["own"].to_numpy(), daily[name].to_numpy()
-            figures[f"{name}_ratio"] = _ratio(own, other)
-            figures[f"{name}_p"] = mean_test(loss_saved(own, other), int(group["horizon"].iloc[0]))
+            losses, other = daily["squared_error"].to_numpy(), daily[name].to_numpy()
+            figures[f"{name}_ratio"] = _ratio(losses, other)
+            figures[f"{name}_p"] = mean_test(
+                loss_saved(losses, other), int(group["horizon"].iloc[0])
+            )
             if str(key[0]).endswith("all months") and "/" not in str(key[2]):
-                days, saved = daily.index.to_numpy(), loss_saved(own, other)
+                days, saved = daily.index.to_numpy(), loss_saved(losses, other)
                 families[name][len(table)] = Sample(days, saved, int(group["horizon"].iloc[0]))
             if intervals:
-                bounds = ratio_interval(own, other, int(group["horizon"].iloc[0]))
+                bounds = ratio_interval(losses, other, int(group["horizon"].iloc[0]))
                 figures |= {f"{name}_ratio_low": bounds[0], f"{name}_ratio_high": bounds[1]}
         table.append(dict(zip(_KEYS, key, strict=True)) | figures)
     errors = pd.DataFrame(table) if table else pd.DataFrame(columns=_KEYS + _BASIS_FIGURES)
-    return errors.assign(**{f"{k}_family_p": _family_column(own) for k, own in families.items()})
+    return errors.assign(
+        **{f"{k}_family_p": _family_column(losses) for k, losses in families.items()}
+    )
 
 
 def _family_column(by_row: dict[int, Sample]) -> pd.Series:
@@ -165,19 +169,19 @@ def _on_shared_origins(group: pd.DataFrame) -> dict[str, Rows]:
 
 def _figures(rows: Rows, horizon: int, model: str) -> dict[str, float]:
     actual, last = rows["actual"], rows["last"]
-    own, naive = np.abs(rows["forecast"] - actual), np.abs(last - actual)
+    errors, naive = np.abs(rows["forecast"] - actual), np.abs(last - actual)
     losses = {
-        "mse": (own**2, naive**2),
-        "mae": (own, naive),
-        "mape": (own / actual, naive / actual),
+        "mse": (errors**2, naive**2),
+        "mae": (errors, naive),
+        "mape": (errors / actual, naive / actual),
     }
-    figures: dict[str, float] = {"origins": len(actual), "rmse": np.sqrt(np.mean(own**2))}
-    for name, (loss, yardstick) in losses.items():
-        figures |= {name: loss.mean(), f"{name}_ratio": _ratio(loss, yardstick)}
+    figures: dict[str, float] = {"origins": len(actual), "rmse": np.sqrt(np.mean(errors**2))}
+    for name, (loss, baseline) in losses.items():
+        figures |= {name: loss.mean(), f"{name}_ratio": _ratio(loss, baseline)}
     agreement = np.sign(rows["forecast"] - last) * np.sign(actual - last)
     figures["hit_rate"] = _mean(agreement[agreement != 0] > 0)
     figures["hit_count"] = int(np.count_nonzero(agreement))
-    figures["p_value"] = np.nan if model == BASELINE else mean_test(naive**2 - own**2, horizon)
+    figures["p_value"] = np.nan if model == BASELINE else mean_test(naive**2 - errors**2, horizon)
     for level in LEVELS:
         low, high = rows[f"lo{level}"], rows[f"hi{level}"]
         figures[f"coverage{level}"] = _mean(((low <= actual) & (actual <= high))[np.isfinite(low)])
@@ -189,5 +193,5 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def _ratio(losses: np.ndarray, yardstick: np.ndarray) -> float:
-    return float(losses.sum() / yardstick.sum()) if yardstick.any() else np.nan
+def _ratio(losses: np.ndarray, baseline: np.ndarray) -> float:
+    return float(losses.sum() / baseline.sum()) if baseline.any() else np.nan

@@ -1,4 +1,4 @@
-"""A finished run, judged against another of its strategies or against an index."""
+"""A finished run, compared with another of its strategies or against an index."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -82,11 +82,13 @@ def _from_store(given: Returns, store: Store) -> Benchmark | None:
     """An index is known by its returns, whatever the file calls it."""
     spec = store.calendar_settings().spec
     rows = store.table("spot", spec.named_indices)
-    closes = {str(k): own.set_index("date")["close"].dropna() for k, own in rows.groupby("symbol")}
+    closes = {
+        str(k): series.set_index("date")["close"].dropna() for k, series in rows.groupby("symbol")
+    }
     gaps = {}
     for symbol, levels in closes.items():
-        if (own := _on_dates_of(given, levels)) is not None:
-            gaps[symbol] = (own - given.values).abs().median()
+        if (series := _on_dates_of(given, levels)) is not None:
+            gaps[symbol] = (series - given.values).abs().median()
     if not gaps or gaps[index := min(gaps, key=gaps.__getitem__)] > _SAME:
         return None
     if (total := spec.total_return_symbol(index)) == index:

@@ -98,6 +98,8 @@ def _column(table: pd.DataFrame, strategy: str, column: str) -> pd.Series:
 
 
 def _assigned(table: pd.DataFrame, strategy: str, **by_date: pd.Series) -> pd.DataFrame:
-    is_own = table["strategy"] == strategy
-    changed = {k: table[k].mask(is_own, table["date"].map(values)) for k, values in by_date.items()}
+    is_strategy = table["strategy"] == strategy
+    changed = {
+        k: table[k].mask(is_strategy, table["date"].map(values)) for k, values in by_date.items()
+    }
     return table.assign(**changed)

@@ -18,8 +18,8 @@ def cash_figures(run: Run) -> pd.DataFrame:
     """One row for each strategy that held futures. Amounts are the last night's."""
     nights = run.exposure.merge(run.equity[["strategy", "date", "equity", "cash"]])
     stated = nights[nights["cash_needed"] > 0]
-    own = stated["strategy"].unique()
-    counts = breach_counts(nights).loc[own]
+    strategies = stated["strategy"].unique()
+    counts = breach_counts(nights).loc[strategies]
     last = nights.drop_duplicates("strategy", keep="last").set_index("strategy")
     shares = stated["cash_needed"] / stated["equity"].where(stated["equity"] > 0)
     peaks = stated.sort_values("cash_needed", kind="stable").groupby("strategy").last()
@@ -27,13 +27,15 @@ def cash_figures(run: Run) -> pd.DataFrame:
     overruns = nights.groupby("strategy")["cash_overrun"]
     return counts.assign(
         breach_rate=counts["cash_breaches"] / counts["cash_nights"],
-        kupiec_p=[coverage_test(overruns.get_group(name).dropna().to_numpy() > 0) for name in own],
-        mean_cash_needed=shares.groupby(stated["strategy"]).mean().reindex(own),
+        kupiec_p=[
+            coverage_test(overruns.get_group(name).dropna().to_numpy() > 0) for name in strategies
+        ],
+        mean_cash_needed=shares.groupby(stated["strategy"]).mean().reindex(strategies),
         peak_cash_needed=peaks["cash_needed"],
         peak_cash_date=peaks["date"],
-        cash_needed=last["cash_needed"].reindex(own),
-        cash_held=last["cash"].reindex(own),
-        forced_days=forced.reindex(own, fill_value=0),
+        cash_needed=last["cash_needed"].reindex(strategies),
+        cash_held=last["cash"].reindex(strategies),
+        forced_days=forced.reindex(strategies, fill_value=0),
     )
 
 

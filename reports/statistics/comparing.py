@@ -24,10 +24,10 @@ def namesakes(tracks: Mapping[str, Track]) -> dict[str, list[Entry]]:
 
 def are_alike(tracks: Mapping[str, Track], entries: list[Entry]) -> bool:
     """Their returns are the same on every date."""
-    own = [tracks[run].returns[strategy] for run, strategy in entries]
+    returns = [tracks[run].returns[strategy] for run, strategy in entries]
     return all(
         one.index.equals(other.index) and np.allclose(one, other, rtol=0, atol=1e-12)
-        for one, other in combinations(own, 2)
+        for one, other in combinations(returns, 2)
     )
 
 

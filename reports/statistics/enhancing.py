@@ -19,25 +19,25 @@ def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
     """
     year, rows = run.manifest.sessions_a_year, {}
     for name, days in (enhanced_days(run) if books is None else books).items():
-        own, index = (1 + days[["own", "index"]]).prod() ** (year / len(days))
+        growth, index = (1 + days[["portfolio", "index"]]).prod() ** (year / len(days))
         parts = {
             "discount_earned": -days["cost"].mean() * year,
             "interest_earned": days["interest"].mean() * year,
         }
         ends, gain = np.full(2, np.nan), Estimate(np.nan)
-        if own > 0:
+        if growth > 0:
             gain = mean_estimate(np.log1p(_relative(days).to_numpy()) * year)
             ends = index * np.expm1([gain.low, gain.high])
         rows[name] = {
-            "cagr": own - 1,
+            "cagr": growth - 1,
             "index_cagr": index - 1,
-            **Estimate(own - index, *ends).named("excess"),
+            **Estimate(growth - index, *ends).named("excess"),
             "excess_p": gain.p_value,
             # On the first day it has yet to buy.
-            "tracking_error": (days["own"] - days["index"]).iloc[1:].std() * year**0.5,
+            "tracking_error": (days["portfolio"] - days["index"]).iloc[1:].std() * year**0.5,
             "excess_drawdown": drawdowns(_relative(days)).min(),
             **parts,
-            "other_excess": own - index - sum(parts.values()),
+            "other_excess": growth - index - sum(parts.values()),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
@@ -46,9 +46,11 @@ def enhancement_years(run: Run, books: Books) -> pd.DataFrame:
     """By strategy and calendar year: its return less the index's, and the yearly discount."""
     rows = []
     for name, days in books.items():
-        growth = (1 + days[["own", "index"]]).groupby(pd.DatetimeIndex(days.index).year).prod()
+        growth = (
+            (1 + days[["portfolio", "index"]]).groupby(pd.DatetimeIndex(days.index).year).prod()
+        )
         discounts = -yearly_means(run, days[["cost"]])["cost"]
-        excess = growth["own"] - growth["index"]
+        excess = growth["portfolio"] - growth["index"]
         rows += [(name, year, gap, discounts.get(year)) for year, gap in excess.items()]
     return pd.DataFrame(rows, columns=["strategy", "year", "excess", "discount_earned"])
 
@@ -64,16 +66,18 @@ def enhanced_days(run: Run) -> Books:
     for name, index in run.controls[run.controls["control"] == INDEX].groupby(
         "strategy", sort=False
     ):
-        own = daily_rows(run, str(name))
-        own = own[own["futures_value"].ne(0).cummax().shift(-1, fill_value=True)]
-        if len(own) > 2:
-            levels = own[[]].assign(own=own["equity"], index=index.set_index("date")["equity"])
-            before = own["equity"].where(own["equity"] > 0).shift()
+        rows = daily_rows(run, str(name))
+        rows = rows[rows["futures_value"].ne(0).cummax().shift(-1, fill_value=True)]
+        if len(rows) > 2:
+            levels = rows[[]].assign(
+                portfolio=rows["equity"], index=index.set_index("date")["equity"]
+            )
+            before = rows["equity"].where(rows["equity"] > 0).shift()
             found[name] = returns_of(levels).join(
-                own[["cost", "interest"]].div(before, axis="index")
+                rows[["cost", "interest"]].div(before, axis="index")
             )
     return found
 
 
 def _relative(days: pd.DataFrame) -> pd.Series:
-    return (1 + days["own"]) / (1 + days["index"]) - 1
+    return (1 + days["portfolio"]) / (1 + days["index"]) - 1

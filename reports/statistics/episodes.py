@@ -74,11 +74,14 @@ def margin_calls(run: Run, raised: pd.DataFrame) -> pd.DataFrame:
     """
     nights, rows = run.equity.set_index("date"), {}
     calls = run.events[run.events["kind"] == "margin call"]
-    for name, own in nights.groupby("strategy", sort=False):
+    for name, strategy_nights in nights.groupby("strategy", sort=False):
         # An older folder has one pot of cash.
-        spare = own["futures_cash"].fillna(own["cash"]) - own["margin"]
+        spare = (
+            strategy_nights["futures_cash"].fillna(strategy_nights["cash"])
+            - strategy_nights["margin"]
+        )
         called = spare[spare.index.isin(calls["date"][calls["strategy"] == name])]
-        if len(held := spare[own["margin"] > 0]) or len(called):
+        if len(held := spare[strategy_nights["margin"] > 0]) or len(called):
             least = called if len(called) else held
             rows[name] = {"least_spare": least.min(), "least_spare_date": least.idxmin()}
             rows[name] |= {"margin_calls": len(called), "first_call": called.index.min()}

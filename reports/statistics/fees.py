@@ -18,12 +18,14 @@ def after_fees(track: Track, management: float, performance: float) -> Track:
     """
     if not (management or performance):
         return track
-    if track.own:
-        own = after_fees(track.own, management, performance)
-        kept = (net_values(own) / net_values(track.own))[track.lead]
-        kept = kept.reindex(net_values(replace(track, own=None)).index, method="ffill").fillna(1)
+    if track.full_history:
+        full = after_fees(track.full_history, management, performance)
+        kept = (net_values(full) / net_values(track.full_history))[track.lead]
+        kept = kept.reindex(
+            net_values(replace(track, full_history=None)).index, method="ffill"
+        ).fillna(1)
         net = (1 + track.returns[track.lead]) * (kept / kept.shift()).fillna(1).iloc[1:] - 1
-        return replace(_with_lead(track, net.to_numpy()), own=own)
+        return replace(_with_lead(track, net.to_numpy()), full_history=full)
     gross, days = track.returns[track.lead], pd.DatetimeIndex(track.returns.index)
     assets, mark, values, year_before = 1.0, 1.0, [1.0], days[0].year
     for year, gain, span in zip(days.year, gross, track.spans, strict=True):

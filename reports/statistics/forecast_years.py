@@ -18,10 +18,10 @@ def error_ratios(run: Run, model: str, horizon: int) -> pd.DataFrame:
     squares = (index[["forecast", "last"]].sub(index["actual"], axis="index")) ** 2
     on_spot = squares.groupby(index["origin"].map(years)).sum()
     basis = basis_squares(rows, spot, run.config.trading_rules(stored=True))
-    on_basis = basis[["own", "linear_decay"]].groupby(basis["origin"].map(years)).sum()
+    on_basis = basis[["squared_error", "linear_decay"]].groupby(basis["origin"].map(years)).sum()
     ratios = {
         "spot_ratio": on_spot["forecast"] / on_spot["last"].where(on_spot["last"] > 0),
-        "basis_ratio_to_decay": on_basis["own"]
+        "basis_ratio_to_decay": on_basis["squared_error"]
         / on_basis["linear_decay"].where(lambda sums: sums > 0),
     }
     return pd.DataFrame(ratios).rename_axis("year")

@@ -32,10 +32,10 @@ def hedge_years(run: Run, books: Books | None = None) -> pd.DataFrame:
     """`hedge_figures` by strategy and calendar year. A part of a year is annualised."""
     books = books_of(run) if books is None else books
     rows = [
-        {"strategy": name, "year": year, **_figures(run, own)}
+        {"strategy": name, "year": year, **_figures(run, year_days)}
         for name, days in books.items()
-        for year, own in days.groupby(pd.DatetimeIndex(days.index).year)
-        if own["sessions"].count() > 1
+        for year, year_days in days.groupby(pd.DatetimeIndex(days.index).year)
+        if year_days["sessions"].count() > 1
     ]
     return pd.DataFrame(rows)
 

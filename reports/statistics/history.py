@@ -17,12 +17,12 @@ def net_values(track: Track, *names: str) -> pd.DataFrame:
     values = (1 + track.returns[[*(names or track.pair)]]).cumprod()
     start = pd.DataFrame(1.0, pd.DatetimeIndex([track.began or values.index[0]]), values.columns)
     values = pd.concat([start, values])
-    if track.own is None:
+    if track.full_history is None:
         return values
-    own = net_values(track.own)[track.lead]
-    joined = own.reindex(values.index[:1], method="ffill").fillna(1).iloc[0]
-    values = (values * joined).reindex(own.index.union(values.index))
-    return values.assign(**{track.lead: own}).ffill(limit_area="inside")
+    full = net_values(track.full_history)[track.lead]
+    joined = full.reindex(values.index[:1], method="ffill").fillna(1).iloc[0]
+    values = (values * joined).reindex(full.index.union(values.index))
+    return values.assign(**{track.lead: full}).ffill(limit_area="inside")
 
 
 def by_month(returns: pd.Series) -> pd.DataFrame:

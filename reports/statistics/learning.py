@@ -28,13 +28,15 @@ def network_gains(forecasts: pd.DataFrame, spot: str, rules: Rules | None = None
     # Only the config's product has the variant.
     basis = basis[basis["product"].isin(basis["product"][~basis["model"].isin(models)].unique())]
     losses = {
-        "basis": basis.assign(loss=basis["own"]),
+        "basis": basis.assign(loss=basis["squared_error"]),
         "index": index.assign(loss=(index["forecast"] - index["actual"]) ** 2),
         "size": index.assign(loss=interval_scores(index, _INTERVAL)),
     }
     for model in models:
-        for target, own in losses.items():
-            pair = own[own["model"].isin([model, model + suffix])].dropna(subset="loss")
+        for target, target_losses in losses.items():
+            pair = target_losses[target_losses["model"].isin([model, model + suffix])].dropna(
+                subset="loss"
+            )
             # A model that does not forecast the basis does not forecast the size either.
             if target == "size" and model not in basis["model"].unique():
                 continue

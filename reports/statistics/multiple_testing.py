@@ -74,8 +74,8 @@ def spa_p_values(gains: np.ndarray, overlap: int = 1) -> np.ndarray:
     directions = _directions(gains, count, overlap)
     # A trial that is clearly worse than the benchmark cannot be the lucky one.
     floor = 2 * np.log(np.log(len(gains)))
-    is_rival = directions[0] > -np.sqrt(floor / (floor + count))
-    return np.where(directions[0] > 0, _max_t_p_values(directions, is_rival), 1)
+    is_contender = directions[0] > -np.sqrt(floor / (floor + count))
+    return np.where(directions[0] > 0, _max_t_p_values(directions, is_contender), 1)
 
 
 def confidence_set(losses: np.ndarray, overlap: int = 1) -> np.ndarray:
@@ -101,17 +101,17 @@ def _directions(values: np.ndarray, count: int, overlap: int) -> np.ndarray:
     return np.divide(parts, np.linalg.norm(parts, axis=0), np.zeros_like(parts), where=moves)
 
 
-def _max_t_p_values(directions: np.ndarray, is_rival: np.ndarray) -> np.ndarray:
+def _max_t_p_values(directions: np.ndarray, is_contender: np.ndarray) -> np.ndarray:
     """A seeded rotation test, which is exact for normal data whatever the columns' correlation.
 
     With no true gain, a mean is distributed like its cosines. So any rotation of the rows is as
     likely as the one observed, and gives a draw of the largest t statistic.
     """
-    rivals, count = directions[:, is_rival], len(directions) - 1
-    if not rivals.size:
+    contenders, count = directions[:, is_contender], len(directions) - 1
+    if not contenders.size:
         return np.ones(directions.shape[1])
     turns = _unit_vectors(count + 1)
-    batches = np.array_split(rivals, -(-rivals.shape[1] // _COLUMNS_AT_ONCE), axis=1)
+    batches = np.array_split(contenders, -(-contenders.shape[1] // _COLUMNS_AT_ONCE), axis=1)
     largest = np.sort(np.max([(turns @ batch).max(axis=1) for batch in batches], axis=0))
     return (1 + _DRAWS - largest.searchsorted(directions[0])) / (1 + _DRAWS)
 

@@ -72,22 +72,22 @@ def best_before(excess: np.ndarray, passive: np.ndarray, starts: np.ndarray) -> 
     return _edges(_moments(excess, passive).cumsum(axis=1)[:, starts - 2]).argmax(axis=1)
 
 
-def _moments(own: np.ndarray, passive: np.ndarray) -> np.ndarray:
+def _moments(trial: np.ndarray, passive: np.ndarray) -> np.ndarray:
     """Their sums over any set of days give the regression on those days."""
-    return np.stack([np.ones_like(own), own, passive, own**2, own * passive, passive**2])
+    return np.stack([np.ones_like(trial), trial, passive, trial**2, trial * passive, passive**2])
 
 
 def _beta(sums: np.ndarray) -> np.ndarray:
-    days, own, passive, _, cross, passive_squares = sums
+    days, trial, passive, _, cross, passive_squares = sums
     variation = passive_squares - passive**2 / days
     moved = variation > days * FLAT**2
-    return np.divide(cross - own * passive / days, variation, np.zeros_like(own), where=moved)
+    return np.divide(cross - trial * passive / days, variation, np.zeros_like(trial), where=moved)
 
 
 def _edges(sums: np.ndarray) -> np.ndarray:
     """A trial that sat in cash, or only tracked its benchmark, has an edge of 0."""
-    (days, own, passive, squares, cross, _), beta = sums, _beta(sums)
-    left = squares - own**2 / days - beta * (cross - own * passive / days)
+    (days, trial, passive, squares, cross, _), beta = sums, _beta(sums)
+    left = squares - trial**2 / days - beta * (cross - trial * passive / days)
     deviation = np.sqrt(np.maximum(left, 0) / (days - 1))
-    alpha = (own - beta * passive) / days
+    alpha = (trial - beta * passive) / days
     return np.divide(alpha, deviation, np.zeros_like(alpha), where=deviation > FLAT)

@@ -25,7 +25,7 @@ def trailing_returns(track: Track) -> pd.DataFrame:
         benchmark does not cover is NaN for it.
     """
     lead = net_values(track.whole)[track.lead]
-    benchmark = net_values(replace(track, own=None))[track.pair[-1]]
+    benchmark = net_values(replace(track, full_history=None))[track.pair[-1]]
     last, rows = lead.index[-1], {}
     starts = {name: _start(last, months) for name, months in _MONTHS.items()}
     years = {name: months / 12 or last.day_of_year / 366 for name, months in _MONTHS.items()}

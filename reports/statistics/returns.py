@@ -18,7 +18,7 @@ FLAT = 1e-8
 class Track:
     """Simple returns on the same dates, a column a strategy, and the same less the risk-free rate.
 
-    `lead` is judged against `benchmark`, or against cash if that is None.
+    `lead` is compared with `benchmark`, or against cash if that is None.
     """
 
     returns: pd.DataFrame
@@ -31,7 +31,7 @@ class Track:
     """The years in all, where the dates decide that and not the spans."""
     began: pd.Timestamp | None = None
     """The day from which the first return counts."""
-    own: "Track | None" = None
+    full_history: "Track | None" = None
     """The lead alone on all of its dates, where the benchmark lacks some of them."""
     missing_yield: float = 0
     """The most that the benchmark may leave out in dividends, a year."""
@@ -39,7 +39,7 @@ class Track:
     @property
     def whole(self) -> "Track":
         """What the lead's own figures come from."""
-        return self.own or self
+        return self.full_history or self
 
     @property
     def periods(self) -> float:
@@ -117,9 +117,11 @@ def tracks_of(run: Run, *leads: str) -> list[Track]:
     tracks = []
     for lead in leads:
         shared, days = valued_days(run, lead, benchmark), valued_days(run, lead)
-        own = None if days.equals(shared) else between(days, lead, None)
+        full = None if days.equals(shared) else between(days, lead, None)
         track = between(shared, lead, benchmark)
-        tracks.append(replace(track, own=own, missing_yield=MAX_DIVIDEND_YIELD * is_lacking))
+        tracks.append(
+            replace(track, full_history=full, missing_yield=MAX_DIVIDEND_YIELD * is_lacking)
+        )
     return tracks
 
 
@@ -183,16 +185,16 @@ def performance_stats(track: Track, *names: str) -> pd.DataFrame:
         if name != track.benchmark:
             alpha, beta = regression(excess.to_numpy(), track)
         dividends = beta.value * track.missing_yield
-        is_doubtful = 0 < alpha.low <= dividends or dividends <= alpha.high < 0
+        is_ambiguous = 0 < alpha.low <= dividends or dividends <= alpha.high < 0
         shared = growth_figures(track.returns[name], excess, track.periods, track.years)
         rows[name] = {
             **growth_figures(whole.returns[name], whole.excess[name], whole.periods, whole.years),
             **(ratio if is_bounded else Estimate(ratio.value)).named("sharpe"),
             "probabilistic_sharpe": probabilistic_sharpe(whole.excess[name].to_numpy()),
             **alpha.named("alpha"),
-            "alpha_t": np.nan if is_doubtful else alpha.t,
-            "alpha_p": np.nan if is_doubtful else alpha.p_value,
-            "alpha_from_dividends": dividends if is_doubtful else np.nan,
+            "alpha_t": np.nan if is_ambiguous else alpha.t,
+            "alpha_p": np.nan if is_ambiguous else alpha.p_value,
+            "alpha_from_dividends": dividends if is_ambiguous else np.nan,
             **beta.named("beta"),
             "shared_cagr": shared["cagr"],
         }
@@ -230,20 +232,20 @@ def by_year(track: Track) -> pd.DataFrame:
     The benchmark's return is given where it covers the same part, to within a week.
     """
     rows, whole, lead = {}, track.whole, track.lead
-    own_years, shared_years = _years_covered(whole), _years_covered(track)
-    is_alike = ((own_years - shared_years).abs() <= pd.Timedelta(days=7)).all(axis="columns")
+    full_years, shared_years = _years_covered(whole), _years_covered(track)
+    is_alike = ((full_years - shared_years).abs() <= pd.Timedelta(days=7)).all(axis="columns")
     passive = (1 + track.returns[track.pair[-1]]).groupby(_year_of(track)).prod() - 1
     for year, returns in whole.returns[lead].groupby(_year_of(whole)):
         excess, spans = whole.excess[lead][returns.index], whole.spans[returns.index]
-        own = growth_figures(returns, excess, periods_of(spans))
+        figures = growth_figures(returns, excess, periods_of(spans))
         other = passive[year] if track.benchmark and is_alike[year] else np.nan
         rows[year] = {
             "periods": len(returns),
-            "total_return": own["total_return"],
+            "total_return": figures["total_return"],
             "benchmark_return": other,
-            "difference": own["total_return"] - other,
-            "max_drawdown": own["max_drawdown"],
-            "sharpe": own["sharpe"],
+            "difference": figures["total_return"] - other,
+            "max_drawdown": figures["max_drawdown"],
+            "sharpe": figures["sharpe"],
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
 
@@ -264,9 +266,9 @@ def _years_covered(track: Track) -> pd.DataFrame:
 def rolling_year(track: Track) -> dict[str, pd.DataFrame]:
     """Sharpe, volatility and beta over each trailing year, however many returns it has."""
     tables = _rolling_year(track)
-    for name, own in _rolling_year(track.own).items() if track.own else ():
-        others = tables.get(name, own).drop(columns=track.lead)
-        tables[name] = own.join(others, how="outer").ffill(limit_area="inside")
+    for name, figures in _rolling_year(track.full_history).items() if track.full_history else ():
+        others = tables.get(name, figures).drop(columns=track.lead)
+        tables[name] = figures.join(others, how="outer").ffill(limit_area="inside")
     return tables
 
 
@@ -285,9 +287,11 @@ def _rolling_year(track: Track) -> dict[str, pd.DataFrame]:
         "volatility": returns.rolling(year).std().mul(root.to_numpy(), axis="index"),
     }
     if track.benchmark:
-        own, passive = (excess[name].to_numpy() for name in track.pair)
-        moments = pd.DataFrame(np.column_stack([own * passive, passive**2, own, passive]), times)
-        cross, square, own, passive = moments.rolling(year).mean().to_numpy().T
+        strategy, passive = (excess[name].to_numpy() for name in track.pair)
+        moments = pd.DataFrame(
+            np.column_stack([strategy * passive, passive**2, strategy, passive]), times
+        )
+        cross, square, strategy, passive = moments.rolling(year).mean().to_numpy().T
         variance = np.where(square - passive**2 > FLAT**2, square - passive**2, np.nan)
-        rolling["beta"] = pd.DataFrame({track.lead: (cross - own * passive) / variance})
+        rolling["beta"] = pd.DataFrame({track.lead: (cross - strategy * passive) / variance})
     return {name: table.set_axis(clock.index)[is_full] for name, table in rolling.items()}

@@ -80,8 +80,8 @@ def _costs(run: Run, tracks: Mapping[str, Track], alphas: pd.Series) -> pd.DataF
     fills = run.fills.assign(value=_values(run))
     nights = run.positions.groupby("strategy")["date"].nunique().to_dict()
     for name, track in tracks.items():
-        own = fills[fills["strategy"] == name]
-        daily = own.groupby("date")["value"].sum().reindex(equity.index, fill_value=0)
+        strategy_fills = fills[fills["strategy"] == name]
+        daily = strategy_fills.groupby("date")["value"].sum().reindex(equity.index, fill_value=0)
         if "stake" in run.exposure:
             # After deposits, a paper account's equity is a share's, while its fills are whole.
             daily = daily * by_strategy(run.exposure, "stake")[name].iloc[1:]
@@ -91,9 +91,9 @@ def _costs(run: Run, tracks: Mapping[str, Track], alphas: pd.Series) -> pd.DataF
         drag = regression(turnover, track)[0].value
         bearable = cost + alphas[name] / drag if drag > 0 and name != track.benchmark else np.nan
         rows[name] = {
-            "fills": len(own),
+            "fills": len(strategy_fills),
             "time_in_market": nights.get(name, 0) / (len(equity) + 1),
-            "fees": own["fee"].sum(),
+            "fees": strategy_fills["fee"].sum(),
             "turnover": turnover.mean() * track.periods,
             "cost_bp": cost * _BP,
             "break_even_bp": bearable * _BP if bearable > 0 else np.nan,

@@ -28,17 +28,17 @@ def as_valued(run: Run) -> Run:
         return run
     equity, profit, held = run.equity.copy(), run.profit.copy(), run.positions.copy()
     portfolios = held[held["instrument"].isin(run.manifest.late_values)]
-    for (strategy, name), own in portfolios.groupby(["strategy", "instrument"]):
-        late, days = run.manifest.late_values[str(name)], own["date"]
+    for (strategy, name), positions in portfolios.groupby(["strategy", "instrument"]):
+        late, days = run.manifest.late_values[str(name)], positions["date"]
         ages = days.dt.strftime("%Y-%m-%d").map(late).fillna(0).to_numpy(int)
-        prices, gains = own["price"].to_numpy(copy=True), np.zeros(len(own))
+        prices, gains = positions["price"].to_numpy(copy=True), np.zeros(len(positions))
         earned = profit[profit["strategy"] == strategy].set_index("date")["holding"]
         booked = earned.reindex(days, fill_value=0).to_numpy()
         for at in np.flatnonzero(ages):
             back = max(at - ages[at], 0)
             prices[back:at] = prices[at]
             gains[back:at] += booked[at]
-        held.loc[own.index, "price"] = prices
+        held.loc[positions.index, "price"] = prices
         flows = np.diff(gains, prepend=0)
         for table, column, moved in ((profit, "holding", flows), (equity, "equity", gains)):
             by_day = table["date"].map(pd.Series(moved, days)).fillna(0)

@@ -48,7 +48,7 @@ class RankingFindings:
 
 
 def ranking_findings(run: Run) -> RankingFindings | None:
-    """Judge a run's scores, and split the returns of the strategies that held members.
+    """Evaluate a run's scores, and split the returns of the strategies that held members.
 
     Parameters
     ----------

@@ -25,7 +25,7 @@ class DailyScores:
 
 
 class Scorer:
-    """Judges scores against the returns that follow, among the members that could be bought."""
+    """Evaluates scores against the returns that follow, among the members that could be bought."""
 
     def __init__(self, panel: ScorePanel) -> None:
         self._days = panel.days

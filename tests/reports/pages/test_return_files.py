@@ -78,7 +78,7 @@ def test_a_file_as_users_save_it_gives_the_same_returns(saved, table, options):
         ((100 * NAV - 100)[:25].rename("return"), "cumulative"),
         ((2 + OWN).rename("七日年化收益率(%)"), "is a yield"),
         (OWN.rename("nav"), "must be above 0"),
-        (pd.DataFrame({"own": OWN, "market": MARKET}), "--column"),
+        (pd.DataFrame({"own": OWN, "market": MARKET}), "`column=`"),
         (pd.concat([NAV, 2 * NAV[5:6]]).rename("nav"), "another number"),
         (OWN.astype(object).mask(DAYS[9] == DAYS, "1.2x"), "line 11"),
         (OWN.astype(object).mask(DAYS[9] == DAYS, "1%"), "percent signs"),
@@ -132,11 +132,11 @@ def test_one_of_a_sheets_indices_is_named_by_any_spelling_of_its_code(tmp_path, 
 @pytest.mark.parametrize("heading", ["累计收益率", "cum_return", "return", "策略收益"])
 @pytest.mark.parametrize("scale", [1, 100])
 @pytest.mark.parametrize("start", [0, 0.3])
-def test_no_flag_that_a_refusal_offers_misreads_cumulative_returns(saved, heading, scale, start):
+def test_no_unit_that_a_refusal_offers_misreads_cumulative_returns(saved, heading, scale, start):
     path = saved((scale * ((1 + start) * NAV / NAV.iloc[0] - 1)).rename(heading))
     with pytest.raises(InputError, match="cumulative") as refusal:
         read_returns(path)
-    offered = re.findall(r"--unit(?: \(.*?\))? (\w+)", str(refusal.value))
+    offered = re.findall(r"unit='(\w+)'", str(refusal.value))
     assert len(offered) == (heading in ("累计收益率", "cum_return"))
     for unit in offered:
         np.testing.assert_allclose(read_returns(path, unit=unit).values[1:], OWN[1:], atol=1e-9)
@@ -147,7 +147,7 @@ def test_no_flag_that_a_refusal_offers_misreads_cumulative_returns(saved, headin
 
 def test_the_growth_of_one_under_a_heading_of_cumulative_returns_is_a_value(saved):
     path = saved(NAV.rename("cum_return"))
-    with pytest.raises(InputError, match=r"unit\) value"):
+    with pytest.raises(InputError, match="unit='value'"):
         read_returns(path)
     np.testing.assert_allclose(read_returns(path, unit="value").values[1:], OWN[1:], atol=1e-9)
 
