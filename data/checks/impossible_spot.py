@@ -1,5 +1,6 @@
 """The figures that an index, a fund or a share cannot have had."""
 
+import datetime as dt
 import re
 import warnings
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..exchange.calendar import to_day
 from ..exchange.codes import is_continuous
 from ..exchange.rules import Rules
 from ..market.market import Market, Source
@@ -48,9 +50,12 @@ def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
         bound = np.append(False, priced[:-1])
         if may_be_unlimited:
             bound &= priced.cumsum() > _DAYS_WITHOUT_LIMIT
-        past = bound & (np.fmax(high - 1, 1 - low) > limit_pct / 100 + _LIMIT_SLACK)
+        moves = np.where(bound, np.fmax(high - 1, 1 - low) - _LIMIT_SLACK, 0)
         what = f"a move of over {limit_pct:g}% in a day"
-        yield Flag("limit", what, past, certain=not may_be_unlimited)
+        yield Flag("limit", what, moves > limit_pct / 100, certain=not may_be_unlimited)
+        if may_be_unlimited:
+            past = moves > _board_limits(market, symbol, rules)
+            yield Flag("limit", "a move beyond its price limit", past, certain=False)
     last = np.roll(bars, 1)
     last["close"][0] = np.nan
     ratio, move = np.log(bars["split"]), np.log(bars["close"] / last["close"])
@@ -77,6 +82,22 @@ def _limit(symbol: str, rules: Rules) -> tuple[float | None, bool]:
         return max(terms.limit_pct or 0, checks.fund_move_pct), False
     is_share = terms.codes or re.fullmatch(r"\d{6}(?:\.SZ)?", symbol)
     return checks.share_move_pct if is_share else None, True
+
+
+def _board_limits(market: Market, symbol: str, rules: Rules) -> np.ndarray:
+    """A share's limit on each day, as a fraction, and NaN where a larger move may be true.
+
+    That is so until the store shows that it has the share's corporate actions, and after a day
+    without trades, which is how some vendors write a suspension.
+    """
+    bars, terms = market.spot(symbol), rules.spot(symbol)
+    dates, percents = zip(*sorted(terms.limits_of(symbol).items()), strict=True)
+    latest = np.array(dates, "datetime64[D]").searchsorted(market.days, "right") - 1
+    limits = np.array(percents)[latest.clip(0)] / 100 + terms.tick / before(bars["close"])
+    applies = np.logical_or.accumulate((bars["split"] != 1) | (bars["distribution"] > 0))
+    applies &= np.append(False, bars["volume"][:-1] != 0)
+    applies &= market.days >= to_day(rules.spec.checks.share_limits_from or dt.date.max)
+    return np.where(applies, limits, np.nan)
 
 
 def _beside_relatives(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:

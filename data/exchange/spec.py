@@ -83,6 +83,8 @@ class Checks(Settings):
 
     share_move_pct: PositiveFloat | None = None
     """The widest price limit of any share."""
+    share_limits_from: dt.date | None = None
+    """From this day on, a share that moves past the limit in its rules is wrong."""
     fund_move_pct: PositiveFloat | None = None
     """Of any fund. It also bounds the indices that have no futures."""
     index_move_pct: PositiveFloat | None = None

@@ -135,7 +135,9 @@ def _off_the_tick(rows: pd.DataFrame) -> Iterator[Sign]:
     prices = rows[rows.columns.intersection(_BAR)].to_numpy()
     steps = prices / ticks.to_numpy()[:, None]
     off = np.abs(steps - steps.round()) > _OFF_TICK
-    if (line := _first_of_several(rows, pd.Series(off.any(axis=1), rows.index))) is not None:
+    if (
+        line := _first_of_several(rows, pd.DataFrame(off, rows.index).any(axis="columns"))
+    ) is not None:
         price = prices[off & (rows.index == line)[:, None]][0]
         yield Sign(line, f"{price:.8g} is not a multiple of its tick, {ticks[line]:g}")
 

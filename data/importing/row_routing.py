@@ -115,7 +115,7 @@ def _stored_codes(table: Framed, rows: pd.DataFrame) -> pd.Series:
     spelt = spelt if _is_headed_as_futures(table) else [*filter(is_bundled_future, spelt)]
     chosen, read = rows[rows["symbol"].isin(spelt)], cache(stored_code)
     months = chosen["date"].to_numpy("datetime64[M]")
-    stored = pd.Series(map(read, chosen["symbol"], months), chosen.index, str)
+    stored = pd.Series([*map(read, chosen["symbol"], months)], chosen.index, str)
     return rows["symbol"].mask(rows["symbol"].isin(spelt), stored) if spelt else rows["symbol"]
 
 
@@ -132,7 +132,7 @@ def _kind(table: Framed, code: str, first_year: int) -> str:
         return "bonds"
     index_future = is_bundled_future(code)
     if is_contract_code(code) and (headed_as_futures or index_future):
-        is_plausible = min(first_year, 2000) <= month_of(code).item().year <= LAST_YEAR
+        is_plausible = min(first_year, 2000) <= int(str(month_of(code))[:4]) <= LAST_YEAR
         return "futures" if is_plausible else "unknown"
     return "unknown" if index_future or "contract" in table.columns else "spot"
 

@@ -57,7 +57,7 @@ def _is_share(code: str, rows: pd.DataFrame, among_shares: bool, hints: Hints, f
     if closes.empty:
         if "factor" in rows or "yield_pct" in rows:
             return _factor_moves(rows) or (among_shares and _unless_benchmark(code, file))
-        return rows.columns.isin(_PAID_OUT).any() or among_shares
+        return bool(rows.columns.isin(_PAID_OUT).any()) or among_shares
     if rows["date"].duplicated().any() and closes.min() < _LOWEST_INDEX < closes.max() / 5:
         raise _ambiguous(code, file, "it has rows for both")
     if closes.quantile(0.25) < _LOWEST_INDEX or _factor_moves(rows):

@@ -13,6 +13,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -109,8 +110,8 @@ def _as_text(values: pd.Series) -> pd.Series:
     """Each distinct value is written once, since dates, codes and prices recur."""
     which, distinct = (values.astype(str) if values.dtype == object else values).factorize()
     if distinct.dtype.kind == "f":
-        numbers = pa.array(distinct)
-        is_whole = bool((distinct % 1 == 0).all() and (abs(distinct) < 2**63).all())
+        numbers, sizes = pa.array(distinct), np.abs(np.asarray(distinct, float))
+        is_whole = (sizes < 2**63).all() and (sizes % 1 == 0).all()
         texts = (numbers.cast(pa.int64(), safe=False) if is_whole else numbers).cast("large_string")
         return pd.Series(texts.take(pa.array(which, mask=which < 0)), dtype=str)
     texts = _cleaned(pa.array(distinct.astype(str), pa.large_string()))

@@ -78,6 +78,17 @@ def test_a_shares_bar_may_recur_but_not_with_its_volume(tmp_path):
     import_files(rows.assign(volume=[5000, 6000]), tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("symbol", "suspended", "is_stopped"),
+    [("600000", False, True), ("600000", True, False), ("300750", False, False)],
+)
+def test_a_share_keeps_to_its_boards_limit(tmp_path, symbol, suspended, is_stopped):
+    rows = bars(symbol, 10, volume=500, factor=np.where(DAYS[9] < DAYS, 1.01, 1))
+    rows.loc[20:, "close"] = (rows["close"] * 1.15).round(2)
+    rows.loc[19, "volume"] *= not suspended
+    assert stops(rows, tmp_path) == is_stopped
+
+
 def test_a_volume_that_is_rounded_to_lots_agrees_with_the_exact_one(tmp_path):
     import_files(bars("600000", 10, volume=7_720_584), tmp_path)
     assert not import_files(bars("600000", 10, volume=7_720_600), tmp_path).tables["changed"].any()
@@ -115,6 +126,9 @@ def test_real_shares_raise_no_alarm(real, tmp_path):
         (["open", "high", "low", "close"], 2, False),
         (["factor"], 1.02, False),
         (["factor"], 2, True),
+        (["factor"], 1.2, True),
+        (["factor"], 0.85, True),
+        (["open", "high", "low", "close"], 1.2, False),
     ],
 )
 def test_a_planted_price_or_factor_is_caught(real, tmp_path, columns, times, lasts):
