@@ -1,10 +1,11 @@
 from .data import InputError, Market, Source, Store, import_files, synthetic_market
-from .engine import Config, Run, audit, load_config, run, sweep
+from .engine import Combination, Config, Run, SFTransformer, audit, load_config, run, sweep
 from .models import Forecaster, Ranker
 from .reports import Report, compare, returns_tearsheet, tearsheet
 
 __version__: str
 __all__ = [
+    "Combination",
     "Config",
     "Forecaster",
     "InputError",
@@ -12,6 +13,7 @@ __all__ = [
     "Ranker",
     "Report",
     "Run",
+    "SFTransformer",
     "Source",
     "Store",
     "audit",

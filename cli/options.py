@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Context, Option
 
-from .terminal import output_kept_for_json
+from .terminal import output_kept_for_json, say
 
 if TYPE_CHECKING:
     from ..engine import Config
@@ -35,7 +35,11 @@ def _json(context: Context, as_json: bool) -> bool:
 
 
 ConfigName = Annotated[
-    str, Argument(metavar="CONFIG", help="A TOML file, or a bundled config such as if-hedge.")
+    str,
+    Argument(
+        metavar="CONFIG",
+        help="A TOML file, a bundled config such as if-hedge, or a file of prices.",
+    ),
 ]
 StoreFolder = Annotated[Path, Option("--store", help="The data store.")]
 RunStore = Annotated[Path | None, Option("--store", help="The data store.", show_default="store")]
@@ -67,4 +71,8 @@ def settings_from(
     from ..engine import load_config, parse_changes
 
     dates = {key: day.date() for key, day in (("start", start), ("end", end)) if day}
-    return load_config(config, parse_changes(changes or []) | dates)
+    settings = load_config(config, parse_changes(changes or []) | dates)
+    if settings.prices == str(Path(config).resolve()):
+        say("# The config for this file. Save it as a .toml to change it.", "bold")
+        say(settings.to_toml(defaults=False))
+    return settings

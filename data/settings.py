@@ -1,6 +1,7 @@
 """The base of all typed settings, and plain-word messages when they are wrong."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self, get_args
 
 from pydantic import (
@@ -34,11 +35,8 @@ class Settings(BaseModel):
         Those `stored` in a run folder or an account need only be usable, and not also sensible:
         an earlier version may have let through what this one refuses.
         """
-        try:
+        with explained(cls, section):
             return cls.model_validate(values, context=_STORED if stored else None)
-        except ValidationError as error:
-            faults = [_explain(cls, fault, section) for fault in error.errors()]
-            raise InputError("\n".join(faults)) from None
 
     @classmethod
     def setting_names(cls) -> list[str]:
@@ -66,6 +64,16 @@ class Settings(BaseModel):
         if not is_stored(info) and _took_boolean(typed, value):
             raise ValueError(_NOT_A_NUMBER)
         return value
+
+
+@contextmanager
+def explained(model: type[BaseModel], section: str = "") -> Iterator[None]:
+    """Turns pydantic's error into one that names each setting, and what is wrong with it."""
+    try:
+        yield
+    except ValidationError as error:
+        faults = [_explain(model, fault, section) for fault in error.errors()]
+        raise InputError("\n".join(faults)) from None
 
 
 def is_stored(info: ValidationInfo) -> bool:

@@ -3,7 +3,9 @@ from .auditing.auditor import Audit, audit
 from .cache import prune_cache
 from .carry_sheet import carry_sheet
 from .dask_cluster import cluster
+from .estimators import Combination, SFTransformer
 from .forecasting.walk_forward import Progress
+from .inputs.default_config import load_config
 from .next_session import Signals
 from .paper.account import paper_init
 from .paper.amending.history import History, paper_history
@@ -16,7 +18,7 @@ from .paper.status import Status, paper_status
 from .paper.step import Step, paper_step
 from .run_folder import Manifest, Run
 from .runner import run, without_strategies
-from .setup.config import Config, bundled_configs, bundled_text, dotted, load_config, parse_changes
+from .setup.config import Config, bundled_configs, bundled_text, dotted, parse_changes
 from .sweeps.forecast_sweep import ForecastSweep
 from .sweeps.sweeper import Sweep, sweep
 
@@ -24,6 +26,7 @@ __all__ = [
     "AccountConfig",
     "Audit",
     "Changed",
+    "Combination",
     "Config",
     "ForecastSweep",
     "History",
@@ -32,6 +35,7 @@ __all__ = [
     "Reconciliation",
     "Revision",
     "Run",
+    "SFTransformer",
     "Signals",
     "StandingOrders",
     "Status",

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from ..data import ImpossibleDataError, InputError, Market, Store
 from ..models import BASELINE
+from .inputs.default_config import load_config
 from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
 from .inputs.opening import config_for, with_own_files
 from .inputs.validation import known_days, market_to_run
 from .runner import timeline_of
-from .setup.config import Config, bundled_configs, load_config
+from .setup.config import Config, bundled_configs
 from .setup.experiment import build_experiment
 
 
@@ -33,7 +34,9 @@ class Readiness(NamedTuple):
 def readiness(store: str | Path, configs: Sequence[str | Path] = ()) -> Iterator[Readiness]:
     """For the named configs, or else the bundled ones of the store's market. Nothing is fitted."""
     loaded = {str(name): load_config(name) for name in configs or bundled_configs()}
-    loaded = {name: config for name, config in loaded.items() if not config.synthetic}
+    loaded = {
+        name: config for name, config in loaded.items() if not (config.synthetic or config.prices)
+    }
     if not configs:
         spec = Store(store).calendar_settings().spec
         loaded = {name: config for name, config in loaded.items() if config.spec.name == spec.name}

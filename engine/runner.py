@@ -21,7 +21,7 @@ from .forecasting.loss_table import loss_table
 from .forecasting.walk_forward import Progress, Timeline, WalkForward, WalkForwardState, no_progress
 from .inputs.needs import first_trading_day
 from .inputs.notes import data_notes, data_warnings
-from .inputs.opening import Data, config_for
+from .inputs.opening import ConfigSource, Data, config_and_data
 from .inputs.validation import market_to_run
 from .member_table import member_table
 from .run_folder import Manifest, Run, check_run_folder
@@ -35,7 +35,7 @@ _LIBRARIES = (
 
 
 def run(
-    config: str | Path | Config,
+    config: ConfigSource,
     store: Data = None,
     out: str | Path | None = None,
     *,
@@ -43,11 +43,33 @@ def run(
     cache: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Run:
-    """Forecasts and trades an experiment, and saves it in `out` if that is given.
+    """Walks each model forward through time, and backtests each strategy on the forecasts.
 
-    `store` is a store's folder (by default `store`) or a `Market`.
+    Parameters
+    ----------
+    config : Config, str, Path or DataFrame
+        A config, a TOML file or a bundled config's name. Or prices alone, as for `load_config`.
+    store : str, Path, Market, DataFrame, or a list or dict of DataFrames, optional
+        The data: a store's folder, a market, or prices. By default the config's `prices`, or else
+        the folder `store`.
+    out : str or Path, optional
+        A folder to save the run in.
+    jobs : int, optional
+        Worker processes. By default, all cores.
+    cache : str or Path, optional
+        The folder where results are kept between runs. By default, your user cache.
+    progress : callable, optional
+        Is called with a step's name, the parts of it that are done, and their number.
+
+    Examples
+    --------
+    >>> closes = pd.Series(range(100, 140), pd.bdate_range("2024-03-01", periods=40))
+    >>> result = run(Config(spot="X", forecast_from="2024-04-01"), closes, jobs=1)
+    >>> float(result.forecasts["forecast"].iloc[-1])
+    139.0
     """
-    experiment = build_experiment(config_for(config, store))
+    config, store = config_and_data(config, store)
+    experiment = build_experiment(config)
     if out is not None:
         check_run_folder(Path(out))
     market = market_to_run(experiment, store)

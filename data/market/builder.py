@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..exchange.calendar import Calendar, load_calendar
+from ..exchange.calendar import Calendar, calendar_from_dates, load_calendar
+from ..exchange.codes import is_chinese
 from ..exchange.contracts import expiries_of
 from ..exchange.spec import MarketSpec, load_spec, spec_of_symbols
 from ..tables import PRICE_COLUMNS, TABLES, table_named
@@ -30,13 +31,13 @@ def build_market(
 ) -> Market:
     """A market from frames laid out as the store's tables. Any table may be left out.
 
-    By default its `calendar` is that of the bundled market which its codes belong to, and its
-    `sessions` run from the first price to the last.
+    By default its `calendar` is the one that its codes and dates show, and its `sessions`
+    run from the first price to the last.
     """
     frames = {name: table.empty() for name, table in TABLES.items()}
     frames |= {name: table_named(name).typed(rows) for name, rows in tables.items()}
-    calendar = calendar or _calendar_of(frames)
     priced = np.concatenate([_days(frames[name]["date"]) for name in ("spot", "futures")])
+    calendar = calendar or _calendar_of(frames, priced)
     days = priced_span(priced, calendar) if sessions is None else sessions
     series: dict[Source, Series] = {}
     closed: dict[Source, np.ndarray] = {}
@@ -97,9 +98,13 @@ def priced_span(priced: np.ndarray, calendar: Calendar) -> np.ndarray:
     return days
 
 
-def _calendar_of(frames: Mapping[str, pd.DataFrame]) -> Calendar:
-    names = (TABLES[table].series_names(frames[table]).unique() for table in ("spot", "futures"))
-    return load_calendar((spec_of_symbols(chain(*names)) or load_spec()).reference)
+def _calendar_of(frames: Mapping[str, pd.DataFrame], priced: np.ndarray) -> Calendar:
+    """A mainland share keeps its market however long it was suspended."""
+    tables = ("spot", "futures")
+    codes = [*chain(*(TABLES[name].series_names(frames[name]).unique() for name in tables))]
+    if not len(priced) or (all(map(is_chinese, codes)) and not spec_of_symbols(codes)):
+        return load_calendar(load_spec().reference)
+    return calendar_from_dates(priced, codes)
 
 
 def _days(dates: pd.Series) -> np.ndarray:

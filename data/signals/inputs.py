@@ -1,7 +1,6 @@
 """A user's own dated series, as what was known of it at each close."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from pydantic import NonNegativeInt, model_validator
 from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar
+from ..frames import File, tabular
 from ..market.gaps import MAX_PRICE_AGE, MAX_RATE_AGE
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
 from ..market.universe import input_of, member_symbols, panels
 from ..reading.columns import read_frame
 from ..reading.dates_numbers import is_number
-from ..reading.sheets import Tabular
 from ..reading.table_finder import Framed
 from ..settings import Settings, sensible
 from .dated_rows import CLOSE, date_column, headed, moments, numbers, without_repeats
@@ -29,7 +28,7 @@ _RECENT_GAPS, _A_MONTH = 12, 20
 class InputFile(Settings):
     """One entry of `[inputs]`. A path alone stands for `{ path = ... }`."""
 
-    path: str
+    path: File
     column: str | None = None
     lag_days: Annotated[NonNegativeInt, sensible(0, 500, "It is in sessions")] = 1
     """A value is first used at the close of this many sessions after its date."""
@@ -37,16 +36,14 @@ class InputFile(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            return {k: str(v) if isinstance(v, Path) else v for k, v in given.items()}
-        return {"path": str(given)} if isinstance(given, str | Path) else given
+        return given if isinstance(given, dict | cls) else {"path": given}
 
-    def read(self, name: str, source: Tabular | None = None) -> pd.DataFrame:
-        """`moment` and `value`, in order, from its file or from a `source` in place of that.
+    def read(self, name: str) -> pd.DataFrame:
+        """`moment` and `value`, in order.
 
         A file that names several symbols also gives each row's `symbol`.
         """
-        table = read_frame(self.path if source is None else source)
+        table = read_frame(tabular(self.path))
         dates = date_column(table)
         values = numbers(table, self._column(table, name, dates))
         rows = pd.DataFrame({"moment": moments(table, dates), "value": values})

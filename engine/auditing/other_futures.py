@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from ...data import TABLES, Market, Store, build_market, synthetic_tables
+from ...data import TABLES, Market, build_market, synthetic_tables
 from ...data.tables import PRICE_COLUMNS
+from ..inputs.opening import Data, prices_of, store_of
 from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment
 from .other_signals import Signals
@@ -58,19 +59,24 @@ class Scenario:
         return replace(build_market(tables, self.market.calendar), synthetic=self.market.synthetic)
 
 
-def market_data(data: str | Path | Tables | None) -> str | Path | Market | None:
-    return build_market(data) if isinstance(data, Mapping) else data
+def market_data(data: Data) -> Data:
+    return build_market(data) if _is_tables(data) else data
 
 
-def open_world(experiment: Experiment, data: str | Path | Tables | None) -> Scenario:
+def _is_tables(data: Data) -> TypeGuard[Tables]:
+    return isinstance(data, Mapping) and data.keys() <= TABLES.keys()
+
+
+def open_world(experiment: Experiment, data: Data) -> Scenario:
     config = experiment.config
-    if isinstance(data, Mapping):
+    if _is_tables(data):
         tables = {name: TABLES[name].typed(rows) for name, rows in data.items()}
         opened = market_to_run(experiment, build_market(tables))
     else:
         opened = market_to_run(experiment, data)
-        made = synthetic_tables(config.synthetic) if config.synthetic else None
+        prices = prices_of(config, data)
+        made = synthetic_tables(config.synthetic) if config.synthetic else prices and prices.tables
         symbols = None if experiment.has_user_strategy else {name for _, name in opened.series}
-        tables = made or {name: Store(data or "store").table(name, symbols) for name in TABLES}
+        tables = made or {name: store_of(data).table(name, symbols) for name in TABLES}
     market = replace(build_market(tables, opened.calendar), synthetic=opened.synthetic)
     return Scenario(tables, market.as_of(opened.today), config.spot, Signals.of(experiment, opened))

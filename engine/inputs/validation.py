@@ -35,6 +35,14 @@ def market_to_run(experiment: Experiment, data: Data) -> Market:
     return market
 
 
+def latest_market(experiment: Experiment, data: Data) -> Market:
+    """Through the last close of the spot. An account may start on that day, or after it."""
+    market, spot = open_market(experiment, data), experiment.config.spot
+    if not len(priced := known_days(market, Source("spot", spot))):
+        raise InputError(f"The data has no close of {spot} up to {market.today}. Import it.")
+    return market.as_of(priced[-1])
+
+
 def check_market(experiment: Experiment, market: Market) -> None:
     """Raises if a series that the experiment reads has a row that cannot be true."""
     config = experiment.config

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...data import Day, InputError, Market, Source, suggest, to_day
+from ...data import Day, InputError, Market, suggest, to_day
 from ...wording import call
 from ..inputs.needs import first_trading_day
-from ..inputs.opening import Data, config_for, open_market
+from ..inputs.opening import config_for
 from ..inputs.signals import refuse_unserved_strategies
-from ..inputs.validation import known_days
+from ..inputs.validation import latest_market
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment, resolve
 from .journal.database import Journal, create_journal, open_journal
@@ -93,7 +93,8 @@ def paper_init(
     tables = (*config.models.values(), *config.strategies.values())
     if any(isinstance(table.get("kind"), type) for table in tables):
         raise InputError('An account outlives this process, so name classes as "file.py:Class".')
-    folder = None if config.synthetic and store is None else Path(store or "store").resolve()
+    has_store = not (config.prices or (config.synthetic and store is None))
+    folder = Path(store or "store").resolve() if has_store else None
     market = latest_market(build_experiment(config), folder)
     first = market.calendar.shift(to_day(start or config.start or market.today), 0).item()
     experiment = build_experiment(Config.parse({**config.model_dump(), "start": first}))
@@ -121,11 +122,3 @@ def account_of(journal: Journal, settings: Stored, folder: Path) -> PaperAccount
     return PaperAccount(
         journal, experiment, settings.store, seen, coming, settings, folder, last_step
     )
-
-
-def latest_market(experiment: Experiment, data: Data) -> Market:
-    """Through the last close of the spot. An account may start on that day, or after it."""
-    market, spot = open_market(experiment, data), experiment.config.spot
-    if not len(priced := known_days(market, Source("spot", spot))):
-        raise InputError(f"The data has no close of {spot} up to {market.today}. Import it.")
-    return market.as_of(priced[-1])

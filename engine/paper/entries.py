@@ -8,6 +8,7 @@ from typing import NoReturn
 from ...data import Day, InputError, Market, Rules, Source, to_day
 from ...data.exchange.codes import normal_code
 from ...data.exchange.contracts import stored_code
+from ...data.frames import tabular
 from ...data.funds.portfolio import Portfolio
 from ..accounting.fill_checks import is_contract
 from ..accounting.records import Fill
@@ -134,7 +135,7 @@ def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:
 
 def _scale_of(paper: PaperAccount, market: Market, name: str, day: dt.date, price: float) -> float:
     """What turns a portfolio's `price` into the account's, be it on the file's scale or not."""
-    portfolio = Portfolio.read(Path(paper.experiment.config.portfolios[name]), market)
+    portfolio = Portfolio.read(tabular(paper.experiment.config.portfolios[name]), market)
     booked = market.series[Source("spot", name)]
     scale = scale_on(to_day(day), booked, portfolio.series(market.days))
     if scale != 1 and to_day(day) > market.today:

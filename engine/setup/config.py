@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pandas as pd
 import tomli_w
-from pydantic import Field, NonNegativeInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PlainValidator, field_validator, model_validator
 
 from ... import configs
 from ...data import (
@@ -28,12 +29,15 @@ from ...data import (
 )
 from ...data.exchange.spec import spec_of_symbols
 from ...data.files import decoded
-from ...data.settings import DISTINCT, sensible
+from ...data.frames import AS_IT_IS, File, Files, Frame, as_file
+from ...data.settings import DISTINCT, explained, sensible
 from ...data.signals.inputs import InputFile
 from ..accounting.terms import AccountConfig
 from ..code.plugins import anchored, name_of
 
 Table = dict[str, Any]
+SAMPLES = {"arch:sp500": ("arch.data.sp500", "SPX"), "arch:nasdaq": ("arch.data.nasdaq", "COMP")}
+"""The real `prices` that are installed with Basisline: the module that has each, and its symbol."""
 MAX_HORIZON = 252
 """About a year of sessions."""
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
@@ -41,6 +45,11 @@ _BACKSLASH = (
     "Between double quotes, a backslash begins an escape. Write a Windows path in single quotes, "
     "as in 'C:\\data\\fund.csv', or with forward slashes."
 )
+
+
+def _members(given: Any) -> str | Frame | tuple[str, ...]:
+    is_list = isinstance(given, list | tuple | set | np.ndarray | pd.Index | pd.Series)
+    return tuple(map(str, given)) if is_list else as_file(given)
 
 
 class ReportConfig(Settings):
@@ -62,11 +71,15 @@ class Config(Settings):
     """A whole experiment. `models` and `strategies` are checked against their own `kind`."""
 
     title: str = "Basisline run"
+    prices: Files | None = None
+    """Files or DataFrames of prices, in place of a store."""
     spot: str
     product: str | None = None
     market: str | None = None
     """What `load_spec` takes. A run fills it in from its data, and refuses data of another."""
-    universe: str | tuple[str, ...] | None = None
+    universe: (
+        Annotated[str | Frame | tuple[str, ...], PlainValidator(_members), AS_IT_IS] | None
+    ) = None
     """The symbols that models rank: a file of `symbol, from, to`, or a list."""
     horizons: Annotated[tuple[Horizon, ...], DISTINCT] = Field(default=(1,), min_length=1)
     forecast_from: dt.date
@@ -77,9 +90,9 @@ class Config(Settings):
     start: dt.date | None = None
     end: dt.date | None = None
     synthetic: Synthetic | None = None
-    portfolios: dict[str, str] = Field(default_factory=dict)
+    portfolios: dict[str, File] = Field(default_factory=dict)
     inputs: dict[str, InputFile] = Field(default_factory=dict)
-    announced_dividends: str | None = None
+    announced_dividends: File | None = None
     """A file of the dividends that the spot is to pay, with the day each became known."""
     models: dict[str, Table] = Field(default_factory=dict)
     account: AccountConfig = AccountConfig()
@@ -88,6 +101,13 @@ class Config(Settings):
     report: ReportConfig = ReportConfig()
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     """The values that a sweep tries, by dotted key."""
+
+    def __init__(self, **settings: Any) -> None:
+        with explained(type(self)):
+            super().__init__(**settings)
+
+    # Without this mark, pydantic would send `parse` through `__init__` too, and lose its context.
+    __init__.__pydantic_base_init__ = True  # pyright: ignore[reportFunctionMemberAccess]
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -123,14 +143,19 @@ class Config(Settings):
         return rules.model_copy(update={"portfolios": tuple(self.portfolios)})
 
     @property
+    def members(self) -> str | pd.DataFrame | tuple[str, ...]:
+        """`universe`, as `read_members` takes it."""
+        given = self.universe or ()
+        return pd.DataFrame(given.rows) if isinstance(given, Frame) else given
+
+    @property
     def has_universe(self) -> bool:
         return self.universe is not None or bool(self.synthetic and self.synthetic.members)
 
-    def to_toml(self) -> str:
+    def to_toml(self, defaults: bool = True) -> str:
         """A class is written as its name, and any other Python object as its `repr`."""
-        return tomli_w.dumps(
-            _in_toml_types(self.model_dump(exclude_none=True)), multiline_strings=True
-        )
+        tables = self.model_dump(exclude_none=True, exclude_unset=not defaults)
+        return tomli_w.dumps(_in_toml_types(tables), multiline_strings=True)
 
 
 def bundled_configs() -> list[str]:
@@ -147,7 +172,7 @@ def bundled_text(name: str) -> str:
     return files(configs).joinpath(f"{name}.toml").read_text("utf-8")
 
 
-def load_config(source: str | Path, changes: Mapping[str, Any] | None = None) -> Config:
+def read_config(source: str | Path, changes: Mapping[str, Any] | None = None) -> Config:
     """A TOML file or a bundled config's name, with `changes` by dotted key."""
     path = Path(source)
     text = decoded(path, path.read_bytes()) if path.is_file() else bundled_text(str(source))
@@ -248,7 +273,9 @@ def _anchor(tables: Table, folder: Path, kinds: Table) -> Table:
                 return {name: anchor(item, (*key, name)) for name, item in value.items()}
             case list(), ("universe",):
                 return value
-            case str(), ("universe",):
+            case str(), ("prices",) if value in SAMPLES:
+                return value
+            case str(), ("universe" | "prices",):
                 return absolute(value)
             case list(), _:
                 return [anchor(item, key) for item in value]

@@ -1,12 +1,12 @@
 """Forecasts made elsewhere, as a model."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
 from ...data import Market, Source
+from ...data.frames import File, tabular
 from ...data.signals.forecasts import ForecastReader, ReturnUnit
 from ..forecaster import Column, Forecaster, State
 
@@ -14,7 +14,7 @@ from ..forecaster import Column, Forecaster, State
 class ForecastFile(Forecaster):
     """The file's rows reach it through the market, so it is handed each on that row's day."""
 
-    path: str
+    path: File
     unit: ReturnUnit | None = None
     """Of a `return` column."""
     listed_as: str = Field(exclude=True)
@@ -23,7 +23,7 @@ class ForecastFile(Forecaster):
     @property
     def reader(self) -> ForecastReader:
         spot, product = self.target.spot, self.target.product
-        name, path = self.listed_as, Path(self.path)
+        name, path = self.listed_as, tabular(self.path)
         return ForecastReader(name, path, self.unit, spot, product, self.horizons)
 
     @property

@@ -33,7 +33,7 @@ from ..journal.settings import (
 from ..orders import StandingOrders, commit_evening
 
 _OPEN = re.compile(
-    r"store|end|title|universe|announced_dividends|(account|report|portfolios|strategies)\..+"
+    r"store|prices|end|title|universe|announced_dividends|(account|report|portfolios|strategies)\..+"
     r"|inputs\.[^.]+(\.path|\.column)?|models\.[^.]+\.(path|kind|model)"
 )
 _FIXED_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\.cash|\.rate_pct)?")

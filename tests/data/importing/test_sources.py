@@ -92,7 +92,7 @@ def test_a_word_or_a_month_is_no_ticker(tmp_path, stem):
 
 
 def test_an_input_and_a_portfolio_may_be_a_series():
-    assert InputFile(path="").read("mood", CLOSES)["value"].tolist() == CLOSES.tolist()
+    assert InputFile(path=CLOSES).read("mood")["value"].tolist() == CLOSES.tolist()
     assert read_net_values(CLOSES.to_frame("nav")).price.tolist() == CLOSES.tolist()
 
 

@@ -48,11 +48,11 @@ def test_gaps_fill_forward_only_and_not_for_long():
 
 def test_rows_on_holidays_are_left_out_and_counted():
     spot = pd.DataFrame(
-        {"date": pd.to_datetime(["2018-06-15", "2018-06-18", "2018-06-19"]), "symbol": "X"}
+        {"date": pd.to_datetime(["2018-06-15", "2018-06-18", "2018-06-19"]), "symbol": "600000"}
     )
     market = build_market({"spot": spot.assign(close=[1.0, 9.0, 2.0])})
-    assert market.spot("X")["close"].tolist() == [1, 2]
-    assert market.closed_day_rows[Source("spot", "X")].tolist() == [
+    assert market.spot("600000")["close"].tolist() == [1, 2]
+    assert market.closed_day_rows[Source("spot", "600000")].tolist() == [
         pd.Timestamp("2018-06-18").date()
     ]
 
