@@ -162,7 +162,19 @@ class Pruned(NamedTuple):
 
 
 def prune_cache(cache: str | Path | None = None, keep_days: int = 0) -> Pruned:
-    """Frees the disk of all results but those used in the last `keep_days`. Only time is lost."""
+    """Delete cached results. Only time is lost, and a run may be going meanwhile.
+
+    Parameters
+    ----------
+    cache
+        The cache's folder. By default, the user's.
+    keep_days
+        Keep the results that were used in this many calendar days, today included.
+
+    Examples
+    --------
+    >>> prune_cache(keep_days=30).freed_bytes  # doctest: +SKIP
+    """
     if not 0 <= keep_days <= _MOST_DAYS:
         raise InputError(f"The days to keep must be from 0 to {_MOST_DAYS:,}, not {keep_days}.")
     if not (path := _file_in(cache)).is_file():

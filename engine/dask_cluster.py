@@ -18,7 +18,18 @@ _PIECES = ("calendar", "days", "series")
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Inside it, decompositions, refits and sweeps go to this scheduler. None changes nothing."""
+    """Send decompositions, refits and backtests to a dask cluster, while inside this context.
+
+    Parameters
+    ----------
+    address
+        The scheduler's, such as "tcp://10.0.0.1:8786". None leaves the work on this machine.
+
+    Examples
+    --------
+    >>> with cluster("tcp://127.0.0.1:8786"):  # doctest: +SKIP
+    ...     result = run("if-hedge")
+    """
     if address is None:
         yield
         return

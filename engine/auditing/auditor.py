@@ -56,9 +56,24 @@ def audit(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Audit:
-    """Reruns a short span, or with `full` all of it, against other futures. No cache is used.
+    """Test that no forecast, score, order or balance depends on later data. No cache is used.
 
-    `store` is a store's folder, or its tables.
+    Parameters
+    ----------
+    config, store, jobs, progress
+        As for `run`. `store` may also be a store's tables, by name.
+    full
+        Audit all of the config's dates, and not only 61 sessions around its last refit.
+
+    Returns
+    -------
+    Audit
+        Each check with its fault, if any, and what the checks do not cover.
+
+    Examples
+    --------
+    >>> audit("demo").passed  # doctest: +SKIP
+    True
     """
     whole = build_experiment(config_for(config, market_data(store)))
     scenario = open_world(whole, store)
@@ -67,13 +82,13 @@ def audit(
     base = rerun(experiment, scenario.market, jobs, progress)
     checks, days = [], _probe_days(experiment, base.market, _FULL_DAYS_A_KIND if full else 1)
     for count, (day, kind) in enumerate(days.items()):
-        progress("audit: other futures", count, len(days))
+        progress("audit: reruns", count, len(days))
         done = {} if full else _before_refit(experiment, base, day)
         faults = _future_faults(experiment, scenario, base, day, done, jobs)
         checks += [(check, f"after {day}, {kind}", fault) for check, fault in faults.items()]
         if any(faults.values()):
             break
-    progress("audit: other futures", len(days), len(days))
+    progress("audit: reruns", len(days), len(days))
     limits = [*map(str, unauditable(whole, scenario.market)), *_limits(experiment, base)]
     for name, model in experiment.models.items():
         if model.features() or shows_inputs(model):

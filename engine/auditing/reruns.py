@@ -110,27 +110,27 @@ def _moved_row(
 
 def _causes(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> Iterator[str]:
     """Moves in the data and inside the models, which need not have reached a forecast yet."""
-    ours, theirs = base.market.as_of(day), other.market.as_of(day)
-    if ours.symbols != theirs.symbols:
+    before, after = base.market.as_of(day), other.market.as_of(day)
+    if before.symbols != after.symbols:
         yield f"the universe's symbols on {day} depend on later data"
         return
-    for source in filter(theirs.has, ours.series):
-        if len(days := differing_days(*(_flat(one.series[source]) for one in (ours, theirs)))):
+    for source in filter(after.has, before.series):
+        if len(days := differing_days(*(_flat(one.series[source]) for one in (before, after)))):
             yield f"the market's {source} on {days[0]} depend on later data"
     lookups = [Instruments(one.market, experiment.rules) for one in (base, other)]
-    for product in (source.name for source in theirs.series if source.table == "main"):
+    for product in (source.name for source in after.series if source.table == "main"):
         old, new = (lookup.main_after(product, day.astype(dt.date))[0] for lookup in lookups)
         if old != new:
             yield f"the main contract after {day} depends on later data: it was {old}, and is {new}"
-    count = len(ours.days)
+    count = len(before.days)
     for name, model in experiment.models.items():
         outputs = base.walked[name].outputs, other.walked[name].outputs
         for stage, old, new in zip(stages_of(model), *outputs, strict=True):
             if isinstance(model, Ranker):
-                old, new = old[:, : len(ours.symbols)], new[:, : len(ours.symbols)]
+                old, new = old[:, : len(before.symbols)], new[:, : len(before.symbols)]
             alike = old.shape[1:] == new.shape[1:] and same(old[:count], new[:count])
             if not np.all(alike):
-                since = ours.days[np.argmin(alike)]
+                since = before.days[np.argmin(alike)]
                 yield f"the stage '{stage.name}' of '{name}' first moves on {since}"
 
 

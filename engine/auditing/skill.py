@@ -57,16 +57,16 @@ def skill_fault(
             f"it gave {len(rows)} independent forecasts of the index, too few to judge."
         )
     targets = market.days.searchsorted(rows["target_date"].to_numpy("datetime64[D]"))
-    claims = (rows["forecast"] / rows["last"] - 1).to_numpy()
+    predicted = (rows["forecast"] / rows["last"] - 1).to_numpy()
     moves = market.spot(INDEX)["close"][targets] / rows["last"].to_numpy() - 1
-    if not claims.any():
+    if not predicted.any():
         return ""
-    chance = float(ttest_1samp(claims * moves, 0, alternative="greater").pvalue)  # pyright: ignore[reportAttributeAccessIssue]
+    chance = float(ttest_1samp(predicted * moves, 0, alternative="greater").pvalue)  # pyright: ignore[reportAttributeAccessIssue]
     if chance >= _LEVEL:
         return ""
     return (
-        f"It called the direction of {(claims * moves > 0).mean():.0%} of {len(rows)} moves that "
-        f"cannot be predicted (p = {chance:.1g})."
+        f"It called the direction of {(predicted * moves > 0).mean():.0%} of {len(rows)} moves "
+        f"that cannot be predicted (p = {chance:.1g})."
     )
 
 

@@ -16,7 +16,7 @@ _NOTE = "In your code: "
 def locate_user_error(cls: type | None = None) -> Iterator[None]:
     """Adds the place to an exception as a note, which unlike a traceback survives a worker.
 
-    `cls` is what runs inside. If it is not ours, it answers for whatever fails there.
+    `cls` is what runs inside. Unless it is built in, it is named for whatever fails there.
     """
     try:
         yield

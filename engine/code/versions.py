@@ -86,7 +86,8 @@ def _names(part: object) -> Iterator[tuple[str, str]]:
 
 def _regressor_name(part: object) -> tuple[str, str] | None:
     name = isinstance(part, NAME_A_REGRESSOR) and part.regressor
-    return name.partition(":")[::2] if isinstance(name, str) and ":" in name else None
+    module, colon, attribute = name.partition(":") if isinstance(name, str) else ("", "", "")
+    return (module, attribute) if colon else None
 
 
 def _parts(thing: object) -> Iterator[object]:

@@ -55,7 +55,7 @@ def strategy_sweep(
 
 def _price_index(trials: Sequence[Experiment]) -> str | None:
     """The one that the benchmark holds, unless the strategy does too and so is comparable."""
-    lead, *passive = (trader.plan for trader in trials[0].strategies.values())
+    lead, *passive = (strategy.plan for strategy in trials[0].strategies.values())
     spec = trials[0].rules.spec
     index = held_index(passive[0], spec) if passive else None
     is_price = (
@@ -90,7 +90,7 @@ def _valued(
     trials: Sequence[Experiment], names: list[str], market: Market, days: pd.DatetimeIndex
 ) -> pd.DatetimeIndex:
     strategies = [trial.strategies[name] for trial in trials for name in names]
-    traded = {code for trader in strategies for code in trader.plan.instruments()}
+    traded = {code for spec in strategies for code in spec.plan.instruments()}
     has_value = np.ones(len(days), bool)
     for name in traded & trials[0].config.portfolios.keys():
         has_value[1:] &= np.isfinite(market.spot(name)["close"][1 - len(days) :])

@@ -114,9 +114,9 @@ def _backtest(
         for name, strategy in trial.strategies.items()
     }
     start = first_trading_day(experiment, market)
-    with open_cache(cache) as kept:
+    with open_cache(cache) as results:
         tests = Backtests(
-            market, tables.forecasts, experiment.rules, start, kept, progress, tables.scores
+            market, tables.forecasts, experiment.rules, start, results, progress, tables.scores
         )
         for (at, name), packed in tests.run(step, specs, jobs or all_cores()).items():
             rates = group[at].strategies[name].terms.risk_free(market)[start + 1 :]

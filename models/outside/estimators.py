@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -35,7 +35,9 @@ def estimator_of(regressor: RegressorSpec, choice: Choice, seed: int = 0) -> Any
         given = {} if source is cls else source.get_params()
         choice = _for_lightgbm({k: v for k, v in given.items() if v is not None} | {**choice})
     try:
-        estimator = cls(**choice) if source is cls else clone(source).set_params(**choice)
+        estimator = (
+            cls(**choice) if source is cls else cast(Any, clone(source)).set_params(**choice)
+        )
     except TypeError as error:
         raise ValueError(f"{error}. See regressor_settings") from None
     is_tagged = isinstance(estimator, BaseEstimator) and is_classifier(estimator)

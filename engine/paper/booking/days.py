@@ -8,12 +8,11 @@ from ....data import Market, Message, to_day
 from ....data.market.market import UNIVERSE
 from ...cache import hash_of, open_cache
 from ...code.versions import version_of
-from ...forecasting.forecast_table import ModelTables, tabulate
+from ...forecasting.forecast_table import ModelTables
 from ...forecasting.walk_forward import Progress, model_version
 from ...inputs.notes import data_notes, data_warnings
 from ...runner import forecast_tables
 from ...setup.experiment import Experiment
-from ...trading.backtest import Backtester
 from ..account import PaperAccount
 from ..journal.corrections import Corrections, record_corrections
 from ..journal.market import drop_unused_series, first_seen, record_market, record_series
@@ -88,6 +87,6 @@ def book(
 
 def _code_version(experiment: Experiment) -> str:
     return hash_of(
-        version_of(tabulate, Backtester, [spec.plan for spec in experiment.strategies.values()]),
+        version_of([spec.plan for spec in experiment.strategies.values()]),
         [model_version(model) for model in experiment.models.values()],
     )

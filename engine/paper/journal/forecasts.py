@@ -4,7 +4,6 @@ import pandas as pd
 
 from ...setup.experiment import Experiment
 from .database import Journal
-from .settings import runs_user_code
 
 OUTCOME_KEY = ["subject", "origin", "horizon"]
 FORECAST_KEY = ["model", *OUTCOME_KEY]
@@ -24,7 +23,7 @@ def traded_forecasts(journal: Journal, experiment: Experiment) -> pd.DataFrame:
 
 def _is_traded(experiment: Experiment) -> str:
     """SQL for the rows that its strategies and their cash figures may read."""
-    if runs_user_code(experiment):
+    if experiment.has_user_strategy:
         return "1"
     plans = [spec.plan for spec in experiment.strategies.values()]
     feeds = [feed for plan in plans for feed in (*plan.forecasts(), *plan.carry_forecasts())]

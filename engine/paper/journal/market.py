@@ -18,7 +18,6 @@ from ...inputs.needs import sources_named
 from ...setup.experiment import Experiment
 from .database import Journal
 from .members import new_changes, stored_sources
-from .settings import runs_user_code
 
 _DAY = np.dtype("datetime64[D]")
 _BY_SYMBOL = ("spot", "dividend_yields", "options")
@@ -101,7 +100,7 @@ def drop_unused_series(journal: Journal, experiment: Experiment, seen: Market) -
     unread = {s.name for s in seen.series if s.table == "spot" and not seen.spec.is_index(s.name)}
     unread -= {experiment.config.spot, *experiment.config.portfolios}
     unread -= {source.name for source in sources_named(experiment, seen)}
-    if len(unread) < _FEWEST_TO_DROP or runs_user_code(experiment):
+    if len(unread) < _FEWEST_TO_DROP or experiment.has_user_strategy:
         return seen
     for table in ("simulated", "real_fills", "opening", "orders"):
         unread -= {*journal.read_ever(table)["instrument"]}

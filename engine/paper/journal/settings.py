@@ -16,7 +16,6 @@ import tomli_w
 from ....data import InputError, Message
 from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
-from ...setup.experiment import STRATEGIES, Experiment
 from .database import Journal
 from .relocation import relocate_paths
 
@@ -52,12 +51,6 @@ def record_place(journal: Journal, settings: Stored) -> bool:
     was = tomllib.loads(journal.last("account")["config"])
     record_settings(journal, settings)
     return was != settings.tables
-
-
-def runs_user_code(experiment: Experiment) -> bool:
-    """Whether any strategy or analyzer is a user's, which may read any series and any forecast."""
-    strategies = experiment.strategies.values()
-    return any(spec.analyzers or type(spec.plan) not in STRATEGIES.values() for spec in strategies)
 
 
 def frozen(config: Config) -> str:
