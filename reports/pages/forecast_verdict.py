@@ -32,7 +32,7 @@ def featured_forecast(found: Findings) -> tuple[str, int]:
     return model, min(rows["horizon"][rows["model"] == model].unique(), default=1)
 
 
-def forecast_answer(found: Findings, say: Words) -> Answer:
+def forecast_answer(found: Findings, say: Words, names_model: bool = True) -> Answer:
     """On the `featured_forecast`'s model. Its tests allow for every model and horizon."""
     model, config = featured_forecast(found)[0], found.run.config
     if model == BASELINE:
@@ -40,7 +40,8 @@ def forecast_answer(found: Findings, say: Words) -> Answer:
     index, basis = _skill(found, model)
     ratios = found.spot_errors["mse_ratio"][found.spot_errors["model"] == model]
     ratio = ratios.max() if index == "worse" else ratios.min()
-    values = {"model": model, "spot": config.spot, "ratio": say.figure("basis_error_ratio", ratio)}
+    who = say("named_model" if names_model else "the_model", model=model)
+    values = {"who": who, "spot": config.spot, "ratio": say.figure("basis_error_ratio", ratio)}
     skill = f"skill_{index}"
     if basis == "better":
         skill = "skill_both" if index == "better" else "skill_basis"

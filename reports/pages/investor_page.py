@@ -13,13 +13,15 @@ from rich.cells import cell_len
 from ...data import InputError
 from ...data.table_formats import TextTable, as_json
 from ..rendering import charts
-from ..rendering.page import Block, KeyFigure, Page, Picture, Report
+from ..rendering.page import Answer, Block, KeyFigure, Page, Picture, Report
 from ..rendering.words import Words
 from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.inference import MIN_OBSERVATIONS
 from ..statistics.relative import active_figures, trailing_returns
 from ..statistics.returns import Track, by_year, growth_figures, performance_stats
+from ..statistics.summary import Findings
+from .forecast_verdict import forecast_answer
 from .key_figures import beside_benchmark
 from .return_blocks import (
     drawdown_chart,
@@ -28,6 +30,8 @@ from .return_blocks import (
     palette_of,
     shared_dates_note,
 )
+from .universe_blocks import universe_answer
+from .verdicts import drawdown_answer, interest_share, profit_answer, run_risk_answer
 
 # As many rows of months and of drawdowns, and as long a description, as two sheets have room for.
 _YEARS, _DRAWDOWNS, _DESCRIPTION_WIDTH = 20, 3, 1000
@@ -87,22 +91,25 @@ def checked_description(text: str | None) -> str | None:
     return text or None
 
 
-def investor_report(
-    gross: Track,
-    investor: Investor,
-    title: str,
-    warnings: Sequence[str],
-    desk_notes: list[str],
-    say: Words,
-    description: str,
-    benchmark_description: str = "",
-    rate_pct: float | None = None,
-) -> Report[pd.DataFrame]:
-    """Only a series of returns has a `rate_pct`. A run has the overnight rate.
+@dataclass(frozen=True)
+class Origin:
+    """What a run, or else a file of returns, brings to its fact sheet."""
 
-    `desk_notes`, on how the data was read, are for the terminal and the JSON alone.
-    """
-    is_run, fees = rate_pct is None, _fees(investor)
+    title: str
+    description: Sequence[str]
+    warnings: Sequence[str]
+    notes: list[str]
+    """On how the data was read. They are for the terminal and the JSON alone."""
+    found: Findings | None = None
+    """A run's."""
+    rate_pct: float | None = None
+    """A file's risk-free rate. A run has the overnight rate."""
+
+
+def investor_report(
+    gross: Track, origin: Origin, investor: Investor, say: Words
+) -> Report[pd.DataFrame]:
+    is_run, fees = origin.found is not None, _fees(investor)
     track = after_fees(gross, fees["management"] / 100, fees["performance"] / 100)
     lead, benchmark, values = track.lead, track.benchmark, net_values(track.whole)[track.lead]
     figures = performance_stats(track, *track.pair)
@@ -113,7 +120,7 @@ def investor_report(
     trailing, years = trailing_returns(track), by_year(track)
     is_simulated, charged = is_run or investor.simulated, any(fees.values())
     caveat = "simulated" if is_simulated else "pro_forma" if charged else None
-    notes = _notes(gross, fees, rate_pct, say)
+    notes = _notes(gross, fees, origin.rate_pct, say)
     notes += [say("latest_years", count=_YEARS)] if len(months) > _YEARS else []
     listed = say("and").join(say(f"{k}_fee", rate=pct) for k, pct in fees.items() if pct)
     terms = say(
@@ -127,13 +134,11 @@ def investor_report(
     ]
     returns = say.block("trailing", _trailing_table(trailing, track, say))
     risk = say.block("risk_adjusted", _intervals(track, figures, say))
-    key = "benchmark_does" if benchmark_description else "benchmark_is"
-    about = [description, benchmark and say(key, benchmark=benchmark, does=benchmark_description)]
     page = Page(
         say,
-        title,
+        origin.title,
         say("investor_subtitle", first=values.index[0], last=values.index[-1], fees=terms),
-        [],
+        _commentary(track, figures, origin.found, say),
         [
             returns,
             risk,
@@ -141,10 +146,10 @@ def investor_report(
             say.block("falls", falls),
             say.block("about_figures", notes),
         ],
-        [*([say(caveat)] if caveat else []), *warnings],
+        [*([say(caveat)] if caveat else []), *origin.warnings],
         {"": _key_figures(track, figures, say)},
-        [returns, Block("", desk_notes)],
-        description=[line for line in about if line],
+        [returns, Block("", origin.notes)],
+        description=origin.description,
         chart=say.block("net_value", charts.lines(net_values(track), ".4f", palette_of(track))),
         is_handout=True,
         logo=_logo(Path(investor.logo)) if investor.logo else None,
@@ -155,15 +160,34 @@ def investor_report(
         **{f"{kind}_fee_pct": pct for kind, pct in fees.items()},
         "strategy": lead,
         "benchmark": benchmark,
-        "description": description,
+        "description": [*origin.description],
         "strategies": as_json(figures, "index"),
         "trailing": as_json(trailing, "index"),
         "years": as_json(years, "index"),
         "months": as_json(months.rename(columns=str), "index"),
         "drawdowns": as_json(worst),
-        "notes": [*dict.fromkeys([*notes, *desk_notes])],
+        "notes": [*dict.fromkeys([*notes, *origin.notes])],
     }
     return Report(figures, page, metrics, table=figures)
+
+
+def _commentary(
+    track: Track, figures: pd.DataFrame, found: Findings | None, say: Words
+) -> list[Answer]:
+    """The verdict's sentences, after fees, under plain headings."""
+    answers, interest = {}, interest_share(found, track.lead) if found else 0
+    if track.whole.years >= 1:
+        answers["performance"] = profit_answer(
+            figures, track.lead, track.benchmark, say, interest, tests_alpha=False
+        )
+    if found:
+        model = universe_answer(found, say) or forecast_answer(found, say, names_model=False)
+        answers |= {} if "not_used" in model.codes else {"model": model}
+    answers["risk"] = run_risk_answer(found, track, say) if found else drawdown_answer(track, say)
+    return [
+        replace(answer, question="", outcome="fact", headline=say(f"sheet_{topic}"))
+        for topic, answer in answers.items()
+    ]
 
 
 def _key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[KeyFigure]:
@@ -172,7 +196,8 @@ def _key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[KeyFig
     columns = ["net_value", "cagr" if is_annual else "total_return", "volatility", "max_drawdown"]
     shown = [beside_benchmark(column, track, figures, say) for column in (*columns, "sharpe")]
     if track.benchmark and is_annual:
-        shown.append(beside_benchmark("excess", track, figures.loc[[track.lead]], say))
+        excess = say.figure("cagr", figures["excess"][track.lead])
+        shown.append(KeyFigure(say.heading("excess"), excess, say("a_year")))
     return shown
 
 

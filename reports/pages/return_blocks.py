@@ -17,6 +17,7 @@ PERFORMANCE = (
     *("sharpe_interval", "probabilistic_sharpe", "alpha", "alpha_t", "alpha_p", "beta"),
 )
 BRIEF = ("strategy", "cagr", "volatility", "sharpe", "max_drawdown", "alpha", "alpha_t", "beta")
+TERMINAL = ("strategy", "cagr", "sharpe", "max_drawdown", "alpha", "alpha_t")
 _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
 _A_YEAR = {"day": 250, "week": 52, "month": 12, "quarter": 4}
 
@@ -84,7 +85,7 @@ def returns_tab(
         metrics = _key_metrics(track, figures, sheet, say)
     everyone = [*track.returns.columns] if track.returns.shape[1] > len(track.pair) else []
     histogram, *rolling = _distribution_charts(track, say)
-    performance = say.table(figures, *PERFORMANCE)
+    performance = say.table(figures, *PERFORMANCE, strategy="")
     benchmark, periods = track.benchmark or say("cash"), round(track.whole.periods)
     blocks = [
         say.block("performance", performance, benchmark=benchmark, periods=periods),

@@ -23,10 +23,11 @@ from ..statistics.spacing import (
     spans_of,
     without_filled_down,
 )
-from .investor_page import Audience, checked_description, investor_of, investor_report
+from .investor_page import Audience, Origin, checked_description, investor_of, investor_report
 from .key_figures import beside_benchmark, return_figures
 from .return_blocks import (
     BRIEF,
+    TERMINAL,
     growth_chart,
     returns_tab,
     shared_dates_note,
@@ -95,11 +96,13 @@ def returns_tearsheet(
     advice = [say("dividends_advice")] * bool(track.missing_yield)
     title = title or say.name(track.lead)
     warnings = say.worded(dict.fromkeys(text for one in series for text in one.reading.warnings))
+    opening = [
+        *filter(None, [description]),
+        say("benchmark_is", benchmark=track.benchmark or say("cash")),
+    ]
     if investor := investor_of(audience):
-        described = description or ""
-        return investor_report(
-            track, investor, title, warnings, notes + advice, say, described, rate_pct=rate_pct
-        ).save(out)
+        origin = Origin(title, opening, warnings, notes + advice, rate_pct=rate_pct)
+        return investor_report(track, origin, investor, say).save(out)
     figures, lead, periods = performance_stats(track), track.lead, round(track.whole.periods)
     tab, extra = returns_tab(track, figures, say)
     first, last = track.whole.returns.index[[0, -1]]
@@ -108,7 +111,6 @@ def returns_tearsheet(
         [*shared, *notes, *advice],
         beside_benchmark("volatility", track, figures, say),
     )
-    benchmark_line = say("benchmark_is", benchmark=track.benchmark or say("cash"))
     page = Page(
         say,
         title,
@@ -117,8 +119,8 @@ def returns_tearsheet(
         [Block("", [*summary_blocks(track, say), years_block(track, say)])],
         warnings,
         figures={"": [*return_figures(track, figures, say), volatility]},
-        brief=[Block("", say.table(figures, *BRIEF)), Block("", [*advice, *notes])],
-        description=[*filter(None, [description]), benchmark_line, *shared],
+        brief=[Block("", say.table(figures, *TERMINAL, strategy="")), Block("", [*advice, *notes])],
+        description=[*opening, *shared],
         chart=say.block("growth", growth_chart(track)),
         tabs=[tab, say.block("notes", notes)],
     )

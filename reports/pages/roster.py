@@ -45,6 +45,9 @@ def _described(plan: StrategyConfig, run: Run, say: Words) -> str:
         contract = "carry" if plan.goes_by_carry else plan.contract
         settings["futures"] = _instruments([*plan.traded], run, say)
         settings["contracts"] = say(f"contracts_{contract}")
+    if isinstance(plan, BuySignal):
+        later = say("sale_later", days=say.days(plan.hold_days))
+        settings["sale"] = later if plan.hold_days else say("sale_same_day")
     if isinstance(plan, TopK):
         hedge = plan.hedge and say(
             "topk_hedge", futures=_instruments([*plan.hedge.traded], run, say)

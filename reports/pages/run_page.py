@@ -9,9 +9,10 @@ import pandas as pd
 
 from ...data import InputError
 from ...data.table_formats import TextTable
-from ...engine import Run
+from ...engine import Config, Run
 from ...engine.backtests.controls import without_price_warnings
 from ...strategies import Hold
+from ...wording import LANGUAGES, catalogue
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
 from ..statistics.benchmark_choice import against, market_benchmark
@@ -21,10 +22,11 @@ from ..statistics.summary import Findings, findings, span_of
 from .forecast_blocks import errors_beside_returns, forecast_chart, forecast_tab, ratio_blocks
 from .forecast_verdict import featured_forecast, forecast_answer, leak_warnings
 from .hedge_blocks import cash_tab, enhancement_tab, hedge_tab, hedge_table, hedges_with_calls
-from .investor_page import Audience, Investor, checked_description, investor_of, investor_report
+from .investor_page import Audience, checked_description, investor_of
 from .key_figures import forecast_figures, run_figures
 from .return_blocks import (
     BRIEF,
+    TERMINAL,
     growth_chart,
     returns_tab,
     shared_dates_note,
@@ -32,11 +34,13 @@ from .return_blocks import (
     years_block,
 )
 from .roster import introduction, roster
+from .run_fact_sheet import plain_labels, run_fact_sheet
 from .trading_blocks import downloads, notes_tab, trading_tab
 from .universe_blocks import universe_answer, universe_summary, universe_tab
 from .verdicts import insolvency_warnings, run_profit_answer, run_risk_answer
 from .year_tables import columns_of, year_table
 
+_TABS = (universe_tab, hedge_tab, enhancement_tab, cash_tab, forecast_tab, trading_tab, notes_tab)
 _HEDGE_BRIEF = ("yearly_cost", "tracking_error", "cash_weekly", "margin_calls")
 
 
@@ -88,32 +92,26 @@ def tearsheet(
     run = run if isinstance(run, Run) else Run.load(run)
     config, description = run.config, checked_description(description)
     say = Words(language or config.report.language, config.spec.currency)
-    investor, lead = investor_of(audience), str(config.report.strategy)
-    if (investor or benchmark) and run.equity["date"].nunique() < 3:
-        wanted = "An investor's page" if investor else "A benchmark"
-        raise InputError(f"{wanted} needs a run that traded for three days or more.")
-    compared = run
+    investor, compared = investor_of(audience), run
     if investor or benchmark:
-        compared = against(run, benchmark or market_benchmark(run, store), store)
+        if run.equity["date"].nunique() < 3:
+            wanted = "An investor's page" if investor else "A benchmark"
+            raise InputError(f"{wanted} needs a run that traded for three days or more.")
+        chosen = _unlabelled(benchmark, config) if benchmark else market_benchmark(run, store)
+        compared = against(run, chosen, store)
     labels = {old: say.name(new) for old, new in config.report.names.items()}
-    labels |= _plain_labels(compared, say) if investor else {}
-    known = [*compared.config.strategies, *config.models]
-    say = say.relabelled(labels).renaming(names, known)
-    title = title or say.name(config.title)
+    labels |= plain_labels(compared, say) if investor else {}
+    say = say.relabelled(labels).renaming(names, [*compared.config.strategies, *config.models])
+    title, warnings = title or say.name(config.title), _warnings(compared, say)
     if investor:
-        return _fact_sheet(
-            compared, investor, title, description or roster(run, say)[lead], say
-        ).save(out)
+        shown = map(str, (config.report.strategy, compared.config.report.benchmark))
+        warnings += insolvency_warnings(run, say, *shown)
+        return run_fact_sheet(compared, investor, title, description, warnings, say).save(out)
     found = findings(compared)
     report = _traded(found, description, say) if len(found.strategies) else _untraded(found, say)
-    warnings = [
-        *_warnings(compared, say),
-        *insolvency_warnings(run, say),
-        *leak_warnings(found, say),
-    ]
-    return replace(report, page=replace(report.page, title=title, warnings=warnings), run=run).save(
-        out
-    )
+    warnings += [*insolvency_warnings(run, say), *leak_warnings(found, say)]
+    page = replace(report.page, title=title, warnings=warnings)
+    return replace(report, page=page, run=run).save(out)
 
 
 def run_verdict(found: Findings, say: Words) -> list[Answer]:
@@ -127,6 +125,13 @@ def run_verdict(found: Findings, say: Words) -> list[Answer]:
         model,
         run_risk_answer(found, track, say),
     ]
+
+
+def _unlabelled(name: str, config: Config) -> str:
+    """A benchmark may be given as a page shows it, such as `CSI 300`."""
+    labels = [pair for language in LANGUAGES for pair in catalogue(language)["labels"].items()]
+    keys = {label.casefold(): key for key, label in (*labels, *config.report.names.items())}
+    return name if name in config.strategies else keys.get(name.casefold(), name)
 
 
 def _traded(found: Findings, description: str | None, say: Words) -> Report[Findings]:
@@ -147,15 +152,11 @@ def _traded(found: Findings, description: str | None, say: Words) -> Report[Find
         say.block("strategies", say.table(figures, *BRIEF), benchmark=benchmark),
         hedge_table(found, say),
     ]
+    capital = say.money(figures["starting_equity"][lead])
     page = Page(
         say,
         "",
-        say(
-            "run_subtitle",
-            first=first,
-            last=last,
-            capital=say.money(figures["starting_equity"][lead]),
-        ),
+        say("run_subtitle", first=first, last=last, capital=capital),
         run_verdict(found, say),
         [Block("", summary)],
         figures=run_figures(found, track, say),
@@ -166,16 +167,7 @@ def _traded(found: Findings, description: str | None, say: Words) -> Report[Find
         ],
         description=[*introduction(run, description, say), *shared_dates_note(track, say)],
         chart=say.block("growth", growth_chart(track, *_charted(found, track))),
-        tabs=[
-            *(
-                returns,
-                universe_tab(found, say),
-                hedge_tab(found, say),
-                enhancement_tab(found, say),
-                cash_tab(found, say),
-            ),
-            *(forecast_tab(found, say), trading_tab(found, say), notes_tab(found, say)),
-        ],
+        tabs=[returns, *(tab(found, say) for tab in _TABS)],
         roster={say.name(name): does for name, does in roster(run, say).items()},
         downloads=downloads(run, say),
     )
@@ -200,26 +192,6 @@ def _untraded(found: Findings, say: Words) -> Report[Findings]:
     return Report(found, page, found.as_dict(), table=errors)
 
 
-def _fact_sheet(
-    run: Run, investor: Investor, title: str, description: str, say: Words
-) -> Report[pd.DataFrame]:
-    track, notes = track_of(run), say.worded(run.manifest.note_messages)
-    warnings = [*_warnings(run, say), *insolvency_warnings(run, say, *track.pair)]
-    benchmark = roster(run, say)[track.benchmark] if track.benchmark else ""
-    return investor_report(track, investor, title, warnings, notes, say, description, benchmark)
-
-
-def _plain_labels(run: Run, say: Words) -> dict[str, str]:
-    """A client does not know the config's names."""
-    report, labels = run.config.report, {}
-    if type(plan := run.plans.get(str(report.passive))) is Hold:
-        is_portfolio = plan.holding in run.config.portfolios
-        labels[str(report.passive)] = say("unhedged") if is_portfolio else say.name(plan.holding)
-    if index_treatment(run).get(str(report.passive)) == "index" and isinstance(plan, Hold):
-        labels[str(report.passive)] = say.name(run.config.spec.total_return_symbol(plan.holding))
-    return labels | {str(report.strategy): say("the_strategy")}
-
-
 def _charted(found: Findings, track: Track) -> list[str]:
     """The lead and its benchmark, and for a hedge, its holding without the hedge."""
     plans, names = found.run.plans, track.pair
@@ -235,7 +207,7 @@ def _key_table(found: Findings, figures: pd.DataFrame) -> pd.DataFrame:
 
 def _brief_table(found: Findings, figures: pd.DataFrame, say: Words) -> TextTable:
     if found.purpose != "hedge":
-        return say.table(figures, *BRIEF)
+        return say.table(figures, *TERMINAL)
     return say.table(
         _key_table(found, figures), "strategy", "cagr", "sharpe", "max_drawdown", *_HEDGE_BRIEF
     )

@@ -1,6 +1,7 @@
 """Whether a strategy made money and what its main risk was, in one sentence each."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -38,72 +39,90 @@ def p_text(value: float) -> str:
 
 
 def profit_answer(
-    figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words, interest_share: float = 0
+    figures: pd.DataFrame,
+    lead: str,
+    benchmark: str | None,
+    say: Words,
+    interest: float = 0,
+    tests_alpha: bool = True,
 ) -> Answer:
-    """The return beside the benchmark's, and the test of alpha.
+    """The return beside the benchmark's. `figures` are `performance_stats`.
 
-    `figures` are `performance_stats`. `interest_share` is of the profit.
+    `interest` is the share of the profit that was interest on cash.
     """
     row = figures.to_dict("index")[lead]
-    outcome, headline, clauses = _profit(row, interest_share)
+    outcome, headline, clauses = _profit(figures, lead, benchmark, interest)
     against, values = _against(figures, lead, benchmark, say)
     alpha = _alpha_outcome(row)
-    if pd.notna(row["alpha_from_dividends"]):
-        against.append("alpha_dividends")
-    else:
-        against.append(f"alpha_{alpha}" + ("" if benchmark or alpha == "unknown" else "_alone"))
+    test = f"alpha_{alpha}" + ("" if benchmark or alpha == "unknown" else "_alone")
+    test = "alpha_dividends" if pd.notna(row["alpha_from_dividends"]) else test
     if headline not in ("never_traded", "ruined"):
-        clauses += against
+        clauses += [*against, test] if tests_alpha else against
     return answer("profit", outcome, headline, clauses, values, say)
+
+
+def interest_share(found: Findings, strategy: str) -> float:
+    profit = found.profit.to_dict("index")[strategy]
+    return profit["interest"] / profit["total"] if profit["total"] > 0 else 0
 
 
 def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
     """A hedge is explained by its cost, and futures held in place of an index by their excess."""
-    benchmark, profit = found.run.config.report.passive, found.profit.to_dict("index")[lead]
-    interest_share = profit["interest"] / profit["total"] if profit["total"] > 0 else 0
-    row = found.strategies.to_dict("index")[lead]
-    outcome, headline, clauses = _profit(row, interest_share)
-    against, values = _against(found.strategies, lead, benchmark, say)
-    plan = found.run.plans.get(lead)
+    figures, benchmark = found.strategies, found.run.config.report.passive
+    plan, interest = found.run.plans.get(lead), interest_share(found, lead)
+    outcome, headline, clauses = _profit(figures, lead, benchmark, interest)
+    against, values = _against(figures, lead, benchmark, say)
     # Shares that a model picks are hedged to earn alpha, and are judged by that.
-    if headline != "ruined" and found.purpose == "hedge" and not isinstance(plan, TopK):
+    purpose = None if headline == "ruined" or isinstance(plan, TopK) else found.purpose
+    if purpose == "hedge":
         hedge, more = _hedge(found, lead, say)
         clauses += hedge if lead in found.savings.index else against + hedge
-    elif headline != "ruined" and found.purpose == "enhance":
-        excess, more = _excess(found, lead, say)
+    elif purpose == "enhance":
+        excess, more = _excess(found, lead)
         clauses += excess
-    elif lead in found.books and isinstance(plan, Hedge):
-        return answer("profit", "alarm", "never_hedged", [*clauses, "no_future"], values, say)
+    elif isinstance(plan, Hedge) and lead in found.books and not found.is_hedge(lead):
+        outcome, headline, clauses, more = "alarm", "never_hedged", [*clauses, "no_future"], {}
     else:
-        return profit_answer(found.strategies, lead, benchmark, say, interest_share)
+        return profit_answer(figures, lead, benchmark, say, interest)
     return answer("profit", outcome, headline, clauses, values | more, say)
 
 
 def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words) -> Answer:
-    """Whether it beat its benchmark, which takes a higher return and a significant alpha."""
-    rows, answer = figures.to_dict("index"), profit_answer(figures, lead, benchmark, say)
+    """`profit_answer`, under a headline that says whether it beat its benchmark."""
+    outcome, profit = (
+        _contest(figures, lead, benchmark),
+        profit_answer(figures, lead, benchmark, say),
+    )
+    return replace(profit, outcome=outcome, headline=say(f"forecast_{outcome}"))
+
+
+def _contest(figures: pd.DataFrame, lead: str, benchmark: str | None) -> Outcome:
+    """Beating a benchmark takes a significant alpha and a higher return."""
+    rows = figures.to_dict("index")
     outcome = _alpha_outcome(rows[lead])
-    if outcome == "better" and benchmark and rows[lead]["shared_cagr"] < rows[benchmark]["cagr"]:
-        outcome = "unproven"
-    return Answer(answer.question, outcome, say(f"forecast_{outcome}"), answer.lines, answer.codes)
+    is_behind = rows[lead]["shared_cagr"] < (rows[benchmark]["cagr"] if benchmark else 0)
+    return "unproven" if outcome == "better" and is_behind else outcome
 
 
-def _profit(row: Row, interest_share: float) -> tuple[Outcome, str, list[str]]:
-    """The outcome, the headline and the first clauses. Only a significant gain is "better"."""
-    alpha = _alpha_outcome(row)
+def _profit(
+    figures: pd.DataFrame, lead: str, benchmark: str | None, interest: float
+) -> tuple[Outcome, str, list[str]]:
+    """The outcome, the headline and the first clauses. Only a gain with alpha is "better"."""
+    row = figures.to_dict("index")[lead]
     is_idle = row.get("fills") == row.get("time_in_market") == 0
     if row["total_return"] == -1:
         return "alarm", "ruined", ["lost_all"]
     if is_idle or (pd.isna(row["sharpe"]) and row["total_return"] == 0):
         return "unknown", "never_traded", ["held_nothing"]
     if row["cagr"] < 0:
-        return "worse", "loss_with_alpha" if alpha == "better" else "loss", ["lost"]
-    if interest_share >= 1:
+        has_won = _contest(figures, lead, benchmark) == "better"
+        return "worse", "loss_with_alpha" if has_won else "loss", ["lost"]
+    if interest >= 1:
         return "unproven", "only_interest", ["made", "all_interest"]
-    clauses = ["made", "mostly_interest"] if interest_share > 0.5 else ["made"]
+    clauses = ["made", "mostly_interest"] if interest > 0.5 else ["made"]
     if row["sharpe"] < 0:
         return "unproven", "gain_below_cash", clauses
-    if alpha == "better":
+    if _alpha_outcome(row) == "better":
         return "better", "gain", clauses
     return "unproven", "gain_without_alpha", clauses
 
@@ -147,7 +166,7 @@ def _hedge(found: Findings, lead: str, say: Words) -> tuple[list[str], dict[str,
     return clauses, values
 
 
-def _excess(found: Findings, lead: str, say: Words) -> tuple[list[str], dict[str, Any]]:
+def _excess(found: Findings, lead: str) -> tuple[list[str], dict[str, Any]]:
     row = found.enhancements.to_dict("index")[lead]
     values = {"points": abs(100 * row["excess"]), "p": p_text(row["excess_p"])}
     clauses = ["beat_index" if row["excess"] >= 0 else "lagged_index"]

@@ -153,7 +153,10 @@ class Words:
             return self._label(column, self.figure(column, row[column]))
 
         table = TextTable(
-            [headings.get(column) or self.heading(column) for column in columns],
+            [
+                headings[column] if column in headings else self.heading(column)
+                for column in columns
+            ],
             [column.removesuffix("_interval") in self._styles for column in columns],
             [[cell(row, k) for k in columns] for row in frame.reset_index().to_dict("records")],
         )

@@ -41,7 +41,8 @@ def test_import_init_run_and_report(basisline, tables, tmp_path):
 
     status, printed, _ = basisline("run", "if-hedge.toml", *QUICK, "--end=2022-11-30")
     assert status == 0
-    assert all(word in printed for word in ("front-month", "Sharpe", "no-change", "report.html"))
+    assert all(word in printed for word in ("front-month", "Sharpe", "CSI 300", "report.html"))
+    assert len(printed.splitlines()) <= 30
     status, printed, _ = basisline("report", "runs/if-hedge", "--out=again", "--json")
     assert json.loads(printed) == json.loads((tmp_path / "runs/if-hedge/metrics.json").read_bytes())
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from accounts import assert_equals_run, step
 from experiments import cut
+from message_codes import says
 from three_products import fund_config, fund_values, hedge_fund, three_tables
 
 from basisline.data import Store, build_market
@@ -60,5 +61,7 @@ def test_a_users_own_strategy_gets_the_hedge_figures(tmp_path):
     assert figures.yearly_cost == pytest.approx(carry, abs=0.003)
     assert figures[["tracking_error", "cash_weekly", "cash_99"]].between(0.01, 0.3).all()
     assert [*hedge_years(result).strategy] == ["own", "tightest"]
-    html = tearsheet(result).html
-    assert "Cost against tracking error" in html and "own: hedge ratio by product" in html
+    titles = [
+        block.title for tab in tearsheet(result).page.tabs if tab for block in tab.content if block
+    ]
+    assert says(titles, "titles.cost_and_tightness") and says(titles, "titles.mix", lead="own")

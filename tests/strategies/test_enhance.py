@@ -47,7 +47,7 @@ def test_it_earns_a_planted_discount_over_the_total_return_index():
     growth = (index.iloc[-1] / index.iloc[0]) ** (243 / (len(index) - 1))
     assert figures.index_cagr == pytest.approx(growth - 1)
     assert_reconciles(result, tables)
-    assert "Futures in place of the index" in tearsheet(result).html
+    assert "beat_index" in tearsheet(result).page.answers[0].codes
 
 
 def test_leverage_stops_where_cash_would_not_cover_it():

@@ -176,7 +176,7 @@ def test_a_large_gain_on_real_prices_is_warned_of(carry):
         (0.03, 1, 0.01, 0.01, "gain", "unproven"),
         (0.09, 1, -0.04, 0.01, "gain_without_alpha", "worse"),
         (0.01, -0.1, 0.01, 0.2, "gain_below_cash", "unproven"),
-        (-0.035, -1, 0.01, 0.01, "loss_with_alpha", "unproven"),
+        (-0.035, -1, 0.01, 0.01, "loss", "unproven"),
         (-0.01, -1, -0.01, 0.2, "loss", "unproven"),
     ],
 )
@@ -187,6 +187,9 @@ def test_a_loss_is_called_one_and_beating_a_benchmark_takes_return_and_alpha(
     figures = figures.assign(alpha=alpha, alpha_p=p, sharpe=sharpe, total_return=cagr)
     figures = figures.assign(alpha_from_dividends=np.nan)
     assert profit_answer(figures, "lead", "hold", Words()).codes[0] == headline
+    if cagr < 0 and p < 0.05:
+        worse = figures.assign(cagr=[cagr, -0.05])
+        assert profit_answer(worse, "lead", "hold", Words()).codes[0] == "loss_with_alpha"
     assert strategy_answer(figures, "lead", "hold", Words()).outcome == beat_it
 
 

@@ -35,7 +35,7 @@ def test_effects_are_summed_up_by_their_size_and_their_latest_value():
     [
         (
             "en",
-            ["on the basis: training changed no forecast", "Your input &lt;b&gt;", "The calendar"],
+            [": training changed no forecast", "Your input &lt;b&gt;", "The calendar"],
         ),
         ("zh", ["训练没有改变任何预测", "自有输入 &lt;b&gt;", "交易日历"]),
     ],
