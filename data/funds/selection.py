@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ..errors import InputError, suggest
 from ..exchange.codes import is_familiar, normal_code
-from ..reading.table_finder import Framed, Row
+from ..reading.lines import Row
+from ..reading.table_finder import Framed
 from ..reading.wide import side_by_side
 from ..text import normalize_text, some
 from .roles import EVENTS, FLOWS, GAINS, LEVELS, RETURNS, TOTALS, VALUES, role_of

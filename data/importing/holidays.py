@@ -12,8 +12,8 @@ from ..exchange.calendar import Calendar, CalendarSettings
 from ..exchange.rules import checked_spec
 from ..reading.columns import parse_column, refuse_months
 from ..reading.dates_numbers import is_date
+from ..reading.lines import lines_of
 from ..reading.sheets import Sheet, open_sheets
-from ..reading.table_finder import rows_of
 from ..store import Store
 from ..tables import TABLES
 from ..text import normalize_text
@@ -89,16 +89,15 @@ def _read_holidays(path: Path) -> dict[str, list[dt.date]]:
 
 def _entries(sheet: Sheet) -> Iterator[tuple[int, str, str]]:
     """Each day's line, its date as written, and whether it is `open` or `closed`."""
-    for line, row in rows_of(sheet.cells.dropna(how="all")).items():
-        place = f"{sheet.name}, line {line}"
-        words = [word for cell in row.values() for word in _parts(cell)]
+    for line in lines_of([sheet]):
+        words = [word for cell in line.cells.values() for word in _parts(cell)]
         if words[0].startswith("#"):
             continue
         dates = [*filter(is_date, words)] or [word for word in words if word[0].isdigit()][:1]
         if not dates:
             if len(words) > 1 and any(_FLAG.fullmatch(normalize_text(word)) for word in words):
                 raise InputError(
-                    f"{place}: this heads a whole calendar, with a flag for each day. List only "
+                    f"{line}: this heads a whole calendar, with a flag for each day. List only "
                     "the closed days."
                 )
             continue
@@ -109,13 +108,13 @@ def _entries(sheet: Sheet) -> Iterator[tuple[int, str, str]]:
             normalize_text(remark).partition(normalize_text(dates[-1]))[0]
         )
         if len(dates) > (2 if reopens else 1):
-            raise InputError(f"{place}: put each day on its own line.")
+            raise InputError(f"{line}: put each day on its own line.")
         if not state:
             raise InputError(
-                f"{place}: '{remark}' does not make clear whether {dates[0]} is open. Write just "
+                f"{line}: '{remark}' does not make clear whether {dates[0]} is open. Write just "
                 "open or closed after the date."
             )
-        yield line, dates[0], state
+        yield line.number, dates[0], state
 
 
 def _state(remark: str) -> str | None:

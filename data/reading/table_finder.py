@@ -7,8 +7,10 @@ from pathlib import PurePath
 import pandas as pd
 
 from ..errors import InputError
+from ..exchange.codes import is_code, is_ticker
 from ..text import normalize_text
 from .dates_numbers import date_of, is_date, is_month, is_number, number_of, parse_dates
+from .lines import Row, rows_of
 from .sheets import Sheet
 from .vendor_headings import (
     WORDS,
@@ -28,7 +30,6 @@ MEASURES = (
 _HEAD_LINES = 100
 _UNIX_TIME = re.compile(r"1\d{9}(?:\d{3}){0,3}")
 _LARGEST_RETURN = 0.1
-Row = dict[int, str]
 
 
 class NoTable(InputError):
@@ -103,14 +104,6 @@ def frame(sheet: Sheet) -> Framed:
     return replace(framed, vendor=vendor_of(signs))
 
 
-def rows_of(cells: pd.DataFrame) -> dict[int, Row]:
-    """Each line's cells that are not blank."""
-    return {
-        line: {at: cell for at, cell in enumerate(row) if isinstance(cell, str)}
-        for line, row in zip(cells.index, cells.to_numpy(object), strict=True)
-    }
-
-
 def _words(row: Row) -> Row:
     """Tongdaxin parts its headings with spaces even where it parts its rows with commas."""
     return dict(enumerate(" ".join(row.values()).split()))
@@ -128,8 +121,12 @@ def _is_data(row: Row) -> bool:
 
 
 def _heading_line(name: str, head: dict[int, Row]) -> int:
-    scores = {}
+    scores, symbols = {}, -1
     for line, row in head.items():
+        # Under a heading of symbols, CASH and LOW are tickers.
+        if is_ticker(cell := row.get(symbols, "")) and field_of(cell) not in ("date", "name"):
+            break
+        symbols = next(iter(best_columns(row).get("symbol", [])), symbols)
         if scores and max(scores.values())[1] > 1 and any(map(is_number, row.values())):
             break
         if not _is_data(row):
@@ -200,6 +197,9 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
     sound = below[label].str.fullmatch(r"[A-Za-z]+\d[-\w.]*" if dates is None else r"[\d/.-]{8,}")
     if dates is not None and not sound.all():
         sound |= parse_dates("", below[dates].mask(sound), "dmy", months=False).notna()
+    if dates is None and "contract" not in columns:
+        written = below[label].dropna().unique()
+        sound |= below[label].isin([text for text in written if is_code(text.upper())])
     for at in codes:
         sound &= ~below[at].str.lower().isin(WORDS["totals"])
     first = sound.index[sound][0] if sound.any() else 0

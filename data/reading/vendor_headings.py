@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..exchange.codes import is_familiar, is_ticker
 from ..text import normalize_text
+from .headings import columns_under, ranking_of
 
 _LAYOUTS = tomllib.loads(Path(__file__).with_name("vendor_headings.toml").read_text("utf-8"))
 _UNIT = re.compile(
@@ -35,11 +36,8 @@ def _stem(heading: str) -> str:
     return re.sub(r"[\W_]", "", _UNIT.sub("", normalize_text(heading)))
 
 
-_FIELDS = {
-    _stem(heading): (field, rank)
-    for field, headings in _LAYOUTS["headings"].items()
-    for rank, heading in enumerate(headings)
-}
+_plain_rank = ranking_of(_LAYOUTS["headings"], _stem)
+_AFTER_ANY_PLAIN = sum(map(len, _LAYOUTS["headings"].values()))
 
 
 def spellings_of(heading: str) -> list[str]:
@@ -51,13 +49,13 @@ def spellings_of(heading: str) -> list[str]:
 @lru_cache(maxsize=2**12)
 def _ranked(heading: str) -> tuple[str, int] | None:
     """Its field and its rank there. A heading in two languages comes after the plain ones."""
-    whole, *halves = (_FIELDS.get(_stem(text)) for text in spellings_of(heading))
+    whole, *halves = map(_plain_rank, spellings_of(heading))
     if not (found := whole or next(iter(halves), None)):
         return None
     field, rank = found
     if field == "close" and SAYS_ADJUSTED.search(normalize_text(heading)):
-        return "adjusted_close", len(_FIELDS)
-    return field, rank + (0 if whole else len(_FIELDS) * (1 + halves.count(None)))
+        return "adjusted_close", _AFTER_ANY_PLAIN
+    return field, rank + (0 if whole else _AFTER_ANY_PLAIN * (1 + halves.count(None)))
 
 
 def field_of(heading: str) -> str | None:
@@ -94,12 +92,7 @@ def best_columns(headings: Mapping[int, str]) -> dict[str, list[int]]:
 
     Adjusted closes stand in as the `close` where there are no others.
     """
-    known = [(*ranked, at) for at, text in headings.items() if (ranked := _ranked(text))]
-    best = {field: rank for field, rank, _ in sorted(known, reverse=True)}
-    columns: dict[str, list[int]] = {}
-    for field, rank, at in known:
-        if rank == best[field]:
-            columns.setdefault(field, []).append(at)
+    columns = columns_under(headings, _ranked)
     if "adjusted_close" in columns and "close" not in columns:
         columns["close"] = columns.pop("adjusted_close")
     return columns

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..exchange.codes import is_code, is_familiar, normal_code
 from ..text import normalize_text
-from .table_finder import MEASURES, Framed, Row
+from .lines import Row
+from .table_finder import MEASURES, Framed
 from .vendor_headings import best_columns, code_and_heading, field_of
 
 _LABELS = ("date", "month", "ex_date", "symbol", "contract", "name")

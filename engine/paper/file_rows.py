@@ -1,15 +1,16 @@
-"""The tables in a broker's file, found by their headings, and their cells as figures."""
+"""A row of a broker's file, and its cells as figures."""
 
 import datetime as dt
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...data import InputError
 from ...data.exchange.codes import normal_code
 from ...data.reading.dates_numbers import date_of, number_of
-from ...data.reading.sheets import Sheet
+from ...data.reading.headings import Ranking, columns_under
+from ...data.reading.lines import Line
 from ...data.text import normalize_text
 
 _SIDES = {
@@ -21,38 +22,12 @@ _MOST = 1e15
 
 
 @dataclass(frozen=True)
-class Line:
-    source: str
-    number: int
-    cells: Sequence[str]
-
-    def __str__(self) -> str:
-        return f"{self.source}, line {self.number}"
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def total(self) -> re.Match[str] | None:
-        """If it sums up a table. The first group is the count of rows, where one is given."""
-        return _TOTAL.match(bare(self.filled[0]))
-
-    def columns(self, headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
-        """Read as a row of headings. Of each field's names, the earliest that is there counts."""
-        places = {bare(cell): at for at, cell in reversed([*enumerate(self.cells)])}
-        found = {k: [places[n] for n in names if n in places] for k, names in headings.items()}
-        return {field: at[0] for field, at in found.items() if at}
-
-
-@dataclass(frozen=True)
 class Row:
     line: Line
     columns: Mapping[str, int]
 
     def text(self, field: str) -> str:
-        at = self.columns.get(field, len(self.line.cells))
-        return self.line.cells[at] if at < len(self.line.cells) else ""
+        return self.line.cells.get(self.columns.get(field, -1), "")
 
     def number(self, field: str, blank: float | None = None) -> float:
         """`blank` stands for an empty cell or a dash, if one is allowed."""
@@ -93,10 +68,11 @@ def bare(text: str) -> str:
     return re.sub(r"\(.*?\)|[\s/_]", "", normalize_text(text))
 
 
-def lines_of(sheets: Iterable[Sheet]) -> Iterator[Line]:
-    """Those that are not blank."""
-    for sheet in sheets:
-        cells = sheet.cells.dropna(how="all").fillna("")
-        for number, row in zip(cells.index, cells.to_numpy(object).tolist(), strict=True):
-            if any(row):
-                yield Line(sheet.name, number, row)
+def total_in(line: Line) -> re.Match[str] | None:
+    """If it sums up a table. The first group is the count of rows, where one is given."""
+    return _TOTAL.match(bare(next(iter(line.cells.values()))))
+
+
+def first_columns(line: Line, ranking: Ranking) -> dict[str, int]:
+    """The line read as headings, where a repeated one means its first column."""
+    return {field: columns[0] for field, columns in columns_under(line.cells, ranking).items()}

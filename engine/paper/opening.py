@@ -11,6 +11,8 @@ import pandas as pd
 from ...data import InputError, Market, merge, suggest
 from ...data.exchange.contracts import stored_code
 from ...data.reading.dates_numbers import is_number
+from ...data.reading.headings import ranking_of
+from ...data.reading.lines import lines_of
 from ...data.reading.sheets import open_sheets
 from ..accounting.amendments import Holding
 from ..accounting.fill_checks import (
@@ -23,7 +25,7 @@ from ..accounting.fill_checks import (
 from ..accounting.instruments import Instruments
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
-from .file_rows import Row, bare, lines_of
+from .file_rows import Row, bare, first_columns, total_in
 from .journal.real_book import CASH
 
 _HEADINGS = {
@@ -154,16 +156,16 @@ def _holding(row: Row, is_future: bool) -> Holding:
 
 
 def _rows(path: Path) -> Iterator[Row]:
-    columns, width = None, 2
+    columns, width, ranking = None, 2, ranking_of(_HEADINGS, bare)
     for line in lines_of(open_sheets(path)):
-        found = line.columns(_HEADINGS)
+        found = first_columns(line, ranking)
         if "instrument" in found and found.keys() & {"quantity", "amount", "long"}:
-            columns, width = found, max(at for at, cell in enumerate(line.cells) if cell) + 1
+            columns, width = found, max(line.cells) + 1
             continue
-        if columns is None and len(line.filled) > 1 and is_number(line.cells[1]):
+        if columns is None and len(line.cells) > 1 and is_number(line.cells.get(1, "")):
             columns = {"instrument": 0, "quantity": 1}
-        if columns and not line.total:
-            if any(line.cells[width:]):
+        if columns and not total_in(line):
+            if max(line.cells) >= width:
                 raise InputError(
                     f"{line} has more cells than there are headings. Write numbers without commas."
                 )

@@ -13,9 +13,11 @@ from pathlib import Path
 from ....data import InputError
 from ....data.files import decoded
 from ....data.reading.dates_numbers import number_of
+from ....data.reading.headings import ranking_of
+from ....data.reading.lines import Line, lines_of
 from ....data.reading.sheets import sheets_in
 from ....data.text import normalize_text
-from ..file_rows import Line, Row, bare, lines_of
+from ..file_rows import Row, bare, first_columns, total_in
 
 MAX_BYTES = 32 * 2**20
 
@@ -121,17 +123,17 @@ def _lines(path: Path) -> Iterator[Line]:
         yield from lines_of(sheets_in(str(path), raw))
         return
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
-            yield Line(str(path), number, [cell.strip() for cell in line.split("|")])
+        cells = enumerate(map(str.strip, line.split("|")))
+        yield Line(str(path), number, {at: cell for at, cell in cells if cell})
 
 
 def _parts(lines: Iterator[Line]) -> Iterator[Layout]:
-    part, table, title = None, None, ""
+    part, table, title, ranking = None, None, "", ranking_of(_HEADINGS, bare)
     for line in lines:
-        if not any(cell.strip("-=_ ") for cell in line.cells):
+        if not any(cell.strip("-=_ ") for cell in line.cells.values()):
             continue
-        filled, part = line.filled, part or Layout(line.source)
-        kind = _kind(columns := line.columns(_HEADINGS))
+        filled, part = line.cells.values(), part or Layout(line.source)
+        kind = _kind(columns := first_columns(line, ranking))
         if table and not kind and _is_row_of(table, line):
             _add(table, line)
             continue
@@ -155,7 +157,7 @@ def _parts(lines: Iterator[Line]) -> Iterator[Layout]:
 def _is_row_of(table: StatementTable, line: Line) -> bool:
     """A title ends a table, and so does its total, but for one that has a total for each day."""
     is_open = table.total is None or table.kind == "others"
-    return is_open and (len(line.filled) > 1 or bool(line.total))
+    return is_open and (len(line.cells) > 1 or bool(total_in(line)))
 
 
 def _is_footnote(text: str) -> bool:
@@ -168,7 +170,7 @@ def _kind(columns: dict[str, int]) -> str | None:
 
 def _add(table: StatementTable, line: Line) -> None:
     """CTP gives the headings again in English."""
-    if line.total:
+    if total_in(line):
         table.total = Row(line, table.columns)
-    elif table.rows or re.search(rf"[\d{_HAN}]", "".join(line.cells)):
+    elif table.rows or re.search(rf"[\d{_HAN}]", "".join(line.cells.values())):
         table.rows.append(Row(line, table.columns))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....data import InputError
 from ....data.reading.dates_numbers import date_of, month_end
-from ..file_rows import Row
+from ..file_rows import Row, total_in
 from .layout import Layout, StatementTable, layouts_in
 from .movements import OPENING, PLEDGE, read_movements
 from .statement import BrokerTrade, Statement
@@ -97,7 +97,7 @@ def _tables(layout: Layout, kind: str) -> list[StatementTable]:
 def _check_totals(table: StatementTable) -> None:
     if (total := table.total) is None:
         raise InputError(f"{table.heading}: the table has no total, so it is cut short. {_AGAIN}")
-    counted = total.line.total
+    counted = total_in(total.line)
     if counted and counted[1]:
         stated, listed, unit = int(counted[1]), len(table.rows), "rows"
     elif table.kind == "trades" and total.text("lots"):
