@@ -1,4 +1,4 @@
-"""The commands that judge finished runs, files of returns and grids of settings."""
+"""The commands that report on finished runs, files of returns and grids of settings."""
 
 import re
 from pathlib import Path
@@ -99,7 +99,7 @@ def report(
     ] = False,
     returns: Annotated[Path | None, _file_option("Dates, and returns or net asset values.")] = None,
     column: Annotated[str | None, _file_option("Which column, if it has several.")] = None,
-    unit: Annotated[_Unit, _file_option("What it holds, if that is unclear or doubted.")] = None,
+    unit: Annotated[_Unit, _file_option("What it holds, if that is unclear or suspect.")] = None,
     benchmark_column: Annotated[str | None, _file_option("As --column.")] = None,
     benchmark_unit: Annotated[_Unit, _file_option("As --unit.")] = None,
     benchmark_yield_pct: Annotated[
@@ -148,14 +148,14 @@ def report(
     if returns:
         folder = out or Path("runs", f"{returns.stem}-{'report' if reader == 'desk' else audience}")
         series = reports.read_returns(returns, column, unit)
-        passive = (
+        benchmark_series = (
             _read_benchmark(Path(benchmark), benchmark_column, benchmark_unit)
             if benchmark
             else None
         )
         result = reports.returns_tearsheet(
             series,
-            passive,
+            benchmark_series,
             folder,
             lang or "en",
             rate_pct=rate_pct or 0,
@@ -200,7 +200,7 @@ def sweep(
     lang: Lang = None,
     as_json: Json = False,
 ) -> None:
-    """Try a grid of settings, and say whether the best of them is luck."""
+    """Try a grid of settings, and test whether the best of them is significant."""
     from .. import engine, reports
 
     settings = settings_from(config, changes, start, end)

@@ -1,8 +1,8 @@
 """Contracts, exchange rules, the calendar, the store and the synthetic market."""
 
 from ..wording import LANGUAGES, Language, Message
-from .checks.admission import vouch
 from .checks.checker import check_store
+from .checks.import_checks import vouch
 from .checks.impossible import refuse_impossible
 from .errors import ImpossibleDataError, InputError, suggest
 from .exchange.calendar import Calendar, Day, Period, load_calendar, shanghai_calendar, to_day

@@ -276,5 +276,5 @@ def _read_manifest(folder: Path) -> dict[str, Any] | None:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
     except (OSError, ValueError):
         return None
-    is_ours = isinstance(manifest, dict) and {"format_version", "files"} <= manifest.keys()
-    return manifest if is_ours else None
+    is_cacheable = isinstance(manifest, dict) and {"format_version", "files"} <= manifest.keys()
+    return manifest if is_cacheable else None

@@ -18,7 +18,7 @@ State = Mapping[str, np.ndarray]
 LISTED_MONTHS = 4
 UNTRAINED = "untrained"
 """The variant that a model with networks would forecast with `steps = 0`."""
-EFFECT, OWN_INPUT = "effect", "input:"
+EFFECT, USER_INPUT = "effect", "input:"
 """A detail `effect/TARGET/HORIZON/INPUTS` is how far those inputs moved a forecast, as a log."""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from .forecaster import State
 
-OWN_SCALE = 3
+USER_INPUT_SCALE = 3
 """A user's inputs reach a network this much larger, or they would be lost among its others."""
 _FEWEST_VALUES = 20
 _LIMIT = 4

@@ -1,4 +1,4 @@
-"""Holding a spot instrument: the passive alternative, and the long side of a hedge."""
+"""Holding a spot instrument: the buy-and-hold benchmark, and the long side of a hedge."""
 
 import math
 from collections.abc import Sequence

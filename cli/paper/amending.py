@@ -51,7 +51,7 @@ def set_(
     if len(done.settings):
         _print(screen, "changed", done.settings, _SETTINGS)
     else:
-        screen.tell("unchanged")
+        screen.print_text("unchanged")
     if done.sheet:
         screen.standing(account)
     elif done.settings["key"].str.startswith("strategies.").any():
@@ -73,14 +73,14 @@ def revise(
     with progress_bars() as progress:
         done = paper_revise(account, store, jobs=jobs, cache=cache, progress=progress)
     if as_json:
-        told = {name: getattr(done, name) for name in ("figures", "first", "equity", "notices")}
-        print_json(told | order_fields(done.sheet))
+        fields = {name: getattr(done, name) for name in ("figures", "first", "equity", "notices")}
+        print_json(fields | order_fields(done.sheet))
         return
     screen = Screen.of(account)
     if done.figures.empty:
-        screen.tell("agrees")
+        screen.print_text("agrees")
     else:
-        screen.tell("booked_again" if done.first else "none_again", day=done.first)
+        screen.print_text("booked_again" if done.first else "none_again", day=done.first)
         _print(screen, "corrected", done.figures, _FIGURES)
         _print(screen, "new_equity", done.equity, _EQUITY)
         say()
@@ -108,4 +108,4 @@ def _print(screen: Screen, caption: str, rows: "pd.DataFrame", layout: dict[str,
     hidden = rows.index[_AT_EACH_END:-_AT_EACH_END]
     screen.table(caption, rows.drop(hidden), layout)
     if len(hidden):
-        screen.tell("left_out", count=len(hidden))
+        screen.print_text("left_out", count=len(hidden))

@@ -54,9 +54,9 @@ def init(
         print_json({"account": account, "start": first})
     else:
         screen = Screen(settings.report.language)
-        screen.tell("starts", day=first, account=str(account))
+        screen.print_text("starts", day=first, account=str(account))
         if settings.end:
-            screen.tell("ends", "yellow", day=settings.end, account=str(account))
+            screen.print_text("ends", "yellow", day=settings.end, account=str(account))
 
 
 @app.command()
@@ -105,7 +105,7 @@ def step(
             fields = {**order_fields(None), **evening_fields(evening), "impossible": str(error)}
             print_json({"booked": [], **fields})
         else:
-            screen.tell("impossible", "red", error=str(error))
+            screen.print_text("impossible", "red", error=str(error))
             screen.notes(
                 w for w in (evening.warnings if evening else ()) if w.code != "paper.failed"
             )
@@ -133,20 +133,20 @@ def _print_step(screen: Screen, done: "Step", account: Path) -> None:
     for assumption in first:
         say(assumption.text(screen.language), "bold yellow")
     if len(done.booked) > 1:
-        screen.tell("booked_days", first=done.booked[0], last=done.booked[-1])
+        screen.print_text("booked_days", first=done.booked[0], last=done.booked[-1])
     elif done.booked:
-        screen.tell("booked_day", day=done.booked[0])
+        screen.print_text("booked_day", day=done.booked[0])
     else:
-        screen.tell("booked_none")
+        screen.print_text("booked_none")
     if evening:
         screen.evening(replace(evening, sheet=done.sheet, alerts=evening.alerts[len(first) :]))
     else:
-        screen.tell("starts_later", day=done.due)
+        screen.print_text("starts_later", day=done.due)
     if any(what.code in MISSING_DATA for what in done.missing):
-        screen.tell("step_again")
+        screen.print_text("step_again")
     screen.notes(done.notices)
     if any(notice.code in REVISED for notice in done.notices):
-        screen.tell("to_revise", account=str(account))
+        screen.print_text("to_revise", account=str(account))
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The `basisline paper` commands that tell an account what really happened."""
+"""The `basisline paper` commands that record real fills, cash and statements."""
 
 from datetime import datetime
 from pathlib import Path
@@ -50,8 +50,8 @@ def statement(
     terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker, "adopt": adopt}
     done = paper_statement(account, *files, **terms)
     if as_json:
-        told = {name: getattr(done, name) for name in ("statements", "differences", "warnings")}
-        print_json(told | order_fields(done.sheet))
+        fields = {name: getattr(done, name) for name in ("statements", "differences", "warnings")}
+        print_json(fields | order_fields(done.sheet))
     else:
         _print_reconciliation(done, account)
 
@@ -101,12 +101,12 @@ def _print_reconciliation(done: "Reconciliation", account: Path) -> None:
     book.table("caption", rows, _STATEMENTS)
     is_compared = rows["is_reconciled"]
     if len(done.differences):
-        book.tell("differences", "bold yellow", count=len(done.differences))
+        book.print_text("differences", "bold yellow", count=len(done.differences))
     elif is_compared.any() and not done.warnings:
-        book.tell("agrees", "green")
+        book.print_text("agrees", "green")
     screen.notes(done.warnings)
     if not is_compared.all():
-        book.tell("waits", count=int((~is_compared).sum()))
+        book.print_text("waits", count=int((~is_compared).sum()))
     if done.sheet:
         say()
         screen.standing(account)
@@ -117,7 +117,7 @@ def _recorded(account: Path, sheet: "StandingOrders | None", as_json: bool) -> N
     if as_json:
         print_json(order_fields(sheet))
     elif sheet:
-        screen.tell("recorded")
+        screen.print_text("recorded")
         screen.standing(account)
     else:
-        screen.tell("recorded_ahead")
+        screen.print_text("recorded_ahead")

@@ -45,7 +45,7 @@ class Screen:
 
         return Message.of(f"{self.topic}.{key}", **values).text(self.language)
 
-    def tell(self, key: str, style: str | None = None, **values: Any) -> None:
+    def print_text(self, key: str, style: str | None = None, **values: Any) -> None:
         say(self.words(key, **values), style)
 
     def notes(self, notes: Iterable["Message"]) -> None:
@@ -59,7 +59,7 @@ class Screen:
         caption = self.words(key, **values)
         if rows.empty:
             say(f"\n{caption}", "bold")
-            return self.tell("none")
+            return self.print_text("none")
         ranges = {k: k.rpartition("_")[2] for k in layout if k.endswith(("_low", "_high"))}
         columns = {k: (self.words(ranges.get(k, k)), style) for k, style in layout.items()}
         print_table(caption, as_text(rows, columns))
@@ -67,7 +67,7 @@ class Screen:
     def evening(self, evening: "Evening") -> None:
         """What to do first, then the orders or that there are none, and then the other warnings."""
         if not evening.orders:
-            self.tell("no_orders", "bold red", session=evening.session)
+            self.print_text("no_orders", "bold red", session=evening.session)
         for alert in evening.alerts:
             say(alert.text(self.language), "bold red" if evening.missing else "bold yellow")
         if evening.orders:
@@ -91,11 +91,11 @@ class Screen:
         if sheet.changes:
             say(self.words("replaces", entry=sheet.entry), "bold")
             say("\n".join(text.text(self.language) for text in sheet.change_texts()))
-        self.tell("file", path=str(sheet.path))
+        self.print_text("file", path=str(sheet.path))
         for path in sheet.tables:
-            self.tell("terminal_table", path=str(path))
+            self.print_text("terminal_table", path=str(path))
         if sheet.brief:
-            self.tell("brief", path=str(sheet.brief))
+            self.print_text("brief", path=str(sheet.brief))
         self.notes(sheet.warnings)
 
 

@@ -13,8 +13,8 @@ from ..exchange.rules import Rules, load_rules
 from ..market.market import Market, Source
 from ..store import Store
 from ..tables import TABLES
-from .admission import whole_market
 from .findings import CheckedSeries, Finding
+from .import_checks import full_market
 from .impossible import Impossible, impossible_rows
 from .impossible_spot import LEAST_ACCRUAL
 from .series_checks import check_futures, check_options, check_spot
@@ -42,7 +42,7 @@ def check_store(store: str | Path) -> StoreCheck:
     tables = {name: source.table(name) for name in TABLES}
     calendar = source.calendar_settings().build()
     coverage, rules = [], load_rules(spec=calendar.spec)
-    findings = [*_impossible(whole_market(tables, calendar, source.vouched()), rules)]
+    findings = [*_impossible(full_market(tables, calendar, source.vouched()), rules)]
     for table, frame in tables.items():
         for name, rows in frame.groupby(TABLES[table].series_names(frame)):
             dates = rows["date"].to_numpy("datetime64[D]")

@@ -15,7 +15,7 @@ from ..market.market import Market, Source
 from ..market.series import fields_of
 from .impossible_futures import futures_flags, option_flags
 from .impossible_spot import spot_flags
-from .suspects import Flag, before
+from .tolerances import Flag, before
 
 _SHOWN = 5
 _FIGURES = ("open", "high", "low", "close", "settle", "volume", "open_interest", "strike")

@@ -8,7 +8,7 @@ import pandas as pd
 from ..exchange.contracts import years_between
 from ..exchange.rules import Product, Rules
 from ..market.market import Market, Source
-from .suspects import (
+from .tolerances import (
     BAR,
     RANGE_SLACK,
     Flag,

@@ -13,7 +13,7 @@ from ..exchange.codes import is_continuous
 from ..exchange.rules import Rules
 from ..market.market import Market, Source
 from .impossible_futures import basis_moves
-from .suspects import (
+from .tolerances import (
     BAR,
     Flag,
     before,

@@ -172,7 +172,9 @@ class SpotRules(Settings):
     def limits_of(self, code: str) -> Mapping[dt.date, float]:
         """Its price limit in percent, as a dated table for `in_force`. NaN stands for no limit."""
         exceptions = reversed(self.limit_exceptions.values())
-        limits = (one.limit_pct for one in exceptions if code.startswith(one.prefixes))
+        limits = (
+            exception.limit_pct for exception in exceptions if code.startswith(exception.prefixes)
+        )
         return next(limits, {dt.date.min: self.limit_pct or math.nan})
 
 

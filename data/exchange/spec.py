@@ -155,7 +155,11 @@ class MarketSpec(Settings):
     def named_indices(self) -> frozenset[str]:
         """The price and total-return indices that it names, and those of its futures."""
         products, indices = self.products.values(), self.indices
-        named = {*indices.total_return, *indices.funds, *(one.get("index") for one in products)}
+        named = {
+            *indices.total_return,
+            *indices.funds,
+            *(product.get("index") for product in products),
+        }
         prices = [index for index in named if index and not index.endswith("*")]
         return frozenset([*prices, *map(self.total_return_symbol, prices)])
 

@@ -38,7 +38,7 @@ class ExchangeFiles:
     since: Mapping[Source, np.datetime64]
     name: str = CFFEX.name
 
-    def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
+    def missing_days(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
         is_missing = np.zeros(len(sessions), bool)
         for (table, name), since in self.since.items():
             rows = tables(table, name)

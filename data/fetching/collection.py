@@ -16,7 +16,7 @@ from ..store import Store
 from ..tables import TABLES
 from ..text import some
 from .downloads import Blocked, Downloader, DownloadError
-from .gaps import Gaps
+from .gap_log import Gaps
 from .supplier import Outcome, Supplier, Tables
 
 Progress = Callable[[str, int, int], None]
@@ -134,10 +134,12 @@ class Collection:
 
         The holes that were tried least come first, so that each has its turn.
         """
-        due = supplier.lacking(self.sessions, tables_of(None))
+        due = supplier.missing_days(self.sessions, tables_of(None))
         if self.again:
             return due[::-1], _NO_DAYS
-        missing = np.setdiff1d(supplier.lacking(due, tables_of(self.store)), gaps.at_source())[::-1]
+        missing = np.setdiff1d(supplier.missing_days(due, tables_of(self.store)), gaps.at_source())[
+            ::-1
+        ]
         held, failures = np.setdiff1d(due, missing), gaps.failures(missing)
         is_hole = (failures > 0) & (held.searchsorted(missing) < len(held))
         return missing[~is_hole], missing[is_hole][failures[is_hole].argsort(kind="stable")]
@@ -172,7 +174,7 @@ class Collection:
             self.saved.append(add_readings(readings, self.store, self.on_conflict))
 
     def _note_gaps(self, supplier: Supplier, gaps: Gaps, answered: np.ndarray) -> None:
-        if len(answered) and len(absent := supplier.lacking(answered, tables_of(self.store))):
+        if len(answered) and len(absent := supplier.missing_days(answered, tables_of(self.store))):
             gaps.add_at_source(absent)
             self.notes.append(
                 f"{supplier.name}: the source itself lacks rows on {some([*absent])}, and is not "

@@ -48,7 +48,7 @@ class DailySeries:
     def name(self) -> str:
         return self.source.name or "SHIBOR"
 
-    def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
+    def missing_days(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
         table, name = self.source
         rows = tables(table, name)
         held = rows["date"][TABLES[table].series_names(rows) == name].to_numpy("datetime64[D]")

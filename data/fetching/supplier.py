@@ -26,7 +26,7 @@ class Supplier(Protocol):
         """In messages, and in the store's record of gaps."""
         ...
 
-    def lacking(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
+    def missing_days(self, sessions: np.ndarray, tables: Tables) -> np.ndarray:
         """Those of `sessions` that it should give, and that `tables` do not hold."""
         ...
 

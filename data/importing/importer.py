@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..checks.admission import OnImpossible, ValidationWindow, admit
+from ..checks.import_checks import OnImpossible, ValidationWindow, admit
 from ..errors import InputError
 from ..exchange.calendar import Calendar, CalendarSettings
 from ..exchange.rules import checked_spec
@@ -176,7 +176,9 @@ def merge_readings(
 
 def series_in(readings: Sequence[Reading], *tables: str) -> set[str]:
     """The symbols and products that were read, for these tables or else for all."""
-    parts = [part for one in readings for part in one.parts if part[0].name in (tables or TABLES)]
+    parts = [
+        part for reading in readings for part in reading.parts if part[0].name in (tables or TABLES)
+    ]
     return {name for table, rows in parts for name in table.series_names(rows).unique()}
 
 

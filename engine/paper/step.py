@@ -194,7 +194,7 @@ def _briefing_on_failure(
                 failed = LastStep(due, [Message.of("paper.failed", error=str(error))])
                 evening = commit_evening(replace(paper, last_step=failed), calendar=calendar)
                 messenger.notes = (
-                    [one for one in evening.warnings if one not in failed.missing]
+                    [warning for warning in evening.warnings if warning not in failed.missing]
                     if evening
                     else []
                 )
@@ -225,7 +225,7 @@ def _bookable(
     if not accept_gaps:
         books = [Reconciler(paper, name, fresh) for name in paper.experiment.strategies]
         while len(days) and (
-            any(len(one.unstated(days[-1].item())) for one in books)
+            any(len(book.unstated(days[-1].item())) for book in books)
             or completeness.missing(days[-1])
         ):
             days = days[:-1]

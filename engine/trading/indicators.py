@@ -11,7 +11,7 @@ from backtrader.lineiterator import MultiCoupler, SingleCoupler
 
 from ...data import InputError
 from .feeds import Feed
-from .lines_ahead import draw_ahead
+from .precomputed_lines import precompute_lines
 
 
 class Indicators:
@@ -25,7 +25,7 @@ class Indicators:
         parts = [part for one in self._all for part in _parts(one)]
         for part in parts:
             _go_bar_by_bar(part)
-        draw_ahead(parts)
+        precompute_lines(parts)
 
     def next(self) -> None:
         self._steps.append(None)

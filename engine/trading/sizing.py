@@ -31,7 +31,7 @@ class CommissionInfo(bt.CommInfoBase):
         return self
 
     def realising(self, profit: float) -> Self:
-        """For a fill. Its trade is told what the ledger realised, rolls included."""
+        """For a fill. Its trade gets what the ledger realised, rolls included."""
         other = copy(self)
         other._realised = profit
         return other

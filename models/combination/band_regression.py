@@ -18,7 +18,7 @@ from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Schedule, Steps
 from ..outside.estimators import RegressorSpec, estimator_of
-from ..scaling import OWN_SCALE, fit_scaler, scaled
+from ..scaling import USER_INPUT_SCALE, fit_scaler, scaled
 from ..validation import EarlyStopping, linear_start, purged_split, shrinkage
 from .band_estimators import estimate
 
@@ -237,7 +237,9 @@ def _linear(terms: np.ndarray, start: State) -> np.ndarray:
 
 def _beside(bands: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Each band's inputs, and then the given ones."""
-    shared = np.broadcast_to(OWN_SCALE * given[..., None, :], (*bands.shape[:-1], given.shape[-1]))
+    shared = np.broadcast_to(
+        USER_INPUT_SCALE * given[..., None, :], (*bands.shape[:-1], given.shape[-1])
+    )
     return np.concatenate([bands, shared], axis=-1)
 
 

@@ -14,8 +14,8 @@ from ..blend import blend_lookback, blend_weights
 from ..emd.decomposition import Backend
 from ..forecaster import (
     EFFECT,
-    OWN_INPUT,
     UNTRAINED,
+    USER_INPUT,
     Column,
     Feature,
     Forecaster,
@@ -102,7 +102,7 @@ class Combination(Forecaster, BandSettings):
     @property
     def details(self) -> tuple[str, ...]:
         weights, bands = (f"weight_{s}" for s in SOURCES), (f"band_{band}" for band in BANDS)
-        groups = "bands", "premium", *(OWN_INPUT + name for name in self.input_names), "errors"
+        groups = "bands", "premium", *(USER_INPUT + name for name in self.input_names), "errors"
         effects = (f"{EFFECT}/index/1/{group}" for group in groups)
         return *weights, "error_adjusted", *bands, "outliers", *effects, "blend_trust"
 

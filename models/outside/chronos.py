@@ -83,7 +83,7 @@ class Chronos(Forecaster):
         growth = in_blocks(medians, relative, session_numbers(histories), size)
         prices = closes * growth[..., np.array(self.horizons) - 1]
         last = self.seen_through
-        is_seen = np.array([last is None or one.today <= to_day(last) for one in histories])
+        is_seen = np.array([last is None or history.today <= to_day(last) for history in histories])
         return np.column_stack([prices.reshape(len(histories), -1), is_seen])
 
     def remarks(self, details: pd.DataFrame) -> Sequence[Message]:

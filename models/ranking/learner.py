@@ -11,10 +11,10 @@ from ..forecaster import ShortHistoryError, State
 from .features import LOOKBACK
 from .market_state import index_state
 from .ranker import Ranker
-from .samples import Samples
+from .samples import RankingSamples
 from .windows import rolling
 
-Scorer = Callable[[Samples, np.ndarray], np.ndarray]
+Scorer = Callable[[RankingSamples, np.ndarray], np.ndarray]
 """Gives a score for each of one day's rows."""
 
 # The week's return favours signals that last, which are those that pay for their trading.
@@ -27,7 +27,9 @@ class FeatureRanker(Ranker):
     """Learns the standardised return of a member from its features, over all members and days."""
 
     @abstractmethod
-    def learn(self, samples: Samples, rows: np.ndarray, labels: np.ndarray, seed: int) -> State:
+    def learn(
+        self, samples: RankingSamples, rows: np.ndarray, labels: np.ndarray, seed: int
+    ) -> State:
         """`rows` are the samples whose labels are known, and `labels` has one for every sample."""
 
     @abstractmethod
@@ -86,9 +88,9 @@ class FeatureRanker(Ranker):
         table[origins.searchsorted(samples.day[rows]), samples.symbol[rows]] = features
         return table
 
-    def _samples(self, history: Market, first: int) -> Samples:
+    def _samples(self, history: Market, first: int) -> RankingSamples:
         state, extra = self.market_state(history), self.characteristics(history)
-        return Samples.of(history, self.target.spot, state, extra, first)
+        return RankingSamples.of(history, self.target.spot, state, extra, first)
 
 
 def _against_its_past(values: np.ndarray) -> np.ndarray:

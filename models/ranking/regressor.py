@@ -8,11 +8,13 @@ from ..forecaster import State
 from ..outside.estimators import best_choice, fitted
 from ..outside.regressor import RegressorSettings
 from .learner import LABEL_WEIGHTS, FeatureRanker, Scorer
-from .samples import Samples
+from .samples import RankingSamples
 
 
 class RegressorRanker(FeatureRanker, RegressorSettings):
-    def learn(self, samples: Samples, rows: np.ndarray, labels: np.ndarray, seed: int) -> State:
+    def learn(
+        self, samples: RankingSamples, rows: np.ndarray, labels: np.ndarray, seed: int
+    ) -> State:
         inputs, choices = samples.inputs(rows), self._choices()
         overlap = (max(LABEL_WEIGHTS) + 2) * int(np.bincount(samples.day).max())
         best = best_choice(self.regressor, choices, seed, inputs, labels[rows], overlap)

@@ -5,7 +5,7 @@ from pydantic import PositiveFloat
 
 from ..forecaster import State
 from .learner import FeatureRanker, Scorer
-from .samples import Samples
+from .samples import RankingSamples
 
 _ROWS_AT_ONCE = 20_000
 
@@ -14,7 +14,9 @@ class RidgeRanker(FeatureRanker):
     penalty: PositiveFloat = 0.1
     """For each sample, on features whose variance is about 1."""
 
-    def learn(self, samples: Samples, rows: np.ndarray, labels: np.ndarray, seed: int) -> State:
+    def learn(
+        self, samples: RankingSamples, rows: np.ndarray, labels: np.ndarray, seed: int
+    ) -> State:
         width = samples.inputs(rows[:1]).shape[1]
         gram, moments = self.penalty * len(rows) * np.eye(width), np.zeros(width)
         for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):

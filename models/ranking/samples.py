@@ -16,7 +16,7 @@ _LABEL_LIMIT = 4
 
 
 @dataclass(frozen=True)
-class Samples:
+class RankingSamples:
     """In order of day, then of symbol. Both are positions in the history."""
 
     day: np.ndarray
@@ -36,7 +36,7 @@ class Samples:
         state: Sequence[np.ndarray],
         extra: Iterable[np.ndarray] = (),
         first: int = 0,
-    ) -> "Samples":
+    ) -> "RankingSamples":
         """From the day at the position `first`. `extra` are more characteristics, day by symbol."""
         from .ranks import centred_ranks
 

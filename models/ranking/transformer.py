@@ -11,7 +11,7 @@ from ..networks.schedule import Device
 from .features import TOKENS
 from .learner import FeatureRanker, Scorer
 from .market_state import parity_state
-from .samples import Samples
+from .samples import RankingSamples
 
 
 class NetworkSettings(Settings):
@@ -46,7 +46,9 @@ class NetworkSettings(Settings):
 
 
 class NetworkRanker(FeatureRanker, NetworkSettings):
-    def learn(self, samples: Samples, rows: np.ndarray, labels: np.ndarray, seed: int) -> State:
+    def learn(
+        self, samples: RankingSamples, rows: np.ndarray, labels: np.ndarray, seed: int
+    ) -> State:
         from .network import Batch, initial_weights, train
 
         rng, features = np.random.default_rng(seed), samples.inputs(rows[:1]).shape[1]
@@ -71,14 +73,14 @@ class NetworkRanker(FeatureRanker, NetworkSettings):
 
         weights = {name: torch.tensor(value) for name, value in state.items()}
 
-        def score(samples: Samples, rows: np.ndarray) -> np.ndarray:
+        def score(samples: RankingSamples, rows: np.ndarray) -> np.ndarray:
             given = map(torch.tensor, (samples.inputs(rows), self._recent(samples, rows)))
             each = (part.expand(self.seeds, *part.shape) for part in given)
             return forward(weights, *each).mean(0).numpy()
 
         return score
 
-    def _recent(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
+    def _recent(self, samples: RankingSamples, rows: np.ndarray) -> np.ndarray:
         return samples.recent(rows, self.past_days if self.heads else 0)
 
 

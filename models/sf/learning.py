@@ -12,7 +12,7 @@ from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
 from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
-from ..scaling import OWN_SCALE, fit_scaler, scaled
+from ..scaling import USER_INPUT_SCALE, fit_scaler, scaled
 from ..validation import EarlyStopping, purged_split
 from .features import BY_CONTRACT
 from .regressions import clipped, fit_slopes, fitted_by
@@ -168,7 +168,7 @@ class Learning:
     def _steps(self, past: np.ndarray, closures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each past step's inputs; and for the steps that give a span, its closures."""
         scales = np.ones(past.shape[-1], np.float32)
-        scales[FEATURE_COUNT:] = OWN_SCALE
+        scales[FEATURE_COUNT:] = USER_INPUT_SCALE
         calendar = np.zeros((len(past), self.shape.past_steps - 1, closures.shape[-1]))
         return past * scales, np.hstack([calendar, closures])
 

@@ -35,7 +35,9 @@ class PriceForecasts:
     @property
     def reads(self) -> Sequence[Source]:
         futures = [target for target in self.targets if target.product]
-        dividends = [source for one in futures for source in dividend_sources(one.spot, one.spec)]
+        dividends = [
+            source for future in futures for source in dividend_sources(future.spot, future.spec)
+        ]
         return *dividends, self.targets[0].prices[0], Source("output", "forecast")
 
     @property

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from ...data import Market, Message, Source, suggest
 from ...data.settings import DISTINCT
-from ..forecaster import OWN_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
+from ..forecaster import USER_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
 from ..sources import if_available
 from .features import GROUPS, Features
@@ -161,7 +161,7 @@ class SFTransformer(Forecaster, Schedule):
 
     @cached_property
     def _prices(self) -> PriceForecasts:
-        user_inputs = (OWN_INPUT + name for name in self.input_names)
+        user_inputs = (USER_INPUT + name for name in self.input_names)
         return PriceForecasts(self._forecast, (*GROUPS, *user_inputs), self.blend)
 
     @cached_property

@@ -13,7 +13,7 @@ from ...models import BASELINE
 from ..rendering import charts
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
-from ..statistics.comparing import Entry, are_alike, gap_p_value, namesakes
+from ..statistics.comparing import Entry, are_alike, gap_p_value, same_named
 from ..statistics.returns import Track, track_of
 from ..statistics.summary import Findings, between, findings, span_of
 from .differences import differences_block
@@ -135,7 +135,7 @@ def _once_each(messages: Mapping[str, Messages], say: Words) -> list[str]:
 def _rows(tracks: Mapping[str, Track], say: Words) -> dict[str, Entry]:
     """By label, every strategy of every run. One that is the same wherever it is stands once."""
     rows, once = {}, {}
-    for strategy, entries in namesakes(tracks).items():
+    for strategy, entries in same_named(tracks).items():
         if len(entries) == len(tracks) > 1 and are_alike(tracks, entries):
             once[say("in_every_run", strategy=strategy)] = entries[0]
         else:
@@ -157,7 +157,7 @@ def _gathered(tables: Mapping[str, pd.DataFrame], rows: Mapping[str, Entry]) -> 
 def _contests(tracks: Mapping[str, Track]) -> list[list[Entry]]:
     """The runs' own strategies, then each name that runs share, wherever the returns differ."""
     leads = [(run, track.lead) for run, track in tracks.items()]
-    shared = [entries for entries in namesakes(tracks).values() if entries != leads]
+    shared = [entries for entries in same_named(tracks).values() if entries != leads]
     return [entries for entries in (leads, *shared) if not are_alike(tracks, entries)]
 
 

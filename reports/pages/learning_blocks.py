@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ...models.forecaster import EFFECT, OWN_INPUT
+from ...models.forecaster import EFFECT, USER_INPUT
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
@@ -86,6 +86,6 @@ def _place(target: str, horizon: int, say: Words) -> str:
 
 
 def _group(name: str, say: Words) -> str:
-    if name.startswith(OWN_INPUT):
-        return say("own_input", name=name.removeprefix(OWN_INPUT))
+    if name.startswith(USER_INPUT):
+        return say("own_input", name=name.removeprefix(USER_INPUT))
     return say.term(f"inputs_{name}").removeprefix("inputs_")

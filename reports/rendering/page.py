@@ -222,7 +222,10 @@ class Report(Generic[Found]):
     def _beside(self, folder: Path) -> dict[str, bytes]:
         check_report_folder(folder, self.run, is_sweep=bool(self.downloads))
         metrics = json.dumps(self.metrics, indent=2, ensure_ascii=False).encode()
-        return {"metrics.json": metrics, **{one.name: one.csv for one in self.downloads}}
+        return {
+            "metrics.json": metrics,
+            **{download.name: download.csv for download in self.downloads},
+        }
 
     def __repr__(self) -> str:
         return "\n".join([self.page.title, *self.page.verdicts])

@@ -98,7 +98,7 @@ class Words:
 
     def worded(self, messages: Iterable[Message | str]) -> list[str]:
         """The engine's messages, in this language."""
-        return [self._labelled(Message.given(one)).text(self.language) for one in messages]
+        return [self._labelled(Message.given(message)).text(self.language) for message in messages]
 
     def listed(self, items: Iterable[object]) -> str:
         return self("comma").join(map(str, items))

@@ -13,7 +13,7 @@ Entry = tuple[str, str]
 """A run, and one of its strategies."""
 
 
-def namesakes(tracks: Mapping[str, Track]) -> dict[str, list[Entry]]:
+def same_named(tracks: Mapping[str, Track]) -> dict[str, list[Entry]]:
     """By a strategy's name, the runs that have one so named."""
     found: dict[str, list[Entry]] = {}
     for run, track in tracks.items():

@@ -62,7 +62,7 @@ class Findings:
 
     @property
     def pooled_basis(self) -> pd.DataFrame:
-        """The config's own models on all months of a product together, which is the `subject`."""
+        """The config's models on all contracts of a product together, which is the `subject`."""
         rows = self.basis_errors
         products = rows["subject"].astype(str).str.removesuffix(" all months")
         is_kept = (products != rows["subject"]) & rows["model"].isin([*self.run.config.models])

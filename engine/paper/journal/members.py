@@ -112,7 +112,7 @@ def _shared_days(seen: Market, fresh: Market) -> np.ndarray:
 
 def _tables(days: np.ndarray, *changes: Series) -> list[pd.DataFrame]:
     """Each membership as day by symbol, with the same columns."""
-    found = [membership(one, days) for one in changes]
+    found = [membership(change, days) for change in changes]
     symbols = np.unique(np.concatenate([names for names, _ in found]))
     return [
         pd.DataFrame(member, columns=names).reindex(columns=symbols, fill_value=False)

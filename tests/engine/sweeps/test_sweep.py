@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import worded
 
 from basisline.data import InputError, build_market
 from basisline.engine import load_config, run, sweep
@@ -120,7 +121,7 @@ def test_with_nothing_planted_the_best_of_200_is_luck():
     market = build_market(quick_tables(predictability=0))
     report = sweep_report(sweep(config_of(grid, "2022-06-01"), market, jobs=1))
     assert (report.metrics["trials"], report.metrics["best_is_beyond_luck"]) == (200, False)
-    assert "No, it looks like luck" in report.html
+    assert worded("say.best_unproven") in report.html
     assert ("<td>0.3</td>" in report.html, "0.300000" in report.html) == (True, False)
     assert {row[BAND] for row in report.metrics["leaderboard"]} > {0.1, 0.9}
 

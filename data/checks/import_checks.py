@@ -51,7 +51,7 @@ def admit(
 
     def market_near(tables: Tables) -> Market | None:
         cut = {name: near.cut(name, rows) for name, rows in {**stored, **tables}.items()}
-        return whole_market(cut, calendar, vouched)
+        return full_market(cut, calendar, vouched)
 
     market, notes = market_near(updated), []
     if market and calendar.spec.checks.share_move_pct and len(splits := evident_splits(market)):
@@ -122,7 +122,7 @@ def _impossible(market: Market | None) -> list[Impossible]:
     return impossible_rows(market, market.series, load_rules(spec=market.spec)) if market else []
 
 
-def whole_market(tables: Tables, calendar: Calendar, vouched: tuple[Vouch, ...]) -> Market | None:
+def full_market(tables: Tables, calendar: Calendar, vouched: tuple[Vouch, ...]) -> Market | None:
     """Over every session with a row of any kind, even where there are no prices."""
     dates = pd.concat([rows["date"] for rows in tables.values()])
     if not len(dates) or not len(days := calendar.between(dates.min(), dates.max())):
@@ -138,7 +138,7 @@ def vouch(store: str | Path, code: str, days: Iterable[Day], why: str = "") -> l
     target, named_days = Store(store), {str(to_day(day)) for day in days}
     with target.lock():
         tables = {name: target.table(name) for name in TABLES}
-        market = whole_market(tables, target.calendar_settings().build(), target.vouched())
+        market = full_market(tables, target.calendar_settings().build(), target.vouched())
         found = [
             finding
             for finding in _impossible(market)

@@ -15,7 +15,7 @@ _SHIFTS = (_LineDelay, _LineForward)
 _BAR_BY_BAR = (*_SHIFTS, LinesOperation, LineOwnOperation, Logic)
 
 
-def draw_ahead(indicators: Iterable[Any]) -> None:
+def precompute_lines(indicators: Iterable[Any]) -> None:
     """`indicators` are in the order in which they are computed, and have not begun."""
     known: dict[int, int] = {}
     for line in indicators:
