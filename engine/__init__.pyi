@@ -19,8 +19,8 @@ from .paper.step import Step, paper_step
 from .run_folder import Manifest, Run
 from .runner import run, without_strategies
 from .setup.config import Config, bundled_configs, bundled_text, dotted, parse_changes
-from .sweeps.forecast_sweep import ForecastSweep
-from .sweeps.sweeper import Sweep, sweep
+from .sweeps.results import ForecastSweep, RankingSweep, Sweep
+from .sweeps.sweeper import sweep
 
 __all__ = [
     "AccountConfig",
@@ -32,6 +32,7 @@ __all__ = [
     "History",
     "Manifest",
     "Progress",
+    "RankingSweep",
     "Reconciliation",
     "Revision",
     "Run",

@@ -22,9 +22,9 @@ from ..inputs.signals import inputs_read, unauditable
 from ..runner import timeline_of
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
-from .other_futures import Scenario, Tables, market_data, open_world
 from .plausibility import accuracy_fault, profit_fault
 from .reruns import Rerun, first_move, rerun
+from .scenarios import Scenario, Tables, market_data, open_scenario
 from .skill import skill_fault
 from .training import shows_inputs, training_fault
 
@@ -76,8 +76,7 @@ def audit(
     True
     """
     whole = build_experiment(config_for(config, market_data(store)))
-    scenario = open_world(whole, store)
-    scenario = replace(scenario, market=scenario.signals.unchanged(scenario.market))
+    scenario = open_scenario(whole, store)
     experiment = _spanning(whole, scenario.market, full)
     base = rerun(experiment, scenario.market, jobs, progress)
     checks, days = [], _probe_days(experiment, base.market, _FULL_DAYS_A_KIND if full else 1)

@@ -11,8 +11,8 @@ from ..forecasting.tasks import FeatureTask, unpack_row
 from ..inputs.opening import with_own_files
 from ..runner import timeline_of
 from ..setup.experiment import Experiment
-from .other_futures import Scenario
 from .reruns import Rerun, same
+from .scenarios import Scenario
 
 # Where in the training window the market is built anew.
 _PLACES = (0.5, 0.75, 0.95)

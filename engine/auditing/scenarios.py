@@ -1,4 +1,4 @@
-"""The audit's other futures. Each market is built anew from tables, so no array hides the old."""
+"""The market cut off or scrambled after a day. It is built anew, so no array hides the old."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from ...data.tables import PRICE_COLUMNS
 from ..inputs.opening import Data, prices_of, store_of
 from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment
-from .other_signals import Signals
+from .signals import Signals
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -23,7 +23,7 @@ _PRICE_NOISE, _OTHER_NOISE = 0.003, 1.0
 class Scenario:
     tables: Tables
     market: Market
-    """Of the unchanged tables, without the config's own files."""
+    """Of the unchanged tables, with the universe but none of the config's other files."""
     spot: str
     signals: Signals
 
@@ -67,7 +67,7 @@ def _is_tables(data: Data) -> TypeGuard[Tables]:
     return isinstance(data, Mapping) and data.keys() <= TABLES.keys()
 
 
-def open_world(experiment: Experiment, data: Data) -> Scenario:
+def open_scenario(experiment: Experiment, data: Data) -> Scenario:
     config = experiment.config
     if _is_tables(data):
         tables = {name: TABLES[name].typed(rows) for name, rows in data.items()}
@@ -79,4 +79,5 @@ def open_world(experiment: Experiment, data: Data) -> Scenario:
         symbols = None if experiment.has_user_strategy else {name for _, name in opened.series}
         tables = made or {name: store_of(data).table(name, symbols) for name in TABLES}
     market = replace(build_market(tables, opened.calendar), synthetic=opened.synthetic)
-    return Scenario(tables, market.as_of(opened.today), config.spot, Signals.of(experiment, opened))
+    signals = Signals.of(experiment, opened)
+    return Scenario(tables, signals.unchanged(market.as_of(opened.today)), config.spot, signals)

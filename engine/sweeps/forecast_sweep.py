@@ -1,3 +1,0 @@
-from .results import ForecastSweep
-
-__all__ = ["ForecastSweep"]
