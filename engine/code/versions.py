@@ -27,7 +27,7 @@ def hash_package(root: Path) -> str:
     files = [file for init in root.glob("*/__init__.py") for file in init.parent.rglob("[!.]*")]
     contents = (
         file.name.encode() + file.read_bytes().replace(b"\r\n", b"\n")
-        for file in (*files, *root.glob("*.py*"))
+        for file in (*files, *root.glob("*.py*"), *root.glob("py.typed"))
         if file.is_file() and file.parent.name != "__pycache__"
     )
     return hash_of(sorted(hashlib.sha256(content).digest() for content in contents))
