@@ -149,12 +149,14 @@ def vouch(
     code: Annotated[str, Argument(help="A symbol, a contract, a product, or rates.")],
     days: Annotated[list[datetime], Argument(formats=DATE_FORMATS, metavar="DATE...")],
     why: Annotated[str, Option(help="Your reason, which is kept with it.")] = "",
+    config: Annotated[str | None, Option(help="The config whose own rules doubt it.")] = None,
     store: StoreFolder = Path("store"),
 ) -> None:
     """Record that stored rows which look impossible are true."""
-    from .. import data
+    from .. import data, engine
 
-    for row in data.vouch(store, code, days, why):
+    rules = engine.load_config(config).rules if config else None
+    for row in data.vouch(store, code, days, why, rules=rules):
         say(f"Recorded as true: {row.code} on {row.day} ({row.figures}).")
 
 

@@ -40,7 +40,7 @@ _SAME_NAME = """
     webhook webhook_keyword webhook_kind webhook_secret
 """
 FLAGS = {keyword: f"--{keyword.replace('_', '-')}" for keyword in _SAME_NAME.split()}
-FLAGS |= {"changes": "--set", "day": "--date", "replaces": "--replace"}
+FLAGS |= {"changes": "--set", "day": "--date", "replaces": "--replace", "rules": "--config"}
 
 _ADVICE = re.compile(rf"`((?:{'|'.join(COMMANDS)})\([^`]*\)|(?:{'|'.join(FLAGS)})=[^`]*)`")
 

@@ -67,7 +67,8 @@ def _off_calendar(
 ) -> Iterator[Finding]:
     # Banks quote rates on days when the exchange is closed, and a month may end on one.
     is_percent = series.table in ("rates", "dividend_yields")
-    level = "note" if is_percent else "fault"
+    is_usual = series.table == "futures" and series.calendar.spec.contracts.extended_hours
+    level = "note" if is_percent or is_usual else "fault"
     treatment = (
         "move to the next session" if is_percent or series.table in _BY_EX_DATE else "leave out"
     )

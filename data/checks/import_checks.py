@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 
@@ -118,8 +118,10 @@ class ValidationWindow:
         return rows[TABLES[table].series_names(rows).isin(self.names)]
 
 
-def _impossible(market: Market | None) -> list[Impossible]:
-    return impossible_rows(market, market.series, load_rules(spec=market.spec)) if market else []
+def _impossible(market: Market | None, rules: Mapping[str, Any] | None = None) -> list[Impossible]:
+    if market is None:
+        return []
+    return impossible_rows(market, market.series, load_rules(rules, spec=market.spec))
 
 
 def full_market(tables: Tables, calendar: Calendar, vouched: tuple[Vouch, ...]) -> Market | None:
@@ -130,10 +132,18 @@ def full_market(tables: Tables, calendar: Calendar, vouched: tuple[Vouch, ...]) 
     return replace(build_market(tables, calendar, days), vouched=vouched)
 
 
-def vouch(store: str | Path, code: str, days: Iterable[Day], why: str = "") -> list[Vouch]:
+def vouch(
+    store: str | Path,
+    code: str,
+    days: Iterable[Day],
+    why: str = "",
+    *,
+    rules: Mapping[str, Any] | None = None,
+) -> list[Vouch]:
     """Records that the stored rows of a symbol, contract, product or `rates` are true.
 
-    That holds for their present figures only.
+    That holds for their present figures only. `rules` are a config's, for rows that only they
+    put in doubt.
     """
     target, named_days = Store(store), {str(to_day(day)) for day in days}
     with target.lock():
@@ -141,14 +151,15 @@ def vouch(store: str | Path, code: str, days: Iterable[Day], why: str = "") -> l
         market = full_market(tables, target.calendar_settings().build(), target.vouched())
         found = [
             finding
-            for finding in _impossible(market)
+            for finding in _impossible(market, rules)
             if finding.day in named_days
             and {code, normal_code(code)} & {finding.code, finding.source.name}
         ]
         if absent := named_days - {finding.day for finding in found}:
             raise InputError(
                 f"No row of '{code}' on {min(absent)} is in doubt, so nothing was recorded. "
-                "See those that are with: `check_store(store)`"
+                "See those that are with: `check_store(store)`. If it is a config's own rules "
+                "that doubt the row, give them with `rules=`."
             )
         vouches = _vouches(found, why)
         target.write({}, vouches=vouches)

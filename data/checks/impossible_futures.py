@@ -24,6 +24,7 @@ _PRICES = (*BAR, "settle")
 # In the crash of 2015, near contracts stood 13% below the index and far ones 25%.
 _BASIS, _BASIS_A_YEAR = 0.15, 0.3
 _BASIS_TOLERANCE, _AMONG_CONTRACTS = 0.02, 0.6
+_THIN_SHARE = 0.05
 _INTEREST_JUMP, _ROLL_WEEK = 4, np.timedelta64(7, "D")
 # As shares of the underlying. A thin option's last trade may be hours before the close.
 _MOST_TIME_VALUE, _BELOW_EXERCISE = 0.3, 0.1
@@ -34,7 +35,7 @@ def futures_flags(market: Market, product: str, rules: Rules) -> Iterator[Flag]:
     last, follows = _previous_rows(market, rows)
     traded = rows["volume"] != 0
     what = "a price or a settlement outside the day's high and low"
-    yield Flag("impossible bar", what, traded & outside_range(rows, _PRICES))
+    yield Flag("impossible bar", what, traded & _outside_bar(market, rows))
     priced = np.isfinite(rows["close"]) & traded
     yield Flag("expired", "a trade after its last day", priced & (rows["date"] > rows["expiry"]))
 
@@ -92,6 +93,16 @@ def basis_moves(
         for figure in (daily.median(), pd.Series(np.abs(moves)).groupby(day).max())
     )
     return moves, typical, tolerance(widest, bars, _BASIS_TOLERANCE)
+
+
+def _outside_bar(market: Market, rows: np.ndarray) -> np.ndarray:
+    """Some settlements are not set by the contract's own trades, and may lie outside its range."""
+    contracts, day = market.spec.contracts, market.days.searchsorted(rows["date"])
+    volumes = np.nan_to_num(rows["volume"])
+    is_thin = volumes < _THIN_SHARE * np.bincount(day, volumes)[day]
+    is_derived = is_thin & contracts.extended_hours
+    is_derived |= (rows["date"] == rows["expiry"]) & (contracts.expires_at == "open")
+    return np.where(is_derived, outside_range(rows, BAR[:3]), outside_range(rows, _PRICES))
 
 
 def _beside_index(market: Market, product: str, index: str) -> Iterator[Flag]:

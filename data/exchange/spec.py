@@ -53,6 +53,8 @@ class Contracts(Settings):
     expiry_weekday: Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] = "Fri"
     expiry_on_holiday: Literal["next", "previous"] = "previous"
     expires_at: Literal["open", "close"] = "close"
+    extended_hours: bool = False
+    """Whether they trade on after the shares close, so that the settlement serves as the close."""
     code: Annotated[str, Field(pattern=r"^([^{}]|\{(product|year|month|letter)\})+$")] = (
         "{product}{year}{month}"
     )

@@ -211,7 +211,8 @@ def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:
 def _off_calendar(table: str, frames: list[pd.DataFrame], calendar: Calendar) -> Iterator[str]:
     days = np.unique(np.concatenate([rows["date"].unique() for rows in frames]))
     days = days.astype("datetime64[D]")
-    if len(closed := days[~np.isin(days, calendar.sessions)]):
+    is_usual = table == "futures" and calendar.spec.contracts.extended_hours
+    if len(closed := days[~np.isin(days, calendar.sessions)]) and not is_usual:
         yield (
             f"{table}: runs will leave out the rows of {some([*closed])}, when {calendar.name} was "
             "closed. For another market, name its calendar: `set_calendar(store, NAME)`"

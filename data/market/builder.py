@@ -154,11 +154,14 @@ def _futures(rows: pd.DataFrame, calendar: Calendar) -> Series:
     dates, codes = _days(rows["date"]), rows["contract"].to_numpy("U8")
     terms = {"date": dates, "contract": codes, "expiry": expiries_of(codes, calendar)}
     futures = rows_of(terms | _numbers(rows, *PRICE_COLUMNS, "volume", "open_interest"))
+    marks = np.where(np.isnan(futures["settle"]), futures["close"], futures["settle"])
+    if calendar.spec.contracts.extended_hours:
+        # The last trade may be hours from the index's close, and the settlement is beside it.
+        futures["close"] = marks
     if calendar.spec.contracts.expires_at == "open":
         # The last day has a final settlement price and no close, whatever a vendor calls it.
         is_last = dates == futures["expiry"]
-        final = np.where(np.isnan(futures["settle"]), futures["close"], futures["settle"])
-        futures["settle"][is_last], futures["close"][is_last] = final[is_last], np.nan
+        futures["settle"][is_last], futures["close"][is_last] = marks[is_last], np.nan
     return Series(dates, futures[np.lexsort((futures["expiry"], dates))])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...data import load_rules, product_of
+from ...data import product_of
 from ...engine import Run
 from ...engine.accounting.cash_record import breach_counts
 from ...strategies import Hedge, Hold
@@ -74,7 +74,7 @@ def hedge_ratios(run: Run) -> pd.DataFrame:
 
 def product_ratios(run: Run, strategy: str) -> pd.DataFrame:
     """Its `hedge_ratios`, with a column a product."""
-    rules = load_rules(run.config.rules, stored=True).products
+    rules = run.config.trading_rules().products
     held = run.positions[run.positions["strategy"] == strategy]
     products = held["instrument"].map(product_of)
     sizes = products.map({code: one.multiplier for code, one in rules.items()}).astype(float)

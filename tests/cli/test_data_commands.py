@@ -1,10 +1,12 @@
 import json
 import re
 
+from experiments import quick_tables
 from message_codes import worded
 from typer.testing import CliRunner
 
 from basisline.cli.data_commands import app
+from basisline.data import Store
 
 
 def test_import_check_and_calendar(tmp_path):
@@ -25,3 +27,22 @@ def test_import_check_and_calendar(tmp_path):
     checked = data("check")
     assert checked.exit_code == 0
     assert "if-hedge: cannot run" in checked.stdout
+
+
+def test_a_named_config_that_cannot_run_fails_the_check_until_its_rows_are_vouched_for(tmp_path):
+    def data(*arguments):
+        return CliRunner().invoke(app, [*map(str, arguments), f"--store={tmp_path / 'store'}"])
+
+    Store(tmp_path / "store").write(quick_tables(start="2022-03-01", end="2022-04-29"))
+    (config := tmp_path / "tight.toml").write_text(
+        'spot = "000300"\nproduct = "IF"\nforecast_from = 2022-04-01\n'
+        "[rules.futures.limit_pct]\n2022-04-01 = 1\n"
+    )
+    assert data("check").exit_code == 0
+    assert data("check", "ic-hedge").exit_code == 1
+    checked = data("check", config)
+    assert checked.exit_code == 1 and "None" not in checked.stdout
+    code, day = re.search(r"(IF\d{4}) on (\S+)", checked.stdout).groups()
+    assert data("vouch", code, day).exit_code != 0
+    assert data("vouch", code, day, "--config", config).exit_code == 0
+    assert f"{code} on {day}" not in data("check", config).stdout

@@ -77,15 +77,16 @@ def test_the_us_files_hold_nothing_impossible_and_lack_no_contract(us_store):
 
 
 def test_es_hedge_equals_a_plain_ledger_through_march_2020(us_store):
+    held = {"kind": "hedge", "holding": "SPXT", "roll_days_before": 0}
     changes = {"forecast_from": "2020-01-01", "end": "2020-04-03", "window_days": 300}
-    changes |= {"models.sf-transformer.steps": 2, "strategies.forecast.roll_days_before": 0}
+    changes |= {"models.sf-transformer.steps": 2, "strategies.to-expiry": held}
     result = run(load_config("es-hedge", changes), us_store, jobs=1)
     assert_reconciles(result, tables_of(us_store), ES)
     fills = result.fills[result.fills.strategy == "front-month"]
     # 70 million dollars of the index at 3,235 is 430 lots, where CFFEX would have allowed 10 a day.
     assert fills[fills.instrument == "ES2003"].quantity.iloc[0] == -430
     assert fills[fills.reason == "roll"].date.unique().tolist() == [pd.Timestamp("2020-03-12")]
-    last_day = result.fills.query("instrument == 'ES2003' and date == '2020-03-20'")
+    last_day = result.fills.query("instrument == 'ES2003' and date >= '2020-03-20'")
     # A hedge that is held to the last day cannot be rolled at its close, and is settled.
     assert last_day[["phase", "price"]].to_numpy().tolist() == [["delivery", 2437.98]]
 
@@ -126,6 +127,24 @@ def test_other_products_and_years_roll_and_reconcile(
     rolled = result.fills[result.fills.reason == "roll"].instrument
     assert rolled.tolist() == [f"{product}{year % 100}12", f"{product}{(year + 1) % 100:02}03"]
     assert not result.manifest.warnings
+
+
+def test_what_is_usual_on_cme_raises_no_alarm_and_a_typo_still_does(tmp_path):
+    """A stale last trade, a holiday session, a transfer of open interest, and a rise of 14%."""
+    futures, *others = made_up("XNYS", "ES", "2008-08-01", "2008-10-31")
+    for rows in (futures, *others[:2]):
+        prices = rows.columns.intersection(["close", "settle"])
+        rows.loc[rows.date >= "2008-10-13", prices] *= 1.14
+    thin = (futures.contract == "ES0903") & (futures.date == "2008-10-06")
+    stale = futures.close[thin] * 1.06
+    futures = futures.assign(open=stale, high=stale, low=stale)
+    futures.loc[thin, ["close", "volume", "open_interest"]] = [stale.item(), 2, 10]
+    labor_day = futures[futures.date == "2008-08-29"].assign(date=pd.Timestamp("2008-09-01"))
+    assert not import_files([futures, labor_day, *others], tmp_path).notes
+    assert {fault.kind for fault in check_store(tmp_path).faults} == {"blank"}
+    typo = futures[thin].assign(settle=futures.settle * 1.1)
+    with pytest.raises(InputError, match="ES0903 on 2008-10-06"):
+        import_files(typo, tmp_path, replace=True)
 
 
 def test_contracts_are_scored_by_their_place_in_the_markets_own_cycle():
