@@ -4,7 +4,7 @@ import datetime as dt
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, deque
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -90,18 +90,25 @@ class Account:
 
     def collateral(self, *changes: Sized) -> float:
         """The cash that stays in the share account against short sales, with any `changes`."""
-        changed = {instrument for instrument, _, _ in changes}
-        shorts = [p for p in self.ledger.holdings() if p.quantity < 0 or p.instrument in changed]
-        return self.margin_on(_with(shorts, changes), self.last_settlement)
+        shorts = self.ledger.shorts()
+        if not (shorts or changes):
+            return 0.0
+        longs = [
+            p
+            for one, _, _ in changes
+            if (p := self.ledger.positions.get(one.code)) and p.quantity > 0
+        ]
+        return self.margin_on(_with(shorts + longs, changes), self.last_settlement)
 
     def margin_on(self, positions: Iterable[Sized], day: dt.date) -> float:
         """At the rates of that day's settlement."""
         long = short = 0.0
         for instrument, quantity, value in positions:
+            share, per_lot = self.margin_rate(instrument, value < 0, day)
             if value < 0:
-                short += self.margin_rate(instrument, True, day).on(quantity, value)
+                short += abs(quantity) * per_lot - value * share
             else:
-                long += self.margin_rate(instrument, False, day).on(quantity, value)
+                long += abs(quantity) * per_lot + value * share
         return short if short > long else long
 
     def margin_rate(self, instrument: Instrument, short: bool, day: dt.date) -> MarginRate:
@@ -139,7 +146,9 @@ class Account:
         return fills[bisect_left(fills, self.today, key=lambda fill: fill.date) :]
 
 
-def _with(positions: Iterable[Position], changes: Iterable[Sized]) -> list[Sized]:
+def _with(positions: Iterable[Position], changes: Sequence[Sized]) -> list[Sized]:
+    if not changes:
+        return [(p.instrument, p.quantity, p.value) for p in positions]
     sizes = {p.instrument: (float(p.quantity), p.value) for p in positions}
     for instrument, added, added_value in changes:
         quantity, value = sizes.get(instrument, (0, 0))

@@ -10,7 +10,7 @@ from .instruments import Instrument, closing_part
 from .records import Fill
 
 
-@dataclass
+@dataclass(slots=True)
 class Position:
     instrument: Instrument
     quantity: int
@@ -24,7 +24,7 @@ class Position:
     @property
     def value(self) -> float:
         """Signed: for a future, its notional."""
-        return self.instrument.value(self.quantity, self.mark)
+        return self.quantity * self.mark * self.instrument.multiplier
 
 
 class Ledger:
@@ -67,6 +67,12 @@ class Ledger:
 
     def holdings(self) -> list[Position]:
         return [p for p in self.positions.values() if not p.instrument.is_margined]
+
+    def shorts(self) -> list[Position]:
+        """The holdings that are sold short."""
+        return [
+            p for p in self.positions.values() if p.quantity < 0 and not p.instrument.is_margined
+        ]
 
     def futures(self) -> list[Position]:
         return [p for p in self.positions.values() if p.instrument.is_margined]

@@ -115,9 +115,7 @@ def tables_of(records: Mapping[str, Records]) -> dict[str, pd.DataFrame]:
 
 def frame_of(row_type: type, rows: Mapping[str, Sequence[tuple]]) -> pd.DataFrame:
     """Each strategy's rows of one named tuple. A reason is in English, and a `message` in JSON."""
-    cells: list[Any] = [
-        (name, *row) for name, strategy_rows in rows.items() for row in strategy_rows
-    ]
+    cells: list[Any] = [(name, *row) for name, records in rows.items() for row in records]
     if "reason" in (names := ["strategy", *row_type.__annotations__]):
         at = names.index("reason")
         cells = [(*row[:at], str(row[at]), *row[at + 1 :], row[at].to_json()) for row in cells]

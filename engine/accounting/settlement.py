@@ -36,9 +36,9 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
     interest = earning * risk_free * account.terms.interest_share
     rounded = account.instruments.market.calendar.spec.round_cash
     ledger.profit.update(interest=rounded(interest), distributions=rounded(paid))
-    shorts = [position for position in ledger.holdings() if position.quantity < 0]
-    yearly_fee = sum(short.value * short.instrument.borrow_fee_pct / 100 for short in shorts)
-    ledger.profit["fees"] = rounded(yearly_fee * years)
+    if shorts := ledger.shorts():
+        yearly_fee = sum(short.value * short.instrument.borrow_fee_pct / 100 for short in shorts)
+        ledger.profit["fees"] = rounded(yearly_fee * years)
     ledger.cash += sum(ledger.profit.values())
 
 

@@ -10,12 +10,15 @@ from .instruments import Instrument
 
 def cash_at_limit(account: Account) -> float:
     """The loss and the margin if all futures went to tomorrow's limit, in the worse direction."""
-    gains = [
-        (p.instrument, 0, p.value * (p.instrument.stress_pct(account.tomorrow) / 100))
-        for p in account.ledger.futures()
-    ]
-    gain, losses = sum(one for _, _, one in gains), [(future, 0, -one) for future, _, one in gains]
-    return max(account.margin(*gains) - gain, account.margin(*losses) + gain) if gains else 0.0
+    gain, up, down = 0.0, [], []
+    for position in account.ledger.futures():
+        future, lots, value = position.instrument, position.quantity, position.value
+        change = value * (future.stress_pct(account.tomorrow) / 100)
+        gain += change
+        up.append((future, lots, value + change))
+        down.append((future, lots, value - change))
+    day = account.last_settlement
+    return max(account.margin_on(up, day) - gain, account.margin_on(down, day) + gain)
 
 
 def cash_needed(account: Account, lots: Mapping[str, float]) -> float:

@@ -43,6 +43,12 @@ class OrderRouter:
             yield from sorted(_joined(waiting), key=self._lowers_risk, reverse=True)
             tried.update(waiting)
 
+    def is_idle(self) -> bool:
+        """Whether there is no order and no roll to try."""
+        book = self.book
+        follows_main = filter(book.follows_main.get, book.follows_main)
+        return not (book.live or book.rolls or any(map(self._unrolled, follows_main)))
+
     def auction(self) -> list[Ticket]:
         """The orders for the opening auction. Those that take cash come first."""
         orders = (ticket for ticket in self.book.due() if ticket.style == "auction")

@@ -200,11 +200,12 @@ class SessionSimulator:
                 self._block({ticket: False}, code, _NOT_A_MEMBER)
 
     def _trade(self) -> None:
-        self._fund_auction()
+        if not (is_idle := self.router.is_idle()):
+            self._fund_auction()
         for moment in MOMENTS:
             if moment != "session":
                 settlement.mark(self.account, moment)
-            for step in self.router.steps(moment):
+            for step in () if is_idle else self.router.steps(moment):
                 if isinstance(step, Roll):
                     self._roll(step)
                 elif isinstance(step, Link):
