@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ....data import Market, Rules, Source, product_of, to_day
-from ....data.market.main_contract import main_series
+from ....data.market.main_contract import next_main
 from ....data.market.series import Series
 from .base import Instrument
 from .future import Future
@@ -54,7 +54,7 @@ class Instruments:
         self.column_of = {symbol: column for column, symbol in enumerate(market.symbols)}
         self.spot, self.future = cache(self._spot), cache(self._future)
         self.named = cache(self._named)
-        self.history, self._last_main = cache(self._history), cache(self._main_tomorrow)
+        self.history = cache(self._history)
         self.is_product, self._contracts = cache(self._is_product), cache(self._rows_by_contract)
 
     def is_member(self, symbol: str, day: dt.date) -> bool:
@@ -74,13 +74,18 @@ class Instruments:
 
     def main_after(self, product: str, day: dt.date) -> tuple[str, float]:
         """The main contract of the session after `day`, and the ratio by which `factor` moves."""
-        main, position = self.market.main(product), self.market.days.searchsorted(to_day(day))
-        after = main[position + 1] if position + 1 < len(main) else self._last_main(product)
-        return str(after["contract"]), float(after["factor"] / main["factor"][position])
-
-    def _main_tomorrow(self, product: str) -> np.void:
-        days = np.append(self.market.days, self.market.tomorrow)
-        return main_series(days, self.market.futures(product))[-1]
+        market = self.market
+        main, row = market.main(product), market.days.searchsorted(to_day(day))
+        if row + 1 < len(main):
+            return str(main["contract"][row + 1]), float(
+                main["factor"][row + 1] / main["factor"][row]
+            )
+        rows, today = market.futures(product), main[row]
+        latest = rows[rows["date"] == rows["date"][-1]] if len(rows) else rows
+        after = next_main(latest, today["expiry"], market.tomorrow)
+        if after is None or after["contract"] == today["contract"]:
+            return str(today["contract"]), 1.0
+        return str(after["contract"]), float(today["last"] / after["close"])
 
     def _spot(self, symbol: str) -> Instrument:
         return Spot.load(symbol, self.market, self.rules.spot(symbol), self.row_of)
