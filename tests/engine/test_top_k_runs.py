@@ -1,7 +1,9 @@
 """Whole runs of top-k: against an independent ledger, through time, and from a config."""
 
 import datetime as dt
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -131,3 +133,13 @@ def test_real_shares_equal_the_ledger_through_the_summer_of_2015(real_data, real
     assert_reconciles(result, tables | {"splits": splits})
     causes = " ".join(result.events["message"])
     assert all(code in causes for code in ("events.locked", "events.no_price", "events.split"))
+
+
+def test_the_manuals_strategy_ends_with_the_five_best(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "backtrader.md").read_text("utf-8")
+    code = re.search(r"(?s)```python\n(import backtrader as bt\s+class FiveBest.*?)```", manual)[1]
+    (tmp_path / "five.py").write_text(code.replace('"ridge"', '"reversal"'))
+    five = {"kind": f"{tmp_path / 'five.py'}:FiveBest", "feeds": ["000300"]}
+    result = run(config(dt.date(2021, 12, 20), strategies={"five": five}), jobs=1)
+    best = result.scores.query("date == '2021-12-30'").nlargest(5, "score")["symbol"]
+    assert {*result.positions.query("date == '2021-12-31'")["instrument"]} == {*best}
