@@ -9,7 +9,7 @@ from ..data import ImpossibleDataError, InputError, Market, Store
 from ..models import BASELINE
 from .inputs.default_config import load_config
 from .inputs.needs import first_trading_day, pooled_sources, required_sources, start_of
-from .inputs.opening import config_for, with_own_files
+from .inputs.opening import config_for, with_user_files
 from .inputs.validation import known_days, market_to_run
 from .runner import timeline_of
 from .setup.config import Config, bundled_configs
@@ -43,15 +43,15 @@ def readiness(store: str | Path, configs: Sequence[str | Path] = ()) -> Iterator
     market = cache(lambda: Store(store).market())
     for name, config in loaded.items():
         try:
-            yield _judge(name, config, market())
+            yield _readiness_of(name, config, market())
         except InputError as error:
             is_impossible = isinstance(error, ImpossibleDataError)
             yield Readiness(name, remark=str(error), has_impossible_data=is_impossible)
 
 
-def _judge(name: str, config: Config, stored: Market) -> Readiness:
+def _readiness_of(name: str, config: Config, stored: Market) -> Readiness:
     experiment = build_experiment(config_for(config, stored))
-    whole = with_own_files(experiment, stored)
+    whole = with_user_files(experiment, stored)
     known = {source: known_days(whole, source) for source in required_sources(experiment, whole)}
     if lacking := dict.fromkeys(str(source) for source, days in known.items() if not len(days)):
         return Readiness(name, remark=f"It needs {', '.join(lacking)}.")

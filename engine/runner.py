@@ -12,7 +12,7 @@ import pandas as pd
 from ..data import Market, Message, to_day, without_splits
 from ..data.funds.portfolio import late_values
 from .backtests.batches import Backtests, BacktestSpec
-from .backtests.controls import control_table, control_traders, pack_control
+from .backtests.controls import control_specs, control_table, pack_control
 from .backtests.traded import pack_traded, unpack_traded
 from .cache import Cache, open_cache
 from .compute.workers import all_cores
@@ -138,11 +138,11 @@ def trade(
 ) -> Run:
     """Backtests every strategy, and its controls, on forecasts that are already made."""
     wanted: dict[Any, BacktestSpec] = {
-        name: BacktestSpec(trader, pack_traded, (name,))
-        for name, trader in experiment.strategies.items()
+        name: BacktestSpec(spec, pack_traded, (name,))
+        for name, spec in experiment.strategies.items()
     }
-    controls = control_traders(experiment, market)
-    wanted |= {key: BacktestSpec(trader, pack_control, key) for key, trader in controls.items()}
+    controls = control_specs(experiment, market)
+    wanted |= {key: BacktestSpec(spec, pack_control, key) for key, spec in controls.items()}
     builtin = {key: one for key, one in wanted.items() if one.trader.is_builtin}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
@@ -152,10 +152,12 @@ def trade(
         packed = tests.run("backtest", builtin, jobs or all_cores())
         # A user's code runs here, where it can print, stop in a debugger and fill the user's lists.
         packed |= tests.run("backtest", {k: w for k, w in wanted.items() if k not in builtin}, None)
-    records, analyses, idle = unpack_traded({name: packed[name] for name in experiment.strategies})
+    records, analyses, diagnostics = unpack_traded(
+        {name: packed[name] for name in experiment.strategies}
+    )
     notes = [*data_notes(experiment, market), *tables.notes]
     tested = [packed[key] for key in controls]
-    return assemble(experiment, market, tables, records, analyses, notes, idle, tested)
+    return assemble(experiment, market, tables, records, analyses, notes, diagnostics, tested)
 
 
 def assemble(

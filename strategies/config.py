@@ -14,7 +14,7 @@ from .market_cache import cached_per_market
 
 CASH_MODEL = "sf-transformer"
 # What a control has in place of forecasts: for a contract's carry, and for the index's move.
-RUN_OFF, NO_CHANGE = "run-off", "no-change"
+LINEAR_DECAY, NO_CHANGE = "run-off", "no-change"
 
 # With a band of 1, the whole position is too little to trade.
 Band = Annotated[NonNegativeFloat, sensible(0, 0.99, A_SHARE)]

@@ -1,4 +1,4 @@
-"""A user's own dated series, as what was known of it at each close."""
+"""A user's dated series, point in time: what was known of it at each close."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -93,8 +93,8 @@ def with_input(market: Market, name: str, rows: pd.DataFrame, lag_days: int) -> 
         series |= panels(market.days, series)
     # A spreadsheet turns 2023-01 into the first of January, when January's figure is not known.
     is_early = len(rows) > 2 and (rows["moment"].dt.day == 1).all() and lag_days < _A_MONTH
-    doubts = [Message.of("signals.month_starts", name=name)] if is_early else []
-    return replace(market, series=series, file_warnings=(*market.file_warnings, *doubts))
+    warnings = [Message.of("signals.month_starts", name=name)] if is_early else []
+    return replace(market, series=series, file_warnings=(*market.file_warnings, *warnings))
 
 
 def _as_known(market: Market, rows: pd.DataFrame, lag_days: int) -> Series:

@@ -23,7 +23,7 @@ from ..runner import timeline_of
 from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
 from .plausibility import accuracy_fault, profit_fault
-from .reruns import Rerun, first_move, rerun
+from .reruns import Rerun, first_difference, rerun
 from .scenarios import Scenario, Tables, market_data, open_scenario
 from .skill import skill_fault
 from .training import shows_inputs, training_fault
@@ -75,9 +75,9 @@ def audit(
     >>> audit("demo").passed  # doctest: +SKIP
     True
     """
-    whole = build_experiment(config_for(config, market_data(store)))
-    scenario = open_scenario(whole, store)
-    experiment = _spanning(whole, scenario.market, full)
+    full_span = build_experiment(config_for(config, market_data(store)))
+    scenario = open_scenario(full_span, store)
+    experiment = _spanning(full_span, scenario.market, full)
     base = rerun(experiment, scenario.market, jobs, progress)
     checks, days = [], _probe_days(experiment, base.market, _FULL_DAYS_A_KIND if full else 1)
     for count, (day, kind) in enumerate(days.items()):
@@ -88,7 +88,7 @@ def audit(
         if any(faults.values()):
             break
     progress("audit: reruns", len(days), len(days))
-    limits = [*map(str, unauditable(whole, scenario.market)), *_limits(experiment, base)]
+    limits = [*map(str, unauditable(full_span, scenario.market)), *_limits(experiment, base)]
     for name, model in experiment.models.items():
         if model.features() or shows_inputs(model):
             checks.append(("training rows", name, training_fault(experiment, name, scenario, base)))
@@ -101,7 +101,7 @@ def audit(
         if isinstance(model, ForecastFile | ScoreFile):
             continue
         try:
-            fault = skill_fault(whole, name, full, jobs, progress)
+            fault = skill_fault(full_span, name, full, jobs, progress)
         except ValueError as error:
             limits.append(f"'{name}' could not run on the market with nothing to predict: {error}")
         else:
@@ -163,8 +163,8 @@ def _probe_days(experiment: Experiment, market: Market, each: int) -> dict[np.da
         days.searchsorted(to_day(config.start or config.forecast_from)) + 1, len(days) - 1
     )
     probes: dict[np.datetime64, str] = {}
-    for kind, is_one in kinds.items():
-        found = days[usable[is_one[usable]]]
+    for kind, is_kind in kinds.items():
+        found = days[usable[is_kind[usable]]]
         for day in found[np.linspace(-1, -len(found), min(each, len(found))).astype(int)]:
             probes.setdefault(day, kind)
     return dict(sorted(probes.items()))
@@ -178,7 +178,8 @@ def _before_refit(
     refit = timeline_of(config).refit_dates(base.market.calendar, day)[-1]
     kept = base.market.days.searchsorted(max(refit, to_day(config.start or config.forecast_from)))
     return {
-        k: WalkForwardState([rows[:kept] for rows in w.outputs]) for k, w in base.walked.items()
+        name: WalkForwardState([rows[:kept] for rows in state.outputs])
+        for name, state in base.walked.items()
     }
 
 
@@ -199,7 +200,7 @@ def _future_faults(
         # A plug-in that reaches for a day that is no longer there may raise anything.
         except Exception as error:
             return f"It ran on the real future, but now fails with {type(error).__name__}: {error}"
-        return first_move(experiment, base, other, day)
+        return first_difference(experiment, base, other, day)
 
     faults = {
         "future cut off": fault(scenario.cut(day)),

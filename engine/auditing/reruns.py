@@ -68,7 +68,7 @@ def rerun(
     return Rerun(market, walked, tables, forecasts["actual"])
 
 
-def first_move(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> str:
+def first_difference(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> str:
     """The earliest row through `day` that differs, and where that began. Empty if none does."""
     day = min(day, other.market.today)
     moves = [_moved_row(kind, base.tables[kind], other.tables[kind], day) for kind in _NAMES]

@@ -12,7 +12,7 @@ from ...data.tables import PRICE_COLUMNS
 from ..inputs.opening import Data, prices_of, store_of
 from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment
-from .signals import Signals
+from .signals import ScenarioSignals
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -25,7 +25,7 @@ class Scenario:
     market: Market
     """Of the unchanged tables, with the universe but none of the config's other files."""
     spot: str
-    signals: Signals
+    signals: ScenarioSignals
 
     def cut(self, day: np.datetime64) -> Market:
         tables = {name: rows[rows["date"] <= day] for name, rows in self.tables.items()}
@@ -79,5 +79,5 @@ def open_scenario(experiment: Experiment, data: Data) -> Scenario:
         symbols = None if experiment.has_user_strategy else {name for _, name in opened.series}
         tables = made or {name: store_of(data).table(name, symbols) for name in TABLES}
     market = replace(build_market(tables, opened.calendar), synthetic=opened.synthetic)
-    signals = Signals.of(experiment, opened)
+    signals = ScenarioSignals.of(experiment, opened)
     return Scenario(tables, signals.unchanged(market.as_of(opened.today)), config.spot, signals)

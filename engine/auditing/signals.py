@@ -20,7 +20,7 @@ _FORECAST_NOISE = 0.02
 
 
 @dataclass(frozen=True)
-class Signals:
+class ScenarioSignals:
     inputs: Mapping[str, tuple[pd.DataFrame, int]]
     """Each one's rows as its file has them, and its lag."""
     forecasts: Mapping[Source, Series]

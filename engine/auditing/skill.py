@@ -61,12 +61,12 @@ def skill_fault(
     moves = market.spot(INDEX)["close"][targets] / rows["last"].to_numpy() - 1
     if not predicted.any():
         return ""
-    chance = float(ttest_1samp(predicted * moves, 0, alternative="greater").pvalue)  # pyright: ignore[reportAttributeAccessIssue]
-    if chance >= _LEVEL:
+    p_value = float(ttest_1samp(predicted * moves, 0, alternative="greater").pvalue)  # pyright: ignore[reportAttributeAccessIssue]
+    if p_value >= _LEVEL:
         return ""
     return (
         f"It called the direction of {(predicted * moves > 0).mean():.0%} of {len(rows)} moves "
-        f"that cannot be predicted (p = {chance:.1g})."
+        f"that cannot be predicted (p = {p_value:.1g})."
     )
 
 

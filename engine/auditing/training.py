@@ -8,7 +8,7 @@ import numpy as np
 from ...data import Market, without_splits
 from ...models import Forecaster, Ranker
 from ..forecasting.tasks import FeatureTask, unpack_row
-from ..inputs.opening import with_own_files
+from ..inputs.opening import with_user_files
 from ..runner import timeline_of
 from ..setup.experiment import Experiment
 from .reruns import Rerun, same
@@ -40,7 +40,7 @@ def training_fault(experiment: Experiment, name: str, scenario: Scenario, base: 
     market = _with_features(base.market, model, outputs)
     window = market.as_of(refit, timeline.window_days)
     days = window.days[[int(place * len(window.days)) for place in _PLACES]]
-    cut = [with_own_files(experiment, scenario.cut(day)) for day in days]
+    cut = [with_user_files(experiment, scenario.cut(day)) for day in days]
     cut = [_with_features(one, model, outputs) for one in cut if _has_subjects(one, model)]
     try:
         for what, day in _differences(model, window, market, cut):

@@ -11,7 +11,7 @@ import pandas as pd
 from ...data import Market, MarketSpec, Message
 from ...data.checks.impossible import impossible_rows
 from ...strategies import Hold, StrategyConfig
-from ...strategies.config import RUN_OFF
+from ...strategies.config import LINEAR_DECAY
 from ..accounting.records import frame_of
 from ..cache import pack_frame, unpack_frame
 from ..inputs.needs import first_trading_day, plans_in
@@ -34,13 +34,13 @@ class ControlDay(NamedTuple):
     """What the basis, fees and slippage took of that."""
 
 
-def control_traders(experiment: Experiment, market: Market) -> dict[tuple[str, str], StrategySpec]:
+def control_specs(experiment: Experiment, market: Market) -> dict[tuple[str, str], StrategySpec]:
     """By strategy and control. One whose strategy reads no forecast in this run is left out."""
     return {
         (name, kind): replace(experiment.strategies[name], plan=control, analyzers=())
         for name, plan in plans_in(experiment, market).items()
         for kind, control in plan.controls().items()
-        if kind != RUN_OFF or served(experiment, plan)
+        if kind != LINEAR_DECAY or served(experiment, plan)
     }
 
 

@@ -50,7 +50,7 @@ def on_workers(calls: Sequence[partial[Any]], jobs: int) -> Iterator[Any]:
     except BrokenProcessPool:
         raise InputError(
             "A worker died, perhaps for want of memory, or in a crash of a class of your own. "
-            "Try fewer --jobs."
+            "Try a lower `jobs=`."
         ) from None
     finally:
         if results is not None:

@@ -96,7 +96,7 @@ def open_market(experiment: Experiment, data: Data) -> Market:
         market = store_of(data).market()
     if config.market and config.spec.name != market.spec.name:
         raise _other_market(config, market.spec)
-    market = with_own_files(experiment, market)
+    market = with_user_files(experiment, market)
     market = market.opening([Source("spot", config.spot), *sources_named(experiment, market)])
     # A fresh copy, so that it records what this work alone reads.
     market = replace(market, lazy=market.lazy and market.lazy.on(market.days))
@@ -109,7 +109,7 @@ def open_market(experiment: Experiment, data: Data) -> Market:
     return with_signals(experiment, market.as_of(config.end or market.today))
 
 
-def with_own_files(experiment: Experiment, market: Market) -> Market:
+def with_user_files(experiment: Experiment, market: Market) -> Market:
     """`market` with the portfolios, universe and announced dividends that the config names."""
     config = experiment.config
     for name, path in config.portfolios.items():

@@ -53,7 +53,7 @@ def _members(given: Any) -> str | Frame | tuple[str, ...]:
 
 
 class ReportConfig(Settings):
-    """The `[report]` table. By default the first strategy is judged against the last."""
+    """The `[report]` table. By default the first strategy is compared with the last."""
 
     strategy: str | None = None
     benchmark: str | None = None
@@ -256,7 +256,7 @@ def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 
 def _anchor(tables: Table, folder: Path, kinds: Table) -> Table:
-    """Makes our own settings' paths absolute, so that a config's copy in a run folder works.
+    """Makes the built-in settings' paths absolute, so that a config's copy in a run folder works.
 
     `kinds` has the models' by dotted key. A user's class is given its settings as typed.
     """

@@ -5,7 +5,7 @@ import pandas as pd
 from ...data.table_formats import TextTable
 from ...engine import Run
 from ...models import BASELINE
-from ...strategies.config import RUN_OFF
+from ...strategies.config import LINEAR_DECAY
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
@@ -41,7 +41,7 @@ def errors_beside_returns(found: Findings, track: Track, say: Words) -> Block:
     """By year: the returns, what the forecasts added to them, and how accurate those were."""
     (model, horizon), years = featured_forecast(found), by_year(track)
     gains = found.forecast_gain_years.query("strategy == @track.lead")
-    added = gains["cost_saved"].where(gains["control"] == RUN_OFF, gains["saving"])
+    added = gains["cost_saved"].where(gains["control"] == LINEAR_DECAY, gains["saving"])
     years = years.assign(forecast_gain=added.astype(float).groupby(gains["year"]).sum())
     columns = ["year", "total_return", "benchmark_return", "forecast_gain"]
     heading = {"total_return": say.heading("lead_return")}

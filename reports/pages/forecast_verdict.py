@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...models import BASELINE
-from ...strategies.config import RUN_OFF
+from ...strategies.config import LINEAR_DECAY
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.inference import LEVEL
@@ -95,7 +95,7 @@ def _effect(found: Findings, say: Words) -> tuple[Outcome, str, dict[str, Any]]:
     """Against the same rule without forecasts: by cost for contracts, and else by return."""
     lead, gaps = found.run.config.report.strategy, []
     for row in found.forecast_gains.query("strategy == @lead").to_dict("records"):
-        figure = "cost_saved" if row["control"] == RUN_OFF else "saving"
+        figure = "cost_saved" if row["control"] == LINEAR_DECAY else "saving"
         gaps += [(row[figure], row[f"{figure}_p"])] if pd.notna(row[figure]) else []
     if not gaps:
         is_unused = lead in found.run.plans and not _read_by_lead(found)

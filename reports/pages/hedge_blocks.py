@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ...strategies.config import RUN_OFF
+from ...strategies.config import LINEAR_DECAY
 from ..rendering import charts
 from ..rendering.page import Block
 from ..rendering.words import Words
@@ -165,7 +165,7 @@ def _savings_by_year(found: Findings, names: list[str], say: Words) -> Block:
         rows[rows["strategy"].isin(names)]
         for rows in (found.saving_years, found.forecast_gain_years)
     )
-    is_basis = gains["control"] == RUN_OFF
+    is_basis = gains["control"] == LINEAR_DECAY
     parts: list[Columns] = [
         columns_of(choices, "cost_saved", say, "saved_against"),
         columns_of(gains[is_basis], "cost_saved", say, "saved_by_basis"),

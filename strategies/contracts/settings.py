@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from ...data import Rules, Source
 from ...data.settings import A_SHARE, sensible
 from ..cash_reserve import CashReserve
-from ..config import RUN_OFF, ForecastFeed, Percentage, StrategyConfig
+from ..config import LINEAR_DECAY, ForecastFeed, Percentage, StrategyConfig
 
 _USUAL_MODEL, _USUAL_HORIZON = "sf-transformer", 21
 _READ_BY_CARRY = ("switch_threshold_pct", "carry_model", "carry_horizon")
@@ -62,7 +62,7 @@ class RolledFutures(StrategyConfig, CashReserve):
 
     def controls(self) -> Mapping[str, StrategyConfig]:
         plain = self.model_copy(update={"carry_model": ""})
-        return {RUN_OFF: plain} if self.carry_forecasts() else {}
+        return {LINEAR_DECAY: plain} if self.carry_forecasts() else {}
 
     def may_read(self, model: str) -> bool:
         return super().may_read(model) or (self.raise_cash and self.cash_model == model)

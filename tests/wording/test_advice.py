@@ -1,5 +1,8 @@
+import ast
 import inspect
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
@@ -8,6 +11,8 @@ from basisline import data, engine
 from basisline.cli.app import app
 from basisline.wording import Message, call, for_shell
 from basisline.wording.advice import COMMANDS, FLAGS
+
+ROOT = Path(__file__).parents[2]
 
 
 def commands(group=None, words=()):
@@ -67,3 +72,16 @@ def test_each_function_keyword_command_and_flag_exists():
     for name, (command, *keywords) in COMMANDS.items():
         function = getattr(engine, name, None) or getattr(data, name)
         assert command in found and set(keywords) <= inspect.signature(function).parameters.keys()
+
+
+def test_no_message_below_the_command_line_names_one_of_its_flags():
+    flags = {flag for _, command in commands() for p in command.params for flag in p.opts}
+    named = {
+        (path.name, flag)
+        for folder in ("data", "models", "strategies", "engine", "reports")
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for flag in flags.intersection(re.findall(r"--[a-z-]+", node.value))
+    }
+    assert named == set()

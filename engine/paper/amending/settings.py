@@ -93,11 +93,11 @@ def _changed(old: Stored, changes: Table) -> Stored:
                 "use `paper_cash()`."
             )
         if not _OPEN.fullmatch(key):
-            own = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]
+            matching = [k for k in dotted(names, "strategies.") if k.endswith(f".{key}")]
             raise InputError(
                 f"'{key}' cannot be changed. An account can change its strategies' settings, its "
                 "terms, paths, universe, store, end, title and report. "
-                + (f"Did you mean '{' or '.join(own)}'?" if own else "")
+                + (f"Did you mean '{' or '.join(matching)}'?" if matching else "")
             )
         if any(key.startswith(f"{whole}.") for whole in dotted(tables)) and value in (None, ""):
             raise InputError(f"The account has no setting '{key}'.")
@@ -183,12 +183,12 @@ def _record_past(
     """What replaying the days through `booked` needs, once the settings are others from `day`."""
     journal.add("amendments", through=booked)
     plans = builtin_plans(Config.parse(with_value(old, "store", None), stored=True))
-    for name, trader in new.strategies.items():
+    for name, spec in new.strategies.items():
         table = old["strategies"][name]
         feeds = [PriceBars.named(feed).code for feed in table.get("feeds", ())]
         for feed in dict.fromkeys(plans[name].instruments() if name in plans else feeds):
-            if feed not in trader.plan.instruments():
+            if feed not in spec.plan.instruments():
                 journal.add("dropped", strategy=name, date=day, feed=feed)
         terms = AccountConfig.parse(merge(old["account"], table.get("account", {})), stored=True)
-        if terms != trader.terms:
+        if terms != spec.terms:
             journal.add("terms", strategy=name, through=booked, terms=terms.model_dump_json())

@@ -20,7 +20,7 @@ from ..journal.members import first_panel_change
 from ..journal.notices import record_step
 from ..journal.settings import record_place
 from .forecasts import record_forecasts
-from .models import walk_on
+from .models import advance_models
 from .scores import record_scores
 from .strategies import book_days
 
@@ -57,7 +57,7 @@ def book(
     if seen and (changed := first_panel_change(seen, market, since)) is not None:
         since[UNIVERSE] = changed
     with open_cache(cache) as results:
-        walked = walk_on(journal, experiment, market, results, jobs, progress, since)
+        walked = advance_models(journal, experiment, market, results, jobs, progress, since)
     tables = forecast_tables(experiment, market, walked)
     forecasts, notices = record_forecasts(journal, tables, market.today, new_from)
     scores, moved = record_scores(journal, tables.scores, market.today, new_from)

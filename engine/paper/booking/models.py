@@ -23,7 +23,7 @@ _FIRST = "first"
 """Among a step's outputs, the number of their first day. Older ones follow the step before."""
 
 
-def walk_on(
+def advance_models(
     journal: Journal,
     experiment: Experiment,
     market: Market,
