@@ -5,9 +5,7 @@ import math
 from pathlib import Path
 from typing import NoReturn
 
-from ...data import Day, InputError, Market, Rules, Source, to_day
-from ...data.exchange.codes import normal_code
-from ...data.exchange.contracts import stored_code
+from ...data import Day, InputError, Market, Source, to_day
 from ...data.frames import tabular
 from ...data.funds.portfolio import Portfolio
 from ..accounting.fill_checks import is_contract
@@ -18,6 +16,7 @@ from .journal.portfolios import scale_on
 from .journal.real_book import REAL_FILL
 from .orders import StandingOrders
 from .real_fills import RealBook
+from .typed_codes import instrument_code
 
 _LARGEST = 1e13
 
@@ -43,7 +42,7 @@ def paper_fill(
     with open_account(account, "fill") as paper:
         book, (market, date) = RealBook(paper, strategy), _session(paper, day)
         is_portfolio = instrument in paper.experiment.config.portfolios
-        code = instrument if is_portfolio else _code_of(instrument, book.rules, date)
+        code = instrument_code(instrument, paper.experiment, book.strategy, market, date)
         if quantity:
             _check_figures(quantity, price, fee)
         if is_portfolio and quantity and price:
@@ -114,11 +113,6 @@ def paper_cash(
             raise InputError(f"'{book.strategy}' has {left:,.2f} of equity. Redeem less than that.")
         paper.journal.add("deposits", strategy=book.strategy, date=date, amount=amount)
         return book.commit([date])
-
-
-def _code_of(text: str, rules: Rules, day: dt.date) -> str:
-    code = normal_code(text) or text
-    return contract if is_contract(contract := stored_code(code, day), rules) else code
 
 
 def _session(paper: PaperAccount, day: Day | None) -> tuple[Market, dt.date]:

@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from ...data import InputError, Market, merge, suggest
-from ...data.exchange.contracts import stored_code
 from ...data.reading.dates_numbers import is_number
 from ...data.reading.headings import ranking_of
 from ...data.reading.lines import lines_of
@@ -27,6 +26,7 @@ from ..setup.config import Config
 from ..setup.experiment import Experiment, build_experiment
 from .file_rows import Row, bare, first_columns, total_in
 from .journal.real_book import CASH
+from .typed_codes import instrument_code
 
 _HEADINGS = {
     "instrument": (
@@ -125,9 +125,9 @@ def _holdings(
             cash = row.number("amount" if row.text("amount") else "quantity")
             parts[name, CASH].append(Holding(math.nan, cash))
             continue
-        code = text if text in config.portfolios else row.code("instrument")
-        if is_contract(contract := stored_code(code, day), experiment.rules):
-            code = contract
+        if text not in config.portfolios:
+            row.code("instrument")  # Raises for what cannot be a code.
+        code = instrument_code(text, experiment, name, instruments.market, day)
         try:
             check_known(instruments, code, day)
         except InputError as error:

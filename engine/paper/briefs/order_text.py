@@ -1,6 +1,7 @@
 """An order in words, or why there is none, short enough for a phone."""
 
 from ....data import Message
+from ....data.exchange.codes import is_share
 from ....data.exchange.contracts import is_contract_code
 from ....wording import catalogue
 from .sheet import Row
@@ -18,6 +19,8 @@ def trade_text(order: Row) -> Message:
         code = "chat.units_trade"
     elif not order["exchange"]:
         code = "chat.basket_trade"
+    elif is_share(order["instrument"]):
+        code = "chat.share_trade"
     sizes = {"lots": order["lots"], "amount": order["amount"], "instrument": order["code"]}
     return Message.of(code, action=Message(f"chat.{action}"), **sizes)
 

@@ -79,7 +79,9 @@ class StandingOrders:
         rows = as_json(self.orders, decimals=PRICE_DECIMALS) if self.reasons else []
         for row, reason in zip(rows, self.reasons, strict=True):
             code = row["instrument"]
-            row["code"] = exchange_code(code, self.spec) if is_contract_code(code) else code
+            # Only the store needs a suffix, to tell a Shenzhen share from a Shanghai index.
+            listed = code.removesuffix(".SZ")
+            row["code"] = exchange_code(code, self.spec) if is_contract_code(code) else listed
             row["reason"] = reason
         return rows
 

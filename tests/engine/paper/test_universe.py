@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from accounts import assert_equals_run, assert_only_grew, codes, journal_rows, step
 from experiments import cut, plain_config, quick_tables
+from mirror import Mirror, payouts_path, without_waiting
 
 from basisline.data import InputError, Store, build_market
 from basisline.engine import run
 from basisline.engine.paper.account import paper_init
 from basisline.engine.paper.amending.revise import paper_revise
 from basisline.engine.paper.amending.settings import paper_set
+from basisline.engine.paper.entries import paper_fill
 from basisline.engine.paper.status import paper_status
 
 START, LAST = "2022-06-27", "2022-07-06"
@@ -216,3 +218,37 @@ def test_a_file_of_scores_is_waited_for_and_its_revisions_are_told_once(tables, 
     notices = evening("2022-07-01", rows.assign(score=-rows.score)).notices
     assert codes(notices).count("signals.input_revised") == 1
     pd.testing.assert_frame_equal(paper_status(account).run.scores.iloc[: len(before)], before)
+
+
+def test_a_shenzhen_share_is_typed_and_ordered_by_its_bare_code(tables, tmp_path):
+    """Shanghai's index has the same digits, and is in the store too."""
+    renamed = {"600002": "000001.SZ", "H00300": "000001"}
+    tables = {k: rows.replace({"symbol": renamed}) for k, rows in tables.items()}
+    Store(store := tmp_path / "store").write(cut(tables, "2022-06-28"))
+    (positions := tmp_path / "held.csv").write_text("证券代码,股票余额\n000001,300\n", "utf-8")
+    strategies = {"long": TOP_K | {"hold": 3}}
+    config = config_of("", universe=["000001", "600003", "600004"], strategies=strategies)
+    paper_init(account := tmp_path / "account", config, store, positions=positions)
+    sheet = step(account, START).sheet
+    assert "000001" in {row["code"] for row in sheet.rows()}
+    step(account, "2022-06-28")
+    close = tables["spot"].set_index(["symbol", "date"]).close["000001.SZ", "2022-06-28"]
+    paper_fill(account, "2022-06-28", "000001", 200, close)
+    assert paper_status(account).positions.set_index("instrument").quantity["000001.SZ"] == 500
+
+
+def test_a_step_downloads_the_members_and_a_joiners_history(tables, tmp_path, monkeypatch):
+    without_waiting(monkeypatch)
+    known = {k: rows for k, rows in cut(tables, "2022-06-29").items() if k != "options"}
+    known = {k: v[v.symbol != JOINER] if "symbol" in v else v for k, v in known.items()}
+    Store(store := tmp_path / "store").write(known)
+    members = write_members(tmp_path / "members.csv", **{DELISTED: ",2022-01-04"})
+    paper_init(account := tmp_path / "account", config_of(members), store, "2022-06-29")
+    step(account, "2022-06-29")
+    write_members(members, **CHANGE, **{DELISTED: ",2022-01-04"})
+    with Mirror(tables) as site:
+        done = step(account, "2022-06-30", fetch=True, mirror=site.url)
+    assert done.sheet and payouts_path(f"sh{DELISTED}") not in site.asked
+    rows = paper_status(account).run.members.set_index(["date", "symbol"]).loc["2022-06-30"]
+    assert rows.traded[[LEAVER, JOINER]].all() and not rows.traded[SUSPENDED]
+    assert np.isfinite(rows.momentum[JOINER])
