@@ -8,13 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Context, Exit, Option, Typer
 
 from . import (
     audit_commands,
     cache_commands,
     carry_command,
     data_commands,
+    init_command,
     paper,
     report_commands,
     reproduce_commands,
@@ -46,6 +47,7 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(init_command.app)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(report_commands.app)
 app.add_typer(paper.app, name="paper")
@@ -114,22 +116,6 @@ def run(
     with engine.cluster(address), progress_bars(lang or settings.report.language) as progress:
         result = engine.run(settings, store, folder, jobs=jobs, cache=cache, progress=progress)
     print_report(reports.tearsheet(result, folder, lang), folder, as_json)
-
-
-@app.command()
-def init(
-    name: Annotated[str, Argument(help="A bundled config, such as if-hedge.")],
-    out: Annotated[Path | None, Option(help="The new file.", show_default="NAME.toml")] = None,
-) -> None:
-    """Write a commented copy of a bundled config, to edit."""
-    from ..data import InputError, write_atomically
-    from ..engine import bundled_text
-
-    text, path = bundled_text(name), out or Path(f"{name}.toml")
-    if path.exists():
-        raise InputError(f"'{path}' already exists. Name another file with --out.")
-    write_atomically(path, text.encode())
-    say(f"Wrote {path}. Run it with: basisline run {path}")
 
 
 def main() -> None:

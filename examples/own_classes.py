@@ -3,21 +3,20 @@
 from forecast_strategy import FollowTheForecast
 from own_forecaster import BasisSignal
 
-from basisline.data import Synthetic, synthetic_market
-from basisline.engine import Config, run
-from basisline.reports import tearsheet
+import basisline as bl
+from basisline.data import Synthetic
 
 follow = {
     "kind": FollowTheForecast,
     "feeds": ["IF"],
     "forecast_feeds": [{"model": "basis", "subject": "000300", "horizon": 1}],
 }
-config = Config(
+config = bl.Config(
     spot="000300",
     product="IF",
     forecast_from="2022-01-01",
     models={"basis": {"kind": BasisSignal}},
     strategies={"follow": follow, "hold": {"holding": "H00300"}},
 )
-result = run(config, synthetic_market(Synthetic(predictability=0.15)))
-print(tearsheet(result, "runs/own-classes"))
+result = bl.run(config, bl.synthetic_market(Synthetic(predictability=0.15)))
+print(result.tearsheet("runs/own-classes"))

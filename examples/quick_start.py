@@ -1,9 +1,6 @@
-from basisline.data import synthetic_market
-from basisline.engine import Config, run
-from basisline.reports import tearsheet
+import basisline as bl
 
-market = synthetic_market()  # or Store("store").market()
-strategies = {"hedge": {"holding": "H00300"}, "hold": {"holding": "H00300"}}
-config = Config(spot="000300", product="IF", forecast_from="2022-01-01", strategies=strategies)
-result = run(config, market)  # result.forecasts, .fills and .equity are DataFrames
-tearsheet(result, "runs/quick-start")  # as a cell's last line, it shows inline
+result = bl.run("sp500-signal")  # or bl.run(prices), for a DataFrame of your own
+print(result.summary())  # a row for each strategy
+print(result.signals())  # the next session's forecasts and target positions
+result.tearsheet("runs/spx")  # as a cell's last line, it shows inline

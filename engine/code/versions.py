@@ -23,8 +23,9 @@ NAME_A_REGRESSOR = (BandSettings, RegressorSettings)
 
 
 def hash_package(root: Path) -> str:
-    """Of every file in the packages under `root`: the same in a clone and in a wheel."""
-    files = [file for init in root.glob("*/__init__.py") for file in init.parent.rglob("[!.]*")]
+    """Of the packages under `root`, less the examples: the same in a clone and in a wheel."""
+    packages = [init.parent for init in root.glob("*/__init__.py")]
+    files = [file for one in packages if one.name != "examples" for file in one.rglob("[!.]*")]
     contents = (
         file.name.encode() + file.read_bytes().replace(b"\r\n", b"\n")
         for file in (*files, *root.glob("*.py*"), *root.glob("py.typed"))

@@ -26,7 +26,7 @@ def availability_notes(experiment: Experiment, market: Market) -> Iterator[Messa
     had = [Message.of("available.bars" if has_bars else "available.closes", symbol=spot)]
     had += [Message.of(f"available.{kind}") for kind in available if available[kind]]
     if lacked := [Message.of(f"available.{kind}") for kind in available if not available[kind]]:
-        yield Message.of("available.note", had=had, lacked=Message.joined("names.or", lacked))
+        yield Message.of("available.note", had=had, lacked=lacked)
 
 
 def availability_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:

@@ -9,7 +9,7 @@ from ...data.market.dividends import dividend_warnings
 from ...data.market.series import fields_of, is_daily
 from ..setup.experiment import Experiment
 from .availability import availability_notes, availability_warnings
-from .needs import plans_in, required_sources, sources_named
+from .needs import plans_in, pooled_sources, required_sources, sources_named
 from .products import late_products, product_notes, product_warnings
 from .signals import signal_notes, signal_warnings
 from .universe import universe_warnings
@@ -74,7 +74,8 @@ def data_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:
     for code in dict.fromkeys(codes):
         if market.source_of(code).table == "spot" and code not in config.portfolios:
             yield from _of_holding(market, code, to_day(config.start or config.forecast_from))
-    if Source("announced", config.spot) in sources_named(experiment, market):
+    relied_on = {*sources_named(experiment, market)} - pooled_sources(experiment, market)
+    if Source("announced", config.spot) in relied_on:
         yield from dividend_warnings(market, config.spot)
 
 

@@ -16,7 +16,8 @@ from ..setup.config import SAMPLES
 
 # A vendor may fill in a holiday now and then. More than this is another exchange's calendar.
 _MOST_ON_CLOSED_DAYS = 0.01
-_DATES_AS_SESSIONS = "file"
+_DATES_AS_SESSIONS, _UNNAMED = "file", "PRICES"
+_LONGEST_USUAL_GAP = np.timedelta64(4, "D")
 
 
 def checked_files(prices: object) -> Files:
@@ -27,11 +28,13 @@ def checked_files(prices: object) -> Files:
         raise InputError(f"Bad prices: {error}.") from None
 
 
-def price_tables(prices: Files, symbol: str | None, unnamed: str = "PRICES") -> Prices:
+def price_tables(prices: Files, symbol: str | None) -> Prices:
     """`symbol` names a lone series that has no code in its rows. Without it, its file does."""
     files = prices if isinstance(prices, tuple) else (prices,)
     lone = symbol if len(files) == 1 else None
-    return read_prices([*map(_source, files)], lone, unnamed=symbol or unnamed)
+    prices_read = read_prices([*map(_source, files)], lone, unnamed=symbol or _UNNAMED)
+    tables = {k: _with_true_volumes(v) if k == "spot" else v for k, v in prices_read.tables.items()}
+    return Prices(tables, tuple(note for note in prices_read.notes if "`symbol=`" not in note))
 
 
 def price_market(prices: Prices, market: str | None = None) -> Market:
@@ -39,6 +42,8 @@ def price_market(prices: Prices, market: str | None = None) -> Market:
     if (spot := prices.tables.get("spot")) is None or not len(spot):
         raise InputError("The prices have no index, fund or share. Add one, with date and close.")
     days = np.unique(spot["date"].to_numpy("datetime64[D]"))
+    if len(days) > 1 and (gap := np.median(np.diff(days))) > _LONGEST_USUAL_GAP:
+        raise InputError(f"The prices are usually {gap} apart. Give daily ones.")
     built = build_market(prices.tables, _named_calendar(market, days) if market else None)
     closed = days[~np.isin(days, built.calendar.sessions)]
     if len(closed) > _MOST_ON_CLOSED_DAYS * len(days) + 1:
@@ -47,6 +52,12 @@ def price_market(prices: Prices, market: str | None = None) -> Market:
             f"sessions of {built.spec.name}. Check the dates, the symbol and the setting `market`."
         )
     return replace(built, file_notes=tuple(map(Message.given, prices.notes)))
+
+
+def _with_true_volumes(spot: pd.DataFrame) -> pd.DataFrame:
+    """Vendors write 0 for a currency's or an index's volume. A price that moved has traded."""
+    has_moved = spot.sort_values("date").groupby("symbol")["close"].diff().fillna(0) != 0
+    return spot.assign(volume=spot["volume"].mask((spot["volume"] == 0) & has_moved))
 
 
 def _named_calendar(market: str, days: np.ndarray) -> Calendar:

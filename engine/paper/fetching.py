@@ -64,7 +64,7 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
 
 def _members(paper: PaperAccount, known: Market) -> list[Source]:
     """All that are or were members, less any that has left, has stopped trading and is not held."""
-    spells, first = read_members(paper.experiment.config.universe or ()), to_day(paper.start)
+    spells, first = read_members(paper.experiment.config.members), to_day(paper.start)
     first = paper.seen.today if paper.seen else first
     symbols = {*spells["symbol"][~(spells["to"] < first)]}
     symbols |= {

@@ -1,30 +1,24 @@
 """Draws a run's learning curves."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
+from matplotlib import colormaps
+from matplotlib.ticker import MaxNLocator
 
 from ...data import InputError, suggest
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .static_charts import ChartFigure
 
 _STYLES = {"training": "--", "validation": "-"}
 _MOST_LABELS = 12
 
 
-def plot_losses(losses: pd.DataFrame, model: str | None = None) -> "Figure":
+def plot_losses(losses: pd.DataFrame, model: str | None = None) -> ChartFigure:
     """A row for each stage that trains networks, and a line for each refit: its networks' mean."""
-    from matplotlib import colormaps
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
-
     if model is not None and model not in (names := [*losses["model"].unique()]):
         raise InputError(f"'{model}' trained no network in this run. {suggest(model, names)}")
     if not len(losses := losses[losses["model"] == model] if model else losses):
         raise InputError("This run has no losses, since none of its models trained a network.")
     stages = losses.groupby(["model", "stage"], sort=False)
-    figure = Figure(figsize=(10, 2.8 * stages.ngroups), layout="constrained")
+    figure = ChartFigure(figsize=(10, 2.8 * stages.ngroups), layout="constrained")
     grid = figure.subplots(stages.ngroups, len(_STYLES), sharey="row", squeeze=False)
     for row, ((name, stage), rows) in zip(grid, stages, strict=True):
         refits = rows.groupby(rows["date"].dt.strftime("%Y-%m-%d"))

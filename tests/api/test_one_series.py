@@ -70,6 +70,8 @@ def test_the_start_leaves_history_to_learn_from(sessions, refit, first):
 def test_too_few_prices_or_several_symbols_are_refused_by_name(prices):
     with pytest.raises(bl.InputError, match="150"):
         bl.load_config(prices.tail(150))
+    with pytest.raises(bl.InputError, match="7 days"):
+        bl.load_config(prices[::5])
     two = {"AAA": prices, "BBB": prices.Close}
     with pytest.raises(bl.InputError, match="AAA, BBB"):
         bl.load_config(two)
@@ -87,6 +89,13 @@ def test_no_row_is_lost_to_another_markets_calendar(prices):
     assert len(build_market({"spot": rows}).days) == len(prices)
     with pytest.raises(bl.InputError, match="XSHG"):
         plain(prices, market="XSHG")
+
+
+def test_a_volume_of_zero_on_days_that_moved_stops_no_trade(prices):
+    held = {"hold": {"holding": "X"}}
+    pd.testing.assert_frame_equal(
+        plain(prices.assign(Volume=0), strategies=held).fills, plain(prices, strategies=held).fills
+    )
 
 
 def test_on_closes_alone_the_buy_signal_buys_a_close_at_or_below_its_bid(prices):

@@ -38,22 +38,20 @@ def test_a_stored_config_is_still_read_leniently():
 def test_dataframes_give_what_their_files_do(prices, tmp_path):
     rng, days = np.random.default_rng(0), prices.index.rename("date")
     walks = 50 * np.exp(rng.normal(0, 0.01, (len(days), 4)).cumsum(axis=0))
-    closes = pd.DataFrame(walks, days, ["AAA1", "BBB1", "CCC1", "DDD1"]).rename_axis(
-        columns="symbol"
-    )
+    closes = pd.DataFrame(walks, days, ["AAA", "BBB", "CCC", "DDD"]).rename_axis(columns="symbol")
     frames = {
         "prices": closes.stack().rename("close").reset_index(),
         "fund": (prices.Close / 2500).rename("nav").to_frame(),
         "news": pd.Series(rng.normal(size=len(days)), days, name="value"),
-        "made": pd.DataFrame({"forecast": closes.AAA1 * 1.001}),
-        "members": pd.DataFrame({"symbol": ["BBB1", "CCC1"], "from": ["2017-01-01", "2018-12-10"]}),
+        "made": pd.DataFrame({"forecast": closes.AAA * 1.001}),
+        "members": pd.DataFrame({"symbol": ["BBB", "CCC"], "from": ["2017-01-01", "2018-12-10"]}),
     }
     files = {name: tmp_path / f"{name}.parquet" for name in frames}
     for name, rows in frames.items():
         pd.DataFrame(rows).to_parquet(files[name])
 
     def run(given, **settings):
-        config = bl.Config(spot="AAA1", forecast_from="2018-12-03", refit="month", **settings)
+        config = bl.Config(spot="AAA", forecast_from="2018-12-03", refit="month", **settings)
         return bl.run(config, given["prices"], tmp_path / "run", jobs=1)
 
     def both(given):

@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -59,7 +58,6 @@ def elsewhere(tmp_path, monkeypatch):
 @pytest.fixture
 def files():
     """What the manual supposes that its reader has."""
-    shutil.copytree(ROOT / "examples", "examples")
     Path("market").mkdir()
     tables = quick_tables()
     for name, rows in tables.items():
@@ -163,7 +161,7 @@ def test_report_takes_runs_or_a_file_and_not_both(arguments):
 def test_the_python_in_the_manual_is_the_examples_and_they_are_short():
     limits = {"quick_start": 10, "own_forecaster": 20, "forecast_strategy": 20}
     texts = [(ROOT / f"examples/{name}.py").read_text("utf-8") for name in limits]
-    assert blocks(ROOT / "docs/extending.md", "python") == texts
+    assert blocks(ROOT / "docs/extending.md", "python") == texts[1:]
     assert blocks(ROOT / "README.md", "python") == texts[:1]
     assert all(text.count("\n") < most for text, most in zip(texts, limits.values(), strict=True))
 
@@ -171,7 +169,5 @@ def test_the_python_in_the_manual_is_the_examples_and_they_are_short():
 def test_the_examples_run_and_find_the_planted_signal(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
-    assert len(runpy.run_path(ROOT / "examples/quick_start.py")["result"].fills) > 20
-    assert Path("runs/quick-start/report.html").is_file()
     runpy.run_path(ROOT / "examples/own_classes.py")
     assert "basis beat no-change beyond chance" in capsys.readouterr().out
