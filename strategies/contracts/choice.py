@@ -1,12 +1,14 @@
 """Which of a product's contracts can take a position, at what cost, and when it leaves them."""
 
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ...data import Market, Message, years_between
 from ..base import StrategyBroker
+from ..market_cache import cached_per_market
 from .allocation import Candidate, allocate
 from .carry import expected_carry
 from .listing import Listed, listing
@@ -99,13 +101,15 @@ class ContractChooser:
         One that must soon be left counts for the sessions that it has, and the next for the rest.
         """
         settings, broker = self._settings, self._broker
+        index, model = broker.rules.product(self._product).index, settings.carry_model
 
-        def forecasts(horizon: int) -> dict[str, float]:
-            model = settings.carry_model
-            return {**broker.expected_returns(model, horizon)} if model else {}
+        def forecasts(horizon: int) -> Mapping[str, float]:
+            return broker.expected_returns(model, horizon) if model else {}
 
-        index = broker.rules.product(self._product).index
-        carry = expected_carry(history, index, rows, forecasts, settings.carry_horizon)
+        known, key = _carries(history), (self._product, model, settings.carry_horizon)
+        if key not in known:
+            known[key] = expected_carry(history, index, rows, forecasts, settings.carry_horizon)
+        carry = known[key]
         trading = np.array([2 * broker.trading_cost(contract) for contract in rows["contract"]])
         costs = trading / years_between(history.today, rows["expiry"]) - self._side * carry
         if not np.isfinite(costs).all():
@@ -119,3 +123,9 @@ class ContractChooser:
             weight = min(max(steps[rank] - 1, 0) / _COMPARED_SESSIONS, 1)
             costs[rank] = weight * costs[rank] + (1 - weight) * costs[rank + 1]
         return costs.tolist()
+
+
+@cached_per_market
+def _carries(history: Market) -> dict[tuple[str, str, int], np.ndarray]:
+    """By product, model and horizon. Strategies that share a `history` share their forecasts."""
+    return {}

@@ -127,7 +127,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
 
 def _kept(tables: Table, strategy: str, kind: str) -> Table:
     """Of a strategy's settings, those that a new kind has too."""
-    known = {*STRATEGIES.get(kind, UserStrategy).model_fields, "account", "analyzers"}
+    known = {*STRATEGIES.get(kind, UserStrategy).setting_names(), "account", "analyzers"}
     return {k: value for k, value in tables["strategies"].get(strategy, {}).items() if k in known}
 
 
