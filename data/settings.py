@@ -67,7 +67,7 @@ class Settings(BaseModel):
 
 
 @contextmanager
-def explained(model: type[BaseModel], section: str = "") -> Iterator[None]:
+def explained(model: type[Settings], section: str = "") -> Iterator[None]:
     """Turns pydantic's error into one that names each setting, and what is wrong with it."""
     try:
         yield

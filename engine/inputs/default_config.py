@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data import InputError, Market, Period, Source, load_rules
+from ...data import InputError, Market, Period, Source, load_rules, to_day
 from ...data.files import decoded
 from ...data.frames import Files
 from ...data.reading.sheets import SUFFIXES
@@ -57,7 +57,7 @@ def default_config(prices: Files, changes: Mapping[str, Any]) -> Config:
     spot = subjects["spot"]
     closes = market.spot(spot)["close"]
     days = market.days[np.isfinite(closes)]
-    days = days[days <= np.datetime64(changes.get("end") or days[-1], "D")]
+    days = days[days <= _day(changes, "end", days[-1])]
     refit, first = _first_refit(market, spot, days)
     is_short = days.searchsorted(first) < _ENOUGH_TRAINED
     signal = {"kind": "buy-signal", "instrument": spot, "errors": 0.5}
@@ -66,7 +66,7 @@ def default_config(prices: Files, changes: Mapping[str, Any]) -> Config:
         "prices": prices,
         **subjects,
         "horizons": [1, 5],
-        "forecast_from": min(first.item(), changes.get("start") or first.item()),
+        "forecast_from": str(min(first, _day(changes, "start", first))),
         "refit": refit,
         "window_days": _MOST_TRAINED,
         "models": {"sf-transformer": {}, "combination": {"window": 64} if is_short else {}},
@@ -112,4 +112,12 @@ def _first_refit(market: Market, spot: str, days: np.ndarray) -> tuple[Period, n
             f"{spot} has {len(days):,} closes. The models need about a year of daily prices: "
             f"{_FEWEST_TRAINED} sessions to learn from, and a month more to be tested on."
         )
-    return refit, first
+    return refit, to_day(str(first))
+
+
+def _day(changes: Mapping[str, Any], key: str, default: np.datetime64) -> np.datetime64:
+    """A value that is no date is left for `Config` to refuse."""
+    try:
+        return to_day(changes.get(key) or default)
+    except ValueError:
+        return default
