@@ -28,7 +28,8 @@ class Flag(NamedTuple):
 
 def before(values: np.ndarray) -> np.ndarray:
     """For each day, the latest earlier value that is not NaN."""
-    return pd.Series(values).ffill().shift().to_numpy()
+    earlier = np.append(np.nan, values)[:-1]
+    return earlier[np.maximum.accumulate(np.where(np.isnan(earlier), 0, np.arange(len(earlier))))]
 
 
 def log_growth(bars: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def read_prices(
     >>> read_prices(closes, "SPY").tables["spot"]["close"].tolist()
     [100.0, 101.5]
     """
-    settled = Hints(symbol, adjusted="if shown", unnamed=unnamed, **hints)
+    settled = Hints(symbol, adjusted="if shown", unnamed=unnamed, are_prices=True, **hints)
     readings, skipped = read_sources(sources, settled)
     named = calendar and load_calendar(calendar)
     merged = merge_readings(readings, None, named or _calendar_of(readings), "refuse", "refuse")

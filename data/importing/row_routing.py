@@ -23,7 +23,8 @@ from ..reading.columns import refuse_any
 from ..reading.dates_numbers import Hints
 from ..reading.sheets import Sheet
 from ..reading.table_finder import Framed, frame
-from ..reading.wide import side_by_side
+from ..reading.vendor_headings import field_of
+from ..reading.wide import as_closes, side_by_side
 from ..tables import TABLES
 from ..text import some
 from .actions import cash_beside_prices, given_splits, payments, quoted_splits
@@ -49,6 +50,11 @@ def read_sheet(sheet: Sheet, hints: Hints) -> Reading:
     if is_auto_adjusted(table):
         hints = replace(hints, adjusted="yes")
     series = dict(side_by_side(table))
+    if hints.are_prices and not series and (priced := as_closes(table)) is not table:
+        table, heading = priced, priced.headings[priced.column("close")]
+        reading.notes.append(f"read '{heading}' as closes")
+        if re.fullmatch(r"[A-Z][A-Z\d]+", heading) and not field_of(heading):
+            hints = replace(hints, symbol=hints.symbol or heading)
     hints = replace(hints, among_shares=hints.among_shares or mostly_shares(series))
     if measures := sorted({name for part in series.values() for name in part.columns} - {"date"}):
         reading.notes.append(f"read {', '.join(measures)} for each of {some([*series])}")

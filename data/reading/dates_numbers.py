@@ -40,6 +40,7 @@ _YEAR_AND_MONTH = (
     re.compile(r"(?P<m>[a-z]{3,9})\.?(?:[-/, ]+(?=\d{4})|-)(?P<y>\d{4}|\d\d)"),
     re.compile(r"(?P<y>\d{4})(?P<m>\d\d)(?:\.0+)?"),
 )
+_NO_DATE = np.datetime64("NaT", "ms")
 _SERIALS = range(20_000, 60_000)
 _SERIAL_ZERO = dt.date(1899, 12, 30)
 
@@ -64,6 +65,8 @@ class Hints:
     codes: CodeKind | None = None
     unnamed: str | None = None
     """The code of a series that nothing else names."""
+    are_prices: bool = False
+    """Whether a lone column of numbers holds closes, whatever its heading."""
     among_shares: bool = False
     among_tickers: bool = False
     """Whether the import's files are named after Chinese shares, or after tickers."""
@@ -142,7 +145,12 @@ def parse_dates(
 
     A column of `months` gives their last days. Among whole dates, a month is a date cut short.
     """
-    which, spellings = cells.factorize()
+    which, distinct = cells.factorize()
+    # Most files have ISO dates, and a folder has the same ones many times over.
+    iso = pd.to_datetime(distinct, format="%Y-%m-%d", errors="coerce")
+    if ((iso.year >= 1900) & (iso.year <= LAST_YEAR) & (distinct.str.len() == 10)).all():
+        return pd.Series(np.append(iso.to_numpy("datetime64[ms]"), _NO_DATE)[which], cells.index)
+    spellings = distinct.tolist()
     readings = [_readings(text) for text in spellings]
     if months and not any(readings):
         # 201203 may as well be 2020-12-03, so some other row must show that they are months.

@@ -12,6 +12,7 @@ from .dates_numbers import utc_clock
 # From 1980 to 2033. A larger number of ten digits may be a date and an hour, as in 2023010309.
 _UNIX_SECONDS = (3.2e8, 2e9)
 _UNIX_TIME = re.compile(r"(-?\d{9,19})(?:\.\d+)?")
+_MAY_BE_UTC = r":|^-?[^-/]{9,}$"
 _DAY = pd.Timedelta(days=1)
 # In UTC: the midnights and the early opens of exchanges whose date is then already the next.
 _EASTERN_STARTS = [pd.Timedelta(hours=hours) for hours in (*range(10, 24), 18.5)]
@@ -25,7 +26,7 @@ def utc_times(cells: pd.Series, dates: pd.Series) -> pd.Series:
 
     `dates` are the cells' dates as they are written.
     """
-    which, spellings = cells.factorize()
+    which, spellings = cells.where(cells.str.contains(_MAY_BE_UTC)).factorize()
     texts = [*map(str, spellings.tolist())]
     numbers = [_UNIX_TIME.fullmatch(ungrouped(text)) for text in texts]
     if counts := [int(number[1]) for number in numbers if number]:

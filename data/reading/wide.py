@@ -30,6 +30,15 @@ def side_by_side(table: Framed) -> Iterator[tuple[str, Framed]]:
             )
 
 
+def as_closes(table: Framed) -> Framed:
+    """With a lone column beside the dates taken as closes, as in FRED's `DATE,SP500`."""
+    dates = table.columns.get("date", [])
+    others = [at for at in table.headings if at not in dates]
+    if not dates or len(others) != 1 or table.columns.keys() - {"date", "value"}:
+        return table
+    return replace(table, columns={"date": dates, "close": others})
+
+
 def _two_rows(table: Framed, dates: int, filled: list[int]) -> tuple[Row, Row] | None:
     """One row names the series and another the measure, which may span merged cells."""
     has_measure = any(field_of(text) in MEASURES for text in table.headings.values())
