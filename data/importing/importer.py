@@ -22,7 +22,7 @@ from ..text import some
 from .adjusted import unbooked_actions, without_replaced_marks
 from .factors import Offered, aligned, seams
 from .merging import OnConflict, merge_rows
-from .reading import Reading
+from .reading import Reading, notes_of
 from .sources import read_sources
 from .yahoo import refuse_restated
 
@@ -136,7 +136,7 @@ def merge_readings(
 ) -> MergedTables:
     """Lays what was read over the store's rows, and checks the result. Nothing is written."""
     counts, updated = {}, {}
-    notes = [f"{reading.name}: {note}" for reading in readings for note in reading.notes]
+    notes = notes_of(readings)
     offers = {
         name: [(r.name, rows) for r in readings for to, rows in r.parts if to is table]
         for name, table in TABLES.items()

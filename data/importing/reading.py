@@ -1,10 +1,14 @@
 """What was read from one sheet, on its way into the store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from ..tables import TABLES, Table
+from ..text import some
+
+_LISTED_APART = 3
 
 
 @dataclass
@@ -32,3 +36,19 @@ class Reading:
         ]
         skipped, notes = ([*dict.fromkeys(lines)] for lines in (self.skipped, self.notes))
         return replace(self, parts=parts, skipped=skipped, notes=notes)
+
+
+def notes_of(readings: Sequence[Reading]) -> list[str]:
+    """Each under its file's name. One that is said of many symbols, one by one, is said once."""
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for reading in readings:
+        for note in reading.notes:
+            subject, _, text = note.partition(": ")
+            key = text if text and " " not in subject else f"{reading.name}: {note}"
+            alike.setdefault(key, []).append((subject, f"{reading.name}: {note}"))
+    notes = []
+    for text, found in alike.items():
+        subjects, whole = zip(*found, strict=True)
+        is_many = len({*subjects}) > _LISTED_APART
+        notes += [f"{some([*dict.fromkeys(subjects)])}: {text}"] if is_many else whole
+    return notes

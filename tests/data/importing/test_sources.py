@@ -68,6 +68,18 @@ def test_several_series_are_read_in_any_layout(layout):
     assert found.to_dict() == {"LOW": CLOSES.to_dict(), "MSFT": (2 * CLOSES).to_dict()}
 
 
+def test_a_lone_column_holds_closes_where_prices_are_asked_for(tmp_path):
+    (path := tmp_path / "fred.csv").write_text("DATE,SP500\n2022-07-01,3825.33\n2022-07-04,.\n")
+    assert closes(read_prices(path).tables)["SP500"].tolist() == [3825.33]
+    with pytest.raises(InputError):
+        import_files(path, tmp_path / "store", "SP500")
+
+
+def test_a_note_on_many_files_is_given_once():
+    notes = read_prices([CLOSES.rename(f"00000{n}") for n in range(1, 9)]).notes
+    assert sum(".SZ" in note for note in notes) == 1
+
+
 def test_prices_are_kept_and_checked_on_days_when_shanghai_is_closed():
     prices = pd.Series(100.0, pd.bdate_range("2022-09-28", "2022-10-12"))
     found = read_prices(prices, "SPX")
