@@ -103,7 +103,8 @@ def _fields(table: Framed) -> list[str]:
         raise InputError(
             f"{table.name} has no column of closes, overnight rates, yields, distributions, "
             f"splits or factors among: {some([*table.headings.values()])}. "
-            "Name it close, rate_pct, yield_pct, cash, split or factor."
+            "Name it close, rate_pct, yield_pct, cash, split or factor. In a matrix of closes, "
+            "head each column with its code, such as SPY or 600519."
         )
     return [name for name in fields if name != "type" or "strike" in fields]
 

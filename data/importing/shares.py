@@ -64,9 +64,11 @@ def _is_share(code: str, rows: pd.DataFrame, among_shares: bool, hints: Hints, f
         return True
     if hints.adjusted == "yes" and among_shares:
         return _unless_benchmark(code, file)
-    if code in _BENCHMARKS or closes.median() > _HIGHEST_SHARE:
+    is_high = closes.median() > _HIGHEST_SHARE
+    # Where adjusted prices are taken unasked, a share's may be of any size.
+    if code in _BENCHMARKS or (is_high and not (among_shares and hints.adjusted == "if shown")):
         return False
-    if among_shares:
+    if among_shares and not is_high:
         return True
     raise _ambiguous(code, file, f"a close of {closes.iloc[0]:g} fits either")
 

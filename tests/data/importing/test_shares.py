@@ -9,6 +9,7 @@ import pytest
 
 from basisline.data import ImpossibleDataError, InputError, Store, check_store, import_files
 from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.importing.prices import read_prices
 
 DAYS = pd.DatetimeIndex(shanghai_calendar().between("2022-03-01", "2022-04-15"), name="date")
 
@@ -135,3 +136,15 @@ def test_a_planted_price_or_factor_is_caught(real, tmp_path, columns, times, las
     rows = real[real["symbol"] == "000001"].reset_index(drop=True)[:1500]
     rows.loc[1000 : None if lasts else 1000, columns] *= times
     assert stops(rows, tmp_path)
+
+
+def test_a_high_price_among_shares_that_may_be_adjusted_is_not_taken_for_an_index():
+    rows = pd.concat([bars("600000", 10), bars("000661", 2000)])
+    with pytest.raises(InputError, match=r"000661\.SZ"):
+        read_prices(rows)
+
+
+def test_a_frame_from_qlib_has_adjusted_prices_so_its_factor_is_not_booked():
+    rows = bars("SH600000", 10, factor=np.where(DAYS[9] < DAYS, 1.01, 1))
+    tables = read_prices(rows.set_index(["symbol", "date"]).add_prefix("$")).tables
+    assert {*tables} == {"spot", "adjusted"}
