@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .calendar import Calendar, Day
+from .calendar import Calendar, Day, to_day
 from .spec import MarketSpec
 
 CONTRACT_PATTERN = r"[A-Z]{1,4}\d\d(?:0[1-9]|1[0-2])"
@@ -54,8 +54,8 @@ def stored_code(code: str, day: Day) -> str:
     if not (spelt := re.fullmatch(LETTER_PATTERN, code)):
         return code
     product, letter, digits = spelt.groups()
-    today = np.datetime64(day, "M")
-    year = today.item().year
+    today = to_day(day).astype("datetime64[M]")
+    year = int(str(today)[:4])
     year = year + (int(digits) - year) % 10 if len(digits) == 1 else int(digits)
     stored = f"{product}{year % 100:02}{MONTH_LETTERS.index(letter) + 1:02}"
     readings = filter(is_contract_code, (code, stored))

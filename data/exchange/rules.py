@@ -91,7 +91,7 @@ class Product(Settings):
     margin_per_contract: Dated[PositiveFloat] = Field(default_factory=dict)
     """In the market's currency. It is used where `margin_pct` is not given."""
     fee_bp: Dated[BasisPoints] = _always(0)
-    close_today_bp: Dated[BasisPoints] = Field(default_factory=lambda keys: keys.get("fee_bp"))
+    close_today_bp: Dated[BasisPoints] = Field(default_factory=lambda keys: keys.get("fee_bp", {}))
     delivery_bp: Dated[BasisPoints] = _always(0)
     fee_per_contract: Dated[Fee] = _always(0)
     """On each trade, and at the final settlement."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model_validator
 
 from ..errors import InputError
@@ -138,6 +139,10 @@ class MarketSpec(Settings):
             name = calendar_name(str(keys["calendar"]))
             return usual_hours(name) | keys | {"calendar": name}
         return keys
+
+    def closes_on(self, days: np.ndarray | np.datetime64) -> np.ndarray:
+        """The local time of each day's close."""
+        return np.asarray(days + np.timedelta64(60 * self.closes.hour + self.closes.minute, "m"))
 
     def round_cash(self, amount: float) -> float:
         """To the currency's smallest unit."""

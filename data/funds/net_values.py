@@ -1,5 +1,6 @@
 """Reads a fund's values or returns as what its holder earned, with payouts reinvested."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import pandas as pd
 
 from ...wording import Message
 from ..errors import ImpossibleDataError, InputError
-from ..exchange.calendar import shanghai_calendar
+from ..exchange.calendar import Calendar, load_calendar
+from ..exchange.spec import bundled_specs
 from ..reading.sheets import Tabular
 from .accounts import per_unit
 from .anomalies import NavAnomaly, caveats, clashes, hidden_payouts, wrong_moves
@@ -75,29 +77,39 @@ def net_values_of(series: pd.Series, source: str) -> NetValues:
     return _net_values(nav_table_of(series, source), None, None)
 
 
-def is_from_shanghai(days: pd.Index) -> bool:
-    """Whether the weekdays among them keep to China's sessions, bar a few such as a year's end."""
-    return bool(_from_shanghai(days.to_numpy("datetime64[D]"))[-1:].all())
+def market_calendar(days: pd.Index) -> Calendar | None:
+    """The bundled one whose sessions their weekdays keep to, bar a few such as a year's end."""
+    dates = days.to_numpy("datetime64[D]")
+    return next((one for one in _calendars() if _keeps_to(dates, one)[-1:].all()), None)
 
 
 def sessions_between(days: pd.Index, so_far: bool = False) -> pd.Series:
-    """From the day before to each day, and 1 for the first. Outside China, weekdays count.
+    """From the day before to each day, and 1 for the first. With no `market_calendar`, in weekdays.
 
     With `so_far`, each day's calendar is inferred from the days up to it.
     """
     dates = days.to_numpy("datetime64[D]")
-    clocks = (
-        shanghai_calendar().sessions.searchsorted(dates, "right"),
-        np.busday_count(dates[0], dates + 1),
-    )
-    sessions, weekdays = (np.diff(clock, prepend=clock[0] - 1) for clock in clocks)
-    is_chinese = _from_shanghai(dates)
-    return pd.Series(np.where(is_chinese if so_far else is_chinese[-1], sessions, weekdays), days)
+
+    def steps(counts: np.ndarray) -> np.ndarray:
+        return np.diff(counts, prepend=counts[0] - 1)
+
+    gaps, undecided = steps(np.busday_count(dates[0], dates + 1)), np.ones(len(dates), bool)
+    for calendar in _calendars():
+        fits = _keeps_to(dates, calendar)
+        fits = undecided & (fits if so_far else fits[-1])
+        gaps[fits] = steps(calendar.sessions.searchsorted(dates, "right"))[fits]
+        if not (undecided := undecided & ~fits).any():
+            break
+    return pd.Series(gaps, days)
 
 
-def _from_shanghai(dates: np.ndarray) -> np.ndarray:
+def _calendars() -> Iterator[Calendar]:
+    return (load_calendar(spec.name) for spec in bundled_specs())
+
+
+def _keeps_to(dates: np.ndarray, calendar: Calendar) -> np.ndarray:
     is_weekday = np.is_busday(dates)
-    is_session = is_weekday & np.isin(dates, shanghai_calendar().sessions)
+    is_session = is_weekday & np.isin(dates, calendar.sessions)
     return is_session.cumsum() >= 0.98 * is_weekday.cumsum()
 
 

@@ -78,8 +78,8 @@ def differing_days(first: Series, second: Series) -> np.ndarray:
     counts = [np.bincount(days.searchsorted(s.dates), None, len(days)) for s in (first, second)]
     uneven = days[counts[0] != counts[1]]
     keep = [~np.isin(series.dates, uneven) for series in (first, second)]
-    ours, theirs = first.rows[keep[0]], second.rows[keep[1]]
-    differs = np.zeros(len(ours), bool)
-    for name in {*fields_of(ours)} & {*fields_of(theirs)}:
-        differs |= (ours[name] != theirs[name]) & ~(pd.isna(ours[name]) & pd.isna(theirs[name]))
+    left, right = first.rows[keep[0]], second.rows[keep[1]]
+    differs = np.zeros(len(left), bool)
+    for name in {*fields_of(left)} & {*fields_of(right)}:
+        differs |= (left[name] != right[name]) & ~(pd.isna(left[name]) & pd.isna(right[name]))
     return np.union1d(uneven, first.dates[keep[0]][differs])

@@ -1,5 +1,6 @@
 """What files of inputs and of forecasts share: columns by heading, moments and signed numbers."""
 
+import datetime as dt
 import re
 from collections.abc import Collection
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..exchange.spec import MarketSpec
 from ..reading.columns import parse_column, refuse_any
 from ..reading.dates_numbers import decimal_mark, parse_dates, parse_numbers
 from ..reading.table_finder import Framed
@@ -14,12 +16,8 @@ from ..reading.timestamps import refuse_shifted, utc_times
 from ..tables import TABLES
 from ..text import normalize_text
 
-CLOSE = np.timedelta64(15, "h")
-
 _CLOCK = re.compile(r"[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:([+-]\d\d):?(\d\d))?$")
 _UNIT = re.compile(r"\s*(?:[(\[]\D*|%)$")
-_EXCHANGE_OFFSET = 8 * 3600
-_MIDNIGHT_IN_UTC = np.timedelta64(16, "h")
 
 
 def headed(table: Framed, names: Collection[str]) -> int | None:
@@ -40,18 +38,26 @@ def date_column(table: Framed) -> int:
     return table.column("date")
 
 
-def moments(table: Framed, at: int) -> np.ndarray:
+def moments(table: Framed, at: int, spec: MarketSpec) -> np.ndarray:
     """Each row's date and time at the exchange; midnight where it has no time."""
+
+    def local(utc: pd.Series) -> pd.Series:
+        return utc.dt.tz_localize("UTC").dt.tz_convert(spec.time_zone).dt.tz_localize(None)
+
     cells = table.body[at].rename("date")
     utc = utc_times(cells, parse_dates(table.name, cells))
-    local = (utc + pd.Timedelta(seconds=_EXCHANGE_OFFSET)).where(utc != utc.dt.normalize(), utc)
-    cells = cells.mask(utc.notna(), local.dt.strftime("%Y-%m-%d %H:%M:%S"))
+    stamped = local(utc).where(utc != utc.dt.normalize(), utc)
+    cells = cells.mask(utc.notna(), stamped.dt.strftime("%Y-%m-%d %H:%M:%S"))
     days = parse_column(table.name, cells, TABLES["spot"]).to_numpy("datetime64[s]")
-    timed, clocks = cells.str.contains(":").to_numpy(bool), np.zeros(len(cells), "timedelta64[s]")
-    clocks[timed] = [*map(_seconds, cells[timed])]
-    # A row may well be dated the evening before its session, but not at Beijing's midnight in UTC.
-    refuse_shifted(table.name, pd.DatetimeIndex(days[clocks == _MIDNIGHT_IN_UTC]))
-    return days + clocks
+    timed, clocks = cells.str.contains(":").to_numpy(bool), np.zeros((len(cells), 2), "m8[s]")
+    clocks[:, 1] = np.timedelta64("NaT")
+    clocks[timed] = np.array([*map(_clock, cells[timed])], "m8[s]").reshape(-1, 2)
+    written, offsets = days + clocks[:, 0], clocks[:, 1]
+    converted = local(pd.Series(written - offsets)).to_numpy("datetime64[s]")
+    # A row may well be dated the evening before its session, but not at local midnight in UTC.
+    midnights = local(pd.Series(written)).dt.time == dt.time.min
+    refuse_shifted(table.name, pd.DatetimeIndex(days[midnights & np.isnat(offsets)]))
+    return np.where(np.isnat(offsets), written, converted)
 
 
 def numbers(table: Framed, at: int) -> pd.Series:
@@ -80,13 +86,14 @@ def without_repeats(table: Framed, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("moment", kind="stable")
 
 
-def _seconds(text: str) -> int:
+def _clock(text: str) -> tuple[int, int | None]:
+    """The time of day and its offset from UTC, if it has one, in seconds."""
     if not (clock := _CLOCK.search(normalize_text(text))):
-        return 0
+        return 0, None
     hours, minutes, seconds, half, zone, zone_minutes = clock.groups()
     hour = int(hours) % 12 + 12 * (half == "pm") if half else int(hours)
     since = 3600 * hour + 60 * int(minutes) + int(seconds or 0)
     # Midnight is how programs write a bare date, whatever zone they add.
     if not (zone and since):
-        return since
-    return since + _EXCHANGE_OFFSET - 3600 * int(zone) - 60 * int(zone[0] + zone_minutes)
+        return since, None
+    return since, 3600 * int(zone) + 60 * int(zone[0] + zone_minutes)

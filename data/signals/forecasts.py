@@ -51,7 +51,7 @@ class ForecastReader:
         """
         table = read_frame(self.path)
         at, is_price = self._values(table)
-        rows = self._rows(table, at)
+        rows = self._rows(table, at, market)
         days = rows["moment"].to_numpy("datetime64[D]")
         subjects = filter(self._is_subject, rows["subject"].unique())
         is_wanted = rows["horizon"].isin(self.horizons) & rows["subject"].isin([*subjects])
@@ -109,13 +109,13 @@ class ForecastReader:
             "forecast, with prices, or one named return, and not both."
         )
 
-    def _rows(self, table: Framed, at: int) -> pd.DataFrame:
+    def _rows(self, table: Framed, at: int, market: Market) -> pd.DataFrame:
         dates = headed(table, _ORIGIN)
         dates = date_column(table) if dates is None else dates
         refuse_months(table.name, table.body[dates].rename("date"), "it is the forecast's origin")
         values = numbers(table, at)
         rows = {
-            "moment": moments(table, dates).astype("datetime64[D]"),
+            "moment": moments(table, dates, market.spec).astype("datetime64[D]"),
             "subject": self._subjects(table, values.notna()),
             "horizon": self._horizons(table, values.notna()),
             "value": values,

@@ -10,6 +10,7 @@ from pydantic import NonNegativeInt, model_validator
 from ...wording import Message
 from ..errors import InputError, suggest
 from ..exchange.calendar import Calendar
+from ..exchange.spec import MarketSpec
 from ..frames import File, tabular
 from ..market.gaps import MAX_PRICE_AGE, MAX_RATE_AGE
 from ..market.market import Market, Source
@@ -19,7 +20,7 @@ from ..reading.columns import read_frame
 from ..reading.dates_numbers import is_number
 from ..reading.table_finder import Framed
 from ..settings import Settings, sensible
-from .dated_rows import CLOSE, date_column, headed, moments, numbers, without_repeats
+from .dated_rows import date_column, headed, moments, numbers, without_repeats
 from .members import share_codes, symbol_column
 
 _RECENT_GAPS, _A_MONTH = 12, 20
@@ -38,15 +39,15 @@ class InputFile(Settings):
     def _from_path(cls, given: Any) -> Any:
         return given if isinstance(given, dict | cls) else {"path": given}
 
-    def read(self, name: str) -> pd.DataFrame:
-        """`moment` and `value`, in order.
+    def read(self, name: str, spec: MarketSpec) -> pd.DataFrame:
+        """`moment`, in that market's local time, and `value`, in order.
 
         A file that names several symbols also gives each row's `symbol`.
         """
         table = read_frame(tabular(self.path))
         dates = date_column(table)
         values = numbers(table, self._column(table, name, dates))
-        rows = pd.DataFrame({"moment": moments(table, dates), "value": values})
+        rows = pd.DataFrame({"moment": moments(table, dates, spec), "value": values})
         at = symbol_column(table)
         if at is not None and at != dates and table.body[at].nunique() > 1:
             rows["symbol"] = share_codes(table.name, table.body[at])
@@ -118,7 +119,7 @@ def _first_known(times: np.ndarray, lag_days: int, calendar: Calendar) -> np.nda
     """Positions in the calendar. With no lag, a time after the close still waits for the next."""
     if lag_days:
         return calendar.sessions.searchsorted(times.astype("datetime64[D]"), "right") + lag_days - 1
-    return (calendar.sessions + CLOSE).searchsorted(times)
+    return calendar.spec.closes_on(calendar.sessions).searchsorted(times)
 
 
 def _carried_for(places: np.ndarray) -> np.ndarray:

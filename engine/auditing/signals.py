@@ -10,7 +10,6 @@ import pandas as pd
 from ...data import Market, Source
 from ...data.market.market import MEMBERS
 from ...data.market.series import Series
-from ...data.signals.dated_rows import CLOSE
 from ...data.signals.inputs import with_input
 from ..inputs.signals import forecast_files, input_files
 from ..setup.experiment import Experiment
@@ -31,7 +30,7 @@ class ScenarioSignals:
     def of(cls, experiment: Experiment, opened: Market) -> Self:
         files, models = input_files(experiment), forecast_files(experiment).values()
         return cls(
-            {name: (file.read(name), file.lag_days) for name, file in files.items()},
+            {name: (file.read(name, market.spec), file.lag_days) for name, file in files.items()},
             {model.source: opened.series[model.source] for model in models},
             spells_of(opened) if opened.has(MEMBERS) else None,
         )
@@ -81,6 +80,7 @@ class ScenarioSignals:
             if "symbol" in rows and not rows["symbol"].isin(market.symbols).any():
                 continue
             moments = rows["moment"].to_numpy()
-            later = moments >= market.calendar.shift(day, 1 - lag) if lag else moments > day + CLOSE
+            close = market.spec.closes_on(day)
+            later = moments >= market.calendar.shift(day, 1 - lag) if lag else moments > close
             market = with_input(market, name, change(rows, later), lag)
         return replace(market, series={**market.series, **forecasts})

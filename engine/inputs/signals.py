@@ -20,7 +20,7 @@ def with_signals(experiment: Experiment, market: Market) -> Market:
     scores = [model for model in experiment.models.values() if isinstance(model, ScoreFile)]
     for name, file in input_files(experiment).items():
         if not market.has(Source("inputs", name)):
-            market = with_input(market, name, file.read(name), file.lag_days)
+            market = with_input(market, name, file.read(name, market.spec), file.lag_days)
     for model in scores:
         if market.rows(model.source).ndim == 1:
             raise InputError(f"{model.path} must score several symbols, in a column named symbol.")

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, shanghai_calendar
-from ...data.funds.net_values import is_from_shanghai, sessions_between
+from ...data import InputError
+from ...data.funds.net_values import market_calendar, sessions_between
 
 YEAR = pd.Timedelta(days=365.25)
 _MONTH = range(27, 35)
@@ -30,19 +30,19 @@ def without_filled_down(returns: pd.Series) -> pd.Series:
 
 
 def spans_of(days: pd.DatetimeIndex) -> pd.Series:
-    """The years from each day to the next. China's daily dates count in its sessions."""
+    """The years from each day to the next. Daily dates of a bundled market count in its sessions."""
     sessions = sessions_between(days)[1:]
-    if is_from_shanghai(days) and sessions.median() == 1:
-        return sessions / shanghai_calendar().sessions_a_year
+    if (calendar := market_calendar(days)) and sessions.median() == 1:
+        return sessions / calendar.sessions_a_year
     return days.to_series().diff()[1:] / YEAR
 
 
 def day_before(days: pd.DatetimeIndex) -> pd.Timestamp:
     """When the first of some returns began, by the spacing of the next few."""
-    calendar, sessions = shanghai_calendar(), sessions_between(days)[1:6]
+    sessions = sessions_between(days)[1:6]
     if sessions.median() != 1:
         return days[0] - pd.Timedelta(days=days[:6].to_series().diff().dt.days.median() // 1)
-    if is_from_shanghai(days):
+    if calendar := market_calendar(days):
         return pd.Timestamp(calendar.shift(np.datetime64(days[0], "D"), -1).item())
     return days[0] - pd.offsets.BDay()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, Store, import_files, shanghai_calendar
+from basisline.data import InputError, Store, import_files, load_spec, shanghai_calendar
 from basisline.data.funds.net_values import net_values_of, read_net_values
 from basisline.data.signals.inputs import InputFile
 
@@ -114,11 +114,11 @@ def test_a_market_that_trades_on_sundays_may_have_them(tmp_path):
 
 def test_an_input_in_unix_time_keeps_its_hour_and_one_a_day_early_is_refused(tmp_path):
     late = moments("Asia/Shanghai", "17h")
-    rows = InputFile(path=str(saved(tmp_path, late.asi8 // 10**6))).read("close")
+    rows = InputFile(path=str(saved(tmp_path, late.asi8 // 10**6))).read("close", load_spec())
     assert rows["moment"].tolist() == [*(DAYS + pd.Timedelta("17h"))]
     early = saved(tmp_path, moments("Asia/Shanghai", "0h").tz_convert(None))
     with pytest.raises(InputError, match="a day early"):
-        InputFile(path=str(early)).read("close")
+        InputFile(path=str(early)).read("close", load_spec())
 
 
 HOURS = (DAYS[:3].to_numpy()[:, None] + pd.to_timedelta([10, 11, 14, 15], "h").to_numpy()).ravel()

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, Synthetic, synthetic_market
+from basisline.data import InputError, Synthetic, build_market, synthetic_market
 from basisline.data.signals.inputs import InputFile, with_input
 
 MARKET = synthetic_market(Synthetic(start="2022-01-01", end="2023-12-31"))
@@ -10,10 +10,10 @@ MARKET = synthetic_market(Synthetic(start="2022-01-01", end="2023-12-31"))
 
 @pytest.fixture
 def known(tmp_path):
-    def read(text, encoding="utf-8", **settings):
+    def read(text, encoding="utf-8", market=MARKET, **settings):
         (tmp_path / "in.csv").write_text(text, encoding)
         file = InputFile(path=str(tmp_path / "in.csv"), **settings)
-        market = with_input(MARKET, "x", file.read("x"), file.lag_days)
+        market = with_input(market, "x", file.read("x", market.spec), file.lag_days)
         return pd.Series(market.input("x"), pd.DatetimeIndex(market.days))
 
     return read
@@ -100,3 +100,22 @@ def test_a_file_is_read_as_people_save_it(known, text, settings):
 def test_a_file_that_is_unclear_is_refused(known, text, settings, told):
     with pytest.raises(InputError, match=told):
         known(text, **settings)
+
+
+@pytest.mark.parametrize(
+    ("dated", "first"),
+    [
+        ("2023-03-02 15:30", "2023-03-02"),
+        ("2023-03-02 16:01", "2023-03-03"),
+        # 20:30 in UTC is 15:30 in New York's winter, and 16:30 in its summer.
+        ("2023-03-02T20:30:00Z", "2023-03-02"),
+        ("2023-06-01T20:30:00Z", "2023-06-02"),
+        ("2023-03-03 04:30+08:00", "2023-03-02"),
+        ("2023-03-02 13:30-08:00", "2023-03-03"),
+    ],
+)
+def test_a_time_is_set_against_its_own_markets_close(known, dated, first):
+    spot = pd.DataFrame({"date": pd.bdate_range("2023-02-27", "2023-06-09"), "close": 4000.0})
+    market = build_market({"spot": spot.assign(symbol="SPX")})
+    values = known(f"date,value\n{dated},1\n", market=market, lag_days=0)
+    assert values.first_valid_index() == pd.Timestamp(first)
