@@ -30,7 +30,7 @@ class ScenarioSignals:
     def of(cls, experiment: Experiment, opened: Market) -> Self:
         files, models = input_files(experiment), forecast_files(experiment).values()
         return cls(
-            {name: (file.read(name, market.spec), file.lag_days) for name, file in files.items()},
+            {name: (file.read(name, opened.spec), file.lag_days) for name, file in files.items()},
             {model.source: opened.series[model.source] for model in models},
             spells_of(opened) if opened.has(MEMBERS) else None,
         )

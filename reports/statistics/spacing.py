@@ -30,7 +30,7 @@ def without_filled_down(returns: pd.Series) -> pd.Series:
 
 
 def spans_of(days: pd.DatetimeIndex) -> pd.Series:
-    """The years from each day to the next. Daily dates of a bundled market count in its sessions."""
+    """The years from each day to the next. A bundled market's daily dates count in sessions."""
     sessions = sessions_between(days)[1:]
     if (calendar := market_calendar(days)) and sessions.median() == 1:
         return sessions / calendar.sessions_a_year

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import ImpossibleDataError, InputError, Store, import_files
+from basisline.data import ImpossibleDataError, InputError, Store, import_files, load_spec
 from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
 from basisline.data.importing.prices import read_prices
@@ -104,7 +104,7 @@ def test_a_word_or_a_month_is_no_ticker(tmp_path, stem):
 
 
 def test_an_input_and_a_portfolio_may_be_a_series():
-    assert InputFile(path=CLOSES).read("mood")["value"].tolist() == CLOSES.tolist()
+    assert InputFile(path=CLOSES).read("mood", load_spec())["value"].tolist() == CLOSES.tolist()
     assert read_net_values(CLOSES.to_frame("nav")).price.tolist() == CLOSES.tolist()
 
 
