@@ -53,7 +53,7 @@ def corrected_changes(seen: Market, fresh: Market) -> Series:
     written = now != pd.concat([was.iloc[:1], now.iloc[:-1]]).to_numpy()
     booked = old[np.isin(old["date"], days)]
     marks = written.to_numpy(copy=True)
-    marks[days.searchsorted(booked["date"]), now.columns.get_indexer(booked["symbol"])] = True
+    marks[days.searchsorted(booked["date"]), now.columns.searchsorted(booked["symbol"])] = True
     marks[: wrong[0]] = False
     states = now.to_numpy()
     rows = np.array(
