@@ -143,18 +143,20 @@ def test_a_late_change_of_members_counts_from_the_next_day_until_it_is_taken_up(
     pd.testing.assert_frame_equal(*tonight, rtol=1e-5)
 
 
-def test_a_corrected_price_of_a_member_changes_tonights_scores(tables, project):
-    account, spot = project / "account", tables["spot"].copy()
-    prices = ["open", "high", "low", "close"]
-    spot.loc[(spot.symbol == "600002") & (spot.date == "2022-06-30"), prices] *= 1.01
-    market = build_market(cut(tables | {"spot": spot}, "2022-06-30"))
+def test_a_corrected_price_of_a_member_is_learnt_again_and_changes_tonights_scores(tables, project):
+    account, spot, day = project / "account", tables["spot"].copy(), "2022-06-30"
+    wrong = (spot.symbol == "600002") & (spot.date == "2022-03-15")
+    spot.loc[wrong, ["open", "high", "low", "close"]] *= 1.02
+    market = build_market(cut(tables | {"spot": spot}, day))
     before = paper_status(account).run.scores
-    assert "paper.member_prices_revised" in codes(step(account, "2022-06-30", market).notices)
-    assert {*paper_revise(account, market, jobs=1).figures.name} == {"600002"}
+    assert "paper.member_prices_revised" in codes(step(account, day, market).notices)
+    revision = paper_revise(account, market, jobs=1)
+    assert {*revision.figures.name} == {"600002"}
+    assert "paper.other_scores" in codes(revision.notices)
     after = paper_status(account).run.scores
-    assert {*after.date[after.score != before.score]} == {pd.Timestamp("2022-06-30")}
+    assert {*after.date[after.score != before.score]} == {pd.Timestamp(day)}
     expected = run(config_of(project / "members.csv"), market, jobs=1).scores
-    np.testing.assert_allclose(after.score, expected.score, rtol=1e-5)
+    np.testing.assert_allclose(*(rows.score[rows.date == day] for rows in (after, expected)), 1e-5)
 
 
 def test_a_joiner_whose_prices_come_late_is_scored_from_then_on(tables, project):
