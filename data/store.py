@@ -47,6 +47,9 @@ class Store:
         """Whether there is a store here, even one that has lost its manifest."""
         return self._manifest.is_file() or bool(self._table_files())
 
+    def has_prices(self) -> bool:
+        return not self._state().tables.keys().isdisjoint(("spot", "futures", "options"))
+
     def table(self, name: str, symbols: Collection[str] | None = None) -> pd.DataFrame:
         """Empty if nothing of its kind was imported. `symbols` narrows a table that has any."""
         return table_named(name).typed(self._open(name, self._state().tables).rows(symbols))

@@ -50,7 +50,10 @@ def member_table(market: Market, config: Config, held: pd.DataFrame) -> pd.DataF
         return no_members()
     panel, symbols = market.universe(), [*market.symbols]
     index_return = pd.Series(market.spot(config.spot)["last"]).ffill().pct_change().to_numpy()
-    wanted, columns = panel["member"].copy(), pd.Index(symbols).get_indexer(pd.Index(held["instrument"]))
+    wanted, columns = (
+        panel["member"].copy(),
+        pd.Index(symbols).get_indexer(pd.Index(held["instrument"])),
+    )
     rows = market.days.searchsorted(held["date"].to_numpy("datetime64[D]"))
     wanted[rows[columns >= 0], columns[columns >= 0]] = True
     day = np.arange(len(wanted))[:, None]

@@ -144,12 +144,9 @@ def calendar_from_dates(dates: ArrayLike, symbols: Iterable[str] = ()) -> Calend
         sessions are the dates themselves and then every weekday, in a market with no currency,
         taxes or limits.
     """
-    if spec := spec_of_symbols(symbols):
-        return load_calendar(spec.reference)
     days = np.unique(np.asarray(dates).astype("datetime64[D]"))
-    fits = [one for spec in bundled_specs() if _fits(days, one := load_calendar(spec.name))]
-    if len(fits) == 1:
-        return fits[0]
+    if spec := spec_of_symbols(symbols) or spec_of_dates(days):
+        return load_calendar(spec.reference)
     week = "24/5" if np.is_busday(days).mean() > 0.8 else "24/7"
     keys: dict[str, object] = {"name": "file", "calendar": week}
     if (years := (days[-1] - days[0]) / np.timedelta64(1, "D") / 365.25) >= 1:
@@ -157,6 +154,12 @@ def calendar_from_dates(dates: ArrayLike, symbols: Iterable[str] = ()) -> Calend
     usual = load_calendar(tomli_w.dumps(keys))
     sessions = np.concatenate([days, usual.sessions[usual.sessions > days[-1]]])
     return Calendar(sessions, usual.published_through, usual.market)
+
+
+def spec_of_dates(days: np.ndarray) -> MarketSpec | None:
+    """The one bundled market whose sessions these are. They must be distinct, and in order."""
+    fits = [spec for spec in bundled_specs() if _fits(days, load_calendar(spec.name))]
+    return fits[0] if len(fits) == 1 else None
 
 
 def _fits(days: np.ndarray, calendar: Calendar) -> bool:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from ..checks.import_checks import OnImpossible, ValidationWindow, admit
 from ..errors import InputError
-from ..exchange.calendar import Calendar, CalendarSettings
+from ..exchange.calendar import Calendar, CalendarSettings, spec_of_dates
+from ..exchange.codes import is_chinese
 from ..exchange.rules import checked_spec
-from ..exchange.spec import bundled_specs, load_spec, spec_of_symbols
+from ..exchange.spec import MarketSpec, bundled_specs, load_spec, spec_of_symbols
 from ..market.market import Vouch
 from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
 from ..reading.sheets import Tabular
@@ -26,6 +27,7 @@ from .reading import Reading, notes_of
 from .sources import read_sources
 from .yahoo import refuse_restated
 
+_TELLING_DAYS = 60
 ANY_MARKET = "24/5"
 """A market with no rules of its own."""
 
@@ -91,7 +93,7 @@ def import_files(
         Whether bare codes such as `000905` name Shenzhen's shares or Shanghai's indices.
     calendar
         A new store's market: `XNYS`, another calendar's name, or a TOML file. By default it is
-        the bundled market that the codes belong to, and failing that `XSHG`.
+        the bundled market that the codes or the dates show, and failing that `XSHG`.
     vouch
         Whether to take rows that look impossible, and record that you did.
 
@@ -182,10 +184,22 @@ def series_in(readings: Sequence[Reading], *tables: str) -> set[str]:
     return {name for table, rows in parts for name in table.series_names(rows).unique()}
 
 
+def _market_shown_by(readings: Sequence[Reading]) -> MarketSpec | None:
+    """By their codes, or else by some months of their dates."""
+    names = series_in(readings)
+    if (spec := spec_of_symbols(names)) or any(map(is_chinese, names)):
+        return spec
+    priced = [rows["date"] for r in readings for table, rows in r.parts if "close" in table.columns]
+    days = np.unique(
+        np.concatenate([np.empty(0, "datetime64[ms]"), *priced]).astype("datetime64[D]")
+    )
+    return spec_of_dates(days) if len(days) >= _TELLING_DAYS else None
+
+
 def _calendar_for(store: Store, name: str | None, readings: Sequence[Reading]) -> CalendarSettings:
     settings = store.calendar_settings()
-    if not store.exists():
-        spec = checked_spec(name) if name else spec_of_symbols(series_in(readings))
+    if not store.exists() or (settings == CalendarSettings() and not store.has_prices()):
+        spec = checked_spec(name) if name else _market_shown_by(readings)
         settings = CalendarSettings(name=spec.reference) if spec else settings
     wanted = load_spec(name) if name else settings.spec
     if wanted in bundled_specs():

@@ -209,3 +209,11 @@ def test_dates_alone_show_a_bundled_market_or_become_the_sessions():
     assert (calendar.spec.currency, calendar.sessions_a_year) == ("", 253)
     every_day = np.arange("2020-01-01", "2022-01-01", dtype="datetime64[D]")
     assert calendar_from_dates(every_day).sessions_a_year == 365
+
+
+@pytest.mark.parametrize(("symbol", "market"), [("AAPL", "XNYS"), ("600000", "XSHG")])
+def test_a_stores_first_prices_settle_its_market_even_after_its_rates(tmp_path, symbol, market):
+    days = load_calendar("XNYS").between("2020-01-02", "2020-06-30")
+    import_files(pd.DataFrame({"date": days, "rate_pct": 1.5}), tmp_path)
+    import_files(pd.DataFrame({"date": days, "symbol": symbol, "close": 300.0}), tmp_path)
+    assert Store(tmp_path).calendar_settings().name == market
