@@ -1,4 +1,4 @@
-"""Labels, holding out the latest block, and judging a network by it."""
+"""Labels, the purged validation split, early stopping and shrinkage."""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ from ...data import InputError, Market, Message, without_splits
 from ...models import Column, Forecaster, Ranker, volatility_forecast
 from ...models.forecaster import remarks_on
 from ...models.volatility import closure_scale, with_options
-from .intervals import LEVELS, calibrated_reach, normal_reach
+from .intervals import LEVELS, conformal_multipliers, normal_multipliers
 from .loss_table import loss_table
 from .score_table import no_scores, score_table
 
@@ -82,11 +82,11 @@ def _rows(
 
     stated = [_deviation_name(column, details.columns) for column in columns]
     if set(stated) <= set(details.columns):
-        widths = normal_reach() * details[stated].to_numpy()
+        widths = normal_multipliers() * details[stated].to_numpy()
     else:
         deviations = _deviations(model, details, market, origins)
         scores = np.abs(np.log(actual / forecast)) / deviations
-        widths = calibrated_reach(scores, horizons) * deviations
+        widths = conformal_multipliers(scores, horizons) * deviations
 
     column, row = np.nonzero(made.T)
     names = [f"{name}/{column.variant}".removesuffix("/") for column in columns]

@@ -109,7 +109,7 @@ def _refuse_long_holes(
         or (source.table == "spot" and known.spec.is_index(source.name))
     }
     for supplier in suppliers_of(never_stop):
-        held = np.flatnonzero(~np.isin(sessions, supplier.lacking(sessions, tables)))
+        held = np.flatnonzero(~np.isin(sessions, supplier.missing_days(sessions, tables)))
         before = np.diff(held, prepend=-1) - 1
         if (longest := before.max(initial=0)) > MAX_PRICE_AGE:
             end = held[before.argmax()]

@@ -11,7 +11,7 @@ from ...models import BASELINE, volatility_forecast
 from ...models.volatility import closure_scale
 from ..accounting.adverse_move import AdverseMoves
 from ..accounting.instruments import Instruments
-from ..forecasting.intervals import LEVELS, calibrated_reach
+from ..forecasting.intervals import LEVELS, conformal_multipliers
 
 
 def adverse_moves(
@@ -40,4 +40,4 @@ def _from_prices(market: Market, index: str) -> np.ndarray:
     closes, one_day = market.spot(index)["close"], np.array([1])
     deviations = volatility_forecast(market.only([Source("spot", index)]), index, one_day)
     moves = np.abs(np.diff(np.log(closes), append=np.nan))[:, None]
-    return (calibrated_reach(moves / deviations, one_day)[LEVELS.index(95)] * deviations)[:, 0]
+    return (conformal_multipliers(moves / deviations, one_day)[LEVELS.index(95)] * deviations)[:, 0]

@@ -119,12 +119,13 @@ class BandRegression(BandSettings):
         latest = np.broadcast_to(premiums, inputs.shape[:2])[ready, -1]
         linear = _linear(np.c_[latest, np.tile(user_inputs[-1], (len(ready), 1))], state).T
         learned = np.zeros((2 + count, len(ready)))
-        if state["trust"].any():
+        if state["shrinkage"].any():
             # As it is, without the bands, and without each given input.
             kept = 1 - np.eye(2 + count)
             bands = _whitened(np.nan_to_num(windows), state) * kept[:, 1, None, None, None]
             learned = (
-                state["trust"] * self._run(state, _beside(bands, user_inputs * kept[:, None, 2:])).T
+                state["shrinkage"]
+                * self._run(state, _beside(bands, user_inputs * kept[:, None, 2:])).T
             )
         effects, start = learned[0] - learned[1:], linear.sum(axis=0)
         rows = [
@@ -150,7 +151,7 @@ class BandRegression(BandSettings):
 
     def _networks(self, state: State, samples: list["_Samples"], seed: int) -> State:
         if not self.steps:
-            return {"trust": np.zeros(len(samples))}
+            return {"shrinkage": np.zeros(len(samples))}
         from ..networks.ensemble import as_state
         from ..networks.training import Trainer
         from .band_networks import band_network
@@ -170,7 +171,7 @@ class BandRegression(BandSettings):
         trained = Trainer(build, self, stacked=True).train(problems)
         networks, monitors, curves = zip(*trained, strict=True)
         shrinkage = np.array([monitor.shrinkage.item() for monitor in monitors])
-        return {**as_state(networks), **loss_state(curves), "trust": shrinkage}
+        return {**as_state(networks), **loss_state(curves), "shrinkage": shrinkage}
 
     def _estimators(self, samples: list["_Samples"]) -> State:
         """Nothing is chosen on the validation days, so all of them measure the shrinkage."""
@@ -183,7 +184,7 @@ class BandRegression(BandSettings):
                 self.regressor, self.regressor_settings, *training_set, rows[held_out, -1]
             )
             factors.append(shrinkage(predicted * labels[held_out], predicted**2))
-        return {**state, "trust": np.array(factors)}
+        return {**state, "shrinkage": np.array(factors)}
 
     def _run(self, state: State, rows: np.ndarray) -> np.ndarray:
         if not self._is_network:

@@ -32,7 +32,7 @@ class Layer(nn.Module):
     def __init__(self, width: int, heads: int, decodes: bool = False) -> None:
         super().__init__()
         # Self-attention. Paper accounts store weights under these names.
-        self.own_norm, self.own = nn.LayerNorm(width), Attention(width, heads)
+        self.self_norm, self.self_attention = nn.LayerNorm(width), Attention(width, heads)
         if decodes:
             self.cross_norm, self.cross = nn.LayerNorm(width), Attention(width, heads)
         self.feed_forward = nn.Sequential(
@@ -42,8 +42,8 @@ class Layer(nn.Module):
     def forward(
         self, hidden: Tensor, memory: Tensor | None = None, mask: Tensor | None = None
     ) -> Tensor:
-        normed = self.own_norm(hidden)
-        hidden = hidden + self.own(normed, normed, mask)
+        normed = self.self_norm(hidden)
+        hidden = hidden + self.self_attention(normed, normed, mask)
         if memory is not None:
             hidden = hidden + self.cross(self.cross_norm(hidden), memory)
         return hidden + self.feed_forward(hidden)

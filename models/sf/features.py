@@ -26,10 +26,10 @@ GROUPS = {
     "curve": (
         *("level_3", "level_10", "level_40", "level_250", "slope_3", "slope_10", "slope_250"),
         *("slope", "intercept", "intercept_10", "change", "change_before", "parity_gap"),
-        *("future_move", "future_60", "remainder", "off_curve", "own_change"),
+        *("future_move", "future_60", "remainder", "off_curve", "contract_change"),
     ),
     "intraday": (
-        *("settle", "settle_before", "range", "open", "gap", "close_place", "own_settle"),
+        *("settle", "settle_before", "range", "open", "gap", "close_place", "contract_settle"),
     ),
     "index": ("move", "move_before", "move_8", "move_40", "index_60", "fall", "trend_size"),
     "volatility": (
@@ -45,13 +45,20 @@ GROUPS = {
     "calendar": ("monday", "thursday", "friday", "holiday", "to_expiry"),
 }
 """The features, under the names by which their effects are reported."""
-BY_CONTRACT = ("remainder", "off_curve", "own_change", "own_settle", "dividends", "thinness")
+BY_CONTRACT = (
+    "remainder",
+    "off_curve",
+    "contract_change",
+    "contract_settle",
+    "dividends",
+    "thinness",
+)
 FEATURES = layout(
     **{n: (LISTED_MONTHS,) * (n in BY_CONTRACT) for names in GROUPS.values() for n in names}
 )
 DAY = np.dtype(
     [
-        ("readings", FEATURES),
+        ("features", FEATURES),
         ("quote", layout(left=(4,), remainder=(4,), main_left=(), move=(), variance=(), carry=())),
         ("basis_unit", float),
         ("volatilities", float, (3,)),
@@ -64,7 +71,7 @@ DAY = np.dtype(
 class Features:
     """A `DAY` for each product."""
 
-    name: str = "readings"
+    name: str = "features"
     lookback: int = _MEMORY_DAYS
 
     @property
@@ -90,7 +97,7 @@ class Features:
                 value = np.where(np.isnan(day["basis_unit"]), np.nan, found[name[len("pool_") :]])
                 found[name] = _mean(value)[:, None]
         for name, values in found.items():
-            day["readings"][name] = values
+            day["features"][name] = values
         for name in ("left", "remainder", "main_left", "move", "variance"):
             day["quote"][name] = today[name]
         day["quote"]["carry"] = np.nan_to_num(today["rate"] - today["payout"])
@@ -133,8 +140,8 @@ def _of_basis(quotes: np.ndarray, count: int) -> tuple[np.ndarray, dict[str, np.
     by_contract = {
         "remainder": remainder[now],
         "off_curve": remainder[now] - intercept[now, :, None] - slope[now, :, None] * left[now],
-        "own_change": changes[now] - change[now, :, None],
-        "own_settle": today["settle"] - settle[now, :, None],
+        "contract_change": changes[now] - change[now, :, None],
+        "contract_settle": today["settle"] - settle[now, :, None],
         "dividends": today["dividends"],
     }
     return unit, {

@@ -73,7 +73,7 @@ class Learning:
             (state, sizes) = starts[place]
             factors = np.array([monitor.shrinkage for monitor in monitors])
             if factors.any():
-                state = {**state, **as_state(networks), "trust": factors, "sizes": sizes}
+                state = {**state, **as_state(networks), "shrinkage": factors, "sizes": sizes}
             states.append({**state, **loss_state(curves)})
         return states
 
@@ -86,7 +86,7 @@ class Learning:
         place in a block of a set size, and gives the same bits whichever days go with it.
         """
         result = np.zeros((*past.shape[:2], len(self.spans.ends), len(KINDS)))
-        if "trust" not in state:
+        if "shrinkage" not in state:
             return result
         from ..networks.ensemble import run_members, skeleton
         from .networks import build
@@ -100,7 +100,7 @@ class Learning:
             steps = self._steps(*map(np.concatenate, given))
             copies = [values[None].repeat(self.seeds, axis=0) for values in steps]
             outputs = run_members(skeleton(build, self.shape), state, copies)
-            mean = (state["trust"][:, None] * outputs).mean(axis=0) * state["sizes"]
+            mean = (state["shrinkage"][:, None] * outputs).mean(axis=0) * state["sizes"]
             result[in_block] = mean.reshape(size, *result.shape[1:])[places[in_block]]
         return result
 
@@ -110,8 +110,8 @@ class Learning:
             raise ShortHistoryError(found, needed)
         state = fit_scaler(samples.inputs[weights[:, :, 0, MOVE] > 0])
         # The contracts share their slopes, so they share their scale.
-        months, scale = columns_of(*BY_CONTRACT).reshape(-1, LISTED_MONTHS), state["scale"]
-        scale[months] = scale[months[:, 1:2]]
+        tenors, scale = columns_of(*BY_CONTRACT).reshape(-1, LISTED_MONTHS), state["scale"]
+        scale[tenors] = scale[tenors[:, 1:2]]
         if self.price_only:
             price = _FUTURES_PRICE if self.has_futures else _SPOT_PRICE
             scale[np.setdiff1d(np.arange(FEATURE_COUNT), columns_of(*price))] = 0

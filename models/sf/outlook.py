@@ -58,7 +58,9 @@ def outlooks(
         rows["effects"][name] = effects[farthest] if name == "rates" else effects
     for name in ("left", "remainder", "main_left"):
         rows["views"][name] = quote[name][:, :views]
-    rows["trust"] = state["trust"][:, 0, [0, MOVE, SIZE]].mean(axis=0) if "trust" in state else 0
+    rows["trust"] = (
+        state["shrinkage"][:, 0, [0, MOVE, SIZE]].mean(axis=0) if "shrinkage" in state else 0
+    )
     return numbers_of(rows)
 
 

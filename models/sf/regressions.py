@@ -17,7 +17,7 @@ _FOR_BASIS = (
     *("pool_level_3", "pool_level_10", "pool_level_250", "pool_change", "pool_move", "pool_settle"),
     *("monday", "thursday", "friday", "holiday", "to_expiry"),
 )
-_FOR_CONTRACTS = ("remainder", "off_curve", "own_change", "own_settle")
+_FOR_CONTRACTS = ("remainder", "off_curve", "contract_change", "contract_settle")
 _FOR_SIZE = (
     *("variance_1", "variance_3", "variance_10", "variance_120", "variance_500", "volatility"),
     *("move", "fall", "move_8", "trend_size", "pool_variance_1"),

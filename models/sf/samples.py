@@ -21,7 +21,7 @@ _SQUARED_MOVE_SHARE = 0.6
 
 
 def columns_of(*names: str) -> np.ndarray:
-    """Where these readings stand among the inputs. One that is by month has four places."""
+    """The columns of these features among the inputs. One that is by contract has four."""
     places = records_of(np.arange(FEATURE_COUNT, dtype=float)[None], FEATURES)
     return np.concatenate([places[name].ravel() for name in names]).astype(int)
 
@@ -41,15 +41,15 @@ class Samples:
     units: np.ndarray
     """Span by output: what an output of 1 stands for.
 
-    For a month, that is a change in its remainder for each day left. The move and its size are in
-    the deviation that recent ranges suggest.
+    For a contract, that is a change in its remainder for each day left. The move and its size are
+    in the deviation that recent ranges suggest.
     """
 
     @classmethod
     def of(cls, history: Market, spans: Spans, user_inputs: Sequence[str]) -> "Samples":
-        day, days = records_of(history.output("readings"), DAY), history.days
+        day, days = records_of(history.output("features"), DAY), history.days
         given = inputs_of(history, user_inputs)[:, None].repeat(day.shape[1], axis=1)
-        inputs = np.dstack([numbers_of(day["readings"]), given])
+        inputs = np.dstack([numbers_of(day["features"]), given])
         quote, edges = day["quote"], history.calendar.shift(days[:, None], np.append(0, spans.ends))
         parity = quote["carry"][..., None] * years_between(edges[:, :-1], edges[:, 1:])[:, None]
 
@@ -65,7 +65,7 @@ class Samples:
     def labels(self, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
         """The outputs that would have been right, and the weight of each: 0 if it is not known.
 
-        A month's weight makes its error one of price, since what is nearly run off hardly counts.
+        A contract's weight makes its error one of price, so one near expiry hardly counts.
         """
         quote, changes, weights = self.quote, np.ones_like(self.units), np.ones_like(self.units)
         rates, lefts = self._later(quote["remainder"] / quote["left"], np.append(0, spans.ends))
@@ -83,7 +83,7 @@ class Samples:
         return np.where(known, labels, 0), np.where(known, weights, 0)
 
     def _later(self, values: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Step by month: the same contract's value, and its days left, that many sessions on."""
+        """Step by tenor: the same contract's value, and its days left, that many sessions on."""
         left, count = self.quote["left"], len(self.days)
         expiries = left + self.days.astype(float)[:, None, None]
         later = np.full((2, count, left.shape[1], len(steps), LISTED_MONTHS), np.nan)

@@ -105,7 +105,7 @@ class SFTransformer(Forecaster, Schedule):
 
     @property
     def reads(self) -> Sequence[Source]:
-        return Source("output", "readings"), *self.input_sources
+        return Source("output", "features"), *self.input_sources
 
     @property
     def lookback(self) -> int:

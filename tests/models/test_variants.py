@@ -58,7 +58,10 @@ def test_attention_layers_equal_torchs_own():
     torch.manual_seed(0)
     ours = Layer(8, 2, decodes=True)
     theirs = torch.nn.TransformerDecoderLayer(8, 2, 16, 0.0, batch_first=True, norm_first=True)
-    for own, other in ((ours.own, theirs.self_attn), (ours.cross, theirs.multihead_attn)):
+    for own, other in (
+        (ours.self_attention, theirs.self_attn),
+        (ours.cross, theirs.multihead_attn),
+    ):
         other.in_proj_weight.data = torch.cat([own.query.weight, own.key_value.weight])
         other.in_proj_bias.data = torch.cat([own.query.bias, own.key_value.bias])
         other.out_proj.load_state_dict(own.output.state_dict())

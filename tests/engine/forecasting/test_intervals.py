@@ -7,7 +7,7 @@ from experiments import plain_config, quick_tables
 
 from basisline.data import build_market
 from basisline.engine import run
-from basisline.engine.forecasting.intervals import calibrated_reach
+from basisline.engine.forecasting.intervals import conformal_multipliers
 from basisline.models.volatility import implied_volatility
 from basisline.reports import forecast_errors
 from basisline.reports.statistics.accuracy import interval_scores
@@ -27,14 +27,16 @@ def test_calibration_recovers_from_a_scale_that_goes_wrong():
     scores = (
         np.abs(np.random.default_rng(0).normal(size=(4000, 1))) * np.repeat([1, 2], 2000)[:, None]
     )
-    reach = calibrated_reach(scores, np.array([1]))
+    reach = conformal_multipliers(scores, np.array([1]))
     assert (scores <= reach)[:, 3000:, 0].mean(axis=1) == pytest.approx([0.8, 0.95], abs=0.03)
 
 
 def test_an_error_moves_the_interval_only_once_it_has_matured():
     scores = np.zeros((20, 1))
     shocked = scores + 9 * (np.arange(20) == 10)[:, None]
-    moved = calibrated_reach(shocked, np.array([5])) != calibrated_reach(scores, np.array([5]))
+    moved = conformal_multipliers(shocked, np.array([5])) != conformal_multipliers(
+        scores, np.array([5])
+    )
     assert np.flatnonzero(moved[0, :, 0])[0] == 15
 
 

@@ -21,10 +21,10 @@ def history():
 
 
 @pytest.mark.parametrize("places", [range(70), range(470, 540), [1], [580, 3, 501]])
-def test_readings_in_a_block_are_those_of_each_day(history, places):
+def test_features_in_a_block_are_those_of_each_day(history, places):
     task = FeatureTask(Features(), {str(place): history.days[place] for place in places})
     rows = [*map(unpack_row, task.run(history).values())]
-    np.testing.assert_array_equal(rows, history.output("readings")[list(places)])
+    np.testing.assert_array_equal(rows, history.output("features")[list(places)])
 
 
 @pytest.mark.parametrize("seeds", [1, 3])
