@@ -54,7 +54,11 @@ def carry_sheet(
     refuse_impossible(market, read, rules)
     sheet = pd.concat([_sheet(market, *pair) for pair in indices.items()], ignore_index=True)
     sheet.attrs["warnings"] = [
-        *(str(one) for index in indices.values() for one in dividend_warnings(market, index)),
+        *(
+            str(warning)
+            for index in indices.values()
+            for warning in dividend_warnings(market, index)
+        ),
         *(f"{name} has no prices on {today}." for name in indices if not len(market.listed(name))),
     ]
     return sheet

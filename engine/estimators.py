@@ -95,9 +95,9 @@ class Estimator:
         timeline = _OneRefit(market.today, "year", config.window_days or None)
         with open_cache(cache) as results:
             walk = WalkForward(timeline, config.seed, results, jobs or all_cores())
-            walked = walk.resume(self.kind, model, without_splits(market), WalkForwardState())
+            model_states = walk.resume(self.kind, model, without_splits(market), WalkForwardState())
         stages = stages_of(model)
-        states = {stages[at].name: weights.state for at, weights in walked.weights.items()}
+        states = {stages[at].name: weights.state for at, weights in model_states.weights.items()}
         product, names = config.product, [*(inputs or {})]
         self._fit = _Fit(market.today, market.spec.reference, product, names, states)
         return self
@@ -132,10 +132,10 @@ class Estimator:
         with empty_cache() as scratch:
             # Nothing is fitted, so no features are needed for a training window.
             walk = WalkForward(_OneRefit(first, "year", 1), config.seed, scratch, 1)
-            walked = walk.resume(
+            model_states = walk.resume(
                 self.kind, model, without_splits(market), WalkForwardState((), kept)
             )
-        rows = tabulate(self.kind, model, walked.outputs[-1], market, first).forecasts
+        rows = tabulate(self.kind, model, model_states.outputs[-1], market, first).forecasts
         rows = rows[(rows["model"] == self.kind) & (rows["subject"] == config.spot)]
         rows = rows[rows["origin"] == market.today].reset_index(drop=True)
         if not len(rows) or rows[_COLUMNS].isna().any(axis=None):
@@ -150,7 +150,7 @@ class Estimator:
         """The fit's training and validation losses, laid out as `Run.losses`."""
         fit = self._fitted()
         curves = (Curves.of(stage, fit.day, state) for stage, state in fit.states.items())
-        return loss_table((self.kind, one) for one in curves)
+        return loss_table((self.kind, curve) for curve in curves)
 
     def save(self, path: str | Path) -> None:
         """Writes the settings and the fit to one zip file, of JSON and safetensors."""

@@ -90,8 +90,8 @@ def make_forecasts(
 ) -> ModelTables:
     """Walks every model forward."""
     with open_cache(cache) as results:
-        walked = walk_models(experiment, market, results, jobs, progress)
-    return forecast_tables(experiment, market, walked)
+        model_states = walk_models(experiment, market, results, jobs, progress)
+    return forecast_tables(experiment, market, model_states)
 
 
 def walk_models(
@@ -112,11 +112,11 @@ def walk_models(
 
 
 def forecast_tables(
-    experiment: Experiment, market: Market, walked: Mapping[str, WalkForwardState]
+    experiment: Experiment, market: Market, model_states: Mapping[str, WalkForwardState]
 ) -> ModelTables:
     since = to_day(experiment.config.forecast_from)
     tables = [
-        tabulate(name, model, walked[name].outputs[-1], market, since)
+        tabulate(name, model, model_states[name].outputs[-1], market, since)
         for name, model in experiment.models.items()
     ]
     return ModelTables(
@@ -124,7 +124,7 @@ def forecast_tables(
         pd.concat([table.details for table in tables], ignore_index=True),
         [note for table in tables for note in table.notes],
         pd.concat([table.scores for table in tables], ignore_index=True),
-        loss_table((name, fit) for name in experiment.models for fit in walked[name].curves),
+        loss_table((name, fit) for name in experiment.models for fit in model_states[name].curves),
     )
 
 
@@ -143,7 +143,7 @@ def trade(
     }
     controls = control_specs(experiment, market)
     wanted |= {key: BacktestSpec(spec, pack_control, key) for key, spec in controls.items()}
-    builtin = {key: one for key, one in wanted.items() if one.trader.is_builtin}
+    builtin = {key: backtest for key, backtest in wanted.items() if backtest.strategy.is_builtin}
     first = first_trading_day(experiment, market)
     with open_cache(cache) as results:
         tests = Backtests(

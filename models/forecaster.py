@@ -256,7 +256,10 @@ def remarks_on(days: Mapping[Message, pd.Series]) -> list[Message]:
 def inputs_of(history: Market, names: Sequence[str]) -> np.ndarray:
     """Day by name: those of the config's `[inputs]`. One that is by symbol is for rankers: NaN."""
     days = len(history.days)
-    given = [one if one.ndim == 1 else np.full(days, np.nan) for one in map(history.input, names)]
+    given = [
+        series if series.ndim == 1 else np.full(days, np.nan)
+        for series in map(history.input, names)
+    ]
     return np.reshape(given, (-1, days)).T
 
 

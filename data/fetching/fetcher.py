@@ -134,11 +134,11 @@ def fetch(
         _take_chinese(job, series, spans, former, only)
     else:
         take_from_yahoo(job, _tickers(yahoo, spans), former, start, end)
-    counts = pd.concat([one.tables for one in job.saved] or [_NO_COUNTS]).groupby("table").sum()
+    counts = pd.concat([saved.tables for saved in job.saved] or [_NO_COUNTS]).groupby("table").sum()
     if job.faults:
         late = len(sessions) and calendar.is_provisional(sessions[-1])
         raise _incomplete(job, int(counts["added"].sum()), calendar.caveat if late else None)
-    notes = [*job.notes, *(note for one in job.saved for note in one.notes)]
+    notes = [*job.notes, *(note for saved in job.saved for note in saved.notes)]
     return ImportResult(counts, notes=tuple(dict.fromkeys(notes)))
 
 
@@ -163,7 +163,9 @@ def _take_chinese(
         s.name: (to_day(day), _STILL_A_MEMBER) for s, day in series.items() if s.table == "spot"
     }
     shares = {name: span for name, span in {**spans, **members}.items() if is_share(name)}
-    steps = [(one.name, partial(job.take, one)) for one in suppliers_of(series, only)]
+    steps = [
+        (supplier.name, partial(job.take, supplier)) for supplier in suppliers_of(series, only)
+    ]
     steps += [("shares", partial(take_shares, job, shares, former))] * (only != "cffex")
     for name, step in steps:
         try:

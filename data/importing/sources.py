@@ -27,11 +27,11 @@ def read_sources(
     is_one = isinstance(sources, str | Path | pd.DataFrame | pd.Series)
     readings, skipped = [], []
     groups = [(source, _members(source, skipped)) for source in ([sources] if is_one else sources)]
-    stems = [stem_of(one.name) for _, group in groups for one in group if isinstance(one, Path)]
+    stems = [stem_of(item.name) for _, group in groups for item in group if isinstance(item, Path)]
     hints = replace(hints, among_shares=mostly_shares(stems), among_tickers=mostly_tickers(stems))
     for number, (source, group) in enumerate(groups, start=1):
         before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
-        for sheet, settled in (found for one in group for found in _sheets(one, number, hints)):
+        for sheet, settled in (found for item in group for found in _sheets(item, number, hints)):
             try:
                 readings.append(read_sheet(sheet, settled))
             except NoTable as error:

@@ -74,16 +74,16 @@ def build_market(
 def market_of(calendar: Calendar, days: np.ndarray, quoted: Mapping[Source, Series]) -> Market:
     """Works out the expiries and the main contracts, which a closure announced late can move."""
     series = dict(quoted)
-    for source, one in quoted.items():
+    for source, part in quoted.items():
         if source.table not in ("futures", "options"):
             continue
-        rows = one.rows.copy()
+        rows = part.rows.copy()
         if source.table == "futures":
             rows["expiry"] = expiries_of(rows["contract"], calendar)
             series[Source("main", source.name)] = Series(days, main_series(days, rows))
         else:
             rows["expiry"] = calendar.shift(rows["expiry"], 0)
-        series[source] = Series(one.dates, rows)
+        series[source] = Series(part.dates, rows)
     return Market(calendar, days, {**series, **panels(days, series)})
 
 
@@ -175,7 +175,7 @@ def _yields(
     days: np.ndarray, given: pd.DataFrame, series: Mapping[Source, Series], spec: MarketSpec
 ) -> dict[Source, Series]:
     """The given yields. A day without one is `derived` from the total-return index, if possible."""
-    closes = {s.name: one.rows["last"] for s, one in series.items() if s.table == "spot"}
+    closes = {s.name: part.rows["last"] for s, part in series.items() if s.table == "spot"}
     derivable = {
         index: trailing_yield(days, closes[total], closes[index])
         for index in filter(spec.is_index, closes)

@@ -205,10 +205,8 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
     first = sound.index[sound][0] if sound.any() else 0
 
     def is_other(line: int, row: Row) -> bool:
-        texts, label_cell = (
-            [normalize_text(cell).rstrip(":") for cell in row.values()],
-            row.get(label, ""),
-        )
+        texts = [normalize_text(cell).rstrip(":") for cell in row.values()]
+        label_cell = row.get(label, "")
         is_comment = texts[0].startswith("#") and texts[0].strip("#")
         if is_comment or any(text.replace(" ", "") in WORDS["totals"] for text in texts):
             return True

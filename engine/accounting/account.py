@@ -95,8 +95,8 @@ class Account:
             return 0.0
         longs = [
             p
-            for one, _, _ in changes
-            if (p := self.ledger.positions.get(one.code)) and p.quantity > 0
+            for changed, _, _ in changes
+            if (p := self.ledger.positions.get(changed.code)) and p.quantity > 0
         ]
         return self.margin_on(_with(shorts + longs, changes), self.last_settlement)
 

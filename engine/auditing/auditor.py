@@ -179,7 +179,7 @@ def _before_refit(
     kept = base.market.days.searchsorted(max(refit, to_day(config.start or config.forecast_from)))
     return {
         name: WalkForwardState([rows[:kept] for rows in state.outputs])
-        for name, state in base.walked.items()
+        for name, state in base.model_states.items()
     }
 
 
@@ -238,7 +238,7 @@ def _limits(experiment: Experiment, base: Rerun) -> list[str]:
             "members has survivorship bias, which no rerun can show."
         )
     for name, model in experiment.models.items():
-        learns = any(len(w.state) > len(pack({})) for w in base.walked[name].weights.values())
+        learns = any(len(w.state) > len(pack({})) for w in base.model_states[name].weights.values())
         if learns and not shows_inputs(model):
             limits.append(f"'{name}' has no inputs(), so the rows that fit() builds are not seen.")
     return limits

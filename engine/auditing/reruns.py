@@ -36,7 +36,7 @@ _KEYS = ("date", "model", "symbol", "subject", "horizon", "strategy", "instrumen
 @dataclass(frozen=True)
 class Rerun:
     market: Market
-    walked: Mapping[str, WalkForwardState]
+    model_states: Mapping[str, WalkForwardState]
     tables: Mapping[str, pd.DataFrame]
     """By kind of row, each with the `date` on which it was known."""
     outcomes: pd.Series
@@ -52,8 +52,9 @@ def rerun(
 ) -> Rerun:
     market = open_market(experiment, data)
     with empty_cache() as cache:
-        walked = walk_models(experiment, market, cache, jobs, progress, done)
-    made, first = forecast_tables(experiment, market, walked), first_trading_day(experiment, market)
+        model_states = walk_models(experiment, market, cache, jobs, progress, done)
+    made = forecast_tables(experiment, market, model_states)
+    first = first_trading_day(experiment, market)
     forecasts = made.forecasts
     backtester = Backtester(market, experiment.rules, first, forecasts, made.scores)
     tests = {name: backtester.run(spec, {}) for name, spec in experiment.strategies.items()}
@@ -65,7 +66,7 @@ def rerun(
         "score": made.scores,
         "order": frame_of(Order, {name: test.log.orders for name, test in tests.items()}),
     }
-    return Rerun(market, walked, tables, forecasts["actual"])
+    return Rerun(market, model_states, tables, forecasts["actual"])
 
 
 def first_difference(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime64) -> str:
@@ -124,7 +125,7 @@ def _causes(experiment: Experiment, base: Rerun, other: Rerun, day: np.datetime6
             yield f"the main contract after {day} depends on later data: it was {old}, and is {new}"
     count = len(before.days)
     for name, model in experiment.models.items():
-        outputs = base.walked[name].outputs, other.walked[name].outputs
+        outputs = base.model_states[name].outputs, other.model_states[name].outputs
         for stage, old, new in zip(stages_of(model), *outputs, strict=True):
             if isinstance(model, Ranker):
                 old, new = old[:, : len(before.symbols)], new[:, : len(before.symbols)]

@@ -36,12 +36,12 @@ def training_fault(experiment: Experiment, name: str, scenario: Scenario, base: 
     """Computes rows of the last fit's window again, as they were on their own days."""
     timeline = timeline_of(experiment.config)
     refit = timeline.refit_dates(base.market.calendar, base.market.today)[-1]
-    model, outputs = experiment.models[name], base.walked[name].outputs
+    model, outputs = experiment.models[name], base.model_states[name].outputs
     market = _with_features(base.market, model, outputs)
     window = market.as_of(refit, timeline.window_days)
     days = window.days[[int(place * len(window.days)) for place in _PLACES]]
     cut = [with_user_files(experiment, scenario.cut(day)) for day in days]
-    cut = [_with_features(one, model, outputs) for one in cut if _has_subjects(one, model)]
+    cut = [_with_features(live, model, outputs) for live in cut if _has_subjects(live, model)]
     try:
         for what, day in _differences(model, window, market, cut):
             return (

@@ -29,7 +29,7 @@ _NOT_WORTH_A_WORKER = 5
 class BacktestSpec(NamedTuple):
     """`keep(backtest, *about)` is what is kept of the strategy's backtest."""
 
-    trader: StrategySpec
+    strategy: StrategySpec
     keep: Callable[..., bytes]
     about: tuple[str, ...] = ()
 
@@ -67,7 +67,7 @@ class Backtests:
             return {}
         keys = self._keys(wanted)
         distinct = {keys[name]: one for name, one in wanted.items()}
-        cacheable = {key for key, one in distinct.items() if one.trader.is_builtin}
+        cacheable = {key for key, one in distinct.items() if one.strategy.is_builtin}
         results = self.cache.get(cacheable)
         missing = [item for item in distinct.items() if item[0] not in results]
         if jobs and len(missing) <= _NOT_WORTH_A_WORKER and not workers_are_ready():

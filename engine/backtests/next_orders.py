@@ -31,7 +31,11 @@ def order_table(orders: Mapping[str, Sequence[Order]]) -> pd.DataFrame:
 
 def _row(order: Order, sheet: Sequence[Order]) -> NextOrder:
     quantity = order.lots if order.side == "buy" else -order.lots
-    bids = (one.limit for one in sheet if one.side == "buy" and one.instrument == order.instrument)
+    bids = (
+        other.limit
+        for other in sheet
+        if other.side == "buy" and other.instrument == order.instrument
+    )
     is_above_bid = order.side == "sell" and any(order.limit > bid for bid in bids)
     contingent = is_above_bid or waits(order.type, order.reason)
     terms = order.type, order.limit, contingent, str(order.reason)

@@ -21,7 +21,7 @@ class Traded(NamedTuple):
 
 
 def pack_traded(test: Backtest, name: str) -> bytes:
-    warnings = [one.to_json() for one in test.activity.warnings(name, test.records)]
+    warnings = [warning.to_json() for warning in test.activity.warnings(name, test.records)]
     parts = {table: pack_frame(rows) for table, rows in _tables({name: test}).items()}
     parts["remarks"] = json.dumps([_in_json_types(test.analyses), warnings]).encode()
     return pack_parts(parts)

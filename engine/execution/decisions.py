@@ -9,7 +9,8 @@ from .order_book import OrderBook, Roll, Ticket, Trail
 
 _TERMS = ("feed", "left", "style", "level", "contract", "trim")
 _DAYS = ("first_day", "last_day")
-_LINKS = ("children", "rivals")
+# By their keys in a journal.
+_LINKS = {"children": "children", "rivals": "oco_siblings"}
 # Not a date, so that an order for the next session outlives a holiday that is announced late.
 _NEXT_SESSION = "next"
 
@@ -21,7 +22,10 @@ def decision_of(book: OrderBook, tomorrow: dt.date) -> str:
         {
             **{name: getattr(ticket, name) for name in _TERMS},
             **{k: str(written.get(getattr(ticket, k), getattr(ticket, k))) for k in _DAYS},
-            **{k: [live.index(t) for t in getattr(ticket, k) if t in live] for k in _LINKS},
+            **{
+                key: [live.index(t) for t in getattr(ticket, name) if t in live]
+                for key, name in _LINKS.items()
+            },
             **({"limit": ticket.limit} if ticket.style == "stop-limit" else {}),
             **({"trail": ticket.trail} if ticket.trail else {}),
             "message": ticket.reason.to_json(),
@@ -64,7 +68,9 @@ def restore(decision: str, book: OrderBook, instruments: Instruments, tomorrow: 
         if instruments.is_product(order["feed"]):
             book.follows_main.setdefault(order["feed"], order["contract"] is None)
     for ticket, order in zip(book.live, given["orders"], strict=True):
-        ticket.children, ticket.rivals = ([book.live[n] for n in order[name]] for name in _LINKS)
+        ticket.children, ticket.oco_siblings = (
+            [book.live[n] for n in order[name]] for name in _LINKS
+        )
     for legs in given.get("legs", ()):
         book.link([book.live[number] for number in legs])
     book.rolls = [Roll(future(old), future(new), *rest) for old, new, *rest in given["rolls"]]

@@ -41,7 +41,7 @@ class Ticket:
     first_day: dt.date = dt.date.min
     """`date.max` while it waits to be transmitted, or for its parent."""
     children: list["Ticket"] = field(default_factory=list)
-    rivals: list["Ticket"] = field(default_factory=list)
+    oco_siblings: list["Ticket"] = field(default_factory=list)
     """One cancels the other: those that end when this one trades or ends."""
     is_child: bool = False
     traded: int = 0
@@ -97,7 +97,7 @@ class OrderBook:
         self.on_open(ticket)
 
     def add(
-        self, ticket: Ticket, parent: Ticket | None, rival: Ticket | None, transmit: bool
+        self, ticket: Ticket, parent: Ticket | None, oco: Ticket | None, transmit: bool
     ) -> None:
         """A child waits for its parent, and an untransmitted parent for its last child."""
         self.open(ticket)
@@ -105,11 +105,11 @@ class OrderBook:
             ticket.first_day, ticket.is_child = dt.date.max, bool(parent)
         if parent and parent not in self.live:
             return self.end(ticket, "rule")
-        ticket.rivals += parent.children if parent else []
-        if rival and rival in self.live:
-            ticket.rivals += [rival, *rival.rivals]
-        for other in ticket.rivals:
-            other.rivals.append(ticket)
+        ticket.oco_siblings += parent.children if parent else []
+        if oco and oco in self.live:
+            ticket.oco_siblings += [oco, *oco.oco_siblings]
+        for other in ticket.oco_siblings:
+            other.oco_siblings.append(ticket)
         if parent:
             parent.children.append(ticket)
             if transmit and not parent.is_child:
@@ -159,7 +159,7 @@ class OrderBook:
         ticket.traded += abs(quantity)
         if not ticket.left:
             self.end(ticket, "filled")
-        self.cancel(ticket.rivals)
+        self.cancel(ticket.oco_siblings)
 
     def end(self, ticket: Ticket, ending: FinalStatus) -> None:
         """Its children take over as much as it traded, or lapse with it if that was nothing."""
@@ -167,7 +167,7 @@ class OrderBook:
             return
         self.live.remove(ticket)
         self.on_end(ticket, ending)
-        self.cancel(ticket.rivals + ([] if ticket.traded else ticket.children))
+        self.cancel(ticket.oco_siblings + ([] if ticket.traded else ticket.children))
         self.cancel(ticket.link.legs if ticket.link and ticket.left else ())
         for child in ticket.children:
             child.left = max(-ticket.traded, min(ticket.traded, child.left))
@@ -182,7 +182,7 @@ class OrderBook:
         copies = {ticket: replace(ticket) for ticket in self.live}
         for copy in copies.values():
             copy.children = [copies[ticket] for ticket in copy.children if ticket in copies]
-            copy.rivals = [copies[ticket] for ticket in copy.rivals if ticket in copies]
+            copy.oco_siblings = [copies[ticket] for ticket in copy.oco_siblings if ticket in copies]
         for link in {ticket.link for ticket in self.live if ticket.link}:
             copied = Link([copies[leg] for leg in link.legs if leg in copies])
             for leg in copied.legs:

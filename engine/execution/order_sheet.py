@@ -86,7 +86,7 @@ class _Sheet:
         self._pairs: list[tuple[Hashable, Hashable]] = [
             (ticket, other)
             for ticket in book.live
-            for other in (*ticket.rivals, *ticket.children, *_other_legs(ticket))
+            for other in (*ticket.oco_siblings, *ticket.children, *_other_legs(ticket))
         ]
 
     def add_roll(self, roll: Roll) -> None:
@@ -152,7 +152,7 @@ class _Sheet:
         if ticket.link:
             others = (self.router.route(leg)[0].code for leg in _other_legs(ticket))
             reason = Message.of("events.in_step", reason=reason, others=[*dict.fromkeys(others)])
-        return Message.of("events.linked", reason=reason) if ticket.rivals else reason
+        return Message.of("events.linked", reason=reason) if ticket.oco_siblings else reason
 
     def _cut(self, ticket: Ticket, share: Fraction, cause: Message) -> None:
         instrument = self.router.route(ticket)[0]
@@ -164,9 +164,9 @@ class _Sheet:
 
     def _add_ticket(self, ticket: Ticket, reason: Message) -> None:
         router, before = self.router, self._checks
-        if ticket.rivals:
+        if ticket.oco_siblings:
             # Only one of a linked group trades, so each is listed, from the same position.
-            ticket.rivals, self._checks = [], before.copy()
+            ticket.oco_siblings, self._checks = [], before.copy()
         while ticket in router.book.live:
             instrument, wanted = router.route(ticket)
             order_prices, why = router.prices(ticket, instrument), reason

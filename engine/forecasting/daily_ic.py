@@ -18,8 +18,8 @@ def daily_ic(scores: pd.DataFrame, market: Market, delay: int = 1) -> pd.DataFra
     wide = scores.pivot(index="date", columns="symbol", values="score")
     returns = (last.shift(-1 - delay) / close.shift(-delay) - 1).reindex_like(wide)
     wide, returns = wide.where(returns.notna()), returns.where(wide.notna())
-    judged = (wide.count(axis=1) >= _MIN_MEMBERS) & (wide.max(axis=1) > wide.min(axis=1))
-    wide, returns = wide[judged], returns[judged]
+    is_scored = (wide.count(axis=1) >= _MIN_MEMBERS) & (wide.max(axis=1) > wide.min(axis=1))
+    wide, returns = wide[is_scored], returns[is_scored]
     figures = {
         "ic": wide.corrwith(returns, axis=1),
         "rank_ic": wide.rank(axis=1).corrwith(returns.rank(axis=1), axis=1),

@@ -19,7 +19,7 @@ from .journal.market import first_seen
 from .journal.real_book import with_holdings
 from .journal.settings import Stored, frozen, in_force, stored_settings
 from .last_step import LastStep
-from .opening import with_opening
+from .opening_positions import with_opening
 
 
 @dataclass(frozen=True)

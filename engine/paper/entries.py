@@ -98,11 +98,9 @@ def paper_cash(
         book, date = RealBook(paper, strategy), _session(paper, day)[1]
         if not 0.01 <= abs(amount) <= _LARGEST:
             raise InputError(f"The amount must be from 0.01 to {_LARGEST:,.0f}, in or out.")
-        amount, deposits, booked = (
-            paper.journal.spec.round_cash(amount),
-            book.rows("deposits"),
-            paper.booked_through,
-        )
+        amount = paper.journal.spec.round_cash(amount)
+        deposits = book.rows("deposits")
+        booked = paper.booked_through
         # A command that is repeated after the open would take another day.
         since = booked if day is None else date
         if not again and any(r.amount == amount and since <= r.date <= date for r in deposits):

@@ -60,7 +60,7 @@ def reconcilers_of(paper: PaperAccount) -> dict[str, Reconciler]:
     if not (paper.seen and paper.journal.count("statements")):
         return {}
     found = {name: Reconciler(paper, name, paper.seen) for name in paper.experiment.strategies}
-    return {name: one for name, one in found.items() if one.days}
+    return {name: reconciler for name, reconciler in found.items() if reconciler.days}
 
 
 def reconciliation_breaks(paper: PaperAccount) -> list[Message]:

@@ -16,7 +16,9 @@ def latest_session(paper: PaperAccount) -> dt.date:
     days = [paper.booked_through, min(paper.due, market.tomorrow.astype(dt.date))]
     days += [fill.date for fill in journal.rows("real_fills", "date > :day", day=days[0])]
     days += [
-        one.last for k in paper.experiment.strategies for one in recorded_statements(journal, k)
+        statement.last
+        for k in paper.experiment.strategies
+        for statement in recorded_statements(journal, k)
     ]
     days += [journal.clock.last_opened_day()] * _is_live(journal, market.calendar)
     return market.calendar.between(market.today, to_day(max(days)))[-1].item()

@@ -31,5 +31,7 @@ class LastStep:
         return cls()
 
     def content(self, booked: dt.date) -> bytes:
-        lists = ([one.to_json() for one in group] for group in (self.missing, self.warnings))
+        lists = (
+            [message.to_json() for message in group] for group in (self.missing, self.warnings)
+        )
         return json.dumps([str(booked), str(self.due), *lists]).encode()

@@ -87,7 +87,7 @@ def _with_tables(paper: PaperAccount, evening: Evening) -> tuple[Evening, Conten
         for time, content in by_time.items():
             tables[sheet.path.with_suffix(f".{source.stem}-{time}.{terminal.extension}")] = content
     ids = [row["order_id"] for row in rows if row["strategy"] in strategies]
-    if left := [one for one in ids if one not in taken]:
+    if left := [order_id for order_id in ids if order_id not in taken]:
         warnings.append(Message.of("sheet.by_hand", ids=left))
     contents = {sheet.path: as_csv(sheet.orders), **tables}
     if sheet.changes:
@@ -101,7 +101,7 @@ def _as_on_disk(paper: PaperAccount, evening: Evening, contents: Contents) -> Ev
         return evening
     brief = _brief_path(paper, evening, paper.experiment.config.report.language)
     path, brief, *tables = (
-        in_place(one, sheet.entry) for one in (sheet.path, brief, *sheet.tables)
+        in_place(file, sheet.entry) for file in (sheet.path, brief, *sheet.tables)
     )
     warnings = sheet.warnings + file_warnings(paper.folder, sheet.session, contents, sheet.entry)
     sheet = replace(

@@ -38,7 +38,7 @@ class RealBook:
         """The store's, which may have days that are not booked; or else the journal's."""
         paper = self.paper
         strategies = {
-            name: replace(one, holds=()) for name, one in paper.experiment.strategies.items()
+            name: replace(spec, holds=()) for name, spec in paper.experiment.strategies.items()
         }
         experiment = replace(paper.experiment, strategies=strategies)
         if paper.seen is None:
@@ -104,7 +104,9 @@ class RealBook:
             night.equity if night else self.paper.experiment.strategies[self.strategy].terms.cash
         )
         held = self.journal.rows("positions", strategy=self.strategy, date=since)
-        return worth + sum(max(one, 0) for one in paid), {k.instrument: k.quantity for k in held}
+        return worth + sum(max(deposit, 0) for deposit in paid), {
+            k.instrument: k.quantity for k in held
+        }
 
     def apply_corrected_prices(self, codes: set[str]) -> None:
         """An account keeps up only what it reads, so the journal may lack another's booked days."""

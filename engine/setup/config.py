@@ -180,8 +180,8 @@ def read_config(source: str | Path, changes: Mapping[str, Any] | None = None) ->
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}.{_hint(text, error)}") from None
-    own = _anchor(tables, path.parent, dotted(with_changes(tables, changes or {})))
-    return Config.parse(with_typed_changes(own, changes or {}))
+    anchored_tables = _anchor(tables, path.parent, dotted(with_changes(tables, changes or {})))
+    return Config.parse(with_typed_changes(anchored_tables, changes or {}))
 
 
 def with_typed_changes(tables: Table, changes: Mapping[str, Any]) -> Table:

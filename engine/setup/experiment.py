@@ -111,9 +111,9 @@ def resolve(config: Config, stored: bool = False) -> Experiment:
         models = {
             name: _serving(name, model, strategies.values()) for name, model in models.items()
         }
-    for name, trader in strategies.items():
-        _check_scores(name, trader.plan, models, config)
-        _check_forecasts(name, trader.plan, models, stored)
+    for name, spec in strategies.items():
+        _check_scores(name, spec.plan, models, config)
+        _check_forecasts(name, spec.plan, models, stored)
     resolved = {
         "models": {k: table | _dump_model(k, models) for k, table in tables.items()},
         "strategies": {k: config.strategies[k] | _dump(t.plan) for k, t in strategies.items()},
@@ -226,7 +226,7 @@ def _serving(name: str, model: Forecaster, strategies: Iterable[StrategySpec]) -
     if not isinstance(model, SFTransformer) or "products" in model.model_fields_set:
         return model
     feeds = [
-        feed for one in strategies for feed in one.plan.carry_forecasts() if feed.model == name
+        feed for spec in strategies for feed in spec.plan.carry_forecasts() if feed.model == name
     ]
     return model.also_for([feed.subject for feed in feeds if feed.horizon in model.horizons])
 

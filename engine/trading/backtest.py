@@ -104,9 +104,10 @@ class Backtester:
         feeds, traded = price_feeds(self.instruments, bars, begins, first)
         # backtrader takes its dates from a feed, and a strategy on a universe may have none.
         feeds = feeds or {"sessions": Feed(days[first:], {})}
-        for one in plan.forecasts():
-            begin, name = max(begins.values()), f"{one.model}/{one.subject}/{one.horizon}"
-            lines = self._forecasts.lines(one, self._market.spec.sessions_a_year)
+        for forecast in plan.forecasts():
+            begin = max(begins.values())
+            name = f"{forecast.model}/{forecast.subject}/{forecast.horizon}"
+            lines = self._forecasts.lines(forecast, self._market.spec.sessions_a_year)
             feeds[name] = forecast_feed(days[begin:], lines, first - begin)
         return feeds, traded
 

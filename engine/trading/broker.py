@@ -93,7 +93,7 @@ class Broker(bt.BrokerBase):
 
     def orderstatus(self, order: Any) -> int:
         """Now, whereas a notice shows an order as it then was."""
-        return next((one for one in reversed(self.orders) if one == order), order).status
+        return next((placed for placed in reversed(self.orders) if placed == order), order).status
 
     def getposition(self, data: Any) -> Any:
         return self.positions[data]
@@ -231,7 +231,11 @@ class Broker(bt.BrokerBase):
         return cash_needed(self._account, by_contract)
 
     def called_lots(self) -> Mapping[str, int]:
-        return {one.code: n for one, n in forced_trades(self._account) if one.is_margined}
+        return {
+            instrument.code: n
+            for instrument, n in forced_trades(self._account)
+            if instrument.is_margined
+        }
 
     def called_share(self) -> float:
         return called_share(self._account)
@@ -275,8 +279,8 @@ class Broker(bt.BrokerBase):
         sessions.check_contract(ticket.feed, ticket.contract)
         self.orders.append(order)
         self._adapter.accept(ticket, order, self)
-        parent, rival = (other and other._ticket for other in (order.parent, order.oco))
-        sessions.book.add(ticket, parent, rival, order.transmit)
+        parent, oco = (other and other._ticket for other in (order.parent, order.oco))
+        sessions.book.add(ticket, parent, oco, order.transmit)
         sessions.check_lots(ticket)
         return order
 

@@ -21,20 +21,20 @@ class Indicators:
         self._strategy, self._all = strategy, strategy.getindicators()
         self._steps: list[None] = []
         known: dict[int, list[Feed]] = {}
-        self._waiting = {id(one): _feeds_of(one, known) for one in self._all}
-        parts = [part for one in self._all for part in _parts(one)]
+        self._waiting = {id(indicator): _feeds_of(indicator, known) for indicator in self._all}
+        parts = [part for indicator in self._all for part in _parts(indicator)]
         for part in parts:
             _go_bar_by_bar(part)
         precompute_lines(parts)
 
     def next(self) -> None:
         self._steps.append(None)
-        for one in self._all:
-            if self._waiting and id(one) in self._waiting:
-                if not all(map(len, self._waiting[id(one)])):
+        for indicator in self._all:
+            if self._waiting and id(indicator) in self._waiting:
+                if not all(map(len, self._waiting[id(indicator)])):
                     continue
-                self._begin(one)
-            one._next()
+                self._begin(indicator)
+            indicator._next()
 
     def lacking(self) -> tuple[int, Feed]:
         """How many more bars they need, at least, and of which feed. 0 once all have values."""
@@ -44,7 +44,9 @@ class Indicators:
         if bars > 0:
             return bars, feed
         youngest = min(feeds, key=lambda feed: (feed._timeframe, len(feed)))
-        return max([0, *(one._minperiod - len(one) for one in self._all)]), youngest
+        return max(
+            [0, *(indicator._minperiod - len(indicator) for indicator in self._all)]
+        ), youngest
 
     def _begin(self, indicator: Any) -> None:
         del self._waiting[id(indicator)]
@@ -103,6 +105,6 @@ def _feeds_of(line: Any, known: dict[int, list[Feed]]) -> list[Feed]:
             inputs = [line.lines[0]]
         else:
             inputs = vars(line).get("datas", [line._owner])
-        feeds = {id(feed): feed for one in inputs for feed in _feeds_of(one, known)}
+        feeds = {id(feed): feed for source in inputs for feed in _feeds_of(source, known)}
         known[id(line)] = [*feeds.values()]
     return known[id(line)]

@@ -84,11 +84,9 @@ def size_in_lots(strategy: Any, note: Callable[[str, Message], None]) -> None:
 def _from_sizer(
     strategy: Any, note: Callable[[str, Message], None], data: Any = None, isbuy: bool = True
 ) -> float:
-    feed, broker, sizer = (
-        strategy.datas[0] if data is None else data,
-        strategy.broker,
-        strategy.sizer,
-    )
+    feed = strategy.datas[0] if data is None else data
+    broker = strategy.broker
+    sizer = strategy.sizer
     sizing = broker.getcommissioninfo(feed)
     is_percent = type(sizer)._getsizing is bt.sizers.PercentSizer._getsizing
     if is_percent:

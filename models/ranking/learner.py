@@ -45,12 +45,12 @@ class FeatureRanker(Ranker):
         return LOOKBACK
 
     def market_state(self, history: Market) -> list[np.ndarray]:
-        shared = [one for one in map(history.input, self.input_names) if one.ndim == 1]
+        shared = [series for series in map(history.input, self.input_names) if series.ndim == 1]
         return [*index_state(history, self.target), *map(_against_its_past, shared)]
 
     def characteristics(self, history: Market) -> Iterator[np.ndarray]:
         """Day by symbol, besides those of the bars."""
-        return (one for one in map(history.input, self.input_names) if one.ndim == 2)
+        return (series for series in map(history.input, self.input_names) if series.ndim == 2)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def fit(self, history: Market, seed: int) -> State:

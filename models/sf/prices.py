@@ -181,7 +181,9 @@ def _basis(
     now = np.where(alive, now, passed)
     rates = (views["remainder"] / left)[..., None] + _at_horizons(views["rates"].mT, shares)
     # Contract by horizon by priced contract: its weight in a linear interpolation.
-    nearness = np.stack([np.interp(now, left[known], one) for one in np.eye(known.sum())], axis=-1)
+    nearness = np.stack(
+        [np.interp(now, left[known], unit) for unit in np.eye(known.sum())], axis=-1
+    )
     daily = (nearness * rates[:, None, known].mT).sum(axis=-1)
     dates = today + np.append(now, passed).astype("timedelta64[D]")
     paid = expected_dividends(history, index, dates).reshape(-1, len(days))

@@ -63,14 +63,16 @@ def compare(
         for name, span in spans.items()
         if span != (first, last)
     ]
-    tracks = {name: track_of(one.run) for name, one in found.items() if len(one.strategies)}
+    tracks = {
+        name: track_of(result.run) for name, result in found.items() if len(result.strategies)
+    }
     rows = _rows(tracks, say)
     by_run = {
         name: found[name].strategies.assign(against=track.benchmark or say("cash"))
         for name, track in tracks.items()
     }
     figures = _gathered(by_run, rows)
-    hedges = _gathered({name: hedges_with_calls(one) for name, one in found.items()}, rows)
+    hedges = _gathered({name: hedges_with_calls(result) for name, result in found.items()}, rows)
     table = say.block("compared", say.table(figures, *_COMPARED))
     hedges = say.block("hedges", say.table(hedges, *HEDGES))
     contests, forecasts = _contests(tracks), _forecast_blocks(found, say)
@@ -84,7 +86,7 @@ def compare(
     notes += _once_each({name: run.manifest.note_messages for name, run in runs.items()}, say)
     warnings += _once_each({name: run.manifest.warning_messages for name, run in runs.items()}, say)
     warnings += _once_each(
-        {name: insolvency_warnings(one.run, say) for name, one in found.items()}, say
+        {name: insolvency_warnings(result.run, say) for name, result in found.items()}, say
     )
     page = Page(
         say,
@@ -95,7 +97,7 @@ def compare(
             say.block("returns", [table, hedges, *_growth(contests, tracks, say)]),
             differences_block(runs, say),
             say.block("forecasts", forecasts),
-            say.block("each_run", [_verdict(name, one, say) for name, one in found.items()]),
+            say.block("each_run", [_verdict(name, result, say) for name, result in found.items()]),
             say.block("notes", notes),
         ],
         warnings,
@@ -106,7 +108,7 @@ def compare(
             say.block("notes", notes),
         ],
     )
-    metrics = {**dates, "runs": {name: one.as_dict() for name, one in found.items()}}
+    metrics = {**dates, "runs": {name: result.as_dict() for name, result in found.items()}}
     return Report(found, page, metrics, table=figures).save(out)
 
 
@@ -195,7 +197,7 @@ def _winner(
 def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words) -> Answer:
     """With no returns that differ, the forecasts may."""
     lines = [say("same_returns")] if len(tracks) > 1 else []
-    errors = {name: one.spot_errors for name, one in found.items()}
+    errors = {name: result.spot_errors for name, result in found.items()}
     shared = set.intersection(*({*rows["horizon"]} for rows in errors.values()))
     least = {}
     for name, rows in errors.items():
@@ -241,9 +243,9 @@ def _forecast_blocks(found: Mapping[str, Findings], say: Words) -> list[Block]:
             for name, rows in tables.items()
         )
 
-    basis = labelled({name: one.pooled_basis for name, one in found.items()})
-    errors = labelled({name: one.spot_errors for name, one in found.items()})
-    spots = say.listed(dict.fromkeys(one.run.config.spot for one in found.values()))
+    basis = labelled({name: result.pooled_basis for name, result in found.items()})
+    errors = labelled({name: result.spot_errors for name, result in found.items()})
+    spots = say.listed(dict.fromkeys(result.run.config.spot for result in found.values()))
     return [
         say.block("basis_ratios", basis_table(basis, say)),
         say.block("ratios", ratio_table(errors, say), spot=spots),

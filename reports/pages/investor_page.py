@@ -214,10 +214,8 @@ def _trailing_table(trailing: pd.DataFrame, track: Track, say: Words) -> TextTab
 
 
 def _notes(gross: Track, fees: dict[str, float], rate_pct: float | None, say: Words) -> list[str]:
-    rate, most = (
-        say("overnight_rate") if rate_pct is None else f"{rate_pct:g}%",
-        gross.missing_yield,
-    )
+    rate = say("overnight_rate") if rate_pct is None else f"{rate_pct:g}%"
+    most = gross.missing_yield
     return [
         say("trading_costs" if rate_pct is None else "unverified") + say("from_one"),
         *([say("benchmark_pays_nothing")] if gross.benchmark else []),

@@ -80,11 +80,13 @@ def returns_tearsheet(
         )
         series.append(replace(passive, name=name or passive.name))
     # A file's name is the user's, even where a built-in strategy has it too.
-    typed = {one.name: one.name for one in series if one.name not in ("strategy", "benchmark")}
-    say = say.renaming({**typed, **(names or {})}, (one.name for one in series))
-    series = series if periods else [_observed(one) for one in series]
+    typed = {
+        given.name: given.name for given in series if given.name not in ("strategy", "benchmark")
+    }
+    say = say.renaming({**typed, **(names or {})}, (given.name for given in series))
+    series = series if periods else [_observed(given) for given in series]
     table, days = _aligned(series)
-    notes = [note for one in series for note in _notes(one, days, one is series[0], say)]
+    notes = [note for given in series for note in _notes(given, days, given is series[0], say)]
     track = _paired(
         _track(*_aligned(series[:1]), rate_pct, periods), table, days, rate_pct, periods
     )
@@ -95,7 +97,9 @@ def returns_tearsheet(
     # It names an option, so it is for the terminal and the JSON alone.
     advice = [say("dividends_advice")] * bool(track.missing_yield)
     title = title or say.name(track.lead)
-    warnings = say.worded(dict.fromkeys(text for one in series for text in one.reading.warnings))
+    warnings = say.worded(
+        dict.fromkeys(text for given in series for text in given.reading.warnings)
+    )
     opening = [
         *filter(None, [description]),
         say("benchmark_is", benchmark=track.benchmark or say("cash")),
@@ -107,10 +111,8 @@ def returns_tearsheet(
     tab, extra = returns_tab(track, figures, say)
     first, last = track.whole.returns.index[[0, -1]]
     shared = shared_dates_note(track, say)
-    all_notes, volatility = (
-        [*shared, *notes, *advice],
-        beside_benchmark("volatility", track, figures, say),
-    )
+    all_notes = [*shared, *notes, *advice]
+    volatility = beside_benchmark("volatility", track, figures, say)
     page = Page(
         say,
         title,
@@ -138,10 +140,10 @@ def _opened(source: GivenReturns, role: str) -> Returns:
     return source if isinstance(source, Returns) else read_returns(source)
 
 
-def _observed(one: Returns) -> Returns:
-    if one.reading.unit != "value":
-        refuse_left_out_days(one.name, one.values.index)
-    return replace(one, values=without_filled_down(one.values))
+def _observed(given: Returns) -> Returns:
+    if given.reading.unit != "value":
+        refuse_left_out_days(given.name, given.values.index)
+    return replace(given, values=without_filled_down(given.values))
 
 
 def _aligned(series: list[Returns]) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
@@ -151,24 +153,24 @@ def _aligned(series: list[Returns]) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
     valued as of each, so no return is lost or moved earlier. A date on which it has nothing new is
     passed over, since a stale value would hide how the two move together.
     """
-    gaps = [_usual_gap(one.values.index) for one in series]
+    gaps = [_usual_gap(given.values.index) for given in series]
     days = series[gaps[-1] > 2 * gaps[0]].values.index
     # A week or a month may be dated on its last calendar day, which is after its last close.
     slack = pd.Timedelta(days=min(max(gaps) // 3, 4))
     levels = pd.DataFrame(
         {
-            one.name: (1 + one.values.fillna(0))
+            given.name: (1 + given.values.fillna(0))
             .cumprod()
             .reindex(days, method="ffill", tolerance=_MAX_AGE)
-            .where(days <= one.values.index[-1] + slack)
-            for one in series
+            .where(days <= given.values.index[-1] + slack)
+            for given in series
         }
     ).dropna()
-    latest = [one.values.index.searchsorted(levels.index, "right") for one in series]
+    latest = [given.values.index.searchsorted(levels.index, "right") for given in series]
     levels = levels.iloc[np.flatnonzero((np.diff(latest, prepend=-1) > 0).all(axis=0))]
     table = levels.pct_change()
     if len(table) and max(gaps) <= 2 * min(gaps):
-        table.iloc[0] = [one.values.get(table.index[0], np.nan) for one in series]
+        table.iloc[0] = [given.values.get(table.index[0], np.nan) for given in series]
     if len(table := table.dropna()) < 2:
         spans = (
             f"{s.name}: {s.values.index[0].date()} to {s.values.index[-1].date()}" for s in series
@@ -203,20 +205,20 @@ def _track(
     return Track(table, excess, lead, others[0] if others else None, spans, elapsed, days[0])
 
 
-def _notes(one: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) -> list[str]:
-    reading, dates = one.reading, one.values.dropna().index
+def _notes(given: Returns, shared: pd.DatetimeIndex, is_lead: bool, say: Words) -> list[str]:
+    reading, dates = given.reading, given.values.dropna().index
     inside = dates[(dates >= shared[0]) & (dates <= shared[-1])]
-    notes = [say(f"read_as_{reading.unit}", subject=one.name, column=reading.column)]
+    notes = [say(f"read_as_{reading.unit}", subject=given.name, column=reading.column)]
     if reading.evidence:
         columns = say.listed(say("quoted", text=heading) for heading in reading.evidence)
-        notes.append(say("events", subject=one.name, columns=columns, count=reading.events))
+        notes.append(say("events", subject=given.name, columns=columns, count=reading.events))
     counts = {
         "overruled": reading.overruled,
         "blanks": reading.blanks,
-        "filled": len(reading.returns) - len(one.values),
-        "carried": int((~shared.isin(one.values.index)).sum()),
+        "filled": len(reading.returns) - len(given.values),
+        "carried": int((~shared.isin(given.values.index)).sum()),
         # The lead's own figures leave out none.
         "unshared": 0 if is_lead else len(dates) - len(inside),
         "joined": len(inside.difference(shared)),
     }
-    return notes + [say(key, subject=one.name, count=n) for key, n in counts.items() if n]
+    return notes + [say(key, subject=given.name, count=n) for key, n in counts.items() if n]

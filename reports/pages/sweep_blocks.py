@@ -62,10 +62,8 @@ class Board:
         if values.isna().all():
             return []
         rows, labels = self.rows.sort_index().assign(all="", value=values), {**self.keys, "all": ""}
-        pairs, blocks = (
-            combinations(self.keys if len(self.keys) > 1 else ["all", *self.keys], 2),
-            [],
-        )
+        pairs = combinations(self.keys if len(self.keys) > 1 else ["all", *self.keys], 2)
+        blocks = []
         for down, across in islice(pairs, _MAPS):
             means = rows.pivot_table("value", down, across, sort=False, dropna=False)
             means = means.rename_axis(index=labels[down], columns=labels[across])

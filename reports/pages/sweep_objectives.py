@@ -12,7 +12,7 @@ from ..rendering import charts
 from ..rendering.page import Answer, Block
 from ..rendering.words import Words
 from ..statistics.returns import Track, performance_stats
-from ..statistics.sweep_summary import HINDSIGHT, PASSIVE, WALKED, Objective, SweepFindings
+from ..statistics.sweep_summary import HINDSIGHT, PASSIVE, WALK_FORWARD, Objective, SweepFindings
 from .return_blocks import PERFORMANCE, growth_blocks
 from .sweep_blocks import Board, json_figures, overfitting_answer, walk_answer
 from .verdicts import p_text, strategy_answer
@@ -82,11 +82,13 @@ def _best_edge(board: Board, benchmark: str) -> Answer:
 
 def _labelled(track: Track, benchmark: str, say: Words) -> Track:
     """With its series under the names that the page uses."""
-    names = {name: say.term(name) for name in (WALKED, HINDSIGHT)}
+    names = {name: say.term(name) for name in (WALK_FORWARD, HINDSIGHT)}
     names |= {PASSIVE: PASSIVE if benchmark in names.values() else benchmark}
     returns, excess = (table.rename(columns=names) for table in (track.returns, track.excess))
     passive = track.benchmark and names[PASSIVE]
-    return replace(track, returns=returns, excess=excess, lead=names[WALKED], benchmark=passive)
+    return replace(
+        track, returns=returns, excess=excess, lead=names[WALK_FORWARD], benchmark=passive
+    )
 
 
 def _backtest_subtitle(sweep: Sweep, say: Words) -> str:
@@ -139,7 +141,7 @@ def _error_parts(found: SweepFindings, board: Board) -> Parts:
     blocks, ratios, metrics = None, {}, {}
     if walk:
         means = 1 - walk.gains.mean()
-        ratios = {"mse_ratio": means[WALKED], "hindsight_ratio": means[HINDSIGHT]}
+        ratios = {"mse_ratio": means[WALK_FORWARD], "hindsight_ratio": means[HINDSIGHT]}
         saved = (walk.gains.cumsum() / len(walk.gains)).rename(columns=say.term)
         blocks = [say.block("error_saved", charts.lines(saved, ".2%")), board.choices(walk)]
         metrics = json_figures(**ratios, p_value=walk.mean.p_value)

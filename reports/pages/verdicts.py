@@ -89,10 +89,8 @@ def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
 
 def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words) -> Answer:
     """`profit_answer`, under a headline that says whether it beat its benchmark."""
-    outcome, profit = (
-        _contest(figures, lead, benchmark),
-        profit_answer(figures, lead, benchmark, say),
-    )
+    outcome = _contest(figures, lead, benchmark)
+    profit = profit_answer(figures, lead, benchmark, say)
     return replace(profit, outcome=outcome, headline=say(f"forecast_{outcome}"))
 
 

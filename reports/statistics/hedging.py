@@ -77,7 +77,7 @@ def product_ratios(run: Run, strategy: str) -> pd.DataFrame:
     rules = run.config.trading_rules().products
     held = run.positions[run.positions["strategy"] == strategy]
     products = held["instrument"].map(product_of)
-    sizes = products.map({code: one.multiplier for code, one in rules.items()}).astype(float)
+    sizes = products.map({code: terms.multiplier for code, terms in rules.items()}).astype(float)
     shorts = held.assign(product=products, value=-held["quantity"] * held["price"] * sizes)
     values = shorts.dropna().groupby(["date", "product"], sort=False)["value"].sum().unstack()
     holding = by_strategy(run.exposure, "holding_value")[strategy].loc[lambda value: value > 0]

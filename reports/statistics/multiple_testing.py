@@ -29,15 +29,15 @@ def family_p_values(samples: Sequence[Sample]) -> np.ndarray:
     That is the chance of so low a p among tests that are as correlated as these. It lies between
     the test's own p and Bonferroni's, which is too strict where horizons overlap.
     """
-    p_values = np.array([mean_test(one.values, one.overlap) for one in samples])
-    tested = [one for one, p in zip(samples, p_values, strict=True) if not np.isnan(p)]
+    p_values = np.array([mean_test(sample.values, sample.overlap) for sample in samples])
+    tested = [sample for sample, p in zip(samples, p_values, strict=True) if not np.isnan(p)]
     if len(tested) < 2:
         return p_values
-    days = np.unique(np.concatenate([one.days for one in tested]))
+    days = np.unique(np.concatenate([sample.days for sample in tested]))
     table = np.zeros((len(days), len(tested)))
-    for column, one in zip(table.T, tested, strict=True):
-        column[days.searchsorted(one.days)] = one.values - one.values.mean()
-    counts = np.array([cosine_count(len(one.values), one.overlap) for one in tested])
+    for column, sample in zip(table.T, tested, strict=True):
+        column[days.searchsorted(sample.days)] = sample.values - sample.values.mean()
+    counts = np.array([cosine_count(len(sample.values), sample.overlap) for sample in tested])
     root = np.linalg.qr(projections(table, counts.max())[1:], mode="r")
     draws = _normal_draws(counts.max() + 1, len(root)) @ root
     weights = (np.arange(counts.max())[:, None] < counts) / counts

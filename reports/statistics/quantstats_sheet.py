@@ -23,7 +23,11 @@ def quantstats_figures(track: Track) -> pd.DataFrame | None:
     """
     whole, lead = track.whole, track.lead
     tracks = {name: track for name in track.pair if whole.periods < 1.5 * track.periods}
-    tracks = {k: one for k, one in (tracks | {lead: whole}).items() if _is_usable(one.returns[k])}
+    tracks = {
+        k: each_track
+        for k, each_track in (tracks | {lead: whole}).items()
+        if _is_usable(each_track.returns[k])
+    }
     if lead not in tracks or whole.excess[lead].std() <= FLAT:
         return None
     import matplotlib
@@ -33,7 +37,9 @@ def quantstats_figures(track: Track) -> pd.DataFrame | None:
         warnings.simplefilter("ignore")
         import quantstats
 
-        figures = {name: _figures(quantstats, one, name) for name, one in tracks.items()}
+        figures = {
+            name: _figures(quantstats, each_track, name) for name, each_track in tracks.items()
+        }
     return pd.DataFrame(figures, columns=track.pair)
 
 

@@ -31,7 +31,7 @@ from .returns import (
 from .sweep_losses import cost_figures, daily_costs, error_gains, error_ratios, errors_among
 
 Objective = Literal["edge", "yearly_cost", "mse_ratio", "rank_ic"]
-WALKED, HINDSIGHT, PASSIVE = "walk-forward", "hindsight", "benchmark"
+WALK_FORWARD, HINDSIGHT, PASSIVE = "walk-forward", "hindsight", "benchmark"
 # Under a year of sessions, so that a year with many holidays still counts as one.
 _FIRST_CHOICE_YEARS = 0.95
 # A day's return needs an order two sessions before, and a day's IC is known two sessions later.
@@ -190,7 +190,7 @@ def _walk(
     held = picks.repeat(np.diff(starts, append=len(gains)))
     walked = gains.to_numpy()[np.arange(len(gains)), held]
     choices = pd.Series(picks + 1, gains.index[starts].rename("date"), name="trial")
-    both = pd.DataFrame({WALKED: walked, HINDSIGHT: gains[best]})
+    both = pd.DataFrame({WALK_FORWARD: walked, HINDSIGHT: gains[best]})
     return Walk(choices, both, mean_estimate(walked, overlap))
 
 
@@ -204,12 +204,12 @@ def _edge_walk(
     walks = [_walk(t.iloc[starts[0] :], starts, picks, best) for t in (*strategy, *benchmark)]
     excess, rates, passive, passive_rates = (walk.gains for walk in walks)
     if sweep.benchmark:
-        excess = excess.assign(**{PASSIVE: passive[WALKED]})
-        rates = rates.assign(**{PASSIVE: passive_rates[WALKED]})
+        excess = excess.assign(**{PASSIVE: passive[WALK_FORWARD]})
+        rates = rates.assign(**{PASSIVE: passive_rates[WALK_FORWARD]})
     track = Track(
         excess + rates,
         excess,
-        WALKED,
+        WALK_FORWARD,
         PASSIVE if sweep.benchmark else None,
         spans.iloc[starts[0] :],
         missing_yield=_missing_yield(sweep),

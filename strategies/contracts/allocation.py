@@ -45,17 +45,17 @@ def allocate(lots: int, contracts: Sequence[Candidate], switching_cost: float) -
     """
     # Each tier is filled before the next: (tier, cost, contract, the size that it fills it to).
     steps: list[tuple[int, float, str, float]] = []
-    for one in contracts:
-        if one.keep is not None:
-            steps.append((0, one.cost, one.code, one.keep))
+    for contract in contracts:
+        if contract.keep is not None:
+            steps.append((0, contract.cost, contract.code, contract.keep))
             continue
-        worth_moving = one.soft_limit - one.retained >= MIN_SWITCH_SHARE * lots
+        worth_moving = contract.soft_limit - contract.retained >= MIN_SWITCH_SHARE * lots
         steps += [
-            (1, one.cost - switching_cost, one.code, one.retained),
-            (1 if worth_moving else 2, one.cost, one.code, one.soft_limit),
-            (3, one.cost, one.code, one.hard_limit),
+            (1, contract.cost - switching_cost, contract.code, contract.retained),
+            (1 if worth_moving else 2, contract.cost, contract.code, contract.soft_limit),
+            (3, contract.cost, contract.code, contract.hard_limit),
         ]
-    allocation = {one.code: 0 for one in contracts}
+    allocation = {contract.code: 0 for contract in contracts}
     for _, _, code, limit in sorted(steps):
         if not lots:
             break

@@ -44,10 +44,8 @@ class CheapestMix:
         They have the beta of `reference` to the market, which is the mean of the contracts.
         """
         # A contract is two variables: the part that stays, and the part that is added.
-        sizes, stays = (
-            np.append(self.retained, self.spare),
-            np.minimum(self.reference, self.retained),
-        )
+        sizes = np.append(self.retained, self.spare)
+        stays = np.minimum(self.reference, self.retained)
         costs = 100 * np.append(self.cost - self.switching_cost, self.cost)[sizes > 0]
         joined = np.tile(np.eye(len(self.cost)), 2)[:, sizes > 0]
         start, sizes = np.append(stays, self.reference - stays)[sizes > 0], sizes[sizes > 0]

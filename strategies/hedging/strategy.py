@@ -22,10 +22,8 @@ class HedgeStrategy(HoldStrategy):
 
     def next(self) -> None:
         history, holding = self.broker.history, self.settings.holding
-        held, (age, is_valued_seldom) = (
-            self.broker.getvalue(self.datas[:1]),
-            _stale(history, holding),
-        )
+        held = self.broker.getvalue(self.datas[:1])
+        age, is_valued_seldom = _stale(history, holding)
         cap = self._hedger.update(history.spot(holding), held, age)
         value, order = self.rebalance(cap)
         if is_valued_seldom:

@@ -71,7 +71,9 @@ class TopKStrategy(BaseStrategy):
         self._today = today = CrossSection(broker.history, scores, limits, settings.exposure_days)
         known = len(self._columns)
         self._columns |= {name: at for at, name in enumerate(today.symbols[known:], known)}
-        self._held = {self._columns[name]: one for name, one in broker.member_positions().items()}
+        self._held = {
+            self._columns[name]: position for name, position in broker.member_positions().items()
+        }
         if not today.is_scored.any():
             broker.note("", Message.of("top_k.no_scores", model=settings.model))
         return today
@@ -79,7 +81,11 @@ class TopKStrategy(BaseStrategy):
     def _choose(self, sign: int, size: int, equal: float, taken: list[int]) -> _Side:
         """A suspended share keeps its place, even if it has left the universe."""
         today = self._today
-        held = {k: sign * one.value for k, one in self._held.items() if sign * one.units > 0}
+        held = {
+            k: sign * position.value
+            for k, position in self._held.items()
+            if sign * position.units > 0
+        }
         exits = {column: _LEFT for column in held if not today.is_member[column]}
         values = {
             k: value for k, value in held.items() if k not in exits or not today.is_trading[k]

@@ -57,8 +57,8 @@ def book(
     if seen and (changed := first_panel_change(seen, market, since)) is not None:
         since[UNIVERSE] = changed
     with open_cache(cache) as results:
-        walked = advance_models(journal, experiment, market, results, jobs, progress, since)
-    tables = forecast_tables(experiment, market, walked)
+        model_states = advance_models(journal, experiment, market, results, jobs, progress, since)
+    tables = forecast_tables(experiment, market, model_states)
     forecasts, notices = record_forecasts(journal, tables, market.today, new_from)
     scores, moved = record_scores(journal, tables.scores, market.today, new_from)
     again = [day for part in corrected.values() for day in part.dates if day >= to_day(paper.start)]

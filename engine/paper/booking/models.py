@@ -43,9 +43,9 @@ def advance_models(
         read = {*stored_sources(market, reads - {UNIVERSE}), *reads}
         days = [day for source, day in corrected.items() if source in read]
         done[name] = _before(min(days, default=market.tomorrow), done[name], market)
-    walked = walk_models(experiment, market, cache, jobs, progress, done)
+    model_states = walk_models(experiment, market, cache, jobs, progress, done)
     for name, version in versions.items():
-        before, after = done[name], walked[name]
+        before, after = done[name], model_states[name]
         arrays = {str(stage): rows[before.days :] for stage, rows in enumerate(after.outputs)}
         arrays[_FIRST] = np.array([before.days])
         journal.add("outputs", model=name, version=version, arrays=pack(arrays))
@@ -54,7 +54,7 @@ def advance_models(
                 journal.add(
                     "weights", model=name, version=version, stage=stage, **weights._asdict()
                 )
-    return walked
+    return model_states
 
 
 def _kept(journal: Journal, model: str, version: str) -> WalkForwardState:

@@ -57,7 +57,7 @@ def _up(folder: Any) -> list[Any]:
 def _adds_a_file(move: Move, moves: list[Move], paths: list[PurePath]) -> bool:
     """Whether a file has come along that no nearer folder holds."""
     nearer = moves[: moves.index(move)]
-    return any(move.has(path) and not any(one.of(path) for one in nearer) for path in paths)
+    return any(move.has(path) and not any(other.of(path) for other in nearer) for path in paths)
 
 
 def _inferred(folder: Path, paths: list[PurePath]) -> Move | None:

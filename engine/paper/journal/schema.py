@@ -108,7 +108,7 @@ def migrate(database: sqlite3.Connection, version: int) -> None:
             f'"{k}" {_SQL_TYPES.get(kind, "TEXT")}' for k, kind in columns.items() if k not in had
         ]
         creation = f"CREATE TABLE {table} (entry INTEGER REFERENCES entries, {', '.join(new)})"
-        statements += [f"ALTER TABLE {table} ADD {one}" for one in new] if had else [creation]
+        statements += [f"ALTER TABLE {table} ADD {column}" for column in new] if had else [creation]
     statements += [script for since, script in MIGRATIONS.items() if 0 < version <= since]
     statements += [
         f"CREATE TRIGGER {table}_{change} BEFORE {change} ON {table} "

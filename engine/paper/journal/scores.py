@@ -36,10 +36,10 @@ def add_scores(journal: Journal, scores: ScoresByDay) -> None:
         {
             "model": model,
             "date": day,
-            "symbols": _SEPARATOR.join(one.symbols),
-            "scores": one.scores.tobytes(),
+            "symbols": _SEPARATOR.join(day_scores.symbols),
+            "scores": day_scores.scores.tobytes(),
         }
-        for (model, day), one in scores.items()
+        for (model, day), day_scores in scores.items()
     )
     journal.extend("scores", rows)
 

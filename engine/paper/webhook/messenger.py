@@ -44,7 +44,7 @@ class Messenger:
             alerts, notes = evening.alerts, notices + evening.notes
             return self.post_stale(evening.date, evening.missing, alerts, notes)
         last, notes = journal.last("deliveries"), evening.notes + sheet.warnings
-        warnings = [one.to_json() for one in evening.alerts + notes]
+        warnings = [warning.to_json() for warning in evening.alerts + notes]
         if last.get("orders_entry") != sheet.entry:
             # A step reports a notice once, but one whose message was refused is still to be sent.
             since = last["entry"] + 1 if last else journal.last("days")["entry"]

@@ -52,7 +52,9 @@ def quintile_returns(groups: np.ndarray, returns: np.ndarray) -> np.ndarray:
     array([[-1.,  0.,  0.,  0.,  1.]])
     """
     known = np.isfinite(returns) & (groups > 0)
-    means = [row_means(returns, known & (groups == one)) for one in range(1, QUINTILES + 1)]
+    means = [
+        row_means(returns, known & (groups == quintile)) for quintile in range(1, QUINTILES + 1)
+    ]
     return np.column_stack(means) - row_means(returns, known)[:, None]
 
 

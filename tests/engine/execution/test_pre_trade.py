@@ -42,10 +42,10 @@ def first_evening(market, feeds, kind="speculative", **futures):
     return sessions
 
 
-def place(sessions, feed, size, style="market", level=math.nan, parent=None, rival=None, **terms):
+def place(sessions, feed, size, style="market", level=math.nan, parent=None, oco=None, **terms):
     ticket = Ticket(feed, size, style, level, last_day=sessions.account.tomorrow, **terms)
     sessions.check_contract(feed, ticket.contract)
-    sessions.book.add(ticket, parent, rival, transmit=True)
+    sessions.book.add(ticket, parent, oco, transmit=True)
     return ticket
 
 
@@ -184,7 +184,7 @@ def test_a_brackets_exits_name_each_other_and_each_closes_the_position(evening):
     place(evening, "IF", 25)
     evening.trade_day()
     evening.settle()
-    place(evening, "IF", -25, "limit", 4100, rival=place(evening, "IF", -25, "stop", 3900))
+    place(evening, "IF", -25, "limit", 4100, oco=place(evening, "IF", -25, "stop", 3900))
     assert [(o.type, o.effect, o.lots, o.linked) for o in sheet_of(evening)] == [
         *(("stop", "close", 20, "2"), ("stop", "close", 5, "3")),
         *(("limit", "close", 20, "0"), ("limit", "close", 5, "1")),

@@ -136,7 +136,7 @@ def _holdings(
     if not parts:
         raise InputError(f"{path} lists no position. {_LAYOUT}")
     for (_, code), group in parts.items():
-        if len({math.isnan(one.quantity) for one in group}) > 1:
+        if len({math.isnan(holding.quantity) for holding in group}) > 1:
             raise InputError(f"{path} gives {code} both in units and as an amount. Keep to one.")
     return {key: Holding(*map(sum, zip(*group, strict=True))) for key, group in parts.items()}
 
