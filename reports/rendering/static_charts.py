@@ -61,7 +61,7 @@ def _draw(axes: Axes, chart: Chart, say: "Words") -> None:
         else:
             axes.plot(days, values, color=line["color"], lw=0.7 * line["width"], label=label)
         below = values
-    locator = dates.AutoDateLocator(maxticks=7)
+    locator = dates.AutoDateLocator(minticks=3, maxticks=7)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.AutoDateFormatter(locator))
     if "%" in chart.layout["yaxis"]["tickformat"]:
