@@ -1,7 +1,6 @@
 """Dividends that a user knows of ahead of time, each dated by the day it became known."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -9,15 +8,17 @@ from ..errors import InputError
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
 from ..reading.columns import parse_column, read_frame, refuse_months
+from ..reading.sheets import Tabular
 from ..tables import TABLES
 
 # The store's column of the same kind as each of the file's.
 _COLUMNS = {"known": "date", "ex_date": "date", "points": "cash"}
 
 
-def with_announced_dividends(market: Market, index: str, path: Path) -> Market:
+def with_announced_dividends(market: Market, index: str, source: Tabular) -> Market:
     """Rows add up, so a payment is one row: `known`, `ex_date`, and its size in index `points`."""
-    table = read_frame(path)
+    table = read_frame(source)
+    path = table.name
     if missing := [name for name in _COLUMNS if name not in table.columns]:
         raise InputError(f"{path} needs the columns {', '.join(_COLUMNS)}. Add {missing[0]}.")
     refuse_months(path, table.cells("ex_date"), "it decides which contracts the dividend falls in")
