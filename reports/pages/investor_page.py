@@ -183,7 +183,10 @@ def _commentary(
     if found:
         model = universe_answer(found, say) or forecast_answer(found, say, names_model=False)
         answers |= {} if "not_used" in model.codes else {"model": model}
-    answers["risk"] = run_risk_answer(found, track, say) if found else drawdown_answer(track, say)
+        # The cash for margin is the manager's problem until it forces a trade.
+        answers["risk"] = run_risk_answer(found, track, say, weighs_cash=False)
+    else:
+        answers["risk"] = drawdown_answer(track, say)
     return [
         replace(answer, question="", outcome="fact", headline=say(f"sheet_{topic}"))
         for topic, answer in answers.items()

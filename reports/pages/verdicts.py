@@ -184,12 +184,12 @@ def drawdown_answer(track: Track, say: Words) -> Answer:
     return answer("risk", "fact", "a_drawdown" if values else "no_drawdown", clauses, values, say)
 
 
-def run_risk_answer(found: Findings, track: Track, say: Words) -> Answer:
+def run_risk_answer(found: Findings, track: Track, say: Words, weighs_cash: bool = True) -> Answer:
     """The deepest drawdown, or a hedge's need for cash if that was larger; and any margin call."""
     lead, (clauses, values) = track.lead, _drawdown(track, say)
     headline, margin = "a_drawdown" if values else "no_drawdown", _margin(found, lead, say)
     peaks = found.cash_peaks.query("strategy == @lead and top_up == 'weekly'").to_dict("records")
-    if peaks and peaks[0]["cash_share"] > -found.strategies["max_drawdown"][lead]:
+    if weighs_cash and peaks and peaks[0]["cash_share"] > -found.strategies["max_drawdown"][lead]:
         headline, clauses = "cash_for_margin", ["cash_peak", *([] if margin else ["no_call"])]
         values |= say.figures(peaks[0], "cash_share", "date")
     if margin:

@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -73,6 +74,7 @@ def test_the_first_screen_has_the_figures_the_curve_and_a_verdict_of_three_sente
     opened, kind, language
 ):
     report = PAGES[kind](language)
+    report = replace(report, page=replace(report.page, warnings=[report.page.words("synthetic")]))
     page = opened(report, is_unfolded=False)
     parts = ("h1", ".warning", ".description", ".figures", ".opening .legend", ".answers")
     boxes = [page.locator(part).first.bounding_box() for part in parts]
@@ -112,9 +114,7 @@ def test_each_check_finds_its_fault(opened, tmp_path):
     assert placeholders(page) == ["{lead}", "n 元", "nan"]
 
     spoilt = ".hint { display: none !important } td { position: static !important }"
-    spoilt += (
-        ".chart { max-height: 280px } dt { width: 1em; white-space: nowrap } h1 { width: 500px }"
-    )
+    spoilt += ".chart { max-height: 280px } dt { width: 1em; white-space: nowrap } h1 { min-width: 500px }"
     page.add_style_tag(content=spoilt)
     assert {re.split("[:]| from", fault)[0] for fault in clipped(page, PHONE)} == {
         *("the page scrolls sideways", "text leaves its box", "cut off"),
