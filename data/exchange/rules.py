@@ -201,7 +201,8 @@ class Rules(Settings):
         if (other := spec_of_symbols([code])) and code in other.products:
             raise InputError(
                 f"{code} trades in the market {other.name}, and this data is of {self.spec.name}. "
-                f"Use another store, or correct it: `set_calendar(store, name={other.name!r})`"
+                f"Use another store. If this one's prices are of {other.name} after all, say so "
+                f"with: `set_calendar(store, name={other.name!r})`"
             )
         raise InputError(
             f"There are no exchange rules for the product '{code}' in {self.spec.name}. "
