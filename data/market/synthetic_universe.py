@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ..exchange.spec import load_spec
+
 _VOLATILITY = 0.016
 _LIMIT = 0.095
 _REVERSAL_DAYS = 5
@@ -54,7 +56,7 @@ def synthetic_shares(
     since = day - rng.integers(1, len(days), len(symbols))
     suspended = (since >= 0) & (since < _SUSPENSION_DAYS)
     returns[suspended] = 0
-    pays = (day % 243 == 100 + number % 40) & ~suspended
+    pays = (day % load_spec().sessions_a_year == 100 + number % 40) & ~suspended
     splits = (number % 10 == 9) & (day == len(days) // 2 + number % 7) & ~suspended & ~pays
     step = np.where(pays, 0.99, 1) * np.where(splits, 0.5, 1)
     close = rng.uniform(15, 60, len(symbols)) * np.cumprod((1 + returns) * step, axis=0)
