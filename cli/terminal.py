@@ -173,10 +173,17 @@ def print_report(report: "Report", folder: Path, as_json: bool) -> None:
     room = MAX_LINES - _height(saved, *(text for text, _ in lines)) if page.figures else inf
     for text, style in lines:
         say(text, style)
-    rest = [line for block in page.brief if block for line in _block_lines(block)]
+    blocks = [(block, _block_lines(block)) for block in page.brief if block]
+    rest = [line for _, drawn in blocks for line in drawn]
     if _height(*(text for text, _ in rest)) > room:
         while rest and (_height(*(text for text, _ in rest)) >= room or not rest[-1][0]):
             rest.pop()
+        # Only the first table is worth showing in part.
+        start = 0
+        for block, drawn in blocks:
+            if 0 < start < len(rest) < start + len(drawn) and not isinstance(block.content, list):
+                del rest[start:]
+            start += len(drawn)
         rest += [(say_in("more_in_report"), "dim")] * (room > 0)
     for text, style in rest:
         say(text, style)

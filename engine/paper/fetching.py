@@ -1,6 +1,7 @@
 """An evening's download: the series that an account reads, on the days that it has yet to book."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def fetch_for(
     mirrors: Mapping[str, Any],
 ) -> list[Message]:
     """Returns what failed. That is only a warning, since it may not be needed tonight."""
-    if store is None or isinstance(store, Market):
+    if not isinstance(store, str | Path):
         raise InputError("This account has no store to fetch into. Drop `fetch=True`.")
     known, faults = paper.seen or Store(store).market(), []
     first = paper.seen.today + 1 if paper.seen else to_day(paper.start)

@@ -184,10 +184,11 @@ def _briefing_on_failure(
         # The first error is the one to report.
         with suppress(InputError, OSError):
             known = paper.seen or source
+            folder = known if isinstance(known, str | Path) else paper.store
             calendar = (
                 known.calendar
                 if isinstance(known, Market)
-                else Store(known or "store").calendar_settings().build()
+                else Store(folder or "store").calendar_settings().build()
             )
             due = max(_due(paper, calendar, until), paper.booked_through)
             if due >= paper.start and not is_given(paper.journal, due):
