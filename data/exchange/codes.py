@@ -114,7 +114,7 @@ def is_ticker(text: str) -> bool:
 
 
 def is_code(text: str) -> bool:
-    return is_familiar(text) or is_ticker(text)
+    return is_known_code(text) or is_ticker(text)
 
 
 def is_etf_option(code: str) -> bool:
@@ -127,7 +127,7 @@ def tick_of(code: str) -> float:
     return next((kind["size"] for kind in kinds if re.fullmatch(kind["codes"], code)), math.nan)
 
 
-def is_familiar(text: str) -> bool:
+def is_known_code(text: str) -> bool:
     """Whether it is surely a code or an index's name, and not some other word or number."""
     code = normal_code(text) or ""
     spelt_out = not re.fullmatch(r"[\d.]{1,5}|\d+\.\d+", text)

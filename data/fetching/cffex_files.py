@@ -9,10 +9,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..exchange.contracts import products_of
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from ..importing.row_routing import read_sheet
 from ..market.market import Source
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import Sheet, sheets_in
 from .downloads import Downloader, DownloadError, Request, Site
 from .supplier import Outcome, Tables, compact
@@ -73,7 +73,7 @@ def _month(month: str, downloader: Downloader) -> dict[str, Sheet]:
     return {}
 
 
-def _day(day: np.datetime64, zipped: dict[str, Sheet], downloader: Downloader) -> Reading:
+def _day(day: np.datetime64, zipped: dict[str, Sheet], downloader: Downloader) -> ParsedSheet:
     digits = compact(day)
     name = f"{digits}_1.csv"
     if name in zipped:
@@ -83,8 +83,8 @@ def _day(day: np.datetime64, zipped: dict[str, Sheet], downloader: Downloader) -
     return downloader.get(request, lambda raw: _with_futures(next(sheets_in(name, raw))))
 
 
-def _with_futures(sheet: Sheet) -> Reading:
-    reading = read_sheet(sheet, Hints(decimal="point"))
-    if not any(table.name == "futures" for table, _ in reading.parts):
+def _with_futures(sheet: Sheet) -> ParsedSheet:
+    parsed = read_sheet(sheet, FormatHints(decimal="point"))
+    if not any(table.name == "futures" for table, _ in parsed.parts):
         raise InputError(f"{sheet.name} holds no index futures.")
-    return reading
+    return parsed

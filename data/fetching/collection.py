@@ -9,9 +9,9 @@ import pandas as pd
 
 from ...wording import Message
 from ..errors import InputError
-from ..importing.importer import ImportResult, add_readings
+from ..importing.importer import ImportResult, add_parsed
 from ..importing.merging import OnConflict
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from ..store import Store
 from ..tables import TABLES
 from ..text import some
@@ -103,10 +103,13 @@ class Collection:
             self._note_gaps(supplier, gaps, answered[answered < self.unsettled_from])
 
     def take_each(
-        self, symbols: Sequence[str], read: Callable[[str], list[Reading]], former: Container[str]
+        self,
+        symbols: Sequence[str],
+        read: Callable[[str], list[ParsedSheet]],
+        former: Container[str],
     ) -> None:
         """For series that come whole, one by one. A `former` member may be delisted and gone."""
-        batch, in_a_row = list[Reading](), 0
+        batch, in_a_row = list[ParsedSheet](), 0
         try:
             for done, symbol in enumerate(symbols, start=1):
                 try:
@@ -148,7 +151,7 @@ class Collection:
         self, outcomes: Iterator[Outcome], most_failures: int, advance: Callable[[int], None]
     ) -> _Round:
         """Stops at that many failures in a row. What came is saved, even on an interrupt."""
-        done, batch, in_a_row = _Round(_NO_DAYS, _NO_DAYS), list[Reading](), 0
+        done, batch, in_a_row = _Round(_NO_DAYS, _NO_DAYS), list[ParsedSheet](), 0
         try:
             for days, answer in outcomes:
                 if isinstance(answer, DownloadError):
@@ -167,11 +170,11 @@ class Collection:
             self._save(batch)
         return done
 
-    def _save(self, batch: list[Reading]) -> None:
-        readings = batch.copy()
+    def _save(self, batch: list[ParsedSheet]) -> None:
+        parsed_sheets = batch.copy()
         batch.clear()
-        if readings:
-            self.saved.append(add_readings(readings, self.store, self.on_conflict))
+        if parsed_sheets:
+            self.saved.append(add_parsed(parsed_sheets, self.store, self.on_conflict))
 
     def _note_gaps(self, supplier: Supplier, gaps: Gaps, answered: np.ndarray) -> None:
         if len(answered) and len(absent := supplier.missing_days(answered, tables_of(self.store))):

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...wording import Message
 from ..exchange.codes import CODES, is_index
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from ..importing.row_routing import read_sheet
 from ..market.market import Source
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import sheet_of
 from ..tables import TABLES
 from . import quote_sites as sites
@@ -69,9 +69,9 @@ class DailySeries:
         for quotes in quotes_of(self.source):
             missing, failures = days[:0], []
             for page in _pages(days, quotes):
-                received, readings, failure = self._get(quotes, page, actions, downloader)
+                received, parsed_sheets, failure = self._get(quotes, page, actions, downloader)
                 if len(received):
-                    yield Outcome(received, [*readings, *payouts])
+                    yield Outcome(received, [*parsed_sheets, *payouts])
                     payouts = []
                 missing = np.append(missing, page[~np.isin(page, received)])
                 failures += [failure] if failure else []
@@ -87,13 +87,13 @@ class DailySeries:
 
     def _get(
         self, quotes: sites.Quotes, days: np.ndarray, actions: pd.DataFrame, downloader: Downloader
-    ) -> tuple[np.ndarray, list[Reading], DownloadError | None]:
+    ) -> tuple[np.ndarray, list[ParsedSheet], DownloadError | None]:
         """The days that the reply spans, their rows, and why it lacks any others."""
         first, last = days.min(), days.max()
         page = quotes(self.source.name, first - _MARGIN, last + _MARGIN)
         site = page.request.site
 
-        def read(raw: bytes) -> tuple[list[Reading], np.ndarray]:
+        def read(raw: bytes) -> tuple[list[ParsedSheet], np.ndarray]:
             rows = page.read(raw)
             if rows.empty:
                 raise DownloadError(site.message("fetching.empty"))
@@ -104,22 +104,22 @@ class DailySeries:
             return [self._reading(site.name, rows), splits] if len(rows) else [], dates
 
         try:
-            readings, dates = downloader.get(page.request, read)
+            parsed_sheets, dates = downloader.get(page.request, read)
         except DownloadError as error:
             return days[:0], [], error
         received = days[(days >= dates.min()) & (days <= dates.max())]
         ends = site.message("fetching.ends", day=dates.max())
         why = ends if last > dates.max() else site.message("fetching.begins", day=dates.min())
-        return received, readings, DownloadError(why) if len(received) < len(days) else None
+        return received, parsed_sheets, DownloadError(why) if len(received) < len(days) else None
 
-    def _stated(self, table: str, rows: pd.DataFrame) -> Reading:
-        reading = Reading(f"{self.name} from {sites.SINA.name}")
-        reading.add(table, rows.assign(symbol=self.source.name))
-        return reading
+    def _stated(self, table: str, rows: pd.DataFrame) -> ParsedSheet:
+        parsed = ParsedSheet(f"{self.name} from {sites.SINA.name}")
+        parsed.add(table, rows.assign(symbol=self.source.name))
+        return parsed
 
-    def _reading(self, site: str, rows: pd.DataFrame) -> Reading:
+    def _reading(self, site: str, rows: pd.DataFrame) -> ParsedSheet:
         symbol = None if "symbol" in rows else self.source.name
-        hints = Hints(symbol, decimal="point", rates="percent", volumes="units")
+        hints = FormatHints(symbol, decimal="point", rates="percent", volumes="units")
         return read_sheet(sheet_of(f"{self.name} from {site}", rows), hints)
 
 

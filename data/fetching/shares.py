@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from ..importing.row_routing import read_sheet
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import sheet_of
 from . import quote_sites as sites
 from .collection import Collection
@@ -23,7 +23,7 @@ def take_shares(job: Collection, spans: Mapping[str, Span], former: Container[st
         dates = job.store.table("spot", spans).groupby("symbol")["date"]
         held = {symbol: days.to_numpy("datetime64[D]") for symbol, days in dates}
 
-    def read(symbol: str) -> list[Reading]:
+    def read(symbol: str) -> list[ParsedSheet]:
         first, last = spans[symbol]
         due = job.sessions[(job.sessions >= first) & (job.sessions <= last)]
         return _read_share(symbol, due, held.get(symbol, due[:0]), job.downloader)
@@ -46,7 +46,7 @@ def _spans_to_fetch(due: np.ndarray, held: np.ndarray) -> list[Span]:
 
 def _read_share(
     symbol: str, due: np.ndarray, held: np.ndarray, downloader: Downloader
-) -> list[Reading]:
+) -> list[ParsedSheet]:
     """All that is lacking or an error, since a missing page would later pass for a suspension."""
     if not _spans_to_fetch(due, held):
         return []
@@ -54,14 +54,14 @@ def _read_share(
     # The first factor is dated 1900, and the second on the day of listing, if it is 1.
     if len(factors) > 1 and factors["factor"][1] == 1:
         due = due[due >= factors["date"].to_numpy()[1]]
-    readings = []
+    parsed_sheets = []
     for span in _spans_to_fetch(due, held):
         pages = [_bars(symbol, page, downloader) for page in _pages(*span)]
         if any(map(len, pages)):
             rows = pd.merge_asof(pd.concat(pages).sort_values("date"), factors, on="date")
-            hints = Hints(symbol, decimal="point", adjusted="no")
-            readings.append(read_sheet(sheet_of(f"{symbol} as downloaded", rows), hints))
-    return readings
+            hints = FormatHints(symbol, decimal="point", adjusted="no")
+            parsed_sheets.append(read_sheet(sheet_of(f"{symbol} as downloaded", rows), hints))
+    return parsed_sheets
 
 
 def _pages(first: np.datetime64, last: np.datetime64) -> Iterator[Span]:

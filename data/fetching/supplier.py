@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from .downloads import Downloader, DownloadError
 
 Tables = Callable[[str, str], pd.DataFrame]
@@ -17,7 +17,7 @@ class Outcome(NamedTuple):
     """What came of asking for some days. An answer need not have a row for each of them."""
 
     days: np.ndarray
-    answer: Sequence[Reading] | DownloadError
+    answer: Sequence[ParsedSheet] | DownloadError
 
 
 class Supplier(Protocol):

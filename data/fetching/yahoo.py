@@ -14,9 +14,9 @@ from ..exchange.calendar import Day, to_day
 from ..exchange.codes import is_listed
 from ..exchange.spec import MarketSpec, bundled_specs
 from ..importing.holidays import set_calendar
-from ..importing.reading import Reading
+from ..importing.parsed_sheet import ParsedSheet
 from ..importing.row_routing import read_sheet
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import sheet_of
 from .collection import Collection
 from .downloads import DownloadError
@@ -40,7 +40,7 @@ def take_from_yahoo(
             "Yahoo's prices need the yfinance package: pip install 'basisline[yahoo]'"
         ) from None
 
-    def read(symbol: str) -> list[Reading]:
+    def read(symbol: str) -> list[ParsedSheet]:
         bars = _history(yfinance, tickers[symbol], start)
         if not job.store.exists():
             set_calendar(job.store.folder, _market_of(bars))
@@ -85,9 +85,9 @@ def _market_of(bars: pd.DataFrame) -> str:
     raise InputError(f"It trades in {zone}. Name that market first: `set_calendar(store, NAME)`")
 
 
-def _reading(symbol: str, bars: pd.DataFrame, last: np.datetime64) -> Reading:
+def _reading(symbol: str, bars: pd.DataFrame, last: np.datetime64) -> ParsedSheet:
     """As traded, through `last`."""
-    hints = Hints(symbol, decimal="point", adjusted="no")
-    reading = read_sheet(sheet_of(f"{symbol} from Yahoo", bars), hints)
-    parts = [(table, rows[rows["date"] <= last]) for table, rows in reading.parts]
-    return replace(reading, parts=[(table, rows) for table, rows in parts if len(rows)])
+    hints = FormatHints(symbol, decimal="point", adjusted="no")
+    parsed = read_sheet(sheet_of(f"{symbol} from Yahoo", bars), hints)
+    parts = [(table, rows[rows["date"] <= last]) for table, rows in parsed.parts]
+    return replace(parsed, parts=[(table, rows) for table, rows in parts if len(rows)])

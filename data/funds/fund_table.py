@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..exchange.codes import is_familiar, normal_code
-from ..reading.columns import parse_column, read_frame, refuse_any
+from ..exchange.codes import is_known_code, normal_code
+from ..reading.columns import parse_column, read_table, refuse_any
 from ..reading.dates_numbers import decimal_mark, parse_numbers
 from ..reading.sheets import Tabular
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.timestamps import exchange_dates, refuse_intraday, refuse_shifted
 from ..tables import TABLES
 from ..text import normalize_text
@@ -25,7 +25,7 @@ Cells = dict[str, pd.Series]
 
 def read_nav_table(source: Tabular, wanted: str | None, unit: Unit | None) -> NavTable:
     """`wanted` names one of the file's series, or one of its columns."""
-    file, series_name = series_in(_with_valuation_dates(read_frame(source)), wanted)
+    file, series_name = series_in(_with_valuation_dates(read_table(source)), wanted)
     cells = _chosen_cells(file, None if is_named(series_name, wanted) else wanted, unit)
     headings = {role: str(column.name) for role, column in cells.items()}
     rows = _parse_cells(file.name, cells)
@@ -33,7 +33,7 @@ def read_nav_table(source: Tabular, wanted: str | None, unit: Unit | None) -> Na
     if "factor" in rows and "adjusted" not in rows:
         rows["adjusted"] = rows.get("unit", np.nan) * rows["factor"]
         headings["adjusted"] = headings["factor"]
-    code = series_name or next(filter(is_familiar, headings.values()), None)
+    code = series_name or next(filter(is_known_code, headings.values()), None)
     lines = file.body.index.to_series()
     table = NavTable(file.name, rows, headings, lines, in_percent, code and normal_code(code))
     return _indexed_by_date(table, _file_dates(file))
@@ -49,12 +49,12 @@ def nav_table_of(series: pd.Series, source: str) -> NavTable:
             "a number."
         )
     heading = source if series.name is None else str(series.name)
-    role, symbol = lone_role(heading), normal_code(heading) if is_familiar(heading) else None
+    role, symbol = lone_role(heading), normal_code(heading) if is_known_code(heading) else None
     table = NavTable(source, pd.DataFrame({role: numbers}), {role: heading}, symbol=symbol)
     return _indexed_by_date(table, dates)
 
 
-def _with_valuation_dates(file: Framed) -> Framed:
+def _with_valuation_dates(file: RawTable) -> RawTable:
     """A file may also have the date on which each value was announced."""
     valuation = [at for at, heading in file.headings.items() if role_of(heading) == "date"]
     if not (dates := valuation or file.columns.get("date")):
@@ -62,7 +62,7 @@ def _with_valuation_dates(file: Framed) -> Framed:
     return replace(file, columns=file.columns | {"date": dates[:1]})
 
 
-def _chosen_cells(file: Framed, column: str | None, unit: Unit | None) -> Cells:
+def _chosen_cells(file: RawTable, column: str | None, unit: Unit | None) -> Cells:
     roles = roles_in(file, column, as_returns=unit in ("percent", "fraction"))
     return {
         role: file.body[at].rename(" ".join(file.headings[at].split()))
@@ -105,7 +105,7 @@ def _roles_in_percent(
     return found
 
 
-def _file_dates(file: Framed) -> pd.Series:
+def _file_dates(file: RawTable) -> pd.Series:
     written = file.cells("date")
     dates = parse_column(file.name, written, TABLES["spot"]).rename("date")
     refuse_intraday(file.name, file.body.assign(date=written), dates.to_frame())

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..errors import InputError, suggest
-from ..exchange.codes import is_familiar, normal_code
+from ..exchange.codes import is_known_code, normal_code
 from ..reading.lines import Row
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.wide import side_by_side
 from ..text import normalize_text, some
 from .roles import EVENTS, FLOWS, GAINS, LEVELS, RETURNS, TOTALS, VALUES, role_of
@@ -25,7 +25,7 @@ _STRATEGY_NAV = re.compile(
 _BESIDE_A_TOTAL = (*FLOWS, "other_flow", "units", "idle_cash", *GAINS)
 
 
-def series_in(file: Framed, wanted: str | None) -> tuple[Framed, str | None]:
+def series_in(file: RawTable, wanted: str | None) -> tuple[RawTable, str | None]:
     """The series that is `wanted`, or the file's only one, and its name if the file gives any.
 
     Several may stand side by side under two rows of headings, or be listed with their codes.
@@ -45,11 +45,11 @@ def is_named(name: str | None, wanted: str | None) -> bool:
     """Whether both are spellings of one heading or code, as 沪深300 and 000300.SH are."""
     if name is None or wanted is None:
         return False
-    is_code = is_familiar(name) and normal_code(name) == normal_code(wanted)
+    is_code = is_known_code(name) and normal_code(name) == normal_code(wanted)
     return is_code or normalize_text(name).split() == normalize_text(wanted).split()
 
 
-def roles_in(file: Framed, wanted: str | None, as_returns: bool) -> Roles:
+def roles_in(file: RawTable, wanted: str | None, as_returns: bool) -> Roles:
     """The column that is `wanted`, or else the best, and those that explain its moves."""
     labels = [at for field in ("date", "symbol", "name") for at in file.columns.get(field, [])]
     headings = {
@@ -73,7 +73,7 @@ def lone_role(heading: str) -> str:
     return role if (role := role_of(heading)) in LEVELS else "number"
 
 
-def _listed(file: Framed, field: str) -> dict[str, Framed]:
+def _listed(file: RawTable, field: str) -> dict[str, RawTable]:
     """The rows of each code or name. If no two share a date, it is one series that was renamed."""
     if field not in file.columns:
         return {}
@@ -83,7 +83,7 @@ def _listed(file: Framed, field: str) -> dict[str, Framed]:
     return {str(k): replace(file, body=rows) for k, rows in file.body.groupby(at, sort=False)}
 
 
-def _beside_each_other(file: Framed) -> dict[str, Framed]:
+def _beside_each_other(file: RawTable) -> dict[str, RawTable]:
     """Empty if each is headed by its name alone, as it may then hold returns or closes."""
     found = dict(side_by_side(file))
     is_bare = all(
@@ -94,7 +94,7 @@ def _beside_each_other(file: Framed) -> dict[str, Framed]:
     return {} if is_bare else found
 
 
-def _by_role(file: Framed, headings: Row) -> dict[str, list[int]]:
+def _by_role(file: RawTable, headings: Row) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for at, heading in headings.items():
         # An empty column of payouts says that there were none. Any other says nothing.
@@ -103,7 +103,7 @@ def _by_role(file: Framed, headings: Row) -> dict[str, list[int]]:
     return found
 
 
-def _of_a_fund(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> Roles:
+def _of_a_fund(file: RawTable, headings: Row, found: Mapping[str, list[int]]) -> Roles:
     """A unit's value and the columns about its payouts. Empty unless it is one fund's file."""
     if any(len(found.get(role, [])) > 1 for role in LEVELS):
         return {}
@@ -121,7 +121,7 @@ def _of_a_fund(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> R
     return roles | ({"growth": found["growth"][0]} if "growth" in found else {})
 
 
-def _values(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
+def _values(file: RawTable, headings: Row, found: Mapping[str, list[int]]) -> int:
     """Values come before returns, which vendors round, and a unit's value before an account's."""
     if any(len(found.get(role, [])) > 1 for role in LEVELS):
         return _column(file, headings, None)
@@ -141,14 +141,14 @@ def _values(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
     return best[0] if len(best) == 1 else _column(file, headings, None)
 
 
-def _returns(file: Framed, headings: Row, found: Mapping[str, list[int]]) -> int:
+def _returns(file: RawTable, headings: Row, found: Mapping[str, list[int]]) -> int:
     best = found.get("growth") or [
         at for at in headings if RETURNS.search(normalize_text(headings[at]))
     ]
     return best[0] if len(best) == 1 else _column(file, headings, None)
 
 
-def _around(file: Framed, main: int, found: Mapping[str, list[int]]) -> Roles:
+def _around(file: RawTable, main: int, found: Mapping[str, list[int]]) -> Roles:
     """What may be an account's worth comes with its flows, and any other value with its growth."""
     heading = file.headings[main]
     is_total = role_of(heading) in TOTALS
@@ -165,7 +165,7 @@ def _around(file: Framed, main: int, found: Mapping[str, list[int]]) -> Roles:
     return {lone_role(heading): main}
 
 
-def _column(file: Framed, headings: Row, wanted: str | None) -> int:
+def _column(file: RawTable, headings: Row, wanted: str | None) -> int:
     name = _chosen(file, [*headings.values()], wanted)
     return next(at for at, heading in headings.items() if heading == name)
 
@@ -174,7 +174,7 @@ def _match(names: list[str], wanted: str | None) -> str | None:
     return next((name for name in names if is_named(name, wanted)), None)
 
 
-def _chosen(file: Framed, names: list[str], wanted: str | None) -> str:
+def _chosen(file: RawTable, names: list[str], wanted: str | None) -> str:
     if wanted is None and len(names) != 1:
         raise InputError(
             f"{file.name} has {some(names) or 'only dates'}. Name the one with the values or the "

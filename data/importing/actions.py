@@ -10,9 +10,9 @@ from ..exchange.calendar import shanghai_calendar
 from ..exchange.codes import CODES, tick_of
 from ..reading.columns import refuse_any
 from ..reading.dates_numbers import DecimalMark, parse_numbers
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..text import normalize_text, some
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 
 # A spreadsheet turns 1:5 into the time 1:05, so a leading zero is not a ratio's.
 _PART = r"((?:0|[1-9]\d*)(?:[.,]\d+)?)"
@@ -26,7 +26,7 @@ _FUND_TICK = CODES["ticks"]["fund"]["size"]
 _SURELY_A_SPLIT, _SESSIONS_APART, _WIDEST_LIMIT = 1.9, 3, 0.21
 
 
-def payments(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def payments(table: RawTable, rows: pd.DataFrame, parsed: ParsedSheet) -> pd.DataFrame:
     """Each rise in a cumulative dividend. A series' first total may hold any number of payments."""
     rows = rows.dropna(subset="cumulative_cash").drop_duplicates().sort_values("date")
     totals = rows["cumulative_cash"]
@@ -45,22 +45,22 @@ def payments(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFram
         )
         if not (rises > 0).any():
             raise InputError(f"{table.name} has only {unknown}.")
-        reading.skipped.append(unknown)
-    reading.notes.append("took each distribution as the rise in the cumulative figure")
+        parsed.skipped.append(unknown)
+    parsed.notes.append("took each distribution as the rise in the cumulative figure")
     return rows.assign(cash=rises)[rises > 0]
 
 
-def cash_beside_prices(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def cash_beside_prices(table: RawTable, rows: pd.DataFrame, parsed: ParsedSheet) -> pd.DataFrame:
     """The rows with a dividend. `rows` are in order of symbol and date."""
     paid = rows["cash"] > 0
     if not (paid & paid.groupby(rows["symbol"]).shift(fill_value=False)).any():
         return rows[paid]
     heading = table.headings[table.columns["cash"][0]]
-    reading.skipped.append(f"'{heading}', which is not a dividend on its ex-date alone")
+    parsed.skipped.append(f"'{heading}', which is not a dividend on its ex-date alone")
     return rows[:0]
 
 
-def parse_splits(table: Framed, mark: DecimalMark, alone: bool) -> pd.Series:
+def parse_splits(table: RawTable, mark: DecimalMark, alone: bool) -> pd.Series:
     """New units for each old one. Beside other figures, 0 and 1 stand for no split."""
     cells = table.cells("split")
     ratios = parse_numbers(cells, mark).mask(cells.str.contains("%", regex=False))
@@ -70,9 +70,9 @@ def parse_splits(table: Framed, mark: DecimalMark, alone: bool) -> pd.Series:
     )
     if not alone:
         cells = cells.mask(ratios.isin((0, 1)))
-    sound = np.isfinite(ratios) & (ratios > 0)
+    is_valid = np.isfinite(ratios) & (ratios > 0)
     expected = "the new units for each old unit, written as 5, 1:5 or 0.2"
-    refuse_any(table.name, cells, cells.notna() & ~sound, expected)
+    refuse_any(table.name, cells, cells.notna() & ~is_valid, expected)
     return ratios.where(cells.notna())
 
 
@@ -88,7 +88,7 @@ def _ratio(text: str) -> float:
     return new / old if old else np.nan
 
 
-def given_splits(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def given_splits(table: RawTable, rows: pd.DataFrame, parsed: ParsedSheet) -> pd.DataFrame:
     """The rows with a split, by ex-date."""
     rows = rows.dropna(subset="split").sort_values("date")
     apart = rows[rows["split"] != 1].groupby(["symbol", "split"])["date"].diff().dt.days
@@ -98,30 +98,30 @@ def given_splits(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.Data
             "split on its ex-date only, or rename the column if it holds something else."
         )
     if len(rows) and "conversion_date" in table.columns and "ex_date" not in table.columns:
-        reading.notes.append("units convert after the close, so took the next session as ex-date")
+        parsed.notes.append("units convert after the close, so took the next session as ex-date")
         days = rows["date"].to_numpy("datetime64[D]") + 1
         return rows.assign(date=shanghai_calendar().shift(days, 0))
     return rows
 
 
-def quoted_splits(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def quoted_splits(rows: pd.DataFrame, parsed: ParsedSheet) -> pd.DataFrame:
     """Where the exchange's previous close for a fund is far from the close before.
 
     `rows` are in order of symbol and date. Smaller steps may be payouts, so they are not taken.
     """
     quoted = rows[(rows["close"] > 0) & (rows["previous_close"] > 0)]
-    quoted = quoted.assign(sound=(quoted["close"] / quoted["previous_close"] - 1).abs())
-    before = quoted.groupby("symbol")[["date", "close", "sound"]].shift()
+    quoted = quoted.assign(move=(quoted["close"] / quoted["previous_close"] - 1).abs())
+    before = quoted.groupby("symbol")[["date", "close", "move"]].shift()
     ratio = before["close"] / quoted["previous_close"]
     found = (ratio >= _SURELY_A_SPLIT) | (ratio <= 1 / _SURELY_A_SPLIT)
-    found &= (quoted["sound"] < _WIDEST_LIMIT) & (before["sound"] < _WIDEST_LIMIT)
+    found &= (quoted["move"] < _WIDEST_LIMIT) & (before["move"] < _WIDEST_LIMIT)
     splits = {}
     for line in quoted.index[found]:
         old, new = before.loc[line], quoted.loc[line]
         apart = shanghai_calendar().count(*np.array([old["date"], new["date"]], "datetime64[D]"))
         if tick_of(new["symbol"]) == _FUND_TICK and 0 < apart <= _SESSIONS_APART:
             splits[line] = _roundest(old["close"], new["previous_close"])
-            reading.notes.append(
+            parsed.notes.append(
                 f"{new['symbol']}: the previous close on {new['date']:%Y-%m-%d} shows a split of "
                 f"each unit into {splits[line]:g}"
             )

@@ -10,7 +10,7 @@ import pandas as pd
 from ..checks.impossible_spot import PLAIN_SPLIT
 from ..exchange.codes import is_listed, tick_of
 from ..market.factors import ACTIONS, is_in_prices
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.vendor_headings import SAYS_ADJUSTED, WORDS
 from ..text import normalize_text, some
 from .volumes import mean_prices
@@ -31,19 +31,23 @@ class Sign(NamedTuple):
     reason: str
 
 
-def signs_of_adjustment(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
+def signs_of_adjustment(table: RawTable, rows: pd.DataFrame) -> Iterator[Sign]:
     """`rows` are funds' or shares', in order of symbol and date."""
     first, at = rows.index[0], table.column("close")
     # A row with a cell for each column speaks of each column apart.
-    margin = [row.get(at, "") if len(row) > 2 else " ".join(row.values()) for row in table.head]
-    margin += [
-        " ".join(row.values()) for line, row in table.margin.items() if line > table.body.index[0]
+    other_lines = [
+        row.get(at, "") if len(row) > 2 else " ".join(row.values()) for row in table.head
+    ]
+    other_lines += [
+        " ".join(row.values())
+        for line, row in table.other_lines.items()
+        if line > table.body.index[0]
     ]
     if any(
         SAYS_ADJUSTED.search(normalize_text(text)) for k, text in table.headings.items() if k != at
     ):
-        margin = []  # It may speak of that other column.
-    for text in (table.headings.get(at, ""), *margin, PurePath(table.name).name):
+        other_lines = []  # It may speak of that other column.
+    for text in (table.headings.get(at, ""), *other_lines, PurePath(table.name).name):
         if SAYS_ADJUSTED.search(normalize_text(text)):
             yield Sign(first, f"'{' '.join(text.split())}' says so")
     for column in table.columns.get("adjustment", []):
@@ -92,7 +96,7 @@ def _flags_adjustment(word: str) -> bool:
     )
 
 
-def _by_yahoo(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
+def _by_yahoo(table: RawTable, rows: pd.DataFrame) -> Iterator[Sign]:
     """Yahoo's `Close` is adjusted for dividends, unless `Adj Close` stands beside it."""
     may_be_adjusted = has_yahoo_splits(table) and "adjusted_close" not in table.columns
     if may_be_adjusted and "cash" in rows and (paid := rows["cash"] > 0).any():
@@ -103,7 +107,7 @@ def _by_yahoo(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
         )
 
 
-def _outside_the_bar(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
+def _outside_the_bar(table: RawTable, rows: pd.DataFrame) -> Iterator[Sign]:
     """The units of turnover and volume do not matter, since they are powers of ten."""
     mean, close = mean_prices(table, rows), rows["close"].where(rows["close"] > 0)
     if mean.isna().all():
@@ -123,7 +127,7 @@ def _outside_the_bar(table: Framed, rows: pd.DataFrame) -> Iterator[Sign]:
         )
 
 
-def _rounding(table: Framed, name: str, lines: pd.Index) -> pd.Series:
+def _rounding(table: RawTable, name: str, lines: pd.Index) -> pd.Series:
     """One in the last digit that is written, as a share of the number."""
     digits = table.body[table.columns[name][0]][lines].map(normalize_text).astype(str)
     return 1 / pd.to_numeric(digits.str.replace(r"e[-+]?\d+|\D", "", regex=True)).astype(float)

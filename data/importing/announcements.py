@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
-from ..reading.columns import parse_column, read_frame, refuse_months
+from ..reading.columns import parse_column, read_table, refuse_months
 from ..reading.sheets import Tabular
 from ..tables import TABLES
 
@@ -17,7 +17,7 @@ _COLUMNS = {"known": "date", "ex_date": "date", "points": "cash"}
 
 def with_announced_dividends(market: Market, index: str, source: Tabular) -> Market:
     """Rows add up, so a payment is one row: `known`, `ex_date`, and its size in index `points`."""
-    table = read_frame(source)
+    table = read_table(source)
     path = table.name
     if missing := [name for name in _COLUMNS if name not in table.columns]:
         raise InputError(f"{path} needs the columns {', '.join(_COLUMNS)}. Add {missing[0]}.")

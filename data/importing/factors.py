@@ -13,11 +13,11 @@ from ..errors import InputError
 from ..exchange.codes import is_continuous, is_index
 from ..market.factors import PRECISION, ex_factors, steps_in
 from ..reading.dates_numbers import rounding_of
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.vendor_headings import field_of
 from ..tables import TABLES
 from ..text import some
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 
 Offered = Sequence[tuple[str, pd.DataFrame]]
 
@@ -28,7 +28,7 @@ _A_YEAR = pd.Timedelta(days=366)
 _KEY = ["symbol", "date"]
 
 
-def factor_rows(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def factor_rows(table: RawTable, rows: pd.DataFrame, parsed: ParsedSheet) -> pd.DataFrame:
     """Rows for the `factors` table, from those of a sheet that has any of its columns."""
     if "ex_factor" in rows and (is_step := rows["ex_factor"] > 0).any():
         return rows[is_step & (rows["ex_factor"] != 1)] if "close" in rows else rows
@@ -42,12 +42,12 @@ def factor_rows(table: Framed, rows: pd.DataFrame, reading: Reading) -> pd.DataF
     steps = steps_in(changes["factor"].tolist(), changes["error"].tolist(), is_first[changes.index])
     steps = pd.Series(steps, changes.index, float).reindex(rows.index, fill_value=1)
     rows = rows.assign(ex_factor=steps.mask(is_first))
-    rows = _without_drifting(rows, heading, reading)
+    rows = _without_drifting(rows, heading, parsed)
     rows = rows[(rows["ex_factor"] != 1) | (rows["symbol"] != rows["symbol"].shift(-1))]
     _refuse_undone(table, rows, heading)
     stepped = rows.loc[rows["ex_factor"].fillna(1) != 1, "symbol"]
     if moving := {*stepped}:
-        reading.notes.append(
+        parsed.notes.append(
             f"{some(sorted(moving))}: '{heading}' shows {len(stepped):,} dividends or splits, "
             "which are booked as more units"
         )
@@ -69,13 +69,13 @@ def _levels(rows: pd.DataFrame, field: str) -> pd.DataFrame:
     return rows[_KEY].assign(factor=adjusted / close, error=PRECISION + error)
 
 
-def _without_drifting(rows: pd.DataFrame, heading: str, reading: Reading) -> pd.DataFrame:
+def _without_drifting(rows: pd.DataFrame, heading: str, parsed: ParsedSheet) -> pd.DataFrame:
     """An alpha factor falls on many days. So do prices that were adjusted by subtraction."""
     falls = (rows["ex_factor"] < 1).groupby(rows["symbol"]).agg(["sum", "mean"])
     drifting = falls.index[(falls["sum"] >= _MANY_FALLS) & (falls["mean"] > _SHARE_OF_ROWS)]
     if not len(drifting):
         return rows
-    reading.skipped.append(
+    parsed.skipped.append(
         f"'{heading}' for {some([*drifting])}, which gives no adjustment factor: it falls as well "
         "as rises. Import the dividends and splits by themselves"
     )
@@ -83,7 +83,7 @@ def _without_drifting(rows: pd.DataFrame, heading: str, reading: Reading) -> pd.
     return rows[:0] if len(drifting) > len(falls) / 2 else rows[~rows["symbol"].isin(drifting)]
 
 
-def _refuse_undone(table: Framed, rows: pd.DataFrame, heading: str) -> None:
+def _refuse_undone(table: RawTable, rows: pd.DataFrame, heading: str) -> None:
     size = rows["ex_factor"].apply(np.log)
     undone = (size.abs() > _MATERIAL) & ((size + size.shift(-1)).abs() < size.abs() / 20)
     undone &= rows["date"].diff(-1).abs() < pd.Timedelta(days=30)
@@ -122,7 +122,7 @@ def aligned(stored: pd.DataFrame, offered: Offered) -> Offered:
     return [(name, table.conform(parts[k])) for k, (name, _) in enumerate(offered)]
 
 
-def seams(merged: pd.DataFrame, stored: pd.DataFrame, restated: bool) -> list[str]:
+def unlinked_files(merged: pd.DataFrame, stored: pd.DataFrame, restated: bool) -> list[str]:
     """A note of the days on which a new file meets another with no step known between them.
 
     An unchanged factor shows that nothing was paid, unless it is `restated` to end at 1.

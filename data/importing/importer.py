@@ -14,16 +14,23 @@ from ..exchange.codes import is_chinese
 from ..exchange.rules import checked_spec
 from ..exchange.spec import MarketSpec, bundled_specs, load_spec, spec_of_symbols
 from ..market.market import Vouch
-from ..reading.dates_numbers import CodeKind, DateOrder, DecimalMark, Hints, RateUnit, VolumeUnit
+from ..reading.dates_numbers import (
+    CodeKind,
+    DateOrder,
+    DecimalMark,
+    RateUnit,
+    FormatHints,
+    VolumeUnit,
+)
 from ..reading.sheets import Tabular
 from ..reading.timestamps import refuse_shifted
 from ..store import Store
 from ..tables import TABLES, Table
 from ..text import some
 from .adjusted import unbooked_actions, without_replaced_marks
-from .factors import Offered, aligned, seams
+from .factors import Offered, aligned, unlinked_files
 from .merging import OnConflict, merge_rows
-from .reading import Reading, notes_of
+from .parsed_sheet import ParsedSheet, notes_of
 from .sources import read_sources
 from .yahoo import refuse_restated
 
@@ -101,14 +108,16 @@ def import_files(
     --------
     >>> import_files("sp500.csv", "us", symbol="SPX", calendar="XNYS").tables  # doctest: +SKIP
     """
-    hints = Hints(symbol, dates, decimal, rates, volumes, "yes" if adjusted else "refuse", codes)
-    readings, skipped = read_sources(paths, hints)
+    hints = FormatHints(
+        symbol, dates, decimal, rates, volumes, "yes" if adjusted else "refuse", codes
+    )
+    parsed_sheets, skipped = read_sources(paths, hints)
     on_conflict, on_impossible = "replace" if replace else "refuse", "vouch" if vouch else "refuse"
-    return add_readings(readings, Store(store), on_conflict, calendar, skipped, on_impossible)
+    return add_parsed(parsed_sheets, Store(store), on_conflict, calendar, skipped, on_impossible)
 
 
-def add_readings(
-    readings: Sequence[Reading],
+def add_parsed(
+    parsed_sheets: Sequence[ParsedSheet],
     store: Store,
     on_conflict: OnConflict,
     calendar: str | None = None,
@@ -117,20 +126,20 @@ def add_readings(
 ) -> ImportResult:
     """Merges what was read into the store, in one step."""
     with store.lock():
-        settings = _calendar_for(store, calendar, readings)
-        merged = merge_readings(readings, store, settings.build(), on_conflict, on_impossible)
+        settings = _calendar_for(store, calendar, parsed_sheets)
+        merged = merge_parsed(parsed_sheets, store, settings.build(), on_conflict, on_impossible)
         if merged.tables:
             store.write(merged.tables, settings, merged.vouches, merged.symbols)
     return ImportResult(
         merged.counts,
-        (*skipped, *(f"{r.name}: {what}" for r in readings for what in r.skipped)),
-        tuple(f"{r.name}: {_contents(table, rows)}" for r in readings for table, rows in r.parts),
+        (*skipped, *(f"{r.name}: {what}" for r in parsed_sheets for what in r.skipped)),
+        tuple(f"{r.name}: {_contents(table, rows)}" for r in parsed_sheets for table, rows in r.parts),
         tuple(merged.notes),
     )
 
 
-def merge_readings(
-    readings: Sequence[Reading],
+def merge_parsed(
+    parsed_sheets: Sequence[ParsedSheet],
     store: Store | None,
     calendar: Calendar,
     on_conflict: OnConflict,
@@ -138,9 +147,9 @@ def merge_readings(
 ) -> MergedTables:
     """Lays what was read over the store's rows, and checks the result. Nothing is written."""
     counts, updated = {}, {}
-    notes = notes_of(readings)
+    notes = notes_of(parsed_sheets)
     offers = {
-        name: [(r.name, rows) for r in readings for to, rows in r.parts if to is table]
+        name: [(r.name, rows) for r in parsed_sheets for to, rows in r.parts if to is table]
         for name, table in TABLES.items()
     }
     given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
@@ -150,12 +159,12 @@ def merge_readings(
         table, offered = TABLES[name], offers[name]
         _refuse_shifted(table, offered, calendar)
         if name == "spot":
-            refuse_restated(readings, stored[name])
+            refuse_restated(parsed_sheets, stored[name])
         elif name == "factors":
             offered = aligned(stored[name], offered)
         merged = merge_rows(table, stored[name], offered, on_conflict)
         if name == "factors":
-            notes += seams(merged.rows, stored[name], any(r.restates for r in readings))
+            notes += unlinked_files(merged.rows, stored[name], any(r.restates for r in parsed_sheets))
         counts[name] = [sum(map(len, frames)), merged.added, merged.changed]
         if merged.added or merged.changed:
             updated[name] = merged.rows
@@ -176,34 +185,36 @@ def merge_readings(
     )
 
 
-def series_in(readings: Sequence[Reading], *tables: str) -> set[str]:
+def series_in(parsed_sheets: Sequence[ParsedSheet], *tables: str) -> set[str]:
     """The symbols and products that were read, for these tables or else for all."""
     parts = [
-        part for reading in readings for part in reading.parts if part[0].name in (tables or TABLES)
+        part for parsed in parsed_sheets for part in parsed.parts if part[0].name in (tables or TABLES)
     ]
     return {name for table, rows in parts for name in table.series_names(rows).unique()}
 
 
-def _market_shown_by(readings: Sequence[Reading]) -> MarketSpec | None:
+def _market_shown_by(parsed_sheets: Sequence[ParsedSheet]) -> MarketSpec | None:
     """By their codes, or else by some months of their dates."""
-    names = series_in(readings)
+    names = series_in(parsed_sheets)
     if (spec := spec_of_symbols(names)) or any(map(is_chinese, names)):
         return spec
-    priced = [rows["date"] for r in readings for table, rows in r.parts if "close" in table.columns]
+    priced = [rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns]
     days = np.unique(
         np.concatenate([np.empty(0, "datetime64[ms]"), *priced]).astype("datetime64[D]")
     )
     return spec_of_dates(days) if len(days) >= _TELLING_DAYS else None
 
 
-def _calendar_for(store: Store, name: str | None, readings: Sequence[Reading]) -> CalendarSettings:
+def _calendar_for(
+    store: Store, name: str | None, parsed_sheets: Sequence[ParsedSheet]
+) -> CalendarSettings:
     settings = store.calendar_settings()
     if not store.exists() or (settings == CalendarSettings() and not store.has_prices()):
-        spec = checked_spec(name) if name else _market_shown_by(readings)
+        spec = checked_spec(name) if name else _market_shown_by(parsed_sheets)
         settings = CalendarSettings(name=spec.reference) if spec else settings
     wanted = load_spec(name) if name else settings.spec
     if wanted in bundled_specs():
-        wanted = spec_of_symbols(series_in(readings, "futures")) or wanted
+        wanted = spec_of_symbols(series_in(parsed_sheets, "futures")) or wanted
     if wanted.reference != settings.name:
         raise InputError(
             f"The store '{store.folder}' is of the market {settings.spec.name}, and these files "

@@ -10,15 +10,15 @@ import pandas as pd
 from ..errors import InputError
 from ..exchange.codes import normal_code, option_terms
 from ..reading.columns import parse_column, refuse_months
-from ..reading.dates_numbers import Hints, decimal_mark, parse_numbers
-from ..reading.table_finder import Framed
+from ..reading.dates_numbers import FormatHints, decimal_mark, parse_numbers
+from ..reading.table_finder import RawTable
 from ..reading.timestamps import refuse_intraday
 from ..reading.vendor_headings import WORDS
 from ..tables import DATE_COLUMNS, TABLES, TEXT_COLUMNS
 from ..text import normalize_text, some
 from .actions import parse_splits
 from .file_names import code_in_name
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 from .shares import with_share_codes
 from .units import as_percent, count_multiple
 
@@ -36,20 +36,22 @@ _TITLE_CODE = re.compile(r"^(\S+) .*日线|^\S+ ?\(([A-Z]*\d[A-Z\d]{3,})\)$", re
 _A_DAY = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
 
 
-def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) -> pd.DataFrame:
+def parse_rows(
+    table: RawTable, code: str | None, hints: FormatHints, parsed: ParsedSheet
+) -> pd.DataFrame:
     """The fields that will be stored or checked by, with `date` and, but for rates, `symbol`."""
     fields = _fields(table)
     if fields == ["rate_pct"] and "tenor" in table.columns:
-        table = _overnight(table, reading)
+        table = _overnight(table, parsed)
     cells = {name: table.cells(name) for name in fields}
     numeric = [cells[name] for name in fields if name not in DATE_COLUMNS + TEXT_COLUMNS]
     if not hints.decimal:
         _refuse_grouping_points(table, numeric)
     hints = replace(hints, decimal=(mark := hints.decimal or decimal_mark(table.name, numeric)))
     if mark == "comma":
-        reading.notes.append("read the comma as the decimal mark")
+        parsed.notes.append("read the comma as the decimal mark")
     if "volume" in cells and (negative := cells["volume"].str.match(r"-\d")).any():
-        reading.skipped.append(f"negative volumes on line {some([*negative.index[negative]])}")
+        parsed.skipped.append(f"negative volumes on line {some([*negative.index[negative]])}")
         cells["volume"] = cells["volume"].mask(negative)
     cells["date"], used = _dates(table)
     if fields not in (["rate_pct"], ["yield_pct"]):
@@ -58,7 +60,7 @@ def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) 
     if "expiry" in cells:
         refuse_months(table.name, cells["expiry"], "a contract ends within its month")
     if fields != ["rate_pct"]:
-        cells["symbol"], named_by = _codes(table, code, hints, reading)
+        cells["symbol"], named_by = _codes(table, code, hints, parsed)
         used += named_by
     cells.pop("split", None)
     rows = pd.DataFrame(
@@ -66,7 +68,7 @@ def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) 
     )
     for name in fields:
         if name in ("rate_pct", "yield_pct"):
-            rows[name] = as_percent(table, rows[name], hints.rates, reading.notes)
+            rows[name] = as_percent(table, rows[name], hints.rates, parsed.notes)
         elif name == "split":
             rows[name] = parse_splits(table, mark, alone=len(fields) == 1)
     if "close" in fields:
@@ -78,18 +80,18 @@ def parse_rows(table: Framed, code: str | None, hints: Hints, reading: Reading) 
             rows[name] = numbers.where(np.isfinite(numbers))
             kept |= {*table.columns[name]} if name not in ("turnover", "previous_close") else set()
     if unused := [" ".join(text.split()) for at, text in table.headings.items() if at not in kept]:
-        reading.skipped.append(f"the columns {', '.join(unused)}")
+        parsed.skipped.append(f"the columns {', '.join(unused)}")
     blank = _blank(table, rows, [name for name in fields if name not in OPTION_TERMS], bool(code))
     if blank.any():
         lines = f"rows with no values, on line {some([*rows.index[blank]])}"
-        reading.skipped.append("the days on which a series is blank or 0" if code else lines)
+        parsed.skipped.append("the days on which a series is blank or 0" if code else lines)
     rows = rows[~blank]
     if "symbol" not in rows or "contract" in table.columns or "strike" in rows:
         return rows
-    return with_share_codes(rows, cells["symbol"][~blank], hints, reading)
+    return with_share_codes(rows, cells["symbol"][~blank], hints, parsed)
 
 
-def _fields(table: Framed) -> list[str]:
+def _fields(table: RawTable) -> list[str]:
     """Those that will be stored."""
     if "close" in table.columns:
         fields = [name for name in _WITH_A_CLOSE if name in table.columns]
@@ -109,7 +111,7 @@ def _fields(table: Framed) -> list[str]:
     return [name for name in fields if name != "type" or "strike" in fields]
 
 
-def _refuse_grouping_points(table: Framed, numeric: list[pd.Series]) -> None:
+def _refuse_grouping_points(table: RawTable, numeric: list[pd.Series]) -> None:
     """Counts are whole, so `30.000` lots casts doubt on a price of `7.040`."""
     counts = [cells for cells in numeric if cells.name in ("volume", "open_interest")]
     for cells in (c for c in counts if count_multiple(table.unit(str(c.name))) == 1):
@@ -123,18 +125,18 @@ def _refuse_grouping_points(table: Framed, numeric: list[pd.Series]) -> None:
             )
 
 
-def _overnight(table: Framed, reading: Reading) -> Framed:
+def _overnight(table: RawTable, parsed: ParsedSheet) -> RawTable:
     """The overnight rows of a file with a row for each tenor."""
     tenors = table.cells("tenor").fillna("").map(normalize_text)
     wanted = tenors.str.split("(").str[0].isin(WORDS["overnight"])
     if not wanted.any():
         raise InputError(f"{table.name} has no overnight rate among: {some([*tenors.unique()])}.")
     if not wanted.all():
-        reading.skipped.append(f"the tenors {some([*tenors[~wanted].unique()])}")
+        parsed.skipped.append(f"the tenors {some([*tenors[~wanted].unique()])}")
     return replace(table, body=table.body[wanted])
 
 
-def _blank(table: Framed, rows: pd.DataFrame, fields: list[str], is_wide: bool) -> pd.Series:
+def _blank(table: RawTable, rows: pd.DataFrame, fields: list[str], is_wide: bool) -> pd.Series:
     """Vendors fill a sheet with zeros where a series was not listed. An option may be worth 0."""
     blank = rows[fields].isna().all(axis="columns")
     if not (is_wide or ("close" in fields and len(fields) > 1 and "strike" not in table.columns)):
@@ -146,11 +148,11 @@ def _blank(table: Framed, rows: pd.DataFrame, fields: list[str], is_wide: bool) 
     return blank | rows.index.isin(padding)
 
 
-def _same(table: Framed, name: str, text: str) -> pd.Series:
+def _same(table: RawTable, name: str, text: str) -> pd.Series:
     return pd.Series(text, table.body.index, str, name)
 
 
-def _dates(table: Framed) -> tuple[pd.Series, list[str]]:
+def _dates(table: RawTable) -> tuple[pd.Series, list[str]]:
     """A column's dates, or the one in the name of CFFEX's file or the heading of Wind's sheet."""
     for name in (
         ("ex_date", "conversion_date", "date") if "close" not in table.columns else ("date",)
@@ -167,7 +169,7 @@ def _dates(table: Framed) -> tuple[pd.Series, list[str]]:
 
 
 def _codes(
-    table: Framed, code: str | None, hints: Hints, reading: Reading
+    table: RawTable, code: str | None, hints: FormatHints, parsed: ParsedSheet
 ) -> tuple[pd.Series, list[str]]:
     """What the file itself says comes before `symbol`, that before the file's name, and
     that before a column of names.
@@ -178,7 +180,7 @@ def _codes(
     saved_as = re.match(r"(?:S[HZ]|\d\d)#\w+", PurePath(table.name).name)
     code = code or (title and (title[1] or title[2])) or (saved_as and saved_as[0])
     if hints.symbol and (columns or code):
-        reading.notes.append("kept the file's own codes; `symbol=` is for files that have none")
+        parsed.notes.append("kept the file's own codes; `symbol=` is for files that have none")
     code = code or hints.symbol
     if not (columns or code):
         has_several = "name" in table.columns and _dates(table)[0].duplicated().any()

@@ -10,11 +10,11 @@ import pandas as pd
 from ..errors import InputError
 from ..exchange.calendar import Calendar, load_calendar
 from ..exchange.spec import load_spec, spec_of_symbols
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import Tabular
 from ..tables import TABLES
-from .importer import ANY_MARKET, merge_readings, series_in
-from .reading import Reading
+from .importer import ANY_MARKET, merge_parsed, series_in
+from .parsed_sheet import ParsedSheet
 from .sources import read_sources
 
 
@@ -57,20 +57,20 @@ def read_prices(
     >>> read_prices(closes, "SPY").tables["spot"]["close"].tolist()
     [100.0, 101.5]
     """
-    settled = Hints(symbol, adjusted="if shown", unnamed=unnamed, are_prices=True, **hints)
-    readings, skipped = read_sources(sources, settled)
+    settled = FormatHints(symbol, adjusted="if shown", unnamed=unnamed, are_prices=True, **hints)
+    parsed_sheets, skipped = read_sources(sources, settled)
     named = calendar and load_calendar(calendar)
-    merged = merge_readings(readings, None, named or _calendar_of(readings), "refuse", "refuse")
-    skipped += [f"{reading.name}: {what}" for reading in readings for what in reading.skipped]
+    merged = merge_parsed(parsed_sheets, None, named or _calendar_of(parsed_sheets), "refuse", "refuse")
+    skipped += [f"{parsed.name}: {what}" for parsed in parsed_sheets for what in parsed.skipped]
     tables = {name: TABLES[name].typed(rows) for name, rows in merged.tables.items()}
     return Prices(tables, (*merged.notes, *(f"skipped {what}" for what in skipped)))
 
 
-def _calendar_of(readings: Sequence[Reading]) -> Calendar:
+def _calendar_of(parsed_sheets: Sequence[ParsedSheet]) -> Calendar:
     """A bundled market's if it fits, so that its limits are checked, and else the priced days."""
-    priced = [rows["date"] for r in readings for table, rows in r.parts if "close" in table.columns]
+    priced = [rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns]
     if not priced:
-        raise InputError(f"{readings[0].name} has no prices. Name its column of closes 'close'.")
+        raise InputError(f"{parsed_sheets[0].name} has no prices. Name its column of closes 'close'.")
     days = np.unique(pd.concat(priced).unique().to_numpy("datetime64[D]"))
-    usual = load_calendar((spec_of_symbols(series_in(readings)) or load_spec()).reference)
+    usual = load_calendar((spec_of_symbols(series_in(parsed_sheets)) or load_spec()).reference)
     return usual if np.isin(days, usual.sessions).all() else Calendar(days, days[-1], ANY_MARKET)

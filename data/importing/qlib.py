@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import Sheet, sheet_of
 
 _PRICES = ("open", "high", "low", "close")
@@ -25,7 +25,7 @@ def is_qlib_folder(path: Path) -> bool:
     return (path / "calendars").is_dir() and (path / "features").is_dir()
 
 
-def qlib_sheets(folder: Path, hints: Hints) -> Iterator[tuple[Sheet, Hints]]:
+def qlib_sheets(folder: Path, hints: FormatHints) -> Iterator[tuple[Sheet, FormatHints]]:
     """qlib's prices are multiplied by `factor`. A symbol without one has only adjusted prices."""
     days = _calendar(folder / "calendars" / "day.txt")
     symbols = sorted(path.parent for path in folder.glob("features/*/close.day.bin"))

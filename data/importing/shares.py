@@ -6,9 +6,9 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.codes import CODES, is_ambiguous, is_index, is_share, normal_code
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..text import some
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 
 # The indices began at 100 or 1,000, and none of those shares has traded at 600 yuan.
 _LOWEST_INDEX, _HIGHEST_SHARE = 90, 600
@@ -25,7 +25,7 @@ def mostly_shares(codes: Iterable[str]) -> bool:
 
 
 def with_share_codes(
-    rows: pd.DataFrame, written: pd.Series, hints: Hints, reading: Reading
+    rows: pd.DataFrame, written: pd.Series, hints: FormatHints, parsed: ParsedSheet
 ) -> pd.DataFrame:
     """`rows` with `.SZ` after each bare code that is a share's. `written` has the file's codes."""
     spellings = written.dropna().unique().tolist()
@@ -42,17 +42,19 @@ def with_share_codes(
         for code, group in groups.items()
         if hints.codes == "shares"
         or code in spelt
-        or (f"{code}.SZ" not in spelt and _is_share(code, group, among_shares, hints, reading.name))
+        or (f"{code}.SZ" not in spelt and _is_share(code, group, among_shares, hints, parsed.name))
     ]
     if shares:
-        reading.notes.append(f"{some(shares)}: read as Shenzhen shares, so stored with .SZ")
+        parsed.notes.append(f"{some(shares)}: read as Shenzhen shares, so stored with .SZ")
     if among_shares and (indices := [code for code in groups if code not in shares]):
-        reading.notes.append(f"{some(indices)}: read as indices, though they stand among shares")
+        parsed.notes.append(f"{some(indices)}: read as indices, though they stand among shares")
     codes = ambiguous.loc[ambiguous["symbol"].isin(shares), "symbol"] + ".SZ"
     return rows.assign(symbol=rows["symbol"].mask(rows.index.isin(codes.index), codes))
 
 
-def _is_share(code: str, rows: pd.DataFrame, among_shares: bool, hints: Hints, file: str) -> bool:
+def _is_share(
+    code: str, rows: pd.DataFrame, among_shares: bool, hints: FormatHints, file: str
+) -> bool:
     closes = rows["close"][rows["close"] > 0] if "close" in rows else pd.Series()
     if closes.empty:
         if "factor" in rows or "yield_pct" in rows:

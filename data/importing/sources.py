@@ -8,41 +8,41 @@ import pandas as pd
 
 from ..errors import InputError
 from ..exchange.codes import is_code
-from ..reading.dates_numbers import Hints
+from ..reading.dates_numbers import FormatHints
 from ..reading.sheets import SUFFIXES, Sheet, Tabular, open_sheets, sheet_of
 from ..reading.table_finder import NoTable
 from ..reading.vendor_headings import field_of
 from ..store import Store
 from .file_names import mostly_tickers, stem_of
+from .parsed_sheet import ParsedSheet
 from .qlib import is_qlib_folder, qlib_sheets
-from .reading import Reading
 from .row_routing import read_sheet
 from .shares import mostly_shares
 
 
 def read_sources(
-    sources: Tabular | Iterable[Tabular], hints: Hints
-) -> tuple[list[Reading], list[str]]:
+    sources: Tabular | Iterable[Tabular], hints: FormatHints
+) -> tuple[list[ParsedSheet], list[str]]:
     """What each sheet holds, and a line for each file or sheet that was skipped."""
     is_one = isinstance(sources, str | Path | pd.DataFrame | pd.Series)
-    readings, skipped = [], []
+    parsed_sheets, skipped = [], []
     groups = [(source, _members(source, skipped)) for source in ([sources] if is_one else sources)]
     stems = [stem_of(item.name) for _, group in groups for item in group if isinstance(item, Path)]
     hints = replace(hints, among_shares=mostly_shares(stems), among_tickers=mostly_tickers(stems))
     for number, (source, group) in enumerate(groups, start=1):
-        before, nothing = len(readings), f"Nothing to import in '{source!s:.200}'."
+        before, nothing = len(parsed_sheets), f"Nothing to import in '{source!s:.200}'."
         for sheet, settled in (found for item in group for found in _sheets(item, number, hints)):
             try:
-                readings.append(read_sheet(sheet, settled))
+                parsed_sheets.append(read_sheet(sheet, settled))
             except NoTable as error:
                 skipped.append(f"{sheet.name}: no table in it")
                 nothing = str(error)
             del sheet
-        if len(readings) == before:
+        if len(parsed_sheets) == before:
             raise InputError(f"{nothing} These kinds of file are read: {', '.join(SUFFIXES)}.")
-    if not any(reading.parts for reading in readings):
+    if not any(parsed.parts for parsed in parsed_sheets):
         raise InputError("Nothing to import: no row holds a value that the store has a place for.")
-    return readings, skipped
+    return parsed_sheets, skipped
 
 
 def _members(source: Tabular, skipped: list[str]) -> list[Path | pd.DataFrame | pd.Series]:
@@ -69,8 +69,8 @@ def _members(source: Tabular, skipped: list[str]) -> list[Path | pd.DataFrame | 
 
 
 def _sheets(
-    source: Path | pd.DataFrame | pd.Series, number: int, hints: Hints
-) -> Iterator[tuple[Sheet, Hints]]:
+    source: Path | pd.DataFrame | pd.Series, number: int, hints: FormatHints
+) -> Iterator[tuple[Sheet, FormatHints]]:
     if not isinstance(source, Path):
         yield sheet_of(f"DataFrame {number}", _with_heading(source)), hints
     elif source.is_dir():

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..reading.dates_numbers import RateUnit
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.vendor_headings import MULTIPLES
 
 _MULTIPLE = re.compile(rf"(?<![a-z十])(?:{'|'.join(MULTIPLES)})(?=s?\b|[手股份张元])")
@@ -17,7 +17,7 @@ _SURELY_PERCENT = 0.1
 
 
 def as_percent(
-    table: Framed, values: pd.Series, unit: RateUnit | None, notes: list[str]
+    table: RawTable, values: pd.Series, unit: RateUnit | None, notes: list[str]
 ) -> pd.Series:
     name = str(values.name)
     marked = table.cells(name).str.contains("%")

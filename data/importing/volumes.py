@@ -11,10 +11,10 @@ import pandas as pd
 from ..errors import InputError
 from ..exchange.codes import is_chinese, is_continuous, is_holding, is_listed
 from ..reading.dates_numbers import VolumeUnit
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..tables import TABLES
 from ..text import normalize_text, some
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 from .units import count_multiple
 
 _SIZES: dict[VolumeUnit, float] = {"units": 1, "lots": 100}
@@ -29,7 +29,7 @@ _NEAR, _STRAY = 0.1, 1.5
 _NATIVE_HEADINGS = {*TABLES["spot"].columns, "split", "factor"}
 
 
-def mean_prices(table: Framed, rows: pd.DataFrame) -> pd.Series:
+def mean_prices(table: RawTable, rows: pd.DataFrame) -> pd.Series:
     """Turnover over volume, in the file's units. NaN where a row lacks either."""
     if "turnover" not in rows or "volume" not in rows or "%" in table.unit("turnover"):
         return pd.Series(np.nan, rows.index)
@@ -39,7 +39,7 @@ def mean_prices(table: Framed, rows: pd.DataFrame) -> pd.Series:
 
 
 def spot_volume(
-    table: Framed, rows: pd.DataFrame, hint: VolumeUnit | None, reading: Reading
+    table: RawTable, rows: pd.DataFrame, hint: VolumeUnit | None, parsed: ParsedSheet
 ) -> pd.Series:
     """The heading decides, then turnover, the vendor's habit and the user's `hint`, in that order.
 
@@ -86,12 +86,12 @@ def spot_volume(
         sizes[code], reason = size_of(str(code), day)
         if note := _note(sizes[code], reason):
             noted.setdefault(note, []).append(code)
-    reading.notes += [f"{some(codes)}: {note}" for note, codes in noted.items()]
+    parsed.notes += [f"{some(codes)}: {note}" for note, codes in noted.items()]
     # Where files were joined, or a vendor's count overflowed, some rows are in another unit.
     which, codes = rows["symbol"].factorize()
     stray = (days["scale"] - usual["scale"].reindex(codes).to_numpy()[which]).abs() > _STRAY
     if lines := [*stray.index[stray]]:
-        reading.skipped.append(f"volumes that turnover contradicts, on line {some(lines)}")
+        parsed.skipped.append(f"volumes that turnover contradicts, on line {some(lines)}")
     volumes = (rows["volume"] * np.array([sizes.get(code, np.nan) for code in codes])[which]).round(
         3
     )
@@ -103,7 +103,7 @@ def _is_basket(code: str) -> bool:
     return is_chinese(code) and not is_holding(code)
 
 
-def _money_unit(table: Framed) -> float | None:
+def _money_unit(table: RawTable) -> float | None:
     unit = table.unit("turnover")
     return count_multiple(unit) if "元" in unit or count_multiple(unit) != 1 else None
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..text import normalize_text
-from .reading import Reading
+from .parsed_sheet import ParsedSheet
 
 _BAR = ["open", "high", "low", "close"]
 _DOWNLOAD = re.compile(r"close high low open volume|^price .*\nticker |^ticker .*\nprice ", re.M)
@@ -17,18 +17,18 @@ _RESTATED, _AS_A_SPLIT = 5e-4, np.log(1.4)
 _NEXT_SESSION = pd.Timedelta(days=11)
 
 
-def is_yahoo(table: Framed) -> bool:
+def is_yahoo(table: RawTable) -> bool:
     return table.vendor is not None and table.vendor.name == "Yahoo"
 
 
-def is_auto_adjusted(table: Framed) -> bool:
+def is_auto_adjusted(table: RawTable) -> bool:
     """Whether it is what `yfinance.download` gives by default: no `Adj Close`, and no actions."""
     words = normalize_text(table.words)
     is_whole = bool(_DOWNLOAD.search(words)) and "volume" in words
     return is_whole and not re.search("adj close|stock splits|dividends|factor", words)
 
 
-def has_yahoo_splits(table: Framed) -> bool:
+def has_yahoo_splits(table: RawTable) -> bool:
     return any(
         "stock splits" in normalize_text(table.headings[at])
         for at in table.columns.get("split", [])
@@ -47,18 +47,18 @@ def as_traded(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**prices, **({"volume": rows["volume"] / later} if "volume" in rows else {}))
 
 
-def refuse_restated(readings: Sequence[Reading], stored: pd.DataFrame) -> None:
+def refuse_restated(parsed_sheets: Sequence[ParsedSheet], stored: pd.DataFrame) -> None:
     """A download on another scale would leave a false jump where it meets the earlier rows."""
-    offered = [(r, rows) for r in readings for table, rows in r.parts if table.name == "spot"]
-    if not any(reading.restates for reading, _ in offered):
+    offered = [(r, rows) for r in parsed_sheets for table, rows in r.parts if table.name == "spot"]
+    if not any(parsed.restates for parsed, _ in offered):
         return
     known = {symbol: _closes(rows) for symbol, rows in stored.groupby("symbol")}
-    for reading, rows in offered:
+    for parsed, rows in offered:
         for symbol, symbol_rows in rows.groupby("symbol"):
             new, old = _closes(symbol_rows), known.get(symbol)
-            if old is not None and reading.restates and (ratio := _scale_of(new, old)):
+            if old is not None and parsed.restates and (ratio := _scale_of(new, old)):
                 raise InputError(
-                    f"{reading.name}: {symbol}'s prices are {ratio:.4g} times those already "
+                    f"{parsed.name}: {symbol}'s prices are {ratio:.4g} times those already "
                     "imported, as when Yahoo has restated them for a split or a dividend. Download "
                     "the whole history again, and import only that, with `replace=True`."
                 )

@@ -10,29 +10,29 @@ from ..errors import InputError
 from ..exchange.codes import normal_code
 from ..tables import DATE_COLUMNS, PRICE_COLUMNS, TEXT_COLUMNS, Table
 from ..text import normalize_text
-from .dates_numbers import Hints, decimal_mark, month_end, parse_dates, parse_numbers
+from .dates_numbers import FormatHints, decimal_mark, month_end, parse_dates, parse_numbers
 from .sheets import Tabular, open_sheets, sheet_of
-from .table_finder import Framed, NoTable, frame
+from .table_finder import NoTable, RawTable, find_table
 from .timestamps import exchange_dates, utc_times
 from .vendor_headings import WORDS
 
 _PERCENTAGES = ("rate_pct", "yield_pct")
 _MAY_BE_NEGATIVE = ("rate_pct",)
 _TYPES = dict.fromkeys(WORDS["calls"], "C") | dict.fromkeys(WORDS["puts"], "P")
-_NO_HINTS = Hints()
+_NO_HINTS = FormatHints()
 
 
-def read_frame(source: Tabular) -> Framed:
+def read_table(source: Tabular) -> RawTable:
     """The one table in a file, or a DataFrame. A Series without a name is headed `value`."""
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):
-        return frame(sheet_of(name_of(source), source))
+        return find_table(sheet_of(name_of(source), source))
     path = Path(source)
     tables, empty = [], NoTable(f"{path} is empty.")
     for sheet in open_sheets(path):
         try:
-            tables.append(frame(sheet))
+            tables.append(find_table(sheet))
         except NoTable as error:
             empty = error
     if len(tables) > 1:
@@ -48,7 +48,7 @@ def name_of(source: Tabular) -> str:
 
 
 def parse_column(
-    path: Path | str, cells: pd.Series, table: Table, hints: Hints = _NO_HINTS
+    path: Path | str, cells: pd.Series, table: Table, hints: FormatHints = _NO_HINTS
 ) -> pd.Series:
     """One column of text as dates, codes or numbers, according to its name."""
     name = str(cells.name)
@@ -67,10 +67,10 @@ def parse_column(
     else:
         numbers = parse_numbers(cells, hints.decimal or decimal_mark(str(path), [cells]))
         signed = name in _MAY_BE_NEGATIVE
-        sound = np.isfinite(numbers) & (signed | (numbers >= 0))
+        is_valid = np.isfinite(numbers) & (signed | (numbers >= 0))
         if name not in _PERCENTAGES:
-            sound &= ~cells.str.contains("%", regex=False)
-        values = numbers.where(sound)
+            is_valid &= ~cells.str.contains("%", regex=False)
+        values = numbers.where(is_valid)
         expected = "a number" if signed else "a number of 0 or more"
         if name in PRICE_COLUMNS and (numbers < 0).any():
             expected += " (adjusted prices can fall below 0: export them unadjusted)"

@@ -53,7 +53,7 @@ _NUMBER = re.compile(
 
 
 @dataclass(frozen=True)
-class Hints:
+class FormatHints:
     """What a file may leave open. The first seven are options of an import."""
 
     symbol: str | None = None

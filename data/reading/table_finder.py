@@ -37,14 +37,14 @@ class NoTable(InputError):
 
 
 @dataclass(frozen=True)
-class Framed:
-    """`columns` gives each field's columns in `body`, and `margin` every other line but blanks."""
+class RawTable:
+    """`columns` gives each field's columns in `body`. `other_lines` are titles and footers."""
 
     name: str
     headings: Row
     columns: dict[str, list[int]]
     body: pd.DataFrame
-    margin: dict[int, Row]
+    other_lines: dict[int, Row]
     short_lines: list[int]
     """The rows of data that end before the last known heading."""
     vendor: Vendor | None = None
@@ -53,12 +53,12 @@ class Framed:
     def head(self) -> list[Row]:
         """The titles and further heading rows above the first row of data."""
         first = self.body.index[0] if len(self.body) else 0
-        return [row for line, row in self.margin.items() if line < first]
+        return [row for line, row in self.other_lines.items() if line < first]
 
     @property
     def words(self) -> str:
         """All the text that is not data."""
-        rows = (self.headings, *self.margin.values())
+        rows = (self.headings, *self.other_lines.values())
         return "\n".join(" ".join(row.values()) for row in rows)
 
     def column(self, field: str) -> int:
@@ -79,7 +79,7 @@ class Framed:
         return unit_of(self.headings.get(at, "")) or normalize_text("".join(near))
 
 
-def frame(sheet: Sheet) -> Framed:
+def find_table(sheet: Sheet) -> RawTable:
     cells = sheet.cells
     filled = cells.index[cells.notna().any(axis="columns")]
     head = rows_of(cells.loc[filled[:_HEAD_LINES]])
@@ -94,14 +94,14 @@ def frame(sheet: Sheet) -> Framed:
         columns = {"date": [dates]} | best_columns(others)
     below = below.reindex(columns=sorted({*below.columns, *headings})).astype(str)
     others = _other_rows(below, columns)
-    margin = {number: row for number, row in head.items() if number < line} | others
+    other_lines = {number: row for number, row in head.items() if number < line} | others
     is_data = below.index.isin(filled) & ~below.index.isin([*others])
     body = below[is_data]
-    framed = Framed(sheet.name, headings, columns, body, margin, _short(sheet, body, columns))
-    _refuse_overflow(framed)
+    table = RawTable(sheet.name, headings, columns, body, other_lines, _short(sheet, body, columns))
+    _refuse_overflow(table)
     codes = body[columns.get("symbol", [])][:1].fillna("").to_numpy().ravel()
-    signs = "\n".join([framed.words, *codes, PurePath(sheet.name).name])
-    return replace(framed, vendor=vendor_of(signs))
+    signs = "\n".join([table.words, *codes, PurePath(sheet.name).name])
+    return replace(table, vendor=vendor_of(signs))
 
 
 def _words(row: Row) -> Row:
@@ -194,15 +194,17 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
     if dates is None and not codes:
         return {}
     label = codes[0] if dates is None else dates
-    sound = below[label].str.fullmatch(r"[A-Za-z]+\d[-\w.]*" if dates is None else r"[\d/.-]{8,}")
-    if dates is not None and not sound.all():
-        sound |= parse_dates("", below[dates].mask(sound), "dmy", months=False).notna()
+    is_valid = below[label].str.fullmatch(
+        r"[A-Za-z]+\d[-\w.]*" if dates is None else r"[\d/.-]{8,}"
+    )
+    if dates is not None and not is_valid.all():
+        is_valid |= parse_dates("", below[dates].mask(is_valid), "dmy", months=False).notna()
     if dates is None and "contract" not in columns:
         written = below[label].dropna().unique()
-        sound |= below[label].isin([text for text in written if is_code(text.upper())])
+        is_valid |= below[label].isin([text for text in written if is_code(text.upper())])
     for at in codes:
-        sound &= ~below[at].str.lower().isin(WORDS["totals"])
-    first = sound.index[sound][0] if sound.any() else 0
+        is_valid &= ~below[at].str.lower().isin(WORDS["totals"])
+    first = is_valid.index[is_valid][0] if is_valid.any() else 0
 
     def is_other(line: int, row: Row) -> bool:
         texts = [normalize_text(cell).rstrip(":") for cell in row.values()]
@@ -220,7 +222,7 @@ def _other_rows(below: pd.DataFrame, columns: dict[str, list[int]]) -> dict[int,
         )
         return bool(line < first and is_label) or not any(map(is_number, texts))
 
-    suspect = rows_of(below[~sound].dropna(how="all"))
+    suspect = rows_of(below[~is_valid].dropna(how="all"))
     return {line: row for line, row in suspect.items() if is_other(line, row)}
 
 
@@ -237,7 +239,7 @@ def _short(sheet: Sheet, body: pd.DataFrame, columns: dict[str, list[int]]) -> l
     return short
 
 
-def _refuse_overflow(table: Framed) -> None:
+def _refuse_overflow(table: RawTable) -> None:
     """Unquoted thousands separators push a row's numbers under the wrong headings."""
     last = max(at for row in (table.headings, *table.head) for at in row)
     for line, row in rows_of(table.body.loc[:, last + 1 :].dropna(how="all")).items():

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..exchange.codes import is_familiar, is_ticker
+from ..exchange.codes import is_known_code, is_ticker
 from ..text import normalize_text
 from .headings import columns_under, ranking_of
 
@@ -75,7 +75,7 @@ def code_and_heading(text: str) -> tuple[str, str] | None:
             field = "adjusted_close" if heading == "Adjusted" else field_of(heading)
             # A few capitals may as well be a word, as in NET value or MAX HIGH.
             is_named = is_ticker(code) and field != "value" and not heading.isupper()
-            if field and (is_named or is_familiar(code)):
+            if field and (is_named or is_known_code(code)):
                 return code, "adj close" if heading == "Adjusted" else heading
     return None
 

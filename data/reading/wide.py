@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..exchange.codes import is_code, is_familiar, normal_code
+from ..exchange.codes import is_code, is_known_code, normal_code
 from ..text import normalize_text
 from .lines import Row
-from .table_finder import MEASURES, Framed
+from .table_finder import MEASURES, RawTable
 from .vendor_headings import best_columns, code_and_heading, field_of
 
 _LABELS = ("date", "month", "ex_date", "symbol", "contract", "name")
 
 
-def side_by_side(table: Framed) -> Iterator[tuple[str, Framed]]:
+def side_by_side(table: RawTable) -> Iterator[tuple[str, RawTable]]:
     """The name and table of each series with a known measure; none for other kinds of sheet."""
     if "date" not in table.columns:
         return
@@ -30,7 +30,7 @@ def side_by_side(table: Framed) -> Iterator[tuple[str, Framed]]:
             )
 
 
-def as_closes(table: Framed) -> Framed:
+def as_closes(table: RawTable) -> RawTable:
     """With a lone column beside the dates taken as closes, as in FRED's `DATE,SP500`."""
     dates = table.columns.get("date", [])
     others = [at for at in table.headings if at not in dates]
@@ -39,14 +39,14 @@ def as_closes(table: Framed) -> Framed:
     return replace(table, columns={"date": dates, "close": others})
 
 
-def _two_rows(table: Framed, dates: int, filled: list[int]) -> tuple[Row, Row] | None:
+def _two_rows(table: RawTable, dates: int, filled: list[int]) -> tuple[Row, Row] | None:
     """One row names the series and another the measure, which may span merged cells."""
     has_measure = any(field_of(text) in MEASURES for text in table.headings.values())
     repeats = len(table.columns.get("close", [])) > 1
     candidates = []
     for row in table.head:
         names = {at: cell for at, cell in row.items() if at != dates}
-        known = sum(map(is_familiar, names.values()))
+        known = sum(map(is_known_code, names.values()))
         label = field_of(row.get(dates, ""))
         labelled = label in ("date", "symbol") and field_of(table.headings.get(dates, "")) != "date"
         # A row that is labelled as codes may have LOW or OPEN among them.
@@ -84,7 +84,7 @@ def _spread(headings: Row, names: Row) -> Row:
     return spread
 
 
-def _unnamed_measure(table: Framed, dates: int) -> str:
+def _unnamed_measure(table: RawTable, dates: int) -> str:
     """Bare codes stand over closes, unless another heading may be saying otherwise."""
     if field_of(corner := table.headings.get(dates, "")) not in (None, *_LABELS):
         return corner
@@ -99,7 +99,7 @@ def _is_a_matrix(headings: Row) -> bool:
     return all(map(is_code, headings.values())) and codes > max(4 * measures, len(fields) / 3)
 
 
-def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
+def _one_row(table: RawTable, dates: int) -> tuple[Row, Row]:
     """Headings such as `沪深300:收盘价` and `CFFEX.IF2303.close`, or bare codes."""
     names, headings, unnamed = {}, {}, _unnamed_measure(table, dates)
     others = {at: text for at, text in table.headings.items() if at != dates}
@@ -110,7 +110,7 @@ def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
     joined = {at: code_and_heading(text) for at, text in table.headings.items()}
     for at, text in table.headings.items():
         name, *measure = joined[at] or normalize_text(text).split(":", maxsplit=1)
-        is_remarks = not (is_familiar(name) or table.body[at].str.contains(r"\d").any())
+        is_remarks = not (is_known_code(name) or table.body[at].str.contains(r"\d").any())
         if at != dates and not is_remarks and normal_code(name):
             names[at], headings[at] = name.upper(), measure[0] if measure else unnamed
     if any(joined.values()):
@@ -119,5 +119,5 @@ def _one_row(table: Framed, dates: int) -> tuple[Row, Row]:
             for at, name in names.items()
             if joined[at] or ":" in normalize_text(table.headings[at])
         }
-    is_coded = any(joined.values()) or any(map(is_familiar, names.values()))
+    is_coded = any(joined.values()) or any(map(is_known_code, names.values()))
     return (names, headings) if is_coded else ({}, {})

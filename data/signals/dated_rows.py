@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..exchange.spec import MarketSpec
 from ..reading.columns import parse_column, refuse_any
 from ..reading.dates_numbers import decimal_mark, parse_dates, parse_numbers
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..reading.timestamps import refuse_shifted, utc_times
 from ..tables import TABLES
 from ..text import normalize_text
@@ -20,7 +20,7 @@ _CLOCK = re.compile(r"[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:([+
 _UNIT = re.compile(r"\s*(?:[(\[]\D*|%)$")
 
 
-def headed(table: Framed, names: Collection[str]) -> int | None:
+def headed(table: RawTable, names: Collection[str]) -> int | None:
     """The column under one of `names`, whatever its letter case, or else with a unit added."""
     wanted = {*map(normalize_text, names)}
     headings = {k: normalize_text(v) for k, v in table.headings.items()}
@@ -32,13 +32,13 @@ def headed(table: Framed, names: Collection[str]) -> int | None:
     return next(iter(found), None)
 
 
-def date_column(table: Framed) -> int:
+def date_column(table: RawTable) -> int:
     if "date" not in table.columns:
         raise InputError(f"{table.name} needs a column of dates, named 'date'.")
     return table.column("date")
 
 
-def moments(table: Framed, at: int, spec: MarketSpec) -> np.ndarray:
+def moments(table: RawTable, at: int, spec: MarketSpec) -> np.ndarray:
     """Each row's date and time at the exchange; midnight where it has no time."""
 
     def local(utc: pd.Series) -> pd.Series:
@@ -60,7 +60,7 @@ def moments(table: Framed, at: int, spec: MarketSpec) -> np.ndarray:
     return np.where(np.isnat(offsets), written, converted)
 
 
-def numbers(table: Framed, at: int) -> pd.Series:
+def numbers(table: RawTable, at: int) -> pd.Series:
     """Of any sign, with NaN for a blank. `2%` is 2."""
     cells = table.body[at].rename(table.headings.get(at, ""))
     values = parse_numbers(cells, decimal_mark(table.name, [cells]))
@@ -71,11 +71,11 @@ def numbers(table: Framed, at: int) -> pd.Series:
     return values
 
 
-def has_percent_signs(table: Framed, at: int) -> bool:
+def has_percent_signs(table: RawTable, at: int) -> bool:
     return bool(table.body[at].str.contains("[%\uff05]").any())
 
 
-def without_repeats(table: Framed, rows: pd.DataFrame) -> pd.DataFrame:
+def without_repeats(table: RawTable, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows` with a `value`, in order of `moment`. Those with all else equal must agree in it."""
     rows = rows.dropna(subset="value").drop_duplicates()
     if len(clashes := rows[rows.drop(columns="value").duplicated()]):

@@ -12,9 +12,9 @@ from ..errors import InputError
 from ..exchange.codes import normal_code
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
-from ..reading.columns import name_of, read_frame, refuse_any, refuse_months
+from ..reading.columns import name_of, read_table, refuse_any, refuse_months
 from ..reading.sheets import Tabular
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..text import normalize_text, some
 from .dated_rows import date_column, has_percent_signs, headed, moments, numbers, without_repeats
 
@@ -49,7 +49,7 @@ class ForecastReader:
 
         `given` is the file's number, and `growth` the forecast over that day's close.
         """
-        table = read_frame(self.path)
+        table = read_table(self.path)
         at, is_price = self._values(table)
         rows = self._rows(table, at, market)
         days = rows["moment"].to_numpy("datetime64[D]")
@@ -92,7 +92,7 @@ class ForecastReader:
             file_notes=(*market.file_notes, *notes),
         )
 
-    def _values(self, table: Framed) -> tuple[int, bool]:
+    def _values(self, table: RawTable) -> tuple[int, bool]:
         """The column of forecasts, and whether they are prices."""
         price, change = headed(table, _PRICE), headed(table, _RETURN)
         if price is not None and change is None:
@@ -109,7 +109,7 @@ class ForecastReader:
             "forecast, with prices, or one named return, and not both."
         )
 
-    def _rows(self, table: Framed, at: int, market: Market) -> pd.DataFrame:
+    def _rows(self, table: RawTable, at: int, market: Market) -> pd.DataFrame:
         dates = headed(table, _ORIGIN)
         dates = date_column(table) if dates is None else dates
         refuse_months(table.name, table.body[dates].rename("date"), "it is the forecast's origin")
@@ -123,7 +123,7 @@ class ForecastReader:
         ordered = pd.DataFrame(rows).sort_values(["subject", "horizon"], kind="stable")
         return without_repeats(table, ordered)
 
-    def _subjects(self, table: Framed, needed: pd.Series) -> pd.Series | str:
+    def _subjects(self, table: RawTable, needed: pd.Series) -> pd.Series | str:
         if (at := _subject_column(table)) is None:
             return self.spot
         cells = table.body[at].rename("subject")
@@ -134,7 +134,7 @@ class ForecastReader:
             {text: names.get(code, code.removesuffix(".MAIN")) for text, code in codes.items()}
         )
 
-    def _horizons(self, table: Framed, needed: pd.Series) -> pd.Series | int:
+    def _horizons(self, table: RawTable, needed: pd.Series) -> pd.Series | int:
         if (at := headed(table, _HORIZON)) is not None:
             steps = numbers(table, at)
             is_sound = (steps >= 1) & (steps % 1 == 0)
@@ -153,7 +153,7 @@ class ForecastReader:
             self.product and re.fullmatch(rf"{re.escape(self.product)}(\d{{4}})?", code)
         )
 
-    def _why_none(self, table: Framed, rows: pd.DataFrame) -> str:
+    def _why_none(self, table: RawTable, rows: pd.DataFrame) -> str:
         if rows.empty:
             return f"{table.name} has no forecast yet. Add at least one."
         return (
@@ -163,7 +163,7 @@ class ForecastReader:
             f"{some([*self.horizons])}. Change its spot, product or horizons."
         )
 
-    def _unit(self, table: Framed, at: int, rows: pd.DataFrame) -> ReturnUnit:
+    def _unit(self, table: RawTable, at: int, rows: pd.DataFrame) -> ReturnUnit:
         heading = normalize_text(table.headings[at])
         is_marked = has_percent_signs(table, at) or _IN_PERCENT.search(heading)
         if is_marked and self.unit == "fraction":
@@ -194,13 +194,13 @@ class ForecastReader:
         return closes
 
 
-def _subject_column(table: Framed) -> int | None:
+def _subject_column(table: RawTable) -> int | None:
     coded = [table.column(field) for field in ("contract", "symbol") if field in table.columns]
     return next((at for at in (headed(table, _SUBJECT), *coded) if at is not None), None)
 
 
 def _refuse_far(
-    table: Framed, at: int, growth: pd.Series, horizons: pd.Series, is_price: bool
+    table: RawTable, at: int, growth: pd.Series, horizons: pd.Series, is_price: bool
 ) -> None:
     reach = np.exp(_FARTHEST + _FARTHER * np.sqrt(horizons))
     if not len(far := growth[(growth > reach) | (growth < 1 / reach)].sort_index()):

@@ -16,9 +16,9 @@ from ..market.gaps import MAX_PRICE_AGE, MAX_RATE_AGE
 from ..market.market import Market, Source
 from ..market.series import Series, rows_of
 from ..market.universe import input_of, member_symbols, panels
-from ..reading.columns import read_frame
+from ..reading.columns import read_table
 from ..reading.dates_numbers import is_number
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..settings import Settings, sensible
 from .dated_rows import date_column, headed, moments, numbers, without_repeats
 from .members import share_codes, symbol_column
@@ -44,7 +44,7 @@ class InputFile(Settings):
 
         A file that names several symbols also gives each row's `symbol`.
         """
-        table = read_frame(tabular(self.path))
+        table = read_table(tabular(self.path))
         dates = date_column(table)
         values = numbers(table, self._column(table, name, dates))
         rows = pd.DataFrame({"moment": moments(table, dates, spec), "value": values})
@@ -55,7 +55,7 @@ class InputFile(Settings):
             raise InputError(f"{table.name} has no value for the input '{name}'. Fill it in.")
         return without_repeats(table, rows)
 
-    def _column(self, table: Framed, name: str, dates: int) -> int:
+    def _column(self, table: RawTable, name: str, dates: int) -> int:
         others = {at: heading for at, heading in table.headings.items() if at != dates}
         for wanted in [self.column] if self.column else ["value", name]:
             if (at := headed(table, [wanted])) in others:

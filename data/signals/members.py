@@ -11,9 +11,9 @@ from ..exchange.codes import share_code
 from ..importing.qlib import is_qlib_folder
 from ..market.market import MEMBERS, UNIVERSE, Market, Source
 from ..market.universe import member_symbols, membership_changes, panels
-from ..reading.columns import parse_column, read_frame, refuse_any
+from ..reading.columns import parse_column, read_table, refuse_any
 from ..reading.sheets import Tabular, open_sheets
-from ..reading.table_finder import Framed
+from ..reading.table_finder import RawTable
 from ..tables import TABLES
 from ..text import some
 from .dated_rows import headed
@@ -77,7 +77,7 @@ def with_universe(market: Market, spells: pd.DataFrame) -> Market:
     return market
 
 
-def symbol_column(table: Framed) -> int | None:
+def symbol_column(table: RawTable) -> int | None:
     codes = table.columns.get("symbol") or table.columns.get("contract")
     return codes[0] if codes else headed(table, _HEADINGS["symbol"])
 
@@ -88,18 +88,18 @@ def share_codes(name: str, cells: pd.Series) -> pd.Series:
     return codes.astype(str)
 
 
-def _table(source: str | Path | pd.DataFrame) -> Framed:
+def _table(source: str | Path | pd.DataFrame) -> RawTable:
     """qlib's lists have no headings."""
     if isinstance(source, pd.DataFrame) or not is_qlib_folder(
         Path(source).absolute().parent.parent
     ):
-        return read_frame(source)
+        return read_table(source)
     sheet, headings = next(open_sheets(Path(source))), dict(enumerate(_HEADINGS))
     rows = sheet.cells.dropna(how="all").reindex(columns=[*headings]).astype(str)
-    return Framed(sheet.name, headings, {"symbol": [0]}, rows, {}, [])
+    return RawTable(sheet.name, headings, {"symbol": [0]}, rows, {}, [])
 
 
-def _dates(table: Framed, end: str) -> pd.Series:
+def _dates(table: RawTable, end: str) -> pd.Series:
     at = headed(table, _HEADINGS[end])
     cells = table.body[at].dropna() if at is not None else pd.Series(dtype=str)
     dates = parse_column(table.name, cells.rename("date"), TABLES["spot"]) if len(cells) else cells

@@ -5,7 +5,7 @@ import pytest
 
 from basisline.data import InputError, Store, import_files
 from basisline.data.files import decoded
-from basisline.data.reading.columns import parse_column, read_frame
+from basisline.data.reading.columns import parse_column, read_table
 from basisline.data.tables import TABLES
 from basisline.engine import load_config
 
@@ -40,7 +40,7 @@ def test_no_other_encoding_is_guessed(raw):
 
 def dates_of(path, heading, *dates):
     path.write_text(f"{heading},return\n" + "".join(f"{date},0.01\n" for date in dates), "utf-8")
-    return parse_column(path, read_frame(path).cells("date"), TABLES["spot"]).tolist()
+    return parse_column(path, read_table(path).cells("date"), TABLES["spot"]).tolist()
 
 
 @pytest.mark.parametrize("heading", ["month", "date", "月份"])

@@ -8,7 +8,7 @@ import pytest
 
 from basisline.data import InputError, Store, import_files
 from basisline.data.importing.row_routing import read_sheet
-from basisline.data.reading.dates_numbers import Hints
+from basisline.data.reading.dates_numbers import FormatHints
 from basisline.data.reading.sheets import sheet_of, sheets_in
 
 DAYS = pd.bdate_range("2023-03-01", periods=20)
@@ -18,7 +18,7 @@ UNITS = np.arange(500_000_000, 520_000_000, 1_000_000) + 123_400
 def read(content, name="file.csv", **hints):
     is_text = isinstance(content, str)
     sheet = next(sheets_in(name, content.encode())) if is_text else sheet_of(name, content)
-    return read_sheet(sheet, Hints(**hints))
+    return read_sheet(sheet, FormatHints(**hints))
 
 
 def rows_in(reading, table):

@@ -12,7 +12,7 @@ _LISTED_APART = 3
 
 
 @dataclass
-class Reading:
+class ParsedSheet:
     """A sheet's rows, indexed by line, with what was `skipped` and what was converted (`notes`)."""
 
     name: str
@@ -27,7 +27,7 @@ class Reading:
         if len(rows):
             self.parts.append((table, table.conform(rows)))
 
-    def tidied(self) -> "Reading":
+    def tidied(self) -> "ParsedSheet":
         """With one part for each table, and nothing said twice."""
         parts = [
             (table, pd.concat(frames) if len(frames) > 1 else frames[0])
@@ -38,14 +38,14 @@ class Reading:
         return replace(self, parts=parts, skipped=skipped, notes=notes)
 
 
-def notes_of(readings: Sequence[Reading]) -> list[str]:
+def notes_of(parsed_sheets: Sequence[ParsedSheet]) -> list[str]:
     """Each under its file's name. One that is said of many symbols, one by one, is said once."""
     alike: dict[str, list[tuple[str, str]]] = {}
-    for reading in readings:
-        for note in reading.notes:
+    for parsed in parsed_sheets:
+        for note in parsed.notes:
             subject, _, text = note.partition(": ")
-            key = text if text and " " not in subject else f"{reading.name}: {note}"
-            alike.setdefault(key, []).append((subject, f"{reading.name}: {note}"))
+            key = text if text and " " not in subject else f"{parsed.name}: {note}"
+            alike.setdefault(key, []).append((subject, f"{parsed.name}: {note}"))
     notes = []
     for text, found in alike.items():
         subjects, whole = zip(*found, strict=True)
