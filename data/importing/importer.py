@@ -18,8 +18,8 @@ from ..reading.dates_numbers import (
     CodeKind,
     DateOrder,
     DecimalMark,
-    RateUnit,
     FormatHints,
+    RateUnit,
     VolumeUnit,
 )
 from ..reading.sheets import Tabular
@@ -133,7 +133,9 @@ def add_parsed(
     return ImportResult(
         merged.counts,
         (*skipped, *(f"{r.name}: {what}" for r in parsed_sheets for what in r.skipped)),
-        tuple(f"{r.name}: {_contents(table, rows)}" for r in parsed_sheets for table, rows in r.parts),
+        tuple(
+            f"{r.name}: {_contents(table, rows)}" for r in parsed_sheets for table, rows in r.parts
+        ),
         tuple(merged.notes),
     )
 
@@ -164,7 +166,9 @@ def merge_parsed(
             offered = aligned(stored[name], offered)
         merged = merge_rows(table, stored[name], offered, on_conflict)
         if name == "factors":
-            notes += unlinked_files(merged.rows, stored[name], any(r.restates for r in parsed_sheets))
+            notes += unlinked_files(
+                merged.rows, stored[name], any(r.restates for r in parsed_sheets)
+            )
         counts[name] = [sum(map(len, frames)), merged.added, merged.changed]
         if merged.added or merged.changed:
             updated[name] = merged.rows
@@ -188,7 +192,10 @@ def merge_parsed(
 def series_in(parsed_sheets: Sequence[ParsedSheet], *tables: str) -> set[str]:
     """The symbols and products that were read, for these tables or else for all."""
     parts = [
-        part for parsed in parsed_sheets for part in parsed.parts if part[0].name in (tables or TABLES)
+        part
+        for parsed in parsed_sheets
+        for part in parsed.parts
+        if part[0].name in (tables or TABLES)
     ]
     return {name for table, rows in parts for name in table.series_names(rows).unique()}
 
@@ -198,7 +205,9 @@ def _market_shown_by(parsed_sheets: Sequence[ParsedSheet]) -> MarketSpec | None:
     names = series_in(parsed_sheets)
     if (spec := spec_of_symbols(names)) or any(map(is_chinese, names)):
         return spec
-    priced = [rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns]
+    priced = [
+        rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns
+    ]
     days = np.unique(
         np.concatenate([np.empty(0, "datetime64[ms]"), *priced]).astype("datetime64[D]")
     )

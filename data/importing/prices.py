@@ -60,7 +60,9 @@ def read_prices(
     settled = FormatHints(symbol, adjusted="if shown", unnamed=unnamed, are_prices=True, **hints)
     parsed_sheets, skipped = read_sources(sources, settled)
     named = calendar and load_calendar(calendar)
-    merged = merge_parsed(parsed_sheets, None, named or _calendar_of(parsed_sheets), "refuse", "refuse")
+    merged = merge_parsed(
+        parsed_sheets, None, named or _calendar_of(parsed_sheets), "refuse", "refuse"
+    )
     skipped += [f"{parsed.name}: {what}" for parsed in parsed_sheets for what in parsed.skipped]
     tables = {name: TABLES[name].typed(rows) for name, rows in merged.tables.items()}
     return Prices(tables, (*merged.notes, *(f"skipped {what}" for what in skipped)))
@@ -68,9 +70,13 @@ def read_prices(
 
 def _calendar_of(parsed_sheets: Sequence[ParsedSheet]) -> Calendar:
     """A bundled market's if it fits, so that its limits are checked, and else the priced days."""
-    priced = [rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns]
+    priced = [
+        rows["date"] for r in parsed_sheets for table, rows in r.parts if "close" in table.columns
+    ]
     if not priced:
-        raise InputError(f"{parsed_sheets[0].name} has no prices. Name its column of closes 'close'.")
+        raise InputError(
+            f"{parsed_sheets[0].name} has no prices. Name its column of closes 'close'."
+        )
     days = np.unique(pd.concat(priced).unique().to_numpy("datetime64[D]"))
     usual = load_calendar((spec_of_symbols(series_in(parsed_sheets)) or load_spec()).reference)
     return usual if np.isin(days, usual.sessions).all() else Calendar(days, days[-1], ANY_MARKET)

@@ -145,10 +145,11 @@ def parse_dates(
 
     A column of `months` gives their last days. Among whole dates, a month is a date cut short.
     """
-    which, distinct = cells.factorize()
+    which, found = cells.factorize()
+    distinct = pd.Series(found, dtype=str)
     # Most files have ISO dates, and a folder has the same ones many times over.
     iso = pd.to_datetime(distinct, format="%Y-%m-%d", errors="coerce")
-    if ((iso.year >= 1900) & (iso.year <= LAST_YEAR) & (distinct.str.len() == 10)).all():
+    if (iso.dt.year.between(1900, LAST_YEAR) & (distinct.str.len() == 10)).all():
         return pd.Series(np.append(iso.to_numpy("datetime64[ms]"), _NO_DATE)[which], cells.index)
     spellings = distinct.tolist()
     readings = [_readings(text) for text in spellings]

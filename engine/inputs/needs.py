@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...data import InputError, Market, Source, suggest, to_day
-from ...data.exchange.codes import is_continuous, is_familiar
+from ...data.exchange.codes import is_continuous, is_known_code
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
 from ...data.market.market import MEMBERS
 from ...data.market.universe import member_symbols
@@ -68,7 +68,7 @@ def _refuse_nameless(experiment: Experiment, market: Market, strategy: str, code
     """A word such as "fund" is more likely a portfolio than a symbol that is yet to be imported."""
     known = [name for table, name in market.series if table == "spot"]
     known += experiment.config.portfolios
-    if not (code in known or market.has(Source("spot", code)) or is_familiar(code)):
+    if not (code in known or market.has(Source("spot", code)) or is_known_code(code)):
         raise InputError(
             f"The strategy '{strategy}' holds '{code}', which is neither under [portfolios] nor in "
             f"the data. For a fund or a book of your own, name the file of its values: "
