@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
-WIDTH = 1180
+WIDTH = 1280
 
 
 def main() -> None:
@@ -22,8 +22,8 @@ def main() -> None:
         page = browser.new_page(viewport={"width": WIDTH, "height": 1600})
         page.goto(address)
         page.wait_for_selector(".chart .legend")
-        height = page.evaluate("document.querySelector('.chart').getBoundingClientRect().bottom")
-        shot = page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": height + 12})
+        height = page.evaluate("document.querySelector('.opening').getBoundingClientRect().bottom")
+        shot = page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": height + 8})
     picture = Image.open(io.BytesIO(shot)).convert("RGB")
     picture.save(ROOT / "docs" / "tearsheet.png", optimize=True)
 

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
+from itertools import accumulate
 from math import ceil, inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from ..engine import Progress
     from ..reports import Report
     from ..reports.rendering.page import Block
+
+Line = tuple[str, str | None]
+"""A text and its style."""
 
 MAX_LINES = 30
 _ANY_WIDTH, _HEADING_WIDTH = 10_000, 8
@@ -162,7 +166,7 @@ def print_report(report: "Report", folder: Path, as_json: bool) -> None:
         print_json(report.metrics)
         return
     page, say_in = report.page, report.page.words
-    lines = [("", None), (page.title, "bold"), (page.subtitle, "dim")]
+    lines: list[Line] = [("", None), (page.title, "bold"), (page.subtitle, "dim")]
     lines += [(warning, "yellow") for warning in page.warnings]
     lines += [(line, None) for line in page.description[:1]]
     for answer in page.answers:
@@ -175,19 +179,18 @@ def print_report(report: "Report", folder: Path, as_json: bool) -> None:
         say(text, style)
     blocks = [(block, _block_lines(block)) for block in page.brief if block]
     rest = [line for _, drawn in blocks for line in drawn]
-    if _height(*(text for text, _ in rest)) > room:
-        while rest and (_height(*(text for text, _ in rest)) >= room or not rest[-1][0]):
-            rest.pop()
-        # Only the first table is worth showing in part.
-        start = 0
-        for block, drawn in blocks:
-            if 0 < start < len(rest) < start + len(drawn) and not isinstance(block.content, list):
-                del rest[start:]
-            start += len(drawn)
-        rest += [(say_in("more_in_report"), "dim")] * (room > 0)
-    for text, style in rest:
+    shown = rest if _height(*(text for text, _ in rest)) <= room else _fitted(rest, room - 1)
+    for text, style in shown:
         say(text, style)
+    if left_out := sum(bool(text) for text, _ in rest[len(shown) :]):
+        say(say_in("more_in_report", count=left_out), "dim")
     say(saved)
+
+
+def _fitted(lines: list[Line], room: float) -> list[Line]:
+    """As many of the first as take no more than `room` rows."""
+    heights = accumulate(_height(text) for text, _ in lines)
+    return [line for line, height in zip(lines, heights, strict=True) if height <= room]
 
 
 def _height(*lines: str) -> int:
@@ -195,7 +198,7 @@ def _height(*lines: str) -> int:
     return sum(max(ceil(cell_len(line) / console().width), 1) for line in lines)
 
 
-def _block_lines(block: "Block") -> list[tuple[str, str | None]]:
+def _block_lines(block: "Block") -> list[Line]:
     from ..data.table_formats import TextTable
 
     lines = [("", None), (block.title, "bold")] if block.title else []

@@ -85,22 +85,22 @@ def compare(
     )
     notes += _once_each({name: run.manifest.note_messages for name, run in runs.items()}, say)
     warnings += _once_each({name: run.manifest.warning_messages for name, run in runs.items()}, say)
-    warnings += _once_each(
-        {name: insolvency_warnings(result.run, say) for name, result in found.items()}, say
-    )
+    local = {name: say.in_currency(run.config.spec.currency) for name, run in runs.items()}
+    debts = {name: insolvency_warnings(found[name].run, local[name]) for name in runs}
+    growth, *other_charts = _growth(contests, tracks, say) or [Block("", None)]
     page = Page(
         say,
         title or say("comparison_title", count=len(runs)),
         say("comparison_subtitle", first=first, last=last),
         answers,
-        [
-            say.block("returns", [table, hedges, *_growth(contests, tracks, say)]),
+        [Block("", [growth, table, hedges, *other_charts] if tracks else forecasts)],
+        [*warnings, *_once_each(debts, say)],
+        tabs=[
             differences_block(runs, say),
-            say.block("forecasts", forecasts),
-            say.block("each_run", [_verdict(name, result, say) for name, result in found.items()]),
+            say.block("forecasts", forecasts if tracks else None),
+            say.block("each_run", [_verdict(name, found[name], local[name]) for name in runs]),
             say.block("notes", notes),
         ],
-        warnings,
         brief=[
             say.block("compared", say.table(figures, *BRIEF[:-1], "against")),
             hedges,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ...data.table_formats import TextTable
-from ..rendering.words import Words, without_empty_columns
+from ..rendering.words import Words
 from ..statistics.summary import Findings
 
 Columns = Mapping[str, tuple[str, pd.Series]]
@@ -37,4 +37,4 @@ def year_table(found: Findings, say: Words, *parts: Columns) -> TextTable:
         for year in sorted({year for _, values in columns.values() for year in values.index})
     ]
     table = TextTable([say.heading("year"), *columns], [False, *[True] * len(columns)], rows)
-    return without_empty_columns(table)
+    return say.without_empty_columns(table)

@@ -43,8 +43,7 @@ def figure(charts: Sequence[tuple[str, Chart]], say: "Words", width: float = 9) 
 
 
 def svg(chart: Chart, say: "Words", width: float) -> str:
-    """Empty for a chart that is not of lines over time."""
-    return figure([("", chart)], say, width)._repr_svg_() if chart.is_dated else ""
+    return figure([("", chart)], say, width)._repr_svg_()
 
 
 def _draw(axes: Axes, chart: Chart, say: "Words") -> None:

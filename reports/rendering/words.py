@@ -24,17 +24,6 @@ def _formats() -> dict[str, str]:
     return {column: style for style in columns for column in columns[style]}
 
 
-def without_empty_columns(table: TextTable) -> TextTable:
-    """Less the columns of figures that are zero or undefined in every row."""
-    kept = [
-        at
-        for at, is_numeric in enumerate(table.numeric)
-        if not (at and is_numeric) or any(re.search("[1-9]", row[at]) for row in table.rows)
-    ]
-    headings, *rows = ([cells[at] for at in kept] for cells in (table.headings, *table.rows))
-    return TextTable(headings, [table.numeric[at] for at in kept], rows)
-
-
 class Words:
     """A figure has one heading and one format, and a name one label, wherever it stands.
 
@@ -52,6 +41,10 @@ class Words:
         name = self.term(currency or "unknown_currency")
         self._units = {int(k): v.format(currency=name) for k, v in self._text["money"].items()}
         self._money = {"currency": name, "unit": self._units[self.table_unit]}
+
+    def in_currency(self, currency: str) -> "Words":
+        """The same words, for a run on another market."""
+        return Words(self.language, currency).relabelled(self._labels)
 
     def relabelled(self, labels: Mapping[str, str]) -> Self:
         self._labels = self._labels | {**labels}
@@ -160,7 +153,22 @@ class Words:
             [column.removesuffix("_interval") in self._styles for column in columns],
             [[cell(row, k) for k in columns] for row in frame.reset_index().to_dict("records")],
         )
-        return without_empty_columns(table)
+        return self.without_empty_columns(table)
+
+    def without_empty_columns(self, table: TextTable) -> TextTable:
+        """Less the columns, after the first, that are zero or undefined in every row."""
+        undefined = self("undefined")
+
+        def is_empty(cell: str, is_numeric: bool) -> bool:
+            return not re.search("[1-9]", cell) if is_numeric else cell == undefined
+
+        kept = [
+            at
+            for at, is_numeric in enumerate(table.numeric)
+            if not (at and all(is_empty(row[at], is_numeric) for row in table.rows))
+        ]
+        headings, *rows = ([cells[at] for at in kept] for cells in (table.headings, *table.rows))
+        return TextTable(headings, [table.numeric[at] for at in kept], rows)
 
     def block(
         self,

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from experiments import quick_tables
+from message_codes import says
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -170,4 +171,4 @@ def test_the_examples_run_and_find_the_planted_signal(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     runpy.run_path(ROOT / "examples/own_classes.py")
-    assert "basis beat no-change beyond chance" in capsys.readouterr().out
+    assert says(capsys.readouterr().out, "say.skill_better")

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import worded
 from own_signals import saved, tip_of
 
 from basisline.data import InputError, build_market
@@ -65,7 +66,7 @@ def test_a_model_of_the_contracts_is_also_given_its_error_in_the_basis(config_of
     board = sweep_findings(swept).leaderboard
     assert board.mse_ratio.tolist() == [1, 1]
     assert board.basis_ratio[1] == pytest.approx(1) and board.basis_ratio[2] > 2
-    assert sweep_report(swept).page.answers[0].headline == "No, none beat no-change"
+    assert sweep_report(swept).page.answers[0].headline == worded("say.none_beat")
 
 
 def test_a_sweep_of_strategies_may_vary_an_input_too(config_of):

@@ -19,9 +19,7 @@ def test_a_comparison_finds_the_strategy_that_differs_and_names_the_better_run()
     assert "carry" in answer.question and answer.headline.startswith(max(final, key=final.get))
     assert report.summary().index[:2].tolist() == ["full: carry", "half: carry"]
     assert says(report.summary().index[2], "say.in_every_run", strategy="forecast")
-    assert report.page.sections[1].content[0].content.rows == [
-        ["strategies.carry.share", "1", "0.5"]
-    ]
+    assert report.page.tabs[0].content[0].content.rows == [["strategies.carry.share", "1", "0.5"]]
     assert compare({"a": hedges(), "b": hedges()}).page.answers[0].outcome == "unknown"
 
 
@@ -47,7 +45,7 @@ def test_runs_that_are_apart_by_less_than_is_shown_tie():
 
 
 def test_a_strategy_that_one_run_lacks_is_one_row_of_the_settings():
-    blocks = compare({"a": hedges(), "b": enhanced()}).page.sections[1].content
+    blocks = compare({"a": hedges(), "b": enhanced()}).page.tabs[0].content
     rows = [row for block in blocks for row in block.content.rows]
     assert [row for row in rows if row[0].startswith("strategies.carry")] == [
         ["strategies.carry", "yes", "no"]

@@ -114,7 +114,8 @@ def test_each_check_finds_its_fault(opened, tmp_path):
     assert placeholders(page) == ["{lead}", "n 元", "nan"]
 
     spoilt = ".hint { display: none !important } td { position: static !important }"
-    spoilt += ".chart { max-height: 280px } dt { width: 1em; white-space: nowrap } h1 { min-width: 500px }"
+    spoilt += ".chart { max-height: 280px } dt { width: 1em; white-space: nowrap }"
+    spoilt += "h1 { min-width: 500px }"
     page.add_style_tag(content=spoilt)
     assert {re.split("[:]| from", fault)[0] for fault in clipped(page, PHONE)} == {
         *("the page scrolls sideways", "text leaves its box", "cut off"),
