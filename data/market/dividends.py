@@ -39,7 +39,9 @@ def borrowed_sources(market: Market, index: str) -> set[Source]:
     """Those of `dividend_sources` that an index with its own total return has no use for."""
     if not market.has(Source("spot", market.spec.total_return_symbol(index))):
         return set()
-    return {one for one in dividend_sources(index, market.spec) if isinstance(one, Borrowed)}
+    return {
+        source for source in dividend_sources(index, market.spec) if isinstance(source, Borrowed)
+    }
 
 
 def dividend_warnings(market: Market, index: str) -> list[Message]:

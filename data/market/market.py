@@ -133,7 +133,7 @@ class Market:
         return replace(
             self,
             days=days,
-            series={source: one.between(first, last) for source, one in self.series.items()},
+            series={source: part.between(first, last) for source, part in self.series.items()},
             closed_day_rows={
                 source: dates[dates <= last] for source, dates in self.closed_day_rows.items()
             },

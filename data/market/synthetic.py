@@ -228,7 +228,9 @@ def _options(
     puts = calls - spot * np.exp(-payout * years) + strike * np.exp(-rate * years)
 
     popularity = np.exp(-np.abs(steps[step]) / 2 - month)
-    stems = pd.Series([contract_code("IO", one) for one in months.ravel()]).repeat(len(steps))
+    stems = pd.Series(
+        [contract_code("IO", listed_month) for listed_month in months.ravel()]
+    ).repeat(len(steps))
     strikes = pd.Series(strike).map("{:g}".format).to_numpy()
     terms = pd.DataFrame({"date": paths.days[day], "underlying": INDEX})
     frames = []

@@ -39,7 +39,7 @@ class ScenarioSignals:
         return market if self.spells is None else with_spells(market, self.spells)
 
     def cut(self, market: Market, day: np.datetime64) -> Market:
-        forecasts = {k: one.between(market.days[0], day) for k, one in self.forecasts.items()}
+        forecasts = {k: series.between(market.days[0], day) for k, series in self.forecasts.items()}
         market = (
             market if self.spells is None else with_spells(market, cut_spells(self.spells, day))
         )

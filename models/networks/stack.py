@@ -82,7 +82,7 @@ class Stack:
         self.averaged = self._weights.clone()
         self._moments = [torch.zeros_like(self._weights) for _ in range(2)]
         self._steps = self._weights.new_zeros(())
-        self._leaves = self._bound(self._weights)
+        self._leaves = self._differentiable(self._weights)
         self._squares = self._weights.new_zeros(2, len(seeds))
 
     def named(self, rows: Tensor) -> Weights:
@@ -122,11 +122,11 @@ class Stack:
     def keep(self, places: list[int]) -> None:
         """Drops the other members."""
         self._weights = self._weights[places]
-        self._leaves = self._bound(self._weights)
+        self._leaves = self._differentiable(self._weights)
         self.averaged, self._squares = self.averaged[places], self._squares[:, places]
         self._moments = [moment[places] for moment in self._moments]
 
-    def _bound(self, weights: Tensor) -> Weights:
+    def _differentiable(self, weights: Tensor) -> Weights:
         """Views of `weights` to differentiate by. A lone member uses the network's parameters."""
         if len(weights) > 1:
             return {name: part.requires_grad_() for name, part in self.named(weights).items()}

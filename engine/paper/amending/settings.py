@@ -67,7 +67,7 @@ def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool 
         _check_data(paper)
         tonight = tonight and not is_final(paper)
         day = (seen.today if tonight else seen.tomorrow).astype(dt.date) if seen else paper.start
-        was, now = (one.tables | {"store": one.store} for one in (old, new))
+        was, now = (version.tables | {"store": version.store} for version in (old, new))
         if tonight:
             # Changes that were waiting for the next evening come forward with it.
             was = in_force(journal, was, day)

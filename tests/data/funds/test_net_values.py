@@ -130,7 +130,7 @@ def test_weekly_rows_take_a_weeks_growth_and_pass_over_a_days(read):
     values = read(calm[["单位净值", "日增长率"]][::5])
     assert_earned(values, calm)
     assert values.warnings[0].code == "funds.payouts_unknown"
-    with pytest.raises(ImpossibleDataError, match="looks like a payout"):
+    with pytest.raises(ImpossibleDataError, match=pattern("funds.hidden_payout")):
         read(FUND[["单位净值", "日增长率"]][::5])
 
 
@@ -188,7 +188,10 @@ def test_a_money_funds_daily_payouts_add_up(read):
             fund(deviation=0.0005)[["单位净值"]][100:250],
             "line 102 .*" + pattern("funds.hidden_payout"),
         ),
-        (FUND[["单位净值"]].assign(累计净值=FUND["单位净值"] + 1)[250:350], "line 52 .* a split"),
+        (
+            FUND[["单位净值"]].assign(累计净值=FUND["单位净值"] + 1)[250:350],
+            "line 52 .*" + pattern("funds.hidden_payout"),
+        ),
         (FUND[["单位净值", "分红送配"]].replace("每份派现金0.02元", "见公告"), "line 202 "),
     ],
 )

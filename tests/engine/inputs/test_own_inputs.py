@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
-from message_codes import worded
+from message_codes import says
 
 from basisline.data import InputError, Source, build_market, dividend_sources
 from basisline.engine import load_config, run
@@ -86,12 +86,12 @@ def test_a_plug_in_reads_an_imported_series_that_it_declares(declared_in):
 @pytest.mark.parametrize(
     ("dates", "declared", "told"),
     [
-        (pd.date_range("2021-01-01", "2022-12-31", freq="MS"), ["news"], "first of a month"),
-        (pd.date_range("2021-01-01", "2022-12-31", freq="ME"), [], "No model reads"),
+        (pd.date_range("2021-01-01", "2022-12-31", freq="MS"), ["news"], "signals.month_starts"),
+        (pd.date_range("2021-01-01", "2022-12-31", freq="ME"), [], "signals.unread"),
         (
             pd.date_range("2011-01-02", "2011-12-31"),
             ["news"],
-            worded("signals.never_known", name="news"),
+            "signals.never_known",
         ),
     ],
 )
@@ -101,7 +101,7 @@ def test_an_input_that_is_doubtful_or_idle_is_warned_of(tmp_path, dates, declare
     result = run(
         plain_config(inputs={"news": tmp_path / "news.csv"}, models=models), MARKET, jobs=1
     )
-    assert [told in warning for warning in result.manifest.warnings] == [True]
+    assert [says(warning, told, name="news") for warning in result.manifest.warnings] == [True]
 
 
 @pytest.mark.parametrize(

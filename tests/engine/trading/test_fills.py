@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import pytest
 from backtrader import Order
-from message_codes import worded
+from message_codes import says, worded
 from scenario import bar, play
 
 from basisline.data import InputError
@@ -107,7 +107,7 @@ def test_an_order_in_the_queue_at_the_limit_fills_there_if_the_price_later_leave
 ):
     outcome = play({IF: [4000, day]}, {0: order}, slippage_ticks=1)
     assert [fill[3] for fill in outcome.fills] == ([price] if price else [])
-    assert ("left it later" if price else "locked at the limit") in outcome.events[0]
+    assert says(outcome.events[0], "events.left_limit" if price else "events.locked")
 
 
 def test_an_order_with_the_limit_fills_and_the_last_day_has_a_wider_limit():
@@ -120,7 +120,7 @@ def test_an_order_with_the_limit_fills_and_the_last_day_has_a_wider_limit():
 def test_fills_are_capped_at_a_share_of_volume(unfilled, sizes):
     outcome = play({IF: [bar(4000, volume=29)] * 4}, {0: buy(5)}, unfilled=unfilled)
     assert [fill[2] for fill in outcome.fills] == sizes
-    assert outcome.events[0].startswith("partial: the cap")
+    assert outcome.events[0].startswith("partial: " + worded("events.volume_cap"))
 
 
 @pytest.mark.parametrize(("kind", "sizes"), [("speculative", [10, 5]), ("hedge", [15])])
@@ -331,8 +331,8 @@ def test_a_fund_is_not_sold_on_the_day_it_is_bought_nor_sold_short():
         {ETF: [4] * 3}, {0: lambda s: (s.buy(size=100), s.sell(size=300, exectype=Order.Close))}
     )
     assert (outcome.fill_days, outcome.fills[1][2]) == ([1, 2], -100)
-    assert "until tomorrow" in outcome.events[0]
-    assert "sold short" in outcome.events[1]
+    assert says(outcome.events[0], "events.t_plus_one")
+    assert says(outcome.events[1], "events.no_short_sale")
 
 
 def test_a_distribution_goes_to_last_nights_holder():

@@ -41,10 +41,11 @@ def test_indicators_are_ready_on_the_first_day_and_nothing_trades_before_it():
 
 
 def test_too_short_a_history_is_named():
-    assert "first decide on 2021-01-29" in warnings_of(with_ours(AfterAMean, ONE, first=5))[0]
+    late = warnings_of(with_ours(AfterAMean, ONE, first=5))[0]
+    assert says(late, "own.began_late", day="2021-01-29")
     cold = with_ours(AfterAMean, ONE, first=60, warm_up=False)
     (told,) = warnings_of(cold)
-    assert "still warming up" in told and "lack 10 of the bars" in told and "warm_up" in told
+    assert says(told, "own.warming_up", bars=10) and says(told, "own.warm_up_is_off")
 
 
 def test_an_indicator_over_two_feeds_begins_with_the_younger():

@@ -41,7 +41,11 @@ def ran(tmp_path):
 def test_each_way_to_write_a_forecast_gives_the_same_row(ran, text, unit):
     result = ran(text, unit, horizons=[1, 5])
     (row,) = result.forecasts.query("model == 'desk'").itertuples()
-    assumed = [note for note in result.manifest.notes if "has no column named" in note]
+    assumed = [
+        code
+        for code in ("no_subjects", "no_horizons")
+        if says(result.manifest.notes, f"signals.{code}")
+    ]
     assert len(assumed) == (2 if text.partition("\n")[0].count(",") == 1 else 0)
     assert (row.subject, row.origin, row.horizon) == ("000300", pd.Timestamp(DAY), 1)
     assert row.forecast == pytest.approx(CLOSE * 1.005)
@@ -121,8 +125,8 @@ def test_the_report_and_the_audit_say_that_its_timing_is_not_known(tmp_path):
     assert says(found.limits[0], "signals.unaudited")
     run(config, MARKET, tmp_path / "run", jobs=1)
     (tmp_path / "desk.csv").unlink()
-    first, second = tearsheet(Run.load(tmp_path / "run")).page.warnings[-2:]
-    assert "timing cannot be audited" in first and "far too well" in second
+    warnings = tearsheet(Run.load(tmp_path / "run")).page.warnings
+    assert says(warnings, "signals.unaudited") and says(warnings, "signals.too_good")
 
 
 def test_an_edited_file_is_not_answered_from_the_cache(ran):
@@ -130,4 +134,4 @@ def test_an_edited_file_is_not_answered_from_the_cache(ran):
         result = ran((CLOSES * 0 + change).rename("return").to_csv())
         rows = own_rows(result, "desk")
         assert np.allclose(rows.forecast / rows["last"], 1 + change)
-        assert not any("far too well" in warning for warning in result.manifest.warnings)
+        assert not any(says(warning, "signals.too_good") for warning in result.manifest.warnings)
