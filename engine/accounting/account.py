@@ -73,6 +73,10 @@ class Account:
         positions = self.ledger.positions.items()
         return {code: p.quantity for code, p in positions if feed in (None, p.instrument.feed)}
 
+    def quantity(self, code: str) -> int:
+        """The signed position in one instrument."""
+        return self.ledger.quantity(code)
+
     def value(self, feeds: Container[str]) -> float:
         """Signed, and for futures their notional."""
         return sum(p.value for p in self.ledger.positions.values() if p.instrument.feed in feeds)

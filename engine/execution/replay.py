@@ -131,7 +131,7 @@ class Replay:
         """Futures that were held at the start in these feeds roll as if they had been ordered."""
         opening = self.today().opening
         products = map(product_of, opening.holdings if opening else ())
-        self.sessions.presume_main({product for product in products if product in feeds})
+        self.sessions.checks.presume_main({product for product in products if product in feeds})
 
     def take_orders(self) -> bool:
         """Is called once the strategy has decided. Returns whether the record overruled it."""

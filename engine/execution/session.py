@@ -1,11 +1,11 @@
 """Trading days at the broker: what the router lists is tried against each day's bars."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, partial
 from typing import Protocol
 
-from ...data import InputError, Message
+from ...data import Message
 from ..accounting import settlement
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, RejectReason, closing_part, feed_scales
@@ -24,6 +24,7 @@ from ..accounting.matching import (
 from ..accounting.trades import BookedTrade, book_split, execute
 from .linked_orders import Legs
 from .order_book import MARGIN_CALL, ROLL_STYLES, FinalStatus, Link, OrderBook, Roll, Ticket
+from .order_checks import OrderChecks
 from .router import OrderRouter
 
 _NO_PRICE = RejectReason(Message.of("events.no_price"))
@@ -55,7 +56,7 @@ class SessionSimulator:
     def __init__(
         self,
         account: Account,
-        feeds: Iterable[str],
+        feeds: Collection[str],
         first: int,
         listener: Listener,
         products: Iterable[str] = (),
@@ -66,11 +67,11 @@ class SessionSimulator:
         self.days = market.days[first:].tolist()
         self._tomorrows = market.calendar.shift(market.days[first:], 1).tolist()
         self._risk_free = [0, *account.terms.risk_free(market)[first + 1 :].tolist()]
-        self._first, self._feeds = first, dict.fromkeys(feeds)
+        self._first = first
         self._scales = cache(partial(feed_scales, market, first=first))
-        products = filter(account.instruments.is_product, [*self._feeds, *products])
+        products = filter(account.instruments.is_product, [*feeds, *products])
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
-        self._presumed: set[str] = set()
+        self.checks = OrderChecks(account, self.book, feeds, self._mains)
 
     def row(self) -> int:
         """Today's position in the market's days."""
@@ -80,11 +81,6 @@ class SessionSimulator:
         """Today's prices on a feed, over the real ones."""
         return self._scales(feed).item(max(self.done - 1, 0))
 
-    def presume_main(self, feeds: Iterable[str]) -> None:
-        """What these hold rolls with the main contract, unless their first order names one."""
-        self._presumed = self._mains.keys() & feeds
-        self.book.follows_main |= dict.fromkeys(sorted(self._presumed), True)
-
     def instrument_of(self, feed: str) -> Instrument | None:
         """A spot symbol's, or a product's main contract. None for a product that has none yet."""
         instruments = self.account.instruments
@@ -92,35 +88,6 @@ class SessionSimulator:
             return instruments.spot(feed)
         contract = self._mains[feed][max(self.done - 1, 0)]
         return instruments.future(contract) if contract else None
-
-    def check_contract(self, feed: str, contract: str | None) -> None:
-        """Raises unless an order on `feed` may name `contract`, or name none."""
-        account, is_future, follows = self.account, feed in self._mains, contract is None
-        if not follows:
-            listed = account.instruments.history(account.today).listed
-            if not (is_future and contract in (*listed(feed)["contract"], *account.held(feed))):
-                raise InputError(
-                    f"'{contract}' is not a contract of '{feed}' on {account.today}. "
-                    "See broker.history.listed(product)."
-                )
-        if feed in self._presumed:
-            self._presumed.remove(feed)
-            self.book.follows_main[feed] = follows
-        if is_future and self.book.follows_main.setdefault(feed, follows) != follows:
-            raise InputError(
-                f"Orders in {feed} must all name a contract, or all follow the main one."
-            )
-
-    def check_lots(self, ticket: Ticket) -> None:
-        """Refuses a size that the exchange would not take."""
-        account, feed, size = self.account, ticket.feed, ticket.left
-        spot = None if feed in self._mains else account.instruments.spot(feed)
-        if spot and not spot.accepts(size, account.held().get(feed, 0)):
-            code = "events.odd_lot" if abs(size) >= spot.min_units else "top_k.under_minimum"
-            account.record(
-                feed, "refused", size, Message.of(code, lot=max(spot.lot, spot.min_units))
-            )
-            self.book.end(ticket, "rule")
 
     def trade_day(self, is_idle: bool = False) -> None:
         """The next day, all but its settlement. On an idle one no order reaches the market."""
@@ -176,7 +143,8 @@ class SessionSimulator:
             account.record(instrument.code, "forced", quantity, MARGIN_CALL)
             book.force(instrument, quantity)
         self._split()
-        self._refuse_non_members()
+        for ticket in filter(self.checks.opens_non_member, book.due()):
+            self._block({ticket: False}, ticket.feed, _NOT_A_MEMBER)
 
     def _split(self) -> None:
         """Only what is held or ordered, so a day's work does not grow with the universe."""
@@ -188,16 +156,6 @@ class SessionSimulator:
                 old, new = book_split(account, spot, ratio)
                 book.split(spot, ratio, old, new)
                 self._listener.split(spot, new - old, self.scale(spot.code))
-
-    def _refuse_non_members(self) -> None:
-        """A symbol that is traded as a member may have left the universe overnight."""
-        account, instruments = self.account, self.account.instruments
-        for ticket in self.book.due():
-            code, size = ticket.feed, ticket.left
-            is_barred = code in instruments.column_of and code not in self._feeds
-            is_barred = is_barred and not instruments.is_member(code, account.today)
-            if is_barred and closing_part(account.held().get(code, 0), size) != size:
-                self._block({ticket: False}, code, _NOT_A_MEMBER)
 
     def _trade(self) -> None:
         if not (is_idle := self.router.is_idle()):

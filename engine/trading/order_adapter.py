@@ -86,14 +86,14 @@ def _notice(order: Any) -> Any:
 class OrderAdapter:
     """The sessions' `Listener`. It keeps backtrader's orders and positions in step with them.
 
-    `sizing_of` gives a code's feed and its terms, or None if the strategy cannot trade it.
+    `comminfo_of` gives a code's feed and its terms, or None if the strategy cannot trade it.
     """
 
-    def __init__(self, sizing_of: Callable[[str], CommissionInfo | None]) -> None:
+    def __init__(self, comminfo_of: Callable[[str], CommissionInfo | None]) -> None:
         self.notifications: deque[Any] = deque()
         self.positions: dict[Any, Any] = defaultdict(bt.Position)
         """By feed."""
-        self._sizing_of, self.orders = sizing_of, dict[Ticket, Any]()
+        self._comminfo_of, self.orders = comminfo_of, dict[Ticket, Any]()
         self.now = dt.datetime.min
         self._carried: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
@@ -108,9 +108,9 @@ class OrderAdapter:
 
         It hears nothing of what a paper account holds outside its feeds.
         """
-        if ticket not in self.orders and (sizing := self._sizing_of(ticket.feed)):
+        if ticket not in self.orders and (comminfo := self._comminfo_of(ticket.feed)):
             kind: Any = bt.BuyOrder if ticket.left > 0 else bt.SellOrder
-            feed = sizing.feed
+            feed = comminfo.feed
             # backtrader reads the feed's last bar, and a weekly one may have none yet.
             self.orders[ticket] = kind(data=feed, size=abs(ticket.left), simulated=not len(feed))
             self.orders[ticket].p.simulated = False
@@ -118,7 +118,7 @@ class OrderAdapter:
             self.orders[ticket].addinfo(reason=ticket.reason)
 
     def filled(self, ticket: Ticket, booking: BookedTrade, scale: float) -> None:
-        if not (ticket in self.orders and (sizing := self._sizing_of(ticket.feed))):
+        if not (ticket in self.orders and (comminfo := self._comminfo_of(ticket.feed))):
             return
         order, (instrument, quantity, real_price, fee, realised) = self.orders[ticket], booking
         order.triggered |= ticket.style == "stop-limit"
@@ -128,10 +128,10 @@ class OrderAdapter:
         closing_fee = fee * closed / quantity
         self._carried[ticket.feed][0] += realised
         profit, roll_fees = self._carried.pop(ticket.feed) if closed else (0.0, 0.0)
-        order.addcomminfo(sizing.realising(profit))
+        order.addcomminfo(comminfo.realising(profit))
         order.addinfo(real_price=real_price, instrument=instrument.code)
-        closing = sizing.getvaluesize(-closed, position.price_orig)
-        opening = sizing.getvaluesize(opened, price)
+        closing = comminfo.getvaluesize(-closed, position.price_orig)
+        opening = comminfo.getvaluesize(opened, price)
         order.execute(
             *(float(self.now.toordinal()), quantity, price),
             *(closed, closing, closing_fee + roll_fees),
@@ -169,8 +169,8 @@ class OrderAdapter:
         for ticket, order in self.orders.items():
             if ticket.feed == spot.code:
                 order.executed.remsize = ticket.left
-        if added_units and (sizing := self._sizing_of(spot.code)):
+        if added_units and (comminfo := self._comminfo_of(spot.code)):
             self.opened(ticket := Ticket(spot.code, added_units))
-            price = self.positions[sizing.feed].price / scale
+            price = self.positions[comminfo.feed].price / scale
             self.filled(ticket, BookedTrade(spot, added_units, price), scale)
             self.ended(ticket, "filled")

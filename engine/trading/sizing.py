@@ -87,22 +87,24 @@ def _from_sizer(
     feed = strategy.datas[0] if data is None else data
     broker = strategy.broker
     sizer = strategy.sizer
-    sizing = broker.getcommissioninfo(feed)
+    comminfo = broker.getcommissioninfo(feed)
     is_percent = type(sizer)._getsizing is bt.sizers.PercentSizer._getsizing
     if is_percent:
         # It divides the cash by the price, and knows nothing of a multiplier.
-        size = sizer._getsizing(sizing, broker.getcash() / sizing.getvaluesize(1, 1), feed, isbuy)
+        size = sizer._getsizing(
+            comminfo, broker.getcash() / comminfo.getvaluesize(1, 1), feed, isbuy
+        )
         size = max(size, 0) if not broker.getposition(feed) else size
     else:
         size = sizer.getsizing(feed, isbuy) or 0
     if type(sizer).__module__.startswith("backtrader.") and getattr(sizer.p, "stake", 0) == 1:
-        size *= sizing.lot
+        size *= comminfo.lot
     # The odd units that a split leaves are sold in one go.
     if not math.isfinite(size) or (not isbuy and size == broker.getposition(feed).size > 0):
         return size
-    whole = int(round(size / sizing.lot, 9)) * sizing.lot
+    whole = int(round(size / comminfo.lot, 9)) * comminfo.lot
     if not whole and (size or is_percent):
-        note(sizing.code, _under_a_lot("own.sizer", sizing, feed))
+        note(comminfo.code, _under_a_lot("own.sizer", comminfo, feed))
     return whole
 
 
@@ -127,12 +129,12 @@ def _to_target(
         feed = strategy.getdatabyname(data) if isinstance(data, str) else data
         feed = strategy.datas[0] if feed is None else feed
         if not broker.getposition(feed) and feed.close[0] > 0:
-            sizing = broker.getcommissioninfo(feed)
-            note(sizing.code, _under_a_lot("own.target", sizing, feed))
+            comminfo = broker.getcommissioninfo(feed)
+            note(comminfo.code, _under_a_lot("own.target", comminfo, feed))
     return given
 
 
-def _under_a_lot(code: str, sizing: CommissionInfo, feed: Any) -> Message:
+def _under_a_lot(code: str, comminfo: CommissionInfo, feed: Any) -> Message:
     return Message.of(
-        code, lot=sizing.lot, value=round(sizing.getvaluesize(sizing.lot, feed.close[0]), 2)
+        code, lot=comminfo.lot, value=round(comminfo.getvaluesize(comminfo.lot, feed.close[0]), 2)
     )

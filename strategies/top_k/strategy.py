@@ -74,8 +74,6 @@ class TopKStrategy(BaseStrategy):
         self._held = {
             self._columns[name]: position for name, position in broker.member_positions().items()
         }
-        if not today.is_scored.any():
-            broker.note("", Message.of("top_k.no_scores", model=settings.model))
         return today
 
     def _choose(self, sign: int, size: int, equal: float, taken: list[int]) -> _Side:
@@ -115,8 +113,10 @@ class TopKStrategy(BaseStrategy):
             units = self._units(column, each) or self._units(column, equal)
             orders.append((column, side.sign * units, self._today.with_rank("top_k.added", column)))
             gap -= units * self._price(column)
-        band = self._invested.rebalance_band * self.broker.getvalue()
-        if (urgent and gap < 0) or abs(gap) > band:
+        invested, equity = self._invested, self.broker.getvalue()
+        # Purchases beyond the spare cash would be cut, so sales must make way for them.
+        most_over = 0 if urgent else min(invested.rebalance_band, 1 - invested.holding_share)
+        if not -most_over * equity <= gap <= invested.rebalance_band * equity:
             tradable = [column for column in side.values if self._today.is_trading[column]]
             for column, change in rebalancing(side.values, tradable, gap, equal).items():
                 units = self._units(column, abs(change)) * (1 if change > 0 else -1)

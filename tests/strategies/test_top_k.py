@@ -113,6 +113,14 @@ def test_what_the_volume_cap_left_unbought_is_topped_up():
     assert fills(records) == [(1, A, 40_000), (2, A, 40_000), (3, A, 18_900)]
 
 
+def test_a_winner_is_cut_when_the_sale_of_a_loser_would_not_pay_for_its_successor():
+    bars = {A: [10, 10, 11, 12, 13, 14, 14], B: [10, 10, 9, 8.2, 7.5, 7, 7], C: [10.0] * 7}
+    records = top_k(universe(bars), *[[A, B, C]] * 5, [A, C, B], hold=2, rebalance_band=0.2)
+    # B brings 346,500. C takes three quarters of an equal weight of 519,380, and the 43,000 that
+    # this puts over the share is cut from A.
+    assert fills(records)[2:] == [(6, B, -49_500), (6, A, -3_000), (6, C, 38_900)]
+
+
 def test_with_no_scores_it_keeps_what_it_holds_and_says_so():
     records = top_k(universe(flat(4)), [A, B], [], hold=1)
     assert fills(records) == [(1, A, 99_000)]

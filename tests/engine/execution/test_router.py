@@ -43,7 +43,7 @@ def place_at_random(sessions, rng, names_contracts):
         level = market.bars(feed)["last"][-1] * (1 + np.sign(size) / 2)
         terms = {"contract": contract, "last_day": account.tomorrow}
         ticket = Ticket(feed, size, style, level, reason=Message.given(f"#{number}"), **terms)
-        sessions.check_contract(feed, contract)
+        sessions.checks.check_contract(feed, contract)
         book.add(ticket, None, None, transmit=True)
         if feed == "IF" and rng.random() < 0.25:
             leave = Ticket(feed, -2 * size, "close", reason=Message.given("leave"), **terms)
