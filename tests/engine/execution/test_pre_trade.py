@@ -44,7 +44,7 @@ def first_evening(market, feeds, kind="speculative", **futures):
 
 def place(sessions, feed, size, style="market", level=math.nan, parent=None, oco=None, **terms):
     ticket = Ticket(feed, size, style, level, last_day=sessions.account.tomorrow, **terms)
-    sessions.check_contract(feed, ticket.contract)
+    sessions.checks.check_contract(feed, ticket.contract)
     sessions.book.add(ticket, parent, oco, transmit=True)
     return ticket
 
