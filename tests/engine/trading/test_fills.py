@@ -431,3 +431,13 @@ def test_auction_bids_freeze_cash_at_their_limits_whether_or_not_they_fill():
 def test_the_auction_comes_before_a_market_order_that_was_sent_first():
     outcome = play({ETF: [4, 4]}, {0: lambda s: (s.buy(size=150_000), bid(120_000, 4)(s))})
     assert outcome.fills == [(ETF, "open", 120_000, 4)]
+
+
+def test_a_sale_of_older_units_does_not_free_those_bought_that_day():
+    def churn(strategy):
+        strategy.buy(size=300)
+        for size in (200, 300):
+            strategy.sell(size=size, exectype=bt.Order.Close, valid=bt.Order.DAY)
+
+    outcome = play({"510300": [4, 4, 4]}, {0: lambda s: s.buy(size=200), 1: churn})
+    assert [quantity for _, _, quantity, _ in outcome.fills] == [200, 300, -200]
