@@ -437,7 +437,7 @@ def test_a_sale_of_older_units_does_not_free_those_bought_that_day():
     def churn(strategy):
         strategy.buy(size=300)
         for size in (200, 300):
-            strategy.sell(size=size, exectype=bt.Order.Close, valid=bt.Order.DAY)
+            strategy.sell(size=size, exectype=Order.Close, valid=Order.DAY)
 
     outcome = play({"510300": [4, 4, 4]}, {0: lambda s: s.buy(size=200), 1: churn})
     assert [quantity for _, _, quantity, _ in outcome.fills] == [200, 300, -200]
