@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..exchange.calendar import Calendar
-from ..exchange.codes import is_continuous
+from ..exchange.codes import is_continuous, is_share
 from ..exchange.rules import Rules, load_rules
 from ..market.market import Market, Source
 from ..store import Store
@@ -51,7 +51,8 @@ def check_store(store: str | Path) -> StoreCheck:
             due = dates[:0] if table in _BY_EX_DATE else calendar.between(dates[0], dates[-1])
             missing = np.setdiff1d(due, dates)
             coverage.append((table, name, str(dates[0]), str(dates[-1]), len(rows), len(missing)))
-            findings += series.flag_days("missing days", missing, "sessions with no row")
+            if not (table == "spot" and is_share(series.name)):  # Those are often suspended.
+                findings += series.flag_days("missing days", missing, "sessions with no row")
             findings += _off_calendar(series, dates, is_open)
             if len(series.rows):
                 findings += _within(series, tables["spot"], rules)

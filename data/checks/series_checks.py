@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..exchange.codes import is_share
 from ..exchange.contracts import contract_code, expiries_of, listed_months, month_of
 from ..exchange.rules import Rules
 from ..tables import PRICE_COLUMNS
@@ -17,10 +18,13 @@ _THIN_SHARE = 0.5
 
 def check_spot(series: CheckedSeries) -> Iterator[Finding]:
     yield from _prices(series)
-    yield from _level_jump(series, "volume")
+    # A share's volume dries up at its price limit, and a cheap one's price may stand still.
+    level = "note" if is_share(series.name) else "fault"
+    yield from (found._replace(level=level) for found in _level_jump(series, "volume"))
     close = series.rows["close"].where(series.rows["close"] > 0)
     run = close.groupby((close != close.shift()).cumsum()).cumcount()
-    yield from series.flag("stale", run >= _STALE_SESSIONS - 1, "the same close for a week or more")
+    what = "the same close for a week or more"
+    yield from series.flag("stale", run >= _STALE_SESSIONS - 1, what, level)
 
 
 def check_futures(series: CheckedSeries, rules: Rules) -> Iterator[Finding]:

@@ -90,6 +90,14 @@ def test_a_share_keeps_to_its_boards_limit(tmp_path, symbol, suspended, is_stopp
     assert stops(rows, tmp_path) == is_stopped
 
 
+@pytest.mark.parametrize(("symbol", "faults"), [("600000", set()), ("510300", {"missing days"})])
+def test_a_shares_suspension_is_no_fault(tmp_path, symbol, faults):
+    import_files(bars(symbol, 10).drop([5, 6]), tmp_path)
+    found = check_store(tmp_path)
+    assert {fault.kind for fault in found.faults} == faults
+    assert found.coverage["missing"].tolist() == [2]
+
+
 def test_a_volume_that_is_rounded_to_lots_agrees_with_the_exact_one(tmp_path):
     import_files(bars("600000", 10, volume=7_720_584), tmp_path)
     assert not import_files(bars("600000", 10, volume=7_720_600), tmp_path).tables["changed"].any()
