@@ -94,8 +94,11 @@ class Run:
 
     Examples
     --------
-    >>> result = Run.load("runs/spx")  # doctest: +SKIP
-    >>> result.summary()  # doctest: +SKIP
+    >>> from basisline import Config, run
+    >>> config = Config(prices="arch:sp500", spot="SPX", forecast_from="2018-12-03")
+    >>> result = run(config, jobs=1)
+    >>> result.subjects, str(result.signals().session)
+    (('SPX',), '2019-01-02')
     """
 
     config: Config

@@ -1,5 +1,6 @@
 """The whole job: data, walk-forward, backtests, run folder."""
 
+import datetime as dt
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -184,7 +185,7 @@ def assemble(
         notes=notes,
         analyses=analyses,
         subjects=experiment.subjects,
-        next_session=market.tomorrow.item() if "next_orders" in records else None,
+        next_session=market.tomorrow.astype(dt.date) if "next_orders" in records else None,
     )
     return Run(
         experiment.config,

@@ -15,7 +15,7 @@ from ..data.exchange.spec import DEFAULT_MARKET, MarketSpec, load_spec
 from ..data.settings import DISTINCT
 
 State = Mapping[str, np.ndarray]
-LISTED_MONTHS = 4
+LISTED_CONTRACTS = 4
 UNTRAINED = "untrained"
 """The variant that a model with networks would forecast with `steps = 0`."""
 EFFECT, USER_INPUT = "effect", "input:"
@@ -64,8 +64,8 @@ class Target:
         return (Source("futures", self.product),) if self.product else ()
 
     def contract_columns(self, variant: str = "") -> list["Column"]:
-        months, product = range(LISTED_MONTHS if self.product else 0), self.product or ""
-        return [Column(product, h, month, variant) for month in months for h in self.horizons]
+        tenors, product = range(LISTED_CONTRACTS if self.product else 0), self.product or ""
+        return [Column(product, h, tenor, variant) for tenor in tenors for h in self.horizons]
 
     @property
     def carry(self) -> tuple[Source, ...]:
@@ -77,7 +77,7 @@ class Column(NamedTuple):
 
     subject: str
     horizon: int
-    month: int | None = None
+    tenor: int | None = None
     """For one of a product's listed contracts: its place that day, from 0 for the nearest."""
     variant: str = ""
     """For a step on the way to the forecast. Its rows are named `model/variant`."""
@@ -152,6 +152,21 @@ class Forecaster(Settings):
 
     The engine runs `features`, then the model itself, then `corrections`. The last of these gives
     the forecast: a price for each of `columns`, then one value for each of `details`.
+
+    Examples
+    --------
+    >>> class Momentum(Forecaster):
+    ...     days: int = 20
+    ...
+    ...     def fit(self, history, seed):
+    ...         return {}
+    ...
+    ...     def predict(self, state, history):
+    ...         closes = history.spot(self.target.spot)["last"]
+    ...         daily = np.log(closes[-1] / closes[-1 - self.days]) / self.days
+    ...         return closes[-1] * np.exp(daily * np.array(self.horizons))
+    >>> Momentum(target=Target("SPX", horizons=(1, 5)), days=60).subjects
+    ('SPX',)
     """
 
     target: Target = Field(exclude=True)
@@ -264,9 +279,9 @@ def inputs_of(history: Market, names: Sequence[str]) -> np.ndarray:
 
 
 def listed_today(history: Market, product: str) -> tuple[np.ndarray, np.ndarray]:
-    """The expiry and the close of each of today's months, padded with NaT and NaN."""
-    rows = history.listed(product)[:LISTED_MONTHS]
-    expiries = np.full(LISTED_MONTHS, np.datetime64("NaT", "D"))
-    closes = np.full(LISTED_MONTHS, np.nan)
+    """The expiry and the close of each of today's contracts, padded with NaT and NaN."""
+    rows = history.listed(product)[:LISTED_CONTRACTS]
+    expiries = np.full(LISTED_CONTRACTS, np.datetime64("NaT", "D"))
+    closes = np.full(LISTED_CONTRACTS, np.nan)
     expiries[: len(rows)], closes[: len(rows)] = rows["expiry"], rows["close"]
     return expiries, closes

@@ -140,7 +140,7 @@ def _deviations(
 def _units(market: Market, column: Column) -> np.ndarray:
     """For each day, the units that one of the first day's has become."""
     source = market.source_of(column.subject)
-    if column.month is not None or source.table == "main" or not market.has(source):
+    if column.tenor is not None or source.table == "main" or not market.has(source):
         return np.ones(len(market.days))
     return np.cumprod(market.rows(source)["split"])
 
@@ -156,7 +156,7 @@ def _outcomes(
         # One of several products may not be listed yet.
         if column.size and not (market.has(source) and len(market.rows(source.stored))):
             continue
-        if column.month is not None:
+        if column.tenor is not None:
             subjects[:, i], last[:, i], actual[:, i] = _contract_outcomes(market, column, origins)
             continue
         bars = market.bars(column.subject)
@@ -172,7 +172,7 @@ def _contract_outcomes(
     """For the contract in the column's place on each day, if it lasts until the target date."""
     rows, days = market.futures(column.subject), market.days[origins]
     targets = market.calendar.shift(days, column.horizon)
-    places = rows["date"].searchsorted(days) + (column.month or 0)
+    places = rows["date"].searchsorted(days) + (column.tenor or 0)
     listed = rows[np.minimum(places, len(rows) - 1)]
     lasts = (places < len(rows)) & (listed["date"] == days) & (listed["expiry"] >= targets)
     keys, wanted = _key(rows["date"], rows["expiry"]), _key(targets, listed["expiry"])

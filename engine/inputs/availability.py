@@ -26,7 +26,12 @@ def availability_notes(experiment: Experiment, market: Market) -> Iterator[Messa
     had = [Message.of("available.bars" if has_bars else "available.closes", symbol=spot)]
     had += [Message.of(f"available.{kind}") for kind in available if available[kind]]
     if lacked := [Message.of(f"available.{kind}") for kind in available if not available[kind]]:
-        yield Message.of("available.note", had=had, lacked=lacked)
+        yield Message.of("available.note", had=_listed(had, "and"), lacked=_listed(lacked, "or"))
+
+
+def _listed(items: list[Message], word: str) -> Message:
+    *others, last = items
+    return Message.of(f"names.{word}", first=others, second=last) if others else last
 
 
 def availability_warnings(experiment: Experiment, market: Market) -> Iterator[Message]:

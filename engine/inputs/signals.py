@@ -126,7 +126,7 @@ def signal_notes(experiment: Experiment, market: Market) -> Iterator[Message]:
 
 def _days_with(values: np.ndarray) -> np.ndarray:
     """Whether each day has a value, for any symbol."""
-    return np.isfinite(values).any(axis=tuple(range(1, values.ndim)))
+    return np.asarray(np.isfinite(values).any(axis=tuple(range(1, values.ndim))))
 
 
 def _is_too_good(market: Market, model: ForecastFile) -> bool:

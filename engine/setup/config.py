@@ -68,7 +68,31 @@ class ReportConfig(Settings):
 
 
 class Config(Settings):
-    """A whole experiment. `models` and `strategies` are checked against their own `kind`."""
+    """A whole experiment: the settings of a TOML file, with dicts for its tables.
+
+    Parameters
+    ----------
+    spot : str
+        The symbol that is forecast.
+    forecast_from : date or str
+        The first day at whose close forecasts are made.
+    horizons : sequence of int, default (1,)
+        In sessions.
+    models, strategies : dict of dict
+        Each one's settings, by name. They are checked against its `kind` when it runs.
+    **settings
+        The rest of docs/configuration.md. A DataFrame may stand wherever a file does.
+
+    Raises
+    ------
+    InputError
+        For a setting that is unknown, missing or wrong.
+
+    Examples
+    --------
+    >>> Config(spot="SPX", forecast_from="2014-01-01", horizons=[5, 1]).horizons
+    (1, 5)
+    """
 
     title: str = "Basisline run"
     prices: Files | None = None

@@ -345,7 +345,7 @@ def _check_forecasts(
 
 def contract_horizons(model: Forecaster, product: str) -> set[int]:
     """Those at which it forecasts the product's listed contracts."""
-    return {c.horizon for c in model.columns if c.subject == product and c.month is not None}
+    return {c.horizon for c in model.columns if c.subject == product and c.tenor is not None}
 
 
 def _focus(config: Config) -> ReportConfig:

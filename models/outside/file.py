@@ -53,9 +53,9 @@ class ForecastFile(Forecaster):
         }
         if product := self.target.product:
             listed = history.listed(product)[["contract", "close"]].tolist()
-            closes |= {(product, month): quote for month, quote in enumerate(listed)}
+            closes |= {(product, tenor): quote for tenor, quote in enumerate(listed)}
         forecasts = []
         for column in self.columns:
-            code, close = closes.get((column.subject, column.month), ("", np.nan))
+            code, close = closes.get((column.subject, column.tenor), ("", np.nan))
             forecasts.append(close * growth.get((code, column.horizon), np.nan))
         return np.array(forecasts)

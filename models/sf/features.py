@@ -11,7 +11,7 @@ from functools import lru_cache, partial, reduce
 import numpy as np
 
 from ...data import Market, Source
-from ..forecaster import LISTED_MONTHS
+from ..forecaster import LISTED_CONTRACTS
 from .quotes import QUOTE
 from .structured import blank, layout, numbers_of, records_of
 
@@ -54,7 +54,7 @@ BY_CONTRACT = (
     "thinness",
 )
 FEATURES = layout(
-    **{n: (LISTED_MONTHS,) * (n in BY_CONTRACT) for names in GROUPS.values() for n in names}
+    **{n: (LISTED_CONTRACTS,) * (n in BY_CONTRACT) for names in GROUPS.values() for n in names}
 )
 DAY = np.dtype(
     [

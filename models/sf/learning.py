@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..forecaster import LISTED_MONTHS, ShortHistoryError, State
+from ..forecaster import LISTED_CONTRACTS, ShortHistoryError, State
 from ..networks.losses import loss_state
 from ..networks.problem import Problem
 from ..networks.schedule import Device, Schedule
@@ -110,7 +110,7 @@ class Learning:
             raise ShortHistoryError(found, needed)
         state = fit_scaler(samples.inputs[weights[:, :, 0, MOVE] > 0])
         # The contracts share their slopes, so they share their scale.
-        tenors, scale = columns_of(*BY_CONTRACT).reshape(-1, LISTED_MONTHS), state["scale"]
+        tenors, scale = columns_of(*BY_CONTRACT).reshape(-1, LISTED_CONTRACTS), state["scale"]
         scale[tenors] = scale[tenors[:, 1:2]]
         if self.price_only:
             price = _FUTURES_PRICE if self.has_futures else _SPOT_PRICE

@@ -58,7 +58,7 @@ def outlooks(
         rows["effects"][name] = effects[farthest] if name == "rates" else effects
     for name in ("left", "remainder", "main_left"):
         rows["views"][name] = quote[name][:, :views]
-    rows["trust"] = (
+    rows["shrinkage"] = (
         state["shrinkage"][:, 0, [0, MOVE, SIZE]].mean(axis=0) if "shrinkage" in state else 0
     )
     return numbers_of(rows)

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...data import Market, Source, dividend_sources, expected_dividends
 from ..blend import blend_lookback, blend_weights
-from ..forecaster import EFFECT, LISTED_MONTHS, UNTRAINED, Column, Target
+from ..forecaster import EFFECT, LISTED_CONTRACTS, UNTRAINED, Column, Target
 from ..parity import next_expiry
 from .spans import Spans
 from .structured import layout, records_of
 
 QUANTITIES = ("basis", "index", "size")
-_MONTHS = (LISTED_MONTHS,)
+_CONTRACTS = (LISTED_CONTRACTS,)
 
 
 @dataclass(frozen=True)
@@ -55,17 +55,17 @@ class PriceForecasts:
         """Of the stage before. `rates` are changes in a contract's remainder for each day left."""
         spans = len(self._spans.ends)
         view = layout(
-            left=_MONTHS,
-            remainder=_MONTHS,
+            left=_CONTRACTS,
+            remainder=_CONTRACTS,
             main_left=(),
-            rates=(spans, *_MONTHS),
+            rates=(spans, *_CONTRACTS),
             moves=(spans,),
             variances=(spans,),
         )
         by_group = layout(rates=(spans,), moves=(spans,), variances=(spans,))
         fields = [("views", view, len(self.views)), ("effects", by_group, len(self.groups))]
         return np.dtype(
-            [*((n, kind, (count,)) for n, kind, count in fields), ("trust", float, (3,))]
+            [*((n, kind, (count,)) for n, kind, count in fields), ("shrinkage", float, (3,))]
         )
 
     @cached_property
@@ -117,7 +117,7 @@ class PriceForecasts:
         sizes = np.sqrt(_at_horizons(views["variances"], shares))
         effects = self._effects(rows[-1], (days - history.today).astype(float), weights[0], shares)
         unblended = _closes(history, self.targets[0])[-1] * growth
-        details = sizes, effects[self._quantities], rows["trust"][-1][self._quantities]
+        details = sizes, effects[self._quantities], rows["shrinkage"][-1][self._quantities]
         return np.concatenate([*prices, unblended, *map(np.ravel, details), weights[0][:1]])
 
     @cached_property
@@ -174,7 +174,7 @@ def _basis(
     left, today = views["left"][0], history.today
     known, passed = np.isfinite(left + views["remainder"][0]), (days - today).astype(float)
     if not known.any():
-        return np.full((len(views), 1 + LISTED_MONTHS, len(days)), np.nan)
+        return np.full((len(views), 1 + LISTED_CONTRACTS, len(days)), np.nan)
     main = np.maximum(views["main_left"][0], (next_expiry(history, days) - today).astype(float))
     now = np.vstack([main, left[:, None].repeat(len(days), axis=1)])
     alive = now >= passed

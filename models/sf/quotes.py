@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data import Market, Source, dividend_sources, expected_dividends
-from ..forecaster import LISTED_MONTHS, Target
+from ..forecaster import LISTED_CONTRACTS, Target
 from ..sources import Pooled
 from ..volatility import daily_variance
 from .structured import blank, layout, numbers_of
 
-_MONTHS = (LISTED_MONTHS,)
+_CONTRACTS = (LISTED_CONTRACTS,)
 QUOTE = layout(
     # By listed contract. All but `left`, in calendar days, and `volume` are logs of price ratios.
-    **dict.fromkeys(("left", "remainder", "dividends", "settle", "range", "open"), _MONTHS),
-    volume=_MONTHS,
+    **dict.fromkeys(("left", "remainder", "dividends", "settle", "range", "open"), _CONTRACTS),
+    volume=_CONTRACTS,
     # Of the main contract, the index and the rates.
     **dict.fromkeys(("main_left", "main_basis", "main_price", "open_interest"), ()),
     **dict.fromkeys(("move", "variance", "gap", "close_place", "rate", "payout"), ()),
@@ -72,7 +72,7 @@ def _of_index(quote: np.void, history: Market, target: Target) -> None:
 
 def _of_futures(quote: np.void, history: Market, target: Target) -> None:
     product, today = target.product or "", history.today
-    rows, index = history.listed(product)[:LISTED_MONTHS], history.spot(target.spot)[-1]
+    rows, index = history.listed(product)[:LISTED_CONTRACTS], history.spot(target.spot)[-1]
     if not len(rows):
         return
     close, main, day = rows["close"], history.main(product)[-1], np.timedelta64(1, "D")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..forecaster import LISTED_MONTHS
+from ..forecaster import LISTED_CONTRACTS
 from ..validation import linear_start
 from .samples import BASIS, FEATURE_COUNT, MOVE, SIZE, columns_of
 from .spans import Spans
@@ -59,8 +59,8 @@ def fit_slopes(
     for_basis, for_size, for_move = (
         np.r_[columns_of(*names), user_columns] for names in (_FOR_BASIS, _FOR_SIZE, move_features)
     )
-    contract_columns = columns_of(*_FOR_CONTRACTS).reshape(-1, LISTED_MONTHS).T
-    by_contract = np.hstack([np.tile([*for_basis, -1], (LISTED_MONTHS, 1)), contract_columns])
+    contract_columns = columns_of(*_FOR_CONTRACTS).reshape(-1, LISTED_CONTRACTS).T
+    by_contract = np.hstack([np.tile([*for_basis, -1], (LISTED_CONTRACTS, 1)), contract_columns])
     days, places = np.nonzero(weights.any(axis=(2, 3)))
     rows, ones = inputs[days, places], np.ones(len(days))
     basis_terms = np.c_[rows[:, for_basis], ones], rows[:, contract_columns]
@@ -70,7 +70,7 @@ def fit_slopes(
     for span, length in enumerate(spans.lengths):
         y, w = labels[days, places, span], weights[days, places, span]
         found = _ridge(*basis_terms, y[:, BASIS], w[:, BASIS], _BASIS_PENALTY * length)
-        slopes[:, span, by_contract, np.arange(LISTED_MONTHS)[:, None]] = found
+        slopes[:, span, by_contract, np.arange(LISTED_CONTRACTS)[:, None]] = found
         terms = np.c_[size_terms, closures[days, span], ones], np.empty((len(days), 1, 0))
         slopes[:, span, [*for_size, -3, -2, -1], SIZE] = _ridge(
             *terms, y[:, [SIZE]], w[:, [SIZE]], _SIZE_PENALTY * length**0.5

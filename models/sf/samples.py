@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data import Market, years_between
-from ..forecaster import LISTED_MONTHS, inputs_of
+from ..forecaster import LISTED_CONTRACTS, inputs_of
 from ..volatility import mixed_volatility
 from .features import DAY, FEATURES
 from .spans import Spans
 from .structured import numbers_of, records_of
 
-BASIS, MOVE, SIZE = slice(0, LISTED_MONTHS), LISTED_MONTHS, LISTED_MONTHS + 1
+BASIS, MOVE, SIZE = slice(0, LISTED_CONTRACTS), LISTED_CONTRACTS, LISTED_CONTRACTS + 1
 """The outputs for each span: one for each contract's basis, the index's move, and its size."""
 FEATURE_COUNT = FEATURES.itemsize // 8
-KINDS = (*[0] * LISTED_MONTHS, 1, 2)
+KINDS = (*[0] * LISTED_CONTRACTS, 1, 2)
 # The rest of a span's measured variance comes from its daily ranges, which are steadier.
 _SQUARED_MOVE_SHARE = 0.6
 
@@ -86,7 +86,7 @@ class Samples:
         """Step by tenor: the same contract's value, and its days left, that many sessions on."""
         left, count = self.quote["left"], len(self.days)
         expiries = left + self.days.astype(float)[:, None, None]
-        later = np.full((2, count, left.shape[1], len(steps), LISTED_MONTHS), np.nan)
+        later = np.full((2, count, left.shape[1], len(steps), LISTED_CONTRACTS), np.nan)
         for place, step in enumerate(steps[steps < count]):
             same = expiries[: count - step, :, :, None] == expiries[step:, :, None, :]
             for found, source in zip(later, (values, left), strict=True):

@@ -55,7 +55,8 @@ def paper_revise(
             raise InputError(f"The data begins on {fresh.days[0]}, after the last booked day.")
         fresh = fresh.as_of(min(seen.today, fresh.today))
         check_market(experiment, fresh)
-        sources = [*sources_read(experiment, fresh), Source("options", experiment.config.spot)]
+        options = (Source("options", symbol) for symbol in experiment.underlyings)
+        sources = [*sources_read(experiment, fresh), *options]
         found = corrections(seen, fresh, sources)
         before, first, notices = journal.read("equity"), None, []
         if found:
