@@ -56,9 +56,10 @@ def _read(paper: PaperAccount, known: Market) -> list[Source]:
     spec = known.spec
     paying = [s.name for s in sources if s.table == "dividend_yields" and spec.is_index(s.name)]
     sources += [Source("spot", code) for i in paying for code in (i, spec.total_return_symbol(i))]
+    sources += [Source("options", symbol) for symbol in paper.experiment.underlyings]
     return [
         source
-        for source in dict.fromkeys([*sources, Source("options", config.spot)])
+        for source in dict.fromkeys(sources)
         if source.name not in config.portfolios and (source.table != "options" or known.has(source))
     ]
 

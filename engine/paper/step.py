@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...data import Calendar, Day, InputError, Market, Message, Store, to_day
+from ...data.exchange.calendar import load_calendar
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data
@@ -185,11 +186,12 @@ def _briefing_on_failure(
         with suppress(InputError, OSError):
             known = paper.seen or source
             folder = known if isinstance(known, str | Path) else paper.store
-            calendar = (
-                known.calendar
-                if isinstance(known, Market)
-                else Store(folder or "store").calendar_settings().build()
-            )
+            if isinstance(known, Market):
+                calendar = known.calendar
+            elif folder:
+                calendar = Store(folder).calendar_settings().build()
+            else:
+                calendar = load_calendar(paper.experiment.config.spec.reference)
             due = max(_due(paper, calendar, until), paper.booked_through)
             if due >= paper.start and not is_given(paper.journal, due):
                 failed = LastStep(due, [Message.of("paper.failed", error=str(error))])
