@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...models import BASELINE
+from ...strategies import Hedge
 from ...strategies.config import LINEAR_DECAY
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
@@ -41,7 +42,8 @@ def forecast_answer(found: Findings, say: Words, names_model: bool = True) -> An
     ratios = found.spot_errors["mse_ratio"][found.spot_errors["model"] == model]
     ratio = ratios.max() if index == "worse" else ratios.min()
     who = say("named_model" if names_model else "the_model", model=model)
-    values = {"who": who, "spot": config.spot, "ratio": say.figure("basis_error_ratio", ratio)}
+    what = say("the_name", spot=config.spot) if config.spec.is_index(config.spot) else say.name(config.spot)
+    values = {"who": who, "what": what, "ratio": say.figure("basis_error_ratio", ratio)}
     skill = f"skill_{index}"
     if basis == "better":
         skill = "skill_both" if index == "better" else "skill_basis"
@@ -53,6 +55,7 @@ def forecast_answer(found: Findings, say: Words, names_model: bool = True) -> An
         return answer("accuracy", outcome, headline, [skill], values, say)
     outcome, effect, more = _effect(found, say)
     headline = "not_used" if effect == "unused" else f"helped_{effect}"
+    headline = "helped_no" if effect == "unproven" and more["signed"] < 0 else headline
     return answer("model", outcome, headline, [skill, f"effect_{effect}"], values | more, say)
 
 
@@ -81,14 +84,17 @@ def _skill(found: Findings, model: str) -> tuple[Outcome, Outcome | None]:
         index = "unproven"
     if basis.empty:
         return index, None
-    tests = (_best(basis[f"{k}_ratio"], basis[f"{k}_family_p"]) for k in ("mse", "linear_decay"))
+    tests: list[Outcome] = [_best(basis[f"{k}_ratio"], basis[f"{k}_family_p"]) for k in ("mse", "linear_decay")]
     return index, max(tests, key=_BEST_FIRST.index)
 
 
 def _best(ratios: pd.Series, p_values: pd.Series) -> Outcome:
     """A significant gain at any horizon comes before a significant loss."""
-    found = {*map(significance, 1 - ratios, p_values)}
-    return next((k for k in ("better", "worse", "unproven") if k in found), "unknown")
+    found = [significance(1 - ratio, p) for ratio, p in zip(ratios, p_values, strict=True)]
+    for outcome in ("better", "worse", "unproven"):
+        if outcome in found:
+            return outcome
+    return "unknown"
 
 
 def _effect(found: Findings, say: Words) -> tuple[Outcome, str, dict[str, Any]]:
@@ -103,4 +109,6 @@ def _effect(found: Findings, say: Words) -> tuple[Outcome, str, dict[str, Any]]:
     gain, p_value = max(gaps, key=lambda gap: (gap[1] < LEVEL, abs(gap[0])))
     outcome = significance(gain, p_value)
     values = {"points": abs(100 * gain), "signed": 100 * gain, "p": p_text(p_value)}
+    is_hedge = isinstance(found.run.plans.get(str(lead)), Hedge)
+    values["base"] = say("base_holding" if is_hedge else "base_account")
     return ("unproven", "none", values) if round(gain, 4) == 0 else (outcome, outcome, values)

@@ -32,8 +32,8 @@ class ChartFigure(Figure):
 def figure(charts: Sequence[tuple[str, Chart]], say: "Words", width: float = 9) -> ChartFigure:
     """Titled line charts, one below another. `width` is in inches."""
     installed = fontManager.get_font_names()
-    style = {"font.family": [name for name in _FONTS if name in installed], "font.size": 8.5}
-    with rc_context(style | {"text.parse_math": False}):
+    fonts = [name for name in _FONTS if name in installed]
+    with rc_context({"font.family": fonts, "font.size": 8.5, "text.parse_math": False}):
         drawn = ChartFigure((width, 2.7 * len(charts)), layout="constrained")
         column = drawn.subplots(len(charts), squeeze=False)[:, 0]
         for axes, (title, chart) in zip(column, charts, strict=True):

@@ -42,7 +42,7 @@ def test_a_runs_investor_page_has_the_runs_figures_and_leaves_its_folder_alone(r
     own = performance(hedges()).loc["forecast", ["cagr", "sharpe_low", "alpha", "beta_high"]]
     assert {k: metrics["strategies"]["forecast"][k] for k in own.index} == pytest.approx(dict(own))
     page = shown(Path("run-investor/report.html").read_text("utf-8"))
-    assert SIMULATED in page and "fills.csv" not in page and "front-month" not in page
+    assert SIMULATED in page and "fills.csv" not in page and "unhedged" not in page
 
 
 def test_a_year_of_weekly_values_gets_its_months_its_intervals_and_its_fees(report):
