@@ -7,7 +7,7 @@ import backtrader as bt
 import numpy as np
 from measuring import print_table
 
-from basisline.data import load_rules
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import Config, Run, load_config, run
 from basisline.engine.accounting.adverse_move import SESSIONS_TO_TOP_UP
 from basisline.reports import cash_figures

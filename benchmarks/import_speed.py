@@ -18,7 +18,7 @@ def write_options(path: Path, count: int) -> None:
     import numpy as np
     import pandas as pd
 
-    from basisline.data import shanghai_calendar
+    from basisline.data.exchange.calendar import shanghai_calendar
 
     rng, row = np.random.default_rng(0), np.arange(count)
     days = shanghai_calendar().between("2000-01-01", "2040-01-01")[row // CONTRACTS_A_DAY]

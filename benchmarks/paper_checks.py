@@ -22,7 +22,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from basisline.data import TABLES, Store, shanghai_calendar
+from basisline.data import Store
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.tables import TABLES
 from basisline.engine import Config, Run, load_config, paper_history, paper_revise, paper_set, run
 from basisline.engine.paper.account import paper_init
 from basisline.engine.paper.status import paper_status

@@ -50,7 +50,7 @@ class TrendOnContracts(Trend):
 
 
 def ours(store: str) -> dict:
-    from basisline.data import load_rules
+    from basisline.data.exchange.rules import load_rules
     from basisline.engine import AccountConfig
     from basisline.engine.setup.experiment import StrategySpec
     from basisline.engine.setup.user_strategy import UserStrategy

@@ -40,7 +40,7 @@ def decompose(store: str, length: int, backend: str) -> dict:
 
 def _band_problem(store: str) -> tuple[np.ndarray, np.ndarray]:
     """A refit's inputs for six sources, by day, band and input; and tomorrow's scaled move."""
-    from basisline.data import trailing_volatility
+    from basisline.data.market.volatility import trailing_volatility
     from basisline.models.combination.bands import Banding
     from basisline.models.combination.price_bands import band_inputs
 

@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 from measuring import hardware, measure, print_table
 
-from basisline.data import Market, Store, load_rules
+from basisline.data import Market, Store
+from basisline.data.exchange.rules import load_rules
 from basisline.data.signals.members import read_members, with_universe
 from basisline.engine import AccountConfig
 from basisline.engine.setup.experiment import StrategySpec

@@ -27,7 +27,7 @@ def audit(
     """Test that no forecast or order depends on the future, in your own classes too."""
     import json
 
-    from ..data import write_atomically
+    from ..data.files import write_atomically
     from ..engine import audit
 
     settings = settings_from(config, changes, start, end)

@@ -21,7 +21,7 @@ def dated(help: str, default: str | bool = False) -> Any:
 
 def _language(name: str) -> str:
     """Checked here, since the list of choices would make `--help` wait for pandas."""
-    from ..data import LANGUAGES
+    from ..wording import LANGUAGES
 
     if name not in LANGUAGES:
         raise BadParameter(f"Choose {' or '.join(LANGUAGES)}.")

@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data import Day, InputError, Market, Source, Store, load_rules, refuse_impossible, to_day
+from ..data import InputError, Market, Source, Store
+from ..data.checks.impossible import refuse_impossible
+from ..data.exchange.calendar import Day, to_day
+from ..data.exchange.rules import load_rules
 from ..data.market.dividends import (
     borrowed_sources,
     dividend_sources,

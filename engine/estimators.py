@@ -11,8 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from ..data import Calendar, InputError, Market, suggest, to_day, without_splits
+from ..data import Calendar, InputError, Market
+from ..data.errors import suggest
+from ..data.exchange.calendar import to_day
 from ..data.files import write_atomically
+from ..data.market.splits import without_splits
 from ..models import MODELS
 from .cache import empty_cache, open_cache
 from .compute.workers import all_cores

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..data import Market, to_day
+from ..data import Market
+from ..data.exchange.calendar import to_day
 from ..data.market.market import UNIVERSE
 from .setup.config import Config
 

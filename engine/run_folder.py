@@ -16,8 +16,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import pandas as pd
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from ..data import InputError, Message, Settings, load_spec, write_together
+from ..data import InputError, Settings
+from ..data.exchange.spec import load_spec
+from ..data.files import write_together
 from ..strategies import StrategyConfig
+from ..wording import Message
 from .accounting.records import frame_of
 from .backtests.controls import ControlDay
 from .backtests.next_orders import order_table

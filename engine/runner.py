@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data import Market, Message, to_day, without_splits
+from ..data import Market
+from ..data.exchange.calendar import to_day
 from ..data.funds.portfolio import late_values
+from ..data.market.splits import without_splits
+from ..wording import Message
 from .backtests.batches import Backtests, BacktestSpec
 from .backtests.controls import control_specs, control_table, pack_control
 from .backtests.traded import pack_traded, unpack_traded

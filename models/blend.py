@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from ..data import VOLATILITY_DAYS, trailing_volatility
+from ..data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 
 _MEMORY_DAYS = 750
 _LARGEST_MOVE = 3

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from ..data import InputError, Market, Message, Settings, Source
+from ..data import InputError, Market, Settings, Source
 from ..data.exchange.spec import DEFAULT_MARKET, MarketSpec, load_spec
 from ..data.settings import DISTINCT
+from ..wording import Message
 
 State = Mapping[str, np.ndarray]
 LISTED_CONTRACTS = 4

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..data import Market, expiry_of, years_between
+from ..data import Market
+from ..data.exchange.contracts import expiry_of, years_between
 from .forecaster import Target
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Market, Source, trailing_volatility
+from ..data import Market, Source
+from ..data.market.volatility import trailing_volatility
 from .baselines import Baseline
 from .forecaster import ShortHistoryError, State
 from .outside.features import past_moves

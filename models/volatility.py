@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..data import Market, Source, call_price
+from ..data import Market, Source
+from ..data.market.black_scholes import call_price
 
 _HALF_LIVES = (3, 20, 250)
 _AVERAGE_SESSION = 1.1

@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple, Protocol
 import backtrader as bt
 import pandas as pd
 
-from ..data import Market, Message, Rules
+from ..data import Market
+from ..data.exchange.rules import Rules
+from ..wording import Message
 
 
 class MemberPosition(NamedTuple):

@@ -7,8 +7,10 @@ import backtrader as bt
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from ..data import InputError, Message, Rules, Source
+from ..data import InputError, Source
+from ..data.exchange.rules import Rules
 from ..data.settings import sensible
+from ..wording import Message
 from .base import BaseStrategy
 from .config import NO_CHANGE, ForecastFeed, StrategyConfig
 

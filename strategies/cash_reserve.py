@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..data import Message, Settings
+from ..data import Settings
+from ..wording import Message
 from .base import StrategyBroker
 from .config import CASH_MODEL, ForecastFeed
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from ..data import VOLATILITY_DAYS, Market, Rules, Settings, Source, trailing_volatility
+from ..data import Market, Settings, Source
+from ..data.exchange.rules import Rules
+from ..data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 from ..data.settings import A_PERCENTAGE, A_SHARE, sensible
 from .market_cache import cached_per_market
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ..data import Message, Rules
+from ..data.exchange.rules import Rules
+from ..wording import Message
 from .base import BaseStrategy
 from .config import Band, Multiple
 from .contracts.choice import ContractChooser

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import permutations
 from typing import Any, Literal
 
-from ..data import Message
+from ..wording import Message
 from .base import BaseStrategy, StrategyBroker
 
 

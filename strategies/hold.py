@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ..data import Message
+from ..wording import Message
 from .base import BaseStrategy
 from .cash_reserve import SizeCap
 from .config import StrategyConfig

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from ..data import VOLATILITY_DAYS, Message, trailing_volatility
+from ..data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 from ..data.settings import sensible
+from ..wording import Message
 from .base import BaseStrategy
 from .config import (
     NO_CHANGE,

@@ -10,9 +10,9 @@ from ..terminal import print_table, say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...data import Message
     from ...engine import StandingOrders
     from ...engine.paper.evening import Evening
+    from ...wording import Message
 
 _ORDERS = {
     **dict.fromkeys(("id", "strategy", "instrument", "side", "effect"), ""),
@@ -41,7 +41,7 @@ class Screen:
             self.evening(evening)
 
     def words(self, key: str, **values: Any) -> str:
-        from ...data import Message
+        from ...wording import Message
 
         return Message.of(f"{self.topic}.{key}", **values).text(self.language)
 

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from ...data import Message
+from ...wording import Message
 from .adverse_move import AdverseMoves
 from .instruments import Instrument, Instruments, MarginRate
 from .ledger import Ledger, Position

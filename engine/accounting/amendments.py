@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ...data import InputError, Message
+from ...data import InputError
+from ...wording import Message
 from .account import Account
 from .instruments import Instrument
 from .records import Fill

@@ -4,19 +4,12 @@ import datetime as dt
 import math
 import re
 
-from ...data import (
-    InputError,
-    Market,
-    Rules,
-    Source,
-    contract_code,
-    listed_months,
-    product_of,
-    suggest,
-    to_day,
-)
+from ...data import InputError, Market, Source
+from ...data.errors import suggest
+from ...data.exchange.calendar import to_day
 from ...data.exchange.codes import is_continuous, is_listed
-from ...data.exchange.contracts import CONTRACT_PATTERN
+from ...data.exchange.contracts import CONTRACT_PATTERN, contract_code, listed_months, product_of
+from ...data.exchange.rules import Rules
 from .instruments import Bar, Instruments
 from .records import Fill
 

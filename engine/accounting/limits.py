@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from ...data import Message
+from ...wording import Message
 from .account import Account
 from .instruments import Instrument, RejectReason, closing_part
 from .matching import Quote

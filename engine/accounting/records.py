@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
-from ...data import Message
+from ...wording import Message
 
 Phase = Literal["open", "close", "delivery"]
 EventKind = Literal[

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 from typing import Literal
 
-from ...data import Message
+from ...wording import Message
 from .account import Account
 from .ledger import Position
 from .records import Balance, Exposure, Fill, PositionRow, ProfitSplit

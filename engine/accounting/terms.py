@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from ...data import AccountKind, Market, Settings, Source
+from ...data import Market, Settings, Source
+from ...data.exchange.rules import AccountKind
 from ...data.settings import A_PERCENTAGE, A_SHARE, sensible
 
 _INTEREST_YEAR = np.timedelta64(360, "D")

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...data import Message
+from ...wording import Message
 from .account import Account
 from .instruments import Instrument, closing_part
 from .matching import Quote

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data import Market, to_day
+from ...data import Market
+from ...data.exchange.calendar import to_day
 from ...data.market.market import MEMBERS
 from ...data.market.series import is_daily
 from ...data.market.universe import member_symbols

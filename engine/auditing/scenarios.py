@@ -7,8 +7,8 @@ from typing import TypeGuard
 import numpy as np
 import pandas as pd
 
-from ...data import TABLES, Market, build_market, synthetic_tables
-from ...data.tables import PRICE_COLUMNS
+from ...data import Market, build_market, synthetic_tables
+from ...data.tables import PRICE_COLUMNS, TABLES
 from ..inputs.opening import Data, prices_of, store_of
 from ..inputs.validation import market_to_run
 from ..setup.experiment import Experiment

@@ -3,7 +3,8 @@
 import datetime as dt
 from dataclasses import replace
 
-from ...data import Synthetic, load_spec, synthetic_market
+from ...data import Synthetic, synthetic_market
+from ...data.exchange.spec import load_spec
 from ...data.market.synthetic import INDEX, PRODUCT
 from ...models import BASELINE, Ranker
 from ...models.ranking.ranker import SCORES

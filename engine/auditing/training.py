@@ -5,7 +5,8 @@ from typing import Protocol, TypeGuard
 
 import numpy as np
 
-from ...data import Market, without_splits
+from ...data import Market
+from ...data.market.splits import without_splits
 from ...models import Forecaster, Ranker
 from ..forecasting.tasks import FeatureTask, unpack_row
 from ..inputs.opening import with_user_files

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeVar
 import joblib
 import pandas as pd
 
-from ...data import Market, Rules
+from ...data import Market
+from ...data.exchange.rules import Rules
 from ..cache import Cache, hash_of, pack_frame
 from ..code.versions import is_builtin, version_of
 from ..compute.parallel import Shared, executor, in_parallel, workers_are_ready

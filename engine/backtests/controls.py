@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data import Market, MarketSpec, Message
+from ...data import Market
 from ...data.checks.impossible import impossible_rows
+from ...data.exchange.spec import MarketSpec
 from ...strategies import Hold, StrategyConfig
 from ...strategies.config import LINEAR_DECAY
+from ...wording import Message
 from ..accounting.records import frame_of
 from ..cache import pack_frame, unpack_frame
 from ..inputs.needs import first_trading_day, plans_in

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.records import tables_of
 from ..cache import pack_frame, pack_parts, unpack_frame, unpack_parts
 from ..trading.backtest import Backtest

@@ -10,7 +10,8 @@ from typing import TypeVar
 import backtrader as bt
 import cloudpickle
 
-from ...data import InputError, suggest
+from ...data import InputError
+from ...data.errors import suggest
 from .user_errors import locate_user_error
 from .user_modules import FILE_MODULE, user_modules
 

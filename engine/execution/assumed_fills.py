@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument
 from ..accounting.matching import Style

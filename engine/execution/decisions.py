@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.instruments import Instruments
 from .order_book import OrderBook, Roll, Ticket, Trail
 

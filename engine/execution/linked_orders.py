@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, RejectReason
 from ..accounting.limits import first_rejection

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from ...data import InputError, Message
+from ...data import InputError
+from ...wording import Message
 from ..accounting.instruments import Instrument, closing_part
 from ..accounting.matching import Style
 

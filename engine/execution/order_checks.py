@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from ...data import InputError, Message
+from ...data import InputError
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments import closing_part
 from .order_book import OrderBook, Ticket

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, closing_part
 from ..accounting.margin_call import forced_trades

@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from ...data import Message, to_day
+from ...data.exchange.calendar import to_day
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, closing_part, on_tick
 from ..accounting.matching import OrderPrices, Style

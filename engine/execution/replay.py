@@ -7,7 +7,8 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...data import Message, product_of
+from ...data.exchange.contracts import product_of
+from ...wording import Message
 from ..accounting.amendments import Opening, adopt, amend, charge, deposit, restate_cash, take_over
 from ..accounting.broker_cash import BrokerDay, StatedCash, reconcile, take_first_balance
 from ..accounting.instruments import Instruments

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache, partial
 from typing import Protocol
 
-from ...data import Message
+from ...wording import Message
 from ..accounting import settlement
 from ..accounting.account import Account
 from ..accounting.instruments import Instrument, RejectReason, closing_part, feed_scales

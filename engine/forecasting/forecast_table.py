@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, Market, Message, without_splits
+from ...data import InputError, Market
+from ...data.market.splits import without_splits
 from ...models import Column, Forecaster, Ranker, volatility_forecast
 from ...models.forecaster import remarks_on
 from ...models.volatility import closure_scale, with_options
+from ...wording import Message
 from .intervals import LEVELS, conformal_multipliers, normal_multipliers
 from .loss_table import loss_table
 from .score_table import no_scores, score_table

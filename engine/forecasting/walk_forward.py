@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...data import Calendar, InputError, Market, Period
+from ...data import Calendar, InputError, Market
+from ...data.exchange.calendar import Period
 from ...data.market.market import UNIVERSE
 from ...models import Chronos, Feature, Forecaster, Learner, Ranker, Stacker, Stage
 from ..cache import Cache, empty_cache, hash_of

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...data import InputError, Market, Period, Source, load_rules, to_day
+from ...data import InputError, Market, Source
+from ...data.exchange.calendar import Period, to_day
+from ...data.exchange.rules import load_rules
 from ...data.files import decoded
 from ...data.frames import Files
 from ...data.reading.sheets import SUFFIXES

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ...data import InputError, Market, Source, suggest, to_day
+from ...data import InputError, Market, Source
+from ...data.errors import suggest
+from ...data.exchange.calendar import to_day
 from ...data.exchange.codes import is_continuous, is_known_code
 from ...data.market.dividends import Borrowed, borrowed_sources, dividend_sources
 from ...data.market.market import MEMBERS

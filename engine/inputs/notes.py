@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data import Market, Message, Source, to_day
+from ...data import Market, Source
+from ...data.exchange.calendar import to_day
 from ...data.market.dividends import dividend_warnings
 from ...data.market.series import fields_of, is_daily
+from ...wording import Message
 from ..setup.experiment import Experiment
 from .availability import availability_notes, availability_warnings
 from .needs import plans_in, pooled_sources, required_sources, sources_named

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...data import InputError, Market, MarketSpec, Source, Store, load_spec, synthetic_market
+from ...data import InputError, Market, Source, Store, synthetic_market
+from ...data.exchange.spec import MarketSpec, load_spec
 from ...data.frames import tabular
 from ...data.funds.portfolio import with_portfolio
 from ...data.importing.announcements import with_announced_dividends

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data import Market, Message, to_day
+from ...data import Market
+from ...data.exchange.calendar import to_day
 from ...strategies import ForecastFeed, StrategyConfig
+from ...wording import Message
 from ..setup.experiment import Experiment, contract_horizons
 from .needs import plans_in, start_of
 

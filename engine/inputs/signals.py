@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data import InputError, Market, Message, Source, to_day
+from ...data import InputError, Market, Source
+from ...data.exchange.calendar import to_day
 from ...data.signals.inputs import InputFile, with_input
 from ...models import Chronos, ForecastFile
 from ...models.ranking.file import ScoreFile
+from ...wording import Message
 from ..forecasting.walk_forward import stages_of
 from ..setup.experiment import Experiment
 

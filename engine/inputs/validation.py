@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data import InputError, Market, Source, refuse_impossible, to_day
+from ...data import InputError, Market, Source
+from ...data.checks.impossible import refuse_impossible
+from ...data.exchange.calendar import to_day
 from ..setup.experiment import Experiment
 from .needs import required_sources, sources_read, trading_sources
 from .opening import Data, open_market

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...data import Day, InputError, Market, suggest, to_day
+from ...data import InputError, Market
+from ...data.errors import suggest
+from ...data.exchange.calendar import Day, to_day
 from ...wording import call
 from ..inputs.needs import first_trading_day
 from ..inputs.opening import config_for

@@ -3,7 +3,7 @@
 import datetime as dt
 from zoneinfo import ZoneInfo
 
-from ...data import MarketSpec
+from ...data.exchange.spec import MarketSpec
 
 
 def now() -> dt.datetime:

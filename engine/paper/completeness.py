@@ -4,10 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...data import Market, Message, Source, contract_code, expiry_of, listed_months
+from ...data import Market, Source
+from ...data.exchange.contracts import contract_code, expiry_of, listed_months
 from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.market import MEMBERS, UNIVERSE
 from ...data.market.series import fields_of, is_daily
+from ...wording import Message
 from ..inputs.needs import pooled_sources, required_sources, sources_read
 from ..setup.experiment import Experiment
 from .journal.members import member_sources

@@ -5,7 +5,8 @@ import math
 from pathlib import Path
 from typing import NoReturn
 
-from ...data import Day, InputError, Market, Source, to_day
+from ...data import InputError, Market, Source
+from ...data.exchange.calendar import Day, to_day
 from ...data.frames import tabular
 from ...data.funds.portfolio import Portfolio
 from ..accounting.fill_checks import is_contract

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data import Market, Message, Source, fill_forward
+from ...data import Market, Source
 from ...data.funds.portfolio import MAX_VALUE_AGE
+from ...data.market.gaps import fill_forward
 from ...data.market.series import Series, fields_of
 from ...strategies.hedging.covariance import Covariance
+from ...wording import Message
 from ..inputs.needs import required_sources
 from ..setup.experiment import Experiment
 from .journal.corrections import Corrections

@@ -7,7 +7,9 @@ import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...data import Calendar, Message, to_day
+from ...data import Calendar
+from ...data.exchange.calendar import to_day
+from ...wording import Message
 from ..trading.diagnostics import ONGOING
 from .account import PaperAccount
 from .briefs.order_text import missing_text

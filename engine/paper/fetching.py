@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...data import Day, InputError, Market, Message, Source, Store, fetch, to_day
+from ...data import InputError, Market, Source, Store, fetch
+from ...data.exchange.calendar import Day, to_day
 from ...data.fetching.collection import tables_of
 from ...data.fetching.fetcher import IncompleteFetch, suppliers_of
 from ...data.market.gaps import MAX_PRICE_AGE
 from ...data.market.market import MEMBERS, UNIVERSE
 from ...data.signals.members import read_members
+from ...wording import Message
 from ..forecasting.walk_forward import Progress
 from ..inputs.needs import pooled_sources, required_sources, sources_named
 from ..inputs.opening import Data

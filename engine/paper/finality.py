@@ -2,7 +2,8 @@
 
 import datetime as dt
 
-from ...data import Calendar, to_day
+from ...data import Calendar
+from ...data.exchange.calendar import to_day
 from .account import PaperAccount
 from .briefs.sheet import is_given
 from .journal.database import Journal

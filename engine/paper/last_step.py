@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from ...data import Message
+from ...wording import Message
 
 FILE = "last-step.json"
 

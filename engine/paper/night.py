@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...data import expiry_of, month_of
+from ...data.exchange.contracts import expiry_of, month_of
 from ..accounting.fill_checks import is_contract
 from .account import PaperAccount
 from .briefs.sheet import StandingOrders

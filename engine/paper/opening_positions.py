@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...data import InputError, Market, merge, suggest
+from ...data import InputError, Market
+from ...data.errors import suggest
 from ...data.reading.dates_numbers import is_number
 from ...data.reading.headings import ranking_of
 from ...data.reading.lines import lines_of
 from ...data.reading.sheets import open_sheets
+from ...data.settings import merge
 from ..accounting.amendments import Holding
 from ..accounting.fill_checks import (
     cash_taken,

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...data import LANGUAGES, Calendar, InputError, Message
+from ...data import Calendar, InputError
 from ...data.table_formats import as_csv
+from ...wording import LANGUAGES, Message
 from . import last_step
 from .account import PaperAccount, open_account
 from .briefs.brief import brief_pages

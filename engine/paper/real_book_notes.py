@@ -5,7 +5,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from ...data import Message, to_day
+from ...data.exchange.calendar import to_day
+from ...wording import Message
 from ..accounting.fill_checks import is_contract
 from .account import PaperAccount
 from .briefs.sheet import sent_sheets

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ...data import InputError, Market, Source, product_of, refuse_impossible
+from ...data import InputError, Market, Source
+from ...data.checks.impossible import refuse_impossible
+from ...data.exchange.contracts import product_of
 from ...data.market.series import Series
 from ..accounting.fill_checks import check_known, check_price, check_size, is_contract
 from ..accounting.instruments import Instruments

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...data import Message
 from ...models import BASELINE
+from ...wording import Message
 from ..setup.config import Config
 from .journal.database import Journal
 from .journal.forecasts import journal_forecasts

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, Market, Message
-from ...wording import label
+from ...data import InputError, Market
+from ...wording import Message, label
 from ..accounting.cash_record import breach_counts
 from ..accounting.fill_checks import is_contract
 from ..accounting.instruments import Instruments

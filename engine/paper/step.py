@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...data import Calendar, Day, InputError, Market, Message, Store, to_day
-from ...data.exchange.calendar import load_calendar
+from ...data import Calendar, InputError, Market, Store
+from ...data.exchange.calendar import Day, load_calendar, to_day
+from ...wording import Message
 from ..forecasting.walk_forward import Progress, no_progress
 from ..inputs.needs import sources_read
 from ..inputs.opening import Data

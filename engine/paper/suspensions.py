@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...data import Market, Message
+from ...data import Market
 from ...data.market.market import UNIVERSE
+from ...wording import Message
 from .journal.notices import some_symbols
 
 # From 2013 to 2020, more than 5% of the CSI 300 were newly suspended on one day only.

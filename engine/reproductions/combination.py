@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, Market, Source, fill_forward, load_rules, refuse_impossible
+from ...data import InputError, Market, Source
+from ...data.checks.impossible import refuse_impossible
+from ...data.exchange.rules import load_rules
+from ...data.market.gaps import fill_forward
 from ...models import Combination, Target
 from ...models.combination.bands import BANDS, Banding
 from ...models.combination.method import STAGES

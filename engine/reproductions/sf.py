@@ -7,7 +7,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ...data import Market, Source, load_rules, refuse_impossible, years_between
+from ...data import Market, Source
+from ...data.checks.impossible import refuse_impossible
+from ...data.exchange.contracts import years_between
+from ...data.exchange.rules import load_rules
 from ...models.networks.schedule import Schedule
 from ...models.sf import paper as sf_paper
 from ...models.sf.shape import Architecture

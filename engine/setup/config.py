@@ -14,24 +14,16 @@ import tomli_w
 from pydantic import Field, NonNegativeInt, PlainValidator, field_validator, model_validator
 
 from ... import configs
-from ...data import (
-    InputError,
-    Language,
-    MarketSpec,
-    Period,
-    Rules,
-    Settings,
-    Synthetic,
-    load_rules,
-    load_spec,
-    merge,
-    suggest,
-)
-from ...data.exchange.spec import spec_of_symbols
+from ...data import InputError, Settings, Synthetic
+from ...data.errors import suggest
+from ...data.exchange.calendar import Period
+from ...data.exchange.rules import Rules, load_rules
+from ...data.exchange.spec import MarketSpec, load_spec, spec_of_symbols
 from ...data.files import decoded
 from ...data.frames import AS_IT_IS, File, Files, Frame, as_file
-from ...data.settings import DISTINCT, explained, sensible
+from ...data.settings import DISTINCT, explained, merge, sensible
 from ...data.signals.inputs import InputFile
+from ...wording import Language
 from ..accounting.terms import AccountConfig
 from ..code.plugins import anchored, name_of
 

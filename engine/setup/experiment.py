@@ -8,8 +8,10 @@ from typing import Annotated, Any
 import backtrader as bt
 from pydantic import Field
 
-from ...data import InputError, Rules, Settings, merge, suggest
-from ...data.settings import DISTINCT
+from ...data import InputError, Settings
+from ...data.errors import suggest
+from ...data.exchange.rules import Rules
+from ...data.settings import DISTINCT, merge
 from ...models import BASELINE, MODELS, Forecaster, ForecastFile, Ranker, Target
 from ...models.baselines import Baseline
 from ...models.ranking.catalogue import NETWORKS, RANKERS

@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple
 import backtrader as bt
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ...data import InputError, suggest
+from ...data import InputError
+from ...data.errors import suggest
 from ...data.settings import DISTINCT, is_stored
 from ...strategies import ForecastFeed, StrategyConfig
 from ..code.plugins import backtrader_class

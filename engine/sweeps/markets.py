@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...data import Market, Message
+from ...data import Market
+from ...wording import Message
 from ..inputs.needs import sources_read
 from ..inputs.notes import data_warnings
 from ..inputs.opening import Data

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...data import InputError, Market, Rules
+from ...data import InputError, Market
+from ...data.exchange.rules import Rules
 from ...strategies import StrategyConfig
 from ..accounting.account import Account
 from ..accounting.instruments import Instruments

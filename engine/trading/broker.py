@@ -8,8 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ...data import InputError, Message, product_of
+from ...data import InputError
+from ...data.exchange.contracts import product_of
 from ...strategies.base import MemberPosition
+from ...wording import Message
 from ..accounting.account import Account
 from ..accounting.instruments.future import position_limit
 from ..accounting.margin_call import called_share, forced_trades

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...data import Message
+from ...wording import Message
 from ..accounting.records import Event, Records
 from .strategy_driver import LateStart
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import backtrader as bt
 
-from ...data import InputError, Message
+from ...data import InputError
+from ...wording import Message
 from ..accounting.instruments import Instrument
 from ..execution.session import SessionSimulator
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import VOLATILITY_DAYS, Market, Source, trailing_volatility
+from ...data import Market, Source
+from ...data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 from ..forecaster import State
 from .band_regression import BandRegression
 from .bands import BANDS, Banding

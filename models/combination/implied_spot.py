@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import Market, Source, call_price, years_between
+from ...data import Market, Source
+from ...data.exchange.contracts import years_between
+from ...data.market.black_scholes import call_price
 
 OPTION_SOURCES = ("atm", "itm-volume", "itm-interest", "otm-volume", "otm-interest")
 IMPLIED_SOURCES = (*OPTION_SOURCES, "futures")

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from ...data import VOLATILITY_DAYS, Market, Message, Source, trailing_volatility
+from ...data import Market, Source
+from ...data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 from ...data.settings import A_SHARE, DISTINCT, sensible
+from ...wording import Message
 from ..blend import blend_lookback, blend_weights
 from ..emd.decomposition import Backend
 from ..forecaster import (

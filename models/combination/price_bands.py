@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...data import VOLATILITY_DAYS, Market, Source, fill_forward
+from ...data import Market, Source
+from ...data.market.gaps import fill_forward
+from ...data.market.volatility import VOLATILITY_DAYS
 from .bands import BANDS, LOW, Banding
 from .implied_spot import IMPLIED_SOURCES
 

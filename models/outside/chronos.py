@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationInfo, model_validator
 
-from ...data import Market, Message, Source, to_day
+from ...data import Market, Source
+from ...data.exchange.calendar import to_day
 from ...data.settings import is_stored, sensible
+from ...wording import Message
 from ..forecaster import Forecaster, State, remarks_on
 from .blocks import in_blocks, session_numbers
 from .pretrained import check_installed, fingerprint_of, folder_of, pipeline_in

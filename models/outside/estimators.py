@@ -7,7 +7,8 @@ from typing import Any, cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...data import InputError, suggest
+from ...data import InputError
+from ...data.errors import suggest
 from .blocks import in_blocks
 
 RegressorSpec = Any

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...data import VOLATILITY_DAYS, Market, trailing_volatility
+from ...data import Market
+from ...data.market.volatility import VOLATILITY_DAYS, trailing_volatility
 from ..forecaster import Target
 
 LOOKBACK = VOLATILITY_DAYS + 1

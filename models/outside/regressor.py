@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, ValidationInfo, model_validator
 
-from ...data import Market, Message, Source, trailing_volatility
+from ...data import Market, Source
+from ...data.market.volatility import trailing_volatility
 from ...data.settings import Settings, is_stored
+from ...wording import Message
 from ..forecaster import Forecaster, ShortHistoryError, State, remarks_on
 from .blocks import session_numbers
 from .estimators import FOLDS, Choice, RegressorSpec, best_choice, estimator_of, fitted, predictions

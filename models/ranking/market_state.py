@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...data import Market, Source, years_between
+from ...data import Market, Source
+from ...data.exchange.contracts import years_between
 from ..forecaster import Target
 from .windows import lagged, means
 

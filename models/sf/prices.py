@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...data import Market, Source, dividend_sources, expected_dividends
+from ...data import Market, Source
+from ...data.market.dividends import dividend_sources, expected_dividends
 from ..blend import blend_lookback, blend_weights
 from ..forecaster import EFFECT, LISTED_CONTRACTS, UNTRAINED, Column, Target
 from ..parity import next_expiry

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import Market, Source, dividend_sources, expected_dividends
+from ...data import Market, Source
+from ...data.market.dividends import dividend_sources, expected_dividends
 from ..forecaster import LISTED_CONTRACTS, Target
 from ..sources import Pooled
 from ..volatility import daily_variance

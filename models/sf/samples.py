@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import Market, years_between
+from ...data import Market
+from ...data.exchange.contracts import years_between
 from ..forecaster import LISTED_CONTRACTS, inputs_of
 from ..volatility import mixed_volatility
 from .features import DAY, FEATURES

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 
-from ...data import Market, Message, Source, suggest
+from ...data import Market, Source
+from ...data.errors import suggest
 from ...data.settings import DISTINCT
+from ...wording import Message
 from ..forecaster import USER_INPUT, Column, Feature, Forecaster, State, Target, remarks_on
 from ..networks.schedule import Device, Schedule
 from ..sources import if_available

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ...data import merge
+from ...data.settings import merge
 from ..rendering.charts import Chart
 from ..rendering.words import Words
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from ...data import Message
 from ...data.table_formats import TextTable, as_csv
 from ...engine import Run
+from ...wording import Message
 from ..rendering import charts
 from ..rendering.page import Block, Download
 from ..rendering.words import Words

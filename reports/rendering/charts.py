@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import chop_cells
 
-from ...data import merge
+from ...data.settings import merge
 
 _COLOURS = ("#2f78c4", "#e0953f", "#4a9d80", "#a1458f", "#b8a12b", "#c2483f", "#4aa3c4")
 _LEAD, _PASSIVE, _INK = "#14477f", "#8a929c", "#1d242c"

@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.ticker import MaxNLocator
 
-from ...data import InputError, suggest
+from ...data import InputError
+from ...data.errors import suggest
 from .static_charts import ChartFigure
 
 _STYLES = {"training": "--", "validation": "-"}

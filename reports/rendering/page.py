@@ -16,7 +16,8 @@ import jinja2
 import pandas as pd
 from rich.cells import cell_len
 
-from ...data import InputError, write_together
+from ...data import InputError
+from ...data.files import write_together
 from ...data.table_formats import TextTable
 from ...engine import Run
 from .charts import Chart

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ...data import Rules, expiry_of, listed_months, load_calendar, load_rules, month_of, product_of
+from ...data.exchange.calendar import load_calendar
+from ...data.exchange.contracts import expiry_of, listed_months, month_of, product_of
+from ...data.exchange.rules import Rules, load_rules
 from ...models import BASELINE
 from .inference import loss_saved, mean_test, ratio_interval
 from .multiple_testing import Sample, confidence_set, family_p_values

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...data import InputError, Source, Store, refuse_impossible
+from ...data import InputError, Source, Store
+from ...data.checks.impossible import refuse_impossible
 from ...data.exchange.codes import normal_code
 from ...engine import Run
 from ...engine.backtests.controls import INDEX, MARKET

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...data import Message
 from ...engine import Run
+from ...wording import Message
 from .hedging import TOP_UPS, Books, daily_rows
 
 _PEAK = ["strategy", "top_up", "date", "cash_share", "cash_amount", "margin", "losses"]

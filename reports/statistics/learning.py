@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...data import Rules
+from ...data.exchange.rules import Rules
 from ...models.forecaster import EFFECT, UNTRAINED
 from .accuracy import basis_squares, interval_scores
 from .inference import loss_saved, mean_test

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ...data import Day, to_day
+from ...data.exchange.calendar import Day, to_day
 from ...engine import Run
 from ...engine.backtests.controls import INDEX, MARKET
 from ...strategies import Enhance, Hedge

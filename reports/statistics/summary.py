@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from ...data import Message
 from ...data.table_formats import as_json
 from ...engine import Run
 from ...engine.run_folder import RUN_TABLES
+from ...wording import Message
 from .accuracy import basis_errors, forecast_errors
 from .benchmarks import with_index_returns
 from .cash import cash_figures

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ...data import product_of
+from ...data.exchange.contracts import product_of
 from ...engine import Run
 from ...engine.run_folder import ROLL
 from .benchmarks import with_index_returns

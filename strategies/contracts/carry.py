@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ...data import Market, expected_dividends, years_between
+from ...data import Market
+from ...data.exchange.contracts import years_between
+from ...data.market.dividends import expected_dividends
 
 Forecasts = Callable[[int], Mapping[str, float]]
 """For a horizon, today's expected return of each subject that has one."""

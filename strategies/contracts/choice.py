@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...data import Market, Message, years_between
+from ...data import Market
+from ...data.exchange.contracts import years_between
+from ...wording import Message
 from ..base import StrategyBroker
 from ..market_cache import cached_per_market
 from .allocation import Candidate, allocate

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data import Market, Source, next_main
+from ...data import Market, Source
+from ...data.market.main_contract import next_main
 from ..market_cache import cached_per_market
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from ...data import Rules, Source
+from ...data import Source
+from ...data.exchange.rules import Rules
 from ...data.settings import A_SHARE, sensible
 from ..cash_reserve import CashReserve
 from ..config import LINEAR_DECAY, ForecastFeed, Percentage, StrategyConfig

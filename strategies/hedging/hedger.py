@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...data import Market, Message
+from ...data import Market
+from ...wording import Message
 from ..base import BaseStrategy
 from ..cash_reserve import SizeCap
 from ..contracts.choice import ContractChooser

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...data import Market, Message, product_of
+from ...data import Market
+from ...data.exchange.contracts import product_of
+from ...wording import Message
 from ..base import StrategyBroker
 from ..contracts.allocation import MIN_SWITCH_SHARE
 from ..contracts.choice import Curve

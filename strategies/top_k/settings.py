@@ -13,7 +13,8 @@ from pydantic import (
     model_validator,
 )
 
-from ...data import InputError, Market, Rules, Source
+from ...data import InputError, Market, Source
+from ...data.exchange.rules import Rules
 from ...data.market.market import UNIVERSE
 from ...data.settings import sensible
 from ..config import ForecastFeed, StrategyConfig

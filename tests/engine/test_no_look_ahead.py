@@ -2,7 +2,8 @@ import pytest
 from experiments import assert_same_until, cut, quick_config, quick_tables, scrambled_market
 from plain_ledger import assert_reconciles
 
-from basisline.data import TABLES, build_market
+from basisline.data import build_market
+from basisline.data.tables import TABLES
 from basisline.engine import run
 
 # A refit day, an expiry day, and an ordinary day on which every stage is running.

@@ -9,17 +9,10 @@ import pytest
 from accounts import assert_equals_run, step
 from plain_us_ledger import ES, Terms, assert_reconciles
 
-from basisline.data import (
-    TABLES,
-    InputError,
-    Store,
-    check_store,
-    contract_code,
-    expiry_of,
-    import_files,
-    listed_months,
-    load_calendar,
-)
+from basisline.data import InputError, Store, check_store, import_files
+from basisline.data.exchange.calendar import load_calendar
+from basisline.data.exchange.contracts import contract_code, expiry_of, listed_months
+from basisline.data.tables import TABLES
 from basisline.engine import Config, Run, carry_sheet, load_config, paper_fill, paper_init, run
 from basisline.engine.paper import clock
 from basisline.reports.statistics.accuracy import by_tenor

@@ -8,8 +8,9 @@ import pytest
 from experiments import SMALL_COMBINATION, SMALL_TRANSFORMER, plain_config
 from plain_ledger import assert_reconciles
 
-from basisline.data import TABLES, Store, import_files
+from basisline.data import Store, import_files
 from basisline.data.funds.portfolio import with_portfolio
+from basisline.data.tables import TABLES
 from basisline.engine import load_config, run
 from basisline.reports import enhancement_figures
 

@@ -9,7 +9,8 @@ from message_codes import worded
 from plain_ledger import assert_reconciles
 from scenario import bar, tiny_market, trade
 
-from basisline.data import TABLES, Store, import_files
+from basisline.data import Store, import_files
+from basisline.data.tables import TABLES
 from basisline.engine import run
 from basisline.strategies import Hedge
 

@@ -13,8 +13,10 @@ from accounts import journal_rows
 from message_codes import says, worded
 
 from basisline.cli import main
-from basisline.data import LANGUAGES, TABLES, Store
+from basisline.data import Store
+from basisline.data.tables import TABLES
 from basisline.engine import Run
+from basisline.wording import LANGUAGES
 
 BOOKED_THROUGH, NEXT, LAST = "2022-04-15", "2022-04-18", "2022-04-29"
 STORE = "--store moved-store"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from basisline.cli.terminal import print_table
-from basisline.data import load_spec
+from basisline.data.exchange.spec import load_spec
 from basisline.data.table_formats import as_csv, as_json, as_text, in_time_zone
 
 

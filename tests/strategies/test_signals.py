@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scenario import bar, tiny_market, trade
 
-from basisline.data import InputError, load_rules
+from basisline.data import InputError
+from basisline.data.exchange.rules import load_rules
 from basisline.strategies import BuySignal, LongShort
 
 

@@ -19,7 +19,8 @@ import pytest
 from futures_broker import save_ctp
 from mock_desk import MULTIPLIER, Bank, Desk, MockMarket
 
-from basisline.data import TABLES, InputError, Store, build_market
+from basisline.data import InputError, Store, build_market
+from basisline.data.tables import TABLES
 from basisline.engine import (
     Config,
     paper_cash,

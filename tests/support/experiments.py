@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from basisline.data import Synthetic, build_market, merge, synthetic_tables
+from basisline.data import Synthetic, build_market, synthetic_tables
+from basisline.data.settings import merge
 from basisline.engine import Config
 
 SIZES = ("volume", "open_interest")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from basisline.data import shanghai_calendar
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.market.synthetic import _OVERNIGHT_SHARE, _paths
 
 

@@ -13,7 +13,9 @@ from functools import partial
 import pandas as pd
 from loopback import Loopback, Reply
 
-from basisline.data import TABLES, Downloader, shanghai_calendar
+from basisline.data import Downloader
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.tables import TABLES
 
 INDEX, RATE = "/csindex-home/perf/index-perf", "/api/data/v1/get"
 TENCENT, EASTMONEY = "/ifzqgtimg/appstock/app/newfqkline/get", "/api/qt/stock/kline/get"

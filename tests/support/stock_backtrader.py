@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import build_market, load_rules, shanghai_calendar
+from basisline.data import build_market
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import AccountConfig
 from basisline.engine.setup.experiment import StrategySpec
 from basisline.engine.setup.user_strategy import UserStrategy

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from experiments import plain_config
 
-from basisline.data import build_market, shanghai_calendar, years_between
-from basisline.data.exchange.contracts import contract_code, expiry_of, listed_months
+from basisline.data import build_market
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.contracts import contract_code, expiry_of, listed_months, years_between
 from basisline.engine import run
 
 INDICES = {"IF": "000300", "IC": "000905", "IM": "000852"}

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from basisline import wording
-from basisline.data import TABLES, Source
+from basisline.data import Source
+from basisline.data.tables import TABLES
 from basisline.wording import LANGUAGES, Message, catalogue, fill
 
 ROOT = Path(__file__).parents[2]

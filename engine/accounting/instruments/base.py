@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-from ....data import Message
+from ....wording import Message
 from ..terms import AccountConfig
 from .bars import Bars
 

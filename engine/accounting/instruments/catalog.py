@@ -7,7 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from ....data import Market, Rules, Source, product_of, to_day
+from ....data import Market, Source
+from ....data.exchange.calendar import to_day
+from ....data.exchange.contracts import product_of
+from ....data.exchange.rules import Rules
 from ....data.market.main_contract import next_main
 from ....data.market.series import Series
 from .base import Instrument

@@ -8,7 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from ....data import Calendar, Message, Product, in_force, product_of
+from ....data import Calendar
+from ....data.exchange.contracts import product_of
+from ....data.exchange.rules import Product, in_force
+from ....wording import Message
 from ..terms import AccountConfig
 from .bars import Bars
 from .base import Instrument, MarginRate, RejectReason, SizeLimit, closing_part

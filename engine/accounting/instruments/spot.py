@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ....data import Market, Message, SpotRules, in_force
+from ....data import Market
+from ....data.exchange.rules import SpotRules, in_force
+from ....wording import Message
 from ..terms import AccountConfig
 from .bars import Bars
 from .base import Instrument, MarginRate, RejectReason, SizeLimit

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ....data import to_day
+from ....data.exchange.calendar import to_day
 from ....data.table_formats import in_time_zone
 from ..briefs.sheet import COLUMNS, changes_of, lists_of, order_table
 from ..journal.database import Journal, open_journal

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ....data import InputError, Message, Source
+from ....data import InputError, Source
+from ....wording import Message
 from ...forecasting.walk_forward import Progress, no_progress
 from ...inputs.needs import sources_read
 from ...inputs.opening import Data

@@ -10,7 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from ....data import InputError, Message, merge, suggest, to_day
+from ....data import InputError
+from ....data.errors import suggest
+from ....data.exchange.calendar import to_day
+from ....data.settings import merge
+from ....wording import Message
 from ...accounting.terms import AccountConfig
 from ...inputs.needs import first_trading_day, required_sources
 from ...inputs.signals import refuse_unserved_strategies

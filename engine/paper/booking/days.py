@@ -4,8 +4,10 @@ import datetime as dt
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ....data import Market, Message, to_day
+from ....data import Market
+from ....data.exchange.calendar import to_day
 from ....data.market.market import UNIVERSE
+from ....wording import Message
 from ...cache import hash_of, open_cache
 from ...code.versions import version_of
 from ...forecasting.forecast_table import ModelTables

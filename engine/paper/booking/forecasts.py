@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ....data import Message
+from ....wording import Message
 from ...forecasting.forecast_table import ModelTables
 from ..journal.database import Journal
 from ..journal.forecasts import (

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ....data import Market, Source, to_day
+from ....data import Market, Source
+from ....data.exchange.calendar import to_day
 from ....data.market.market import UNIVERSE
 from ...cache import Cache, pack, unpack
 from ...forecasting.walk_forward import (

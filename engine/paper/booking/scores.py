@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from ....data import Message
+from ....wording import Message
 from ..journal.database import Journal
 from ..journal.notices import days_named
 from ..journal.scores import DayScores, add_scores, as_table, by_day, given_scores

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....data import InputError, Market, Message
+from ....data import InputError, Market
+from ....wording import Message
 from ...accounting.fill_checks import check_price
 from ...accounting.instruments import Instruments
 from ...execution.replay import RecordedDay

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from ....data import LANGUAGES, InputError, Market, Message, Source, product_of
+from ....data import InputError, Market, Source
+from ....data.exchange.contracts import product_of
 from ....models import BASELINE
-from ....wording import label
+from ....wording import LANGUAGES, Message, label
 from ...carry_sheet import listed_carries
 from ..account import PaperAccount
 from ..evening import Evening

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ....data import InputError, Message
+from ....data import InputError
+from ....wording import Message
 
 _GENERATED = (
     "orders/{}.list-*",

@@ -1,9 +1,8 @@
 """An order in words, or why there is none, short enough for a phone."""
 
-from ....data import Message
 from ....data.exchange.codes import is_share
 from ....data.exchange.contracts import is_contract_code
-from ....wording import catalogue
+from ....wording import Message, catalogue
 from .sheet import Row
 
 MISSING_DATA = ("paper.lacks", "paper.data_ends")

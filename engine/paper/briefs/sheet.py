@@ -10,9 +10,11 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
-from ....data import MarketSpec, Message, to_day
+from ....data.exchange.calendar import to_day
 from ....data.exchange.contracts import exchange_code, is_contract_code
+from ....data.exchange.spec import MarketSpec
 from ....data.table_formats import PRICE_DECIMALS, as_json, in_time_zone
+from ....wording import Message
 from ...accounting.records import typed_rows
 from ...execution.assumed_fills import SentOrder
 from ...execution.order_sheet import Order

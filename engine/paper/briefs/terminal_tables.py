@@ -13,7 +13,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ....data import InputError, Settings, suggest
+from ....data import InputError, Settings
+from ....data.errors import suggest
 from ....data.files import decoded
 from ....data.table_formats import escape_formula
 from ...execution.order_sheet import waits

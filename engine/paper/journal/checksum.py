@@ -4,7 +4,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from ....data import InputError, write_atomically
+from ....data import InputError
+from ....data.files import write_atomically
 
 _SUFFIX = ".check"
 # SQLite counts its commits in these bytes of its header.

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ....data import Market, Message, Source
+from ....data import Market, Source
 from ....data.funds.portfolio import is_portfolio
 from ....data.market.market import MEMBERS, UNIVERSE
 from ....data.market.series import Series, differing_days, fields_of, is_daily
 from ....data.market.universe import whole_input
+from ....wording import Message
 from .database import Journal
 from .market import record_series
 from .members import changed_memberships, corrected_changes, member_sources, stored_sources

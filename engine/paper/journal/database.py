@@ -18,9 +18,10 @@ import pandas as pd
 from filelock import FileLock
 from safetensors import SafetensorError
 
-from ....data import InputError, Message
+from ....data import InputError
 from ....data.exchange.spec import DEFAULT_MARKET, MarketSpec, load_spec
 from ....data.table_formats import in_time_zone
+from ....wording import Message
 from ...accounting.records import typed_rows
 from ...cache import unpack
 from ...code.user_errors import user_error_message

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....data import Calendar, InputError, Market, Source, to_day
+from ....data import Calendar, InputError, Market, Source
+from ....data.exchange.calendar import to_day
 from ....data.market.builder import market_of
 from ....data.market.market import MEMBERS
 from ....data.market.series import Panel, Series, blank_rows, fields_of, is_daily

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ....data import Message
+from ....wording import Message
 from .database import Journal
 
 REVISED = (

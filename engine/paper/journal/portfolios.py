@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....data import InputError, Market, Source, fill_forward
+from ....data import InputError, Market, Source
 from ....data.funds.portfolio import MAX_VALUE_AGE, is_portfolio
+from ....data.market.gaps import fill_forward
 from ....data.market.series import Series, fields_of
 
 _RECENT = 10

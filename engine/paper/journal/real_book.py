@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ....data import Message, product_of
+from ....data.exchange.contracts import product_of
+from ....wording import Message
 from ...accounting.amendments import Holding, Opening
 from ...accounting.fill_checks import is_contract
 from ...accounting.records import Fill

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from ....data import Message
+from ....wording import Message
 from .database import Journal, is_copy_of
 
 _CLASS = re.compile(r"(?<=\.py):\w+$")

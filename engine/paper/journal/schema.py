@@ -4,7 +4,7 @@ import datetime as dt
 import sqlite3
 from typing import Any
 
-from ....data import Message
+from ....wording import Message
 from ...accounting.broker_cash import BrokerDay
 from ...accounting.records import ROW_TYPES, Fill, columns_of
 from ...execution.order_sheet import Order

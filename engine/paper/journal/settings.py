@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from ....data import InputError, Message
+from ....data import InputError
+from ....wording import Message
 from ...accounting.terms import AccountConfig
 from ...setup.config import Config, Table, dotted
 from .database import Journal

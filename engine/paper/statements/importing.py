@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ....data import InputError, Message
+from ....data import InputError
+from ....wording import Message
 from ...accounting.fill_checks import is_contract
 from ...accounting.records import Fill
 from ..account import open_account

@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ....data import Market, Message, to_day
+from ....data import Market
+from ....data.exchange.calendar import to_day
+from ....wording import Message
 from ...accounting.broker_cash import MATERIAL_GAP
 from ...accounting.fill_checks import is_contract
 from ..account import PaperAccount

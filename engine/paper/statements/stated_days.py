@@ -6,7 +6,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ....data import Calendar, Rules, to_day
+from ....data import Calendar
+from ....data.exchange.calendar import to_day
+from ....data.exchange.rules import Rules
 from ...accounting.broker_cash import StatedCash
 from ...accounting.fill_checks import is_contract
 from ..journal.database import Journal

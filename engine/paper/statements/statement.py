@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ....data import Message
+from ....wording import Message
 
 _SHORTEST_NUMBER = 6
 

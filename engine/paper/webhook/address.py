@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
-from ....data import InputError, suggest
+from ....data import InputError
+from ....data.errors import suggest
 from .bots import BOTS, Bot, bot_at
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ....data import product_of
+from ....data.exchange.contracts import product_of
 from ....engine import Run
 from ....engine.member_table import EXPOSURES
 from .factors import regress

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from basisline.data import InputError, contract_code, expiry_of, listed_months, month_of
-from basisline.data import shanghai_calendar as calendar
+from basisline.data import InputError
+from basisline.data.exchange.calendar import shanghai_calendar as calendar
+from basisline.data.exchange.contracts import contract_code, expiry_of, listed_months, month_of
 
 day = np.datetime64
 

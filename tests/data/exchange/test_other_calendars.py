@@ -9,7 +9,7 @@ from arch.data import sp500
 from experiments import plain_config
 
 from basisline.data import InputError, Store, check_store, import_files, set_calendar
-from basisline.data import shanghai_calendar as shanghai
+from basisline.data.exchange.calendar import shanghai_calendar as shanghai
 from basisline.engine import run
 
 day = np.datetime64

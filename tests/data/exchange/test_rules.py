@@ -3,7 +3,8 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, build_market, in_force, load_rules
+from basisline.data import InputError, build_market
+from basisline.data.exchange.rules import in_force, load_rules
 from basisline.engine.accounting.instruments import Instruments
 
 

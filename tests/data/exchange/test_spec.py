@@ -7,20 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import (
-    InputError,
-    Store,
+from basisline.data import InputError, Store, import_files, set_calendar
+from basisline.data.exchange.calendar import calendar_from_dates, load_calendar
+from basisline.data.exchange.contracts import (
     contract_code,
+    exchange_code,
     expiry_of,
-    import_files,
     listed_months,
-    load_calendar,
-    load_rules,
-    load_spec,
-    set_calendar,
+    stored_code,
 )
-from basisline.data.exchange.calendar import calendar_from_dates
-from basisline.data.exchange.contracts import exchange_code, stored_code
+from basisline.data.exchange.rules import load_rules
+from basisline.data.exchange.spec import load_spec
 
 OWN = 'name = "XOWN"\ncurrency = "EUR"\n'
 

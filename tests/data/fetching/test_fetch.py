@@ -19,18 +19,10 @@ from mirror import (
     zip_path,
 )
 
-from basisline.data import (
-    TABLES,
-    Downloader,
-    InputError,
-    Source,
-    Store,
-    fetch,
-    import_files,
-    set_calendar,
-    shanghai_calendar,
-)
+from basisline.data import Downloader, InputError, Source, Store, fetch, import_files, set_calendar
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.fetching.fetcher import last_published
+from basisline.data.tables import TABLES
 
 DAYS = shanghai_calendar().between("2024-01-02", "2024-02-29").astype(str).tolist()
 ZIP = zip_path("2024-01")

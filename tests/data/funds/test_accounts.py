@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, shanghai_calendar
+from basisline.data import InputError
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
 
 DAYS = pd.DatetimeIndex(shanghai_calendar().between("2022-01-01", "2022-08-31"), name="date")

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from message_codes import pattern
 
-from basisline.data import ImpossibleDataError, InputError, shanghai_calendar
+from basisline.data import ImpossibleDataError, InputError
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
 
 DAYS = pd.DatetimeIndex(shanghai_calendar().between("2021-01-01", "2022-12-31"), name="净值日期")

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import ImpossibleDataError, InputError, Store, import_files, shanghai_calendar
+from basisline.data import ImpossibleDataError, InputError, Store, import_files
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import Config, run
 
 DAYS = pd.DatetimeIndex(shanghai_calendar().between("2022-01-01", "2022-12-31"), name="date")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import ImpossibleDataError, InputError, Store, import_files, load_spec
+from basisline.data import ImpossibleDataError, InputError, Store, import_files
 from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.spec import load_spec
 from basisline.data.funds.net_values import read_net_values
 from basisline.data.importing.prices import read_prices
 from basisline.data.signals.inputs import InputFile

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import InputError, Store, import_files, load_spec, shanghai_calendar
+from basisline.data import InputError, Store, import_files
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.spec import load_spec
 from basisline.data.funds.net_values import net_values_of, read_net_values
 from basisline.data.signals.inputs import InputFile
 

@@ -4,7 +4,8 @@ import pytest
 from experiments import cut, plain_config, quick_tables
 from message_codes import says
 
-from basisline.data import InputError, build_market, shanghai_calendar
+from basisline.data import InputError, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import run
 
 

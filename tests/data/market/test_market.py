@@ -5,14 +5,10 @@ from experiments import cut, quick_tables, scrambled
 from message_codes import pattern
 from scenario import bar, tiny_market
 
-from basisline.data import (
-    InputError,
-    Source,
-    build_market,
-    expected_dividends,
-    fill_forward,
-    trailing_volatility,
-)
+from basisline.data import InputError, Source, build_market
+from basisline.data.market.dividends import expected_dividends
+from basisline.data.market.gaps import fill_forward
+from basisline.data.market.volatility import trailing_volatility
 
 
 @pytest.fixture(scope="module")

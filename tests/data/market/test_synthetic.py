@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hidden_signal import best_forecasts
 
-from basisline.data import Synthetic, synthetic_market, years_between
+from basisline.data import Synthetic, synthetic_market
+from basisline.data.exchange.contracts import years_between
 
 
 def long_market(**settings):

@@ -9,7 +9,8 @@ import pytest
 from experiments import plain_config, quick_tables
 from plain_ledger import assert_reconciles
 
-from basisline.data import TABLES, build_market
+from basisline.data import build_market
+from basisline.data.tables import TABLES
 from basisline.engine import run
 
 PRICES = ["open", "high", "low", "close"]

@@ -11,7 +11,8 @@ from experiments import quick_tables
 from message_codes import says, worded
 from scenario import bar, tiny_market
 
-from basisline.data import Message, build_market, load_rules
+from basisline.data import Message, build_market
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import AccountConfig
 from basisline.engine.accounting.account import Account
 from basisline.engine.accounting.instruments import Instruments

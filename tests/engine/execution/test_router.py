@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from experiments import quick_tables
 
-from basisline.data import Message, build_market, load_rules
+from basisline.data import Message, build_market
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import AccountConfig, execution
 from basisline.engine.accounting.account import Account
 from basisline.engine.accounting.amendments import deposit

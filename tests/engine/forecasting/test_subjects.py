@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from basisline.data import Source, build_market, shanghai_calendar
+from basisline.data import Source, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import Config, run
 from basisline.models import Forecaster
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from experiments import assert_same_until, cut, plain_config, quick_config, quick_tables
 
-from basisline.data import InputError, build_market, shanghai_calendar
+from basisline.data import InputError, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import run
 from basisline.engine.forecasting.walk_forward import Timeline
 

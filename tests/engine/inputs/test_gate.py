@@ -18,11 +18,11 @@ from basisline.data import (
     build_market,
     check_store,
     import_files,
-    load_rules,
-    refuse_impossible,
     synthetic_tables,
     vouch,
 )
+from basisline.data.checks.impossible import refuse_impossible
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import audit, carry_sheet, paper_init, paper_step, run, sweep
 from basisline.reports import performance
 

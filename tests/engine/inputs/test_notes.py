@@ -11,7 +11,8 @@ from accounts import HEDGE, changed, step
 from experiments import SMALL_COMBINATION, plain_config, quick_tables
 from message_codes import says, worded
 
-from basisline.data import Store, build_market, shanghai_calendar
+from basisline.data import Store, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.data.funds.net_values import read_net_values
 from basisline.engine import Run, paper_cash, paper_fill, paper_init, paper_status, run
 from basisline.models import MODELS

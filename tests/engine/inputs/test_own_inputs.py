@@ -5,7 +5,8 @@ import pytest
 from experiments import plain_config, quick_tables
 from message_codes import says
 
-from basisline.data import InputError, Source, build_market, dividend_sources
+from basisline.data import InputError, Source, build_market
+from basisline.data.market.dividends import dividend_sources
 from basisline.engine import load_config, run
 from basisline.engine.inputs.needs import sources_read
 from basisline.engine.setup.experiment import build_experiment

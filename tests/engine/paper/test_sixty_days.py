@@ -10,7 +10,10 @@ from experiments import cut, quick_tables
 from futures_broker import FuturesBroker, cfmmc_sheets, save_ctp, save_workbook
 from mirror import Mirror, without_waiting
 
-from basisline.data import TABLES, Store, expiry_of, month_of, shanghai_calendar
+from basisline.data import Store
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.contracts import expiry_of, month_of
+from basisline.data.tables import TABLES
 from basisline.engine import paper_init, paper_revise, paper_set, paper_statement, paper_status
 from basisline.engine.paper.journal.database import open_journal
 

@@ -23,7 +23,8 @@ from accounts import (
 from experiments import cut, plain_config, quick_config, quick_tables
 from message_codes import says, worded
 
-from basisline.data import InputError, Store, build_market, shanghai_calendar
+from basisline.data import InputError, Store, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import run
 from basisline.engine.paper import account as paper_account
 from basisline.engine.paper.account import paper_init

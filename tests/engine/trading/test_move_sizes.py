@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 from experiments import plain_config, quick_tables
 
-from basisline.data import build_market, load_rules
+from basisline.data import build_market
+from basisline.data.exchange.rules import load_rules
 from basisline.engine import run
 from basisline.engine.accounting.instruments import Instruments
 from basisline.engine.trading.forecast_book import ForecastBook

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from experiments import SMALL_COMBINATION, cut, plain_config, quick_tables
 
-from basisline.data import build_market, call_price
+from basisline.data import build_market
+from basisline.data.market.black_scholes import call_price
 from basisline.engine import run
 from basisline.models.combination.bands import Banding, cluster
 from basisline.models.combination.error_adjustment import matured_errors

@@ -3,14 +3,11 @@ import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
 
-from basisline.data import (
-    build_market,
-    expected_dividends,
-    expiry_of,
-    month_of,
-    shanghai_calendar,
-)
+from basisline.data import build_market
+from basisline.data.exchange.calendar import shanghai_calendar
+from basisline.data.exchange.contracts import expiry_of, month_of
 from basisline.data.importing.announcements import with_announced_dividends
+from basisline.data.market.dividends import expected_dividends
 from basisline.engine import run
 from basisline.reports.statistics.accuracy import basis_errors, by_tenor
 

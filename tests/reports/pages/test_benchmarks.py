@@ -11,7 +11,8 @@ from experiments import plain_config, quick_tables
 from message_codes import worded
 from sample_pages import FEES, enhanced, market
 
-from basisline.data import Store, build_market, shanghai_calendar
+from basisline.data import Store, build_market
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.engine import run, sweep
 from basisline.reports import performance, read_returns, returns_tearsheet, sweep_report, tearsheet
 

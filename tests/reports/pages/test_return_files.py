@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from basisline.data import InputError, shanghai_calendar
+from basisline.data import InputError
+from basisline.data.exchange.calendar import shanghai_calendar
 from basisline.reports import read_returns, returns_tearsheet
 from basisline.reports.pages import return_blocks
 from basisline.reports.statistics.returns import Track, by_year, rolling_year
