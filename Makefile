@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins
+.PHONY: demo test lint pins reference docs
 
 demo: .venv/installed
 	$(BIN)/basisline demo
@@ -13,6 +13,19 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+reference: .venv/installed-dev
+	$(BIN)/python -m website
+
+# Fails on a broken link or anchor. To read the site: python3 -m http.server -d build/site
+docs: reference website/theme/vendor
+	$(BIN)/zensical build --clean
+
+website/theme/vendor: website/package.json | .venv/installed-dev
+	$(BIN)/npm install --prefix website --no-package-lock --ignore-scripts --no-audit --no-fund
+	rm -rf $@ && mkdir $@
+	cd website/node_modules && cp -R @mermaid-js/tiny/dist/mermaid.tiny.js katex/dist/fonts \
+		katex/dist/katex.min.* katex/dist/contrib/auto-render.min.js ../theme/vendor
 
 # The pinned versions must have wheels for every supported Python and system.
 pins: .venv/installed-dev

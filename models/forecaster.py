@@ -173,7 +173,7 @@ class Forecaster(Settings):
     target: Target = Field(exclude=True)
     if not TYPE_CHECKING:  # A type checker would refuse a method of the same name.
         inputs: Annotated[tuple[str, ...], DISTINCT] = ()
-        """Those of the config's `[inputs]` that it reads. Code takes them from `input_names`."""
+        """The names under `[inputs]` that it reads. Its code finds them in `input_names`."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -27,13 +27,18 @@ class BuySignal(StrategyConfig):
     """
 
     instrument: str
+    """What it buys: an ETF, or a product for its main contract."""
     model: str = "combination"
+    """The model whose forecast of the next close it reads."""
     subject: str
+    """The symbol whose forecast it reads. By default it is the config's `spot`."""
     errors: Annotated[NonNegativeFloat, sensible(0, 100)] = 1
+    """How far below the forecast it bids, in mean absolute errors of the last year's forecasts."""
     hold_days: Annotated[NonNegativeInt, sensible(0, 5000)] = 1
-    """It sells at the open this many sessions after it bought; with 0, at that day's close."""
+    """It sells at the open this many sessions after it bought. With 0 it sells at that day's close,
+    which T+1 allows only for futures, at the close-today fee."""
     share: float = Field(default=0.99, gt=0, le=5)
-    """The value bought, as a share of equity."""
+    """The value that it buys, as a fraction of equity."""
 
     def instruments(self) -> Sequence[str]:
         return (self.instrument,)

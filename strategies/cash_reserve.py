@@ -24,8 +24,11 @@ class CashReserve(Settings):
     """For a strategy whose holding and futures, long or short, grow and shrink together."""
 
     raise_cash: bool = True
+    """Whether it shrinks its positions when its cash would not cover the cash at risk. With `false`
+    it keeps them, and takes the margin calls."""
     cash_model: str = CASH_MODEL
-    """The model whose intervals at one session give the size of a move."""
+    """The model whose one-session intervals size the cash at risk. If the run lacks the default
+    model, it uses `no-change`."""
 
     def cash_forecasts(self, subject: str) -> Sequence[ForecastFeed]:
         """The usual model is read only if the run happens to have it."""

@@ -29,8 +29,11 @@ class ForecastFeed(Settings):
     """One row of the forecast table a day, as a feed named `model/subject/horizon`."""
 
     model: str
+    """The model's name under `[models]`."""
     subject: str
+    """The symbol or product that is forecast."""
     horizon: PositiveInt = 1
+    """The forecast's horizon, in sessions."""
 
 
 class StrategyConfig(Settings):

@@ -17,11 +17,17 @@ from .futures_orders import trade_to
 
 class Enhance(RolledFutures):
     product: str
+    """The future that it buys. By default it is the config's `product`."""
     contract: Contract = "carry"
+    """The contract that it prefers: `"front"` for the nearest, `"main"`, `"farthest"`, or `"carry"`
+    for the one in which a long position expects to gain most."""
     share: Multiple = Field(default=1, gt=0)
-    """The index value of the futures, over equity."""
+    """The futures' value at the index's level, as a multiple of equity. It holds less if its cash
+    would not cover them."""
     band: Band = 0.03
+    """It trades when the position is off by more than this fraction of equity."""
     at: Literal["open", "close"] = "close"
+    """When in the next session it trades."""
 
     @property
     def traded(self) -> tuple[str, ...]:

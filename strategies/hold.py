@@ -16,15 +16,19 @@ class Invested(StrategyConfig):
     """What it holds is kept near `holding_share` of equity. The rest earns interest."""
 
     holding_share: float = Field(default=0.99, gt=0, le=1)
+    """The value of what it holds, as a fraction of equity. The rest is cash, which earns
+    interest."""
     rebalance_band: float = Field(default=0.02, ge=0, le=1)
-    """It trades back to the share once it is this far from it."""
+    """It trades back to `holding_share` once it is off by this fraction of equity."""
 
 
 class Hold(Invested):
     """Holds one index, fund, share or portfolio."""
 
     holding: str
+    """What it holds: a total-return index, an ETF, a share, or a name under `[portfolios]`."""
     at: Literal["open", "close"] = "close"
+    """When in the next session it trades."""
 
     def instruments(self) -> Sequence[str]:
         return (self.holding,)

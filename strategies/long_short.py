@@ -25,17 +25,24 @@ class LongShort(StrategyConfig):
     """It reads the forecast of the index, since the main contract's includes jumps at rolls."""
 
     product: str
+    """The future whose main contract it trades. By default it is the config's `product`."""
     model: str = "sf-transformer"
+    """The model whose forecast it reads."""
     subject: str
+    """The symbol whose forecast it reads. By default it is the config's `spot`."""
     horizon: PositiveInt = 21
+    """The forecast's horizon, in sessions."""
     full_signal: Deviations = 0.25
-    """A forecast move of this many deviations takes the full position."""
+    """The forecast move at which it takes the full position, in standard deviations over the
+    horizon."""
     target_volatility_pct: Percentage = Field(default=10, gt=0)
-    """The yearly volatility of the full position."""
+    """The volatility of the full position, in percent a year."""
     max_leverage: Annotated[PositiveFloat, sensible(0, 20)] = 2
+    """The most that the full position may be worth, as a multiple of equity."""
     band: Band = 0.1
-    """It trades only when further from the wanted position than this share of the full one."""
+    """It trades when the position is off by more than this fraction of the full position."""
     at: Literal["open", "close"] = "open"
+    """When in the next session it trades."""
 
     def instruments(self) -> Sequence[str]:
         return (self.product,)

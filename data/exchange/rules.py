@@ -60,12 +60,16 @@ class Margin(Settings):
     """Percent of contract value, by account and side. One plain number stands for all three."""
 
     speculative: MarginPercent
+    """The margin of a speculative account, in percent of contract value."""
     hedge: MarginPercent
+    """The margin of a hedge account, in percent of contract value."""
     speculative_short: MarginPercent | None = None
+    """The margin on a speculative account's short positions, in percent. By default it is
+    `speculative`."""
     announced: dt.date | None = None
-    """The evening by which it was known, if that was before it applied."""
+    """The evening by which the change was known, if that was before it applied."""
     per_contract: NonNegativeFloat = 0
-    """In the market's currency, on top of the percentage."""
+    """An amount for each lot on top of the percentage, in the market's currency."""
 
     @model_validator(mode="before")
     @classmethod
@@ -84,26 +88,44 @@ class Product(Settings):
     """A cash-settled index future. A fee that is not given is 0, and a limit does not apply."""
 
     index: str
+    """The symbol of the index on which it settles."""
     exchange: str = ""
+    """The exchange's name, for the order sheet."""
     multiplier: Annotated[PositiveFloat, sensible(0, 1_000_000)]
+    """The value of one index point for one lot, in the market's currency."""
     tick: Annotated[PositiveFloat, sensible(0, 100)]
+    """The price step, in index points."""
     margin_pct: Dated[Margin] = Field(default_factory=dict)
+    """The margin in percent of contract value, from that day's settlement: a number, or a table by
+    kind of account. A product needs this or `margin_per_contract`."""
     margin_per_contract: Dated[PositiveFloat] = Field(default_factory=dict)
-    """In the market's currency. It is used where `margin_pct` is not given."""
+    """The margin for one lot, in the market's currency. It is used where there is no
+    `margin_pct`."""
     fee_bp: Dated[BasisPoints] = _always(0)
+    """The exchange's fee, in basis points of a trade's value."""
     close_today_bp: Dated[BasisPoints] = Field(default_factory=lambda keys: keys.get("fee_bp", {}))
+    """The fee for closing a lot on the day that it was opened, in basis points. By default it is
+    `fee_bp`."""
     delivery_bp: Dated[BasisPoints] = _always(0)
+    """The fee at the final settlement, in basis points."""
     fee_per_contract: Dated[Fee] = _always(0)
-    """On each trade, and at the final settlement."""
+    """The fee for each lot that is traded or settled, in the market's currency."""
     order_fee: Dated[Fee] = _always(0)
+    """The fee for each order, in the market's currency."""
     limit_pct: Dated[LimitPercent] = _always(math.nan)
+    """The daily price limit, in percent either side of the previous settlement."""
     last_day_limit_pct: LimitPercent | None = None
+    """The price limit on a contract's last trading day, in percent, if it differs."""
     stress_pct: LimitPercent = 20
-    """Stands for a move to the price limit, in stress figures, where there is no limit."""
+    """The move that stress figures assume where there is no price limit, in percent."""
     product_opening_lots: Dated[Lots] = _always(math.inf)
+    """The most lots that a speculative account may open in a day, over all contracts."""
     contract_opening_lots: Dated[Lots] = _always(math.inf)
+    """The most lots that a speculative account may open in a day in one contract."""
     position_lots: Dated[Lots] = _always(math.inf)
+    """The most lots that a speculative account may hold on one side."""
     order_lots: Dated[Annotated[Lots, Field(ge=1)]] = _always(math.inf)
+    """The most lots in one order."""
 
     @model_validator(mode="after")
     def _has_margin(self) -> Self:
@@ -142,32 +164,43 @@ class LimitException(Settings):
     """Another price limit, for the symbols with one of these prefixes."""
 
     prefixes: tuple[str, ...]
+    """The beginnings of the symbols that have this limit."""
     limit_pct: Dated[LimitPercent]
+    """Their daily price limit, in percent."""
 
 
 class SpotRules(Settings):
     """How a fund, a share or a basket trades. A tick of 0 means no grid and no slippage."""
 
     prefixes: tuple[str, ...]
+    """The beginnings of the symbols that the table covers. `[""]` covers every symbol."""
     codes: CodePattern = ""
-    """If given, the whole code must match this too, and be neither an index nor a portfolio."""
+    """A regular expression that the whole symbol must match too. A table that has one is for
+    shares: it never covers an index or a portfolio."""
     lot: Annotated[PositiveInt, sensible(1, 1_000_000)] = 1
+    """The step of an order's size, in units."""
     tick: Annotated[NonNegativeFloat, sensible(0, 100)] = 0
+    """The price step, in the market's currency. With 0 there is no slippage."""
     limit_pct: LimitPercent | None = None
+    """The daily price limit, in percent."""
     limit_exceptions: dict[str, LimitException] = Field(default_factory=dict)
+    """Named tables of the symbols that have another price limit."""
     fee_bp: BasisPoints = 0
+    """The commission, in basis points of a trade's value."""
     min_fee: Fee = 0
+    """The least commission on a trade, in the market's currency."""
     stamp_duty_bp: Dated[BasisPoints] = _always(0)
-    """On sales only."""
+    """The tax on a sale, in basis points of its value."""
     t_plus_one: bool = False
-    """Whether what is bought can be sold only from the next session."""
+    """Whether a purchase can be sold only from the next session (T+1)."""
     short_sales: bool = False
+    """Whether it can be sold short."""
     borrow_fee_pct: Annotated[NonNegativeFloat, sensible(0, 1000, A_PERCENTAGE)] = 0
-    """A year, on the value of what is sold short."""
+    """The borrowing fee, in percent a year of the value that is sold short."""
     min_units: NonNegativeInt = 0
-    """The least that a purchase may hold, where that is more than a lot."""
+    """The smallest purchase, in units, where that is more than a lot."""
     order_units: PositiveInt | None = None
-    """The most that one order may hold."""
+    """The largest order, in units."""
 
     def limits_of(self, code: str) -> Mapping[dt.date, float]:
         """Its price limit in percent, as a dated table for `in_force`. NaN stands for no limit."""

@@ -46,20 +46,25 @@ class Contracts(Settings):
     """Which futures contracts are listed, when they expire, and how they are written."""
 
     serial: Annotated[NonNegativeInt, Field(le=12)] = 0
-    """How many consecutive months are listed."""
+    """The number of consecutive months that are listed."""
     quarterly: Annotated[NonNegativeInt, Field(le=12)] = 4
-    """How many of March, June, September and December follow those."""
+    """The number of quarterly months (March, June, September and December) that follow those."""
     expiry_week: Literal[1, 2, 3, 4, -1] = 3
-    """Which `expiry_weekday` of the month is the last trading day; -1 for the last."""
+    """Which `expiry_weekday` of the month is the last trading day. With -1 it is the last."""
     expiry_weekday: Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] = "Fri"
+    """The weekday of the last trading day."""
     expiry_on_holiday: Literal["next", "previous"] = "previous"
+    """The session to which the last trading day moves if it is a holiday."""
     expires_at: Literal["open", "close"] = "close"
+    """When a contract expires on its last trading day."""
     extended_hours: bool = False
-    """Whether they trade on after the shares close, so that the settlement serves as the close."""
+    """Whether futures trade on after the shares close, and on some holidays. The settlement price
+    then serves as the close."""
     code: Annotated[str, Field(pattern=r"^([^{}]|\{(product|year|month|letter)\})+$")] = (
         "{product}{year}{month}"
     )
-    """As the exchange writes a contract, for order sheets. Tables always have `ES2003`."""
+    """How order sheets write a contract. `{letter}` is the month's letter, F to Z. Tables always
+    use the form `ES2003`."""
 
     @model_validator(mode="after")
     def _lists_some(self) -> "Contracts":
@@ -72,28 +77,30 @@ class Indices(Settings):
     """The market's indices, and the series that follow them."""
 
     codes: CodePattern = ""
-    """Matches indices besides those that the specification names."""
+    """A regular expression that matches the indices that the file does not name."""
     total_return: dict[str, str] = Field(default_factory=dict)
-    """By price index. A final `*` stands for the rest of the code, on both sides."""
+    """Each price index's total-return index. A final `*` stands for the rest of the code, on both
+    sides. By default it is the code plus `TR`."""
     funds: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """By index, the funds that track it closely enough to check it against."""
+    """For each index, the funds that track it closely enough to be checked against it."""
     benchmark: str = ""
-    """The main index. It lends its dividend season to one that has no total return."""
+    """The main index. An index with no total-return index borrows its dividend season."""
 
 
 class Checks(Settings):
     """What cannot be true in this market, besides what cannot be anywhere. Moves are daily."""
 
     share_move_pct: PositiveFloat | None = None
-    """The widest price limit of any share."""
+    """The widest daily price limit of any share, in percent. A larger move is refused."""
     share_limits_from: dt.date | None = None
-    """From this day on, a share that moves past the limit in its rules is wrong."""
+    """From this day on, a share's move past the limit in its own rules is refused."""
     fund_move_pct: PositiveFloat | None = None
-    """Of any fund. It also bounds the indices that have no futures."""
+    """The largest possible daily move of a fund, or of an index with no futures, in percent."""
     index_move_pct: PositiveFloat | None = None
-    """For the indices of the futures."""
+    """The largest possible daily move of an index with futures, in percent."""
     open_interest: bool = False
-    """Whether open interest changes by trading alone, and never by transfers or offsets."""
+    """Whether open interest changes by trading alone. If so, a jump larger than the day's volume
+    is refused."""
 
 
 class MarketSpec(Settings):
@@ -107,23 +114,36 @@ class MarketSpec(Settings):
     """
 
     name: Annotated[str, Field(min_length=1, max_length=40)]
+    """The market's name, in up to 40 characters."""
     calendar: str
-    """As the exchange_calendars package names it; `24/5` is every weekday."""
+    """A calendar of the exchange_calendars package. By default it is `"24/5"`, which is every
+    weekday. `"24/7"` is every day."""
     holidays: tuple[dt.date, ...] = ()
     """Closed days that the calendar lacks."""
     sessions_a_year: Annotated[int, Field(ge=1, le=366)]
+    """The number of sessions that annualises returns and volatility. By default it is the
+    calendar's mean from 2012 to 2021."""
     time_zone: Annotated[str, AfterValidator(_is_time_zone)]
+    """The exchange's time zone, such as `"Asia/Shanghai"`. By default it is the calendar's."""
     opens: dt.time
-    """When the exchange begins to take the day's orders."""
+    """The local time at which the exchange begins to take the day's orders, and a paper account's
+    orders become final. By default it is the calendar's open."""
     closes: dt.time
+    """The local time of the close, after which a paper account's session is due. By default it is
+    the calendar's."""
     currency: Annotated[str, Field(pattern="^([A-Z]{3})?$")] = ""
-    """An ISO 4217 code, or empty if it is not known."""
+    """The currency's ISO 4217 code, such as `"USD"`."""
     currency_decimals: Annotated[int, Field(ge=0, le=8)] = 2
+    """The decimals to which fees, interest and dividends are rounded."""
     exchanges: dict[str, CodePattern] = Field(default_factory=dict)
-    """The codes of the shares and funds that each exchange lists, for order sheets."""
+    """The shares and funds that each exchange lists, as `NAME = 'regular expression'`. An order in
+    anything else is given as an amount of money."""
     contracts: Contracts = Contracts()
+    """A table of the futures' listing cycle."""
     indices: Indices = Indices()
+    """A table of the indices, and of the series that follow them."""
     checks: Checks = Checks()
+    """A table of the limits past which data cannot be true."""
     rules: dict[str, Any] = Field(default_factory=dict, repr=False, exclude=True)
     """The tables that `load_rules` lays a config's `[rules]` over."""
     reference: str = Field(default="", repr=False, exclude=True)

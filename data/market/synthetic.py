@@ -31,18 +31,25 @@ class Synthetic(Settings):
     """The synthetic market's settings."""
 
     seed: NonNegativeInt = 0
+    """Fixes the random numbers, so that the same settings give the same prices."""
     start: dt.date = Field(default=dt.date(2018, 1, 1), ge=dt.date(2001, 1, 1))
+    """The first day."""
     end: dt.date = dt.date(2023, 12, 31)
+    """The last day."""
     predictability: float = Field(default=0, ge=0, le=0.35)
-    """The share of the variance of the index's move after the open that is known the day before."""
+    """The fraction, up to 0.35, of the variance of the index's move after the open that is known
+    the day before. The signal fades by a fifth each day, and the index's own past does not show
+    it."""
     signal_in: tuple[Literal["parity", "options"], ...] = ("parity", "options")
-    """Which prices show it: the futures' gap to parity, the options' implied spot, or both."""
+    """The prices that show the signal: `"parity"` for the futures' gap to parity, and `"options"`
+    for the spot that the options imply."""
     quarterly_discount_pct: float = Field(default=0, ge=-20, le=20)
-    """Extra carry a year that a short pays in March, June, September and December contracts."""
+    """The extra carry that a short pays in March, June, September and December contracts, in
+    percent a year."""
     members: int = Field(default=0, ge=0, le=5000)
-    """How many shares are in its universe at once; 0 for no universe."""
+    """The number of shares in its universe at any one time. With 0 it has no universe."""
     member_signal: float = Field(default=0.1, ge=0, le=0.5)
-    """The IC of a perfect ranking of those shares."""
+    """The information coefficient (IC) of a perfect ranking of those shares."""
 
     @model_validator(mode="after")
     def _long_enough(self) -> Self:

@@ -30,9 +30,13 @@ class InputFile(Settings):
     """One entry of `[inputs]`. A path alone stands for `{ path = ... }`."""
 
     path: File
+    """The file, with a date and a value in each row."""
     column: str | None = None
+    """The column of values. By default it is `value`, or the column with the input's name, or the
+    only one with numbers."""
     lag_days: Annotated[NonNegativeInt, sensible(0, 500, "It is in sessions")] = 1
-    """A value is first used at the close of this many sessions after its date."""
+    """The publication delay, in sessions. A value is first used at the close of this many sessions
+    after its date. Set 0 only if it is known by that day's close."""
 
     @model_validator(mode="before")
     @classmethod

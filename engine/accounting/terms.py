@@ -18,22 +18,30 @@ class AccountConfig(Settings):
     cash: Annotated[float, sensible(100, 10**13, "It is in the market's currency")] = Field(
         default=100_000_000, gt=0, le=1e13
     )
+    """The cash at the start, in the market's currency."""
     kind: AccountKind = "speculative"
-    """A hedge account pays the lower margin, and has no daily opening limit."""
+    """A `"hedge"` account pays the exchange's hedge margin, and has no daily opening limit or
+    position limit. A `"speculative"` account has both limits."""
     margin_add_on_pct: Annotated[NonNegativeFloat, sensible(0, 100, A_PERCENTAGE)] = 2
+    """What the broker adds to the exchange's margin, in percentage points of contract value. With
+    12% at the exchange, 2 makes it 14%."""
     fee_multiple: Annotated[NonNegativeFloat, sensible(0, 1000)] = 1
-    """What the broker charges on futures, as a multiple of the exchange's fees."""
+    """The broker's fees on futures, as a multiple of the exchange's."""
     slippage_ticks: Annotated[NonNegativeInt, sensible(0, 1000)] = 1
+    """How much worse a fill is than the bar's price, in ticks."""
     max_volume_share: Annotated[float, sensible(0, 1, A_SHARE)] = Field(default=0.1, gt=0)
-    """The most of an instrument's volume that the account trades in a day."""
+    """The most that the account may trade in a day, as a fraction of the instrument's volume."""
     unfilled: Literal["carry", "lapse"] = "carry"
-    """What happens to the part of an order that the market could not take."""
+    """What happens to the part of an order that the market could not take. With `"carry"` it is
+    tried again in the next session, and with `"lapse"` it is dropped."""
     margin_call: Literal["cut-futures", "sell-holding"] = "cut-futures"
-    """With "sell-holding", the broker waits one session for the proceeds of a sale."""
+    """What the broker does about a margin call that is not met by the open. `"cut-futures"` closes
+    futures. `"sell-holding"` sells the holding, and waits one session for the proceeds."""
     interest_share: Annotated[NonNegativeFloat, sensible(0, 2, A_SHARE)] = 1
-    """The share of the risk-free rate that free cash earns."""
+    """The fraction of the overnight rate that free cash earns."""
     rate_pct: Annotated[float, sensible(-10, 50, A_PERCENTAGE)] | None = None
-    """A fixed risk-free rate, in place of the data's `rates`. With neither, the rate is 0."""
+    """A fixed risk-free rate, in percent a year, in place of the data's `rates` table. With
+    neither, the rate is 0, and a strategy that trades futures is refused."""
 
     def risk_free(self, market: Market) -> np.ndarray:
         """What cash earns into each day, at the rate of the day before. NaN if that is unknown."""

@@ -48,10 +48,14 @@ class ReportConfig(Settings):
     """The `[report]` table. By default the first strategy is compared with the last."""
 
     strategy: str | None = None
+    """The strategy that the report leads with. By default it is the first."""
     benchmark: str | None = None
+    """The strategy that it is compared with. By default it is the last, or cash if there is no
+    other."""
     language: Language = "en"
+    """The language of the report: `"en"` for English or `"zh"` for Chinese."""
     names: dict[str, str] = Field(default_factory=dict)
-    """The labels that pages give to strategies and models, by their names here."""
+    """The labels that reports show for strategies and models, as `name = "label"`."""
 
     @property
     def passive(self) -> str | None:
@@ -73,7 +77,7 @@ class Config(Settings):
     models, strategies : dict of dict
         Each one's settings, by name. They are checked against its `kind` when it runs.
     **settings
-        The rest of docs/configuration.md. A DataFrame may stand wherever a file does.
+        The rest of docs/reference/settings.md. A DataFrame may stand wherever a file does.
 
     Raises
     ------
@@ -87,36 +91,60 @@ class Config(Settings):
     """
 
     title: str = "Basisline run"
+    """The report's heading."""
     prices: Files | None = None
-    """Files or DataFrames of prices, in place of a store."""
+    """A file of prices, or a list of files, to use in place of a store. `"arch:sp500"` and
+    `"arch:nasdaq"` are installed, for 1999 to 2018. `--store` overrides it."""
     spot: str
+    """The symbol that is forecast, such as `"000300"` for the CSI 300."""
     product: str | None = None
+    """The future on `spot`, such as `"IF"`. It is forecast too."""
     market: str | None = None
-    """What `load_spec` takes. A run fills it in from its data, and refuses data of another."""
+    """The market that the data must belong to: `"XSHG"`, `"XNYS"`, another calendar's name or a
+    market file. By default it is the data's own."""
     universe: (
         Annotated[str | Frame | tuple[str, ...], PlainValidator(_members), AS_IT_IS] | None
     ) = None
-    """The symbols that models rank: a file of `symbol, from, to`, or a list."""
+    """The symbols that models rank: a membership file with the columns `symbol, from, to`, or a
+    list that never changes."""
     horizons: Annotated[tuple[Horizon, ...], DISTINCT] = Field(default=(1,), min_length=1)
+    """How far ahead the models forecast, in sessions, up to 252."""
     forecast_from: dt.date
+    """The first forecast origin: a day at whose close forecasts are made."""
     refit: Period = "quarter"
+    """How often models are fitted again. A refit is on the first session of the period."""
     window_days: Annotated[NonNegativeInt, sensible(0, 100_000, "It is in sessions")] = 0
-    """The sessions that a fit may see; 0 for all of them."""
+    """The length of the training window, in sessions. With 0 it is all the history."""
     seed: NonNegativeInt = 0
+    """Fixes the random numbers in training, so that a run repeats exactly."""
     start: dt.date | None = None
+    """The first day on which strategies decide and from which forecasts are scored. By default it
+    is `forecast_from`. A later day changes no forecast."""
     end: dt.date | None = None
+    """The last day of data to use. By default it is the last close."""
     synthetic: Synthetic | None = None
+    """A table that replaces the store with a synthetic market."""
     portfolios: dict[str, File] = Field(default_factory=dict)
+    """Your own holdings, as `name = "file.csv"`. Each file has a fund's or a book's values by
+    date."""
     inputs: dict[str, InputFile] = Field(default_factory=dict)
+    """Your own dated series for models to read, as `name = "file.csv"` or a table."""
     announced_dividends: File | None = None
-    """A file of the dividends that the spot is to pay, with the day each became known."""
+    """A file of the dividends that the spot is to pay, with the columns `known, ex_date, points`.
+    Each row counts from the day that it became known."""
     models: dict[str, Table] = Field(default_factory=dict)
+    """A table for each model, as `[models.NAME]`. The random walk, `no-change`, is always added."""
     account: AccountConfig = AccountConfig()
+    """A table of the terms with the broker."""
     rules: Table = Field(default_factory=dict)
+    """A table that changes or extends the market's margins, fees and limits."""
     strategies: dict[str, Table] = Field(default_factory=dict)
+    """A table for each strategy, as `[strategies.NAME]`."""
     report: ReportConfig = ReportConfig()
+    """A table of what the report compares, and in which language."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
-    """The values that a sweep tries, by dotted key."""
+    """A table of the values that `basisline sweep` tries, as `dotted.key = [values]`. Other
+    commands ignore it."""
 
     def __init__(self, **settings: Any) -> None:
         with explained(type(self)):

@@ -258,7 +258,9 @@ class _Extras(Settings):
     """What any strategy's table may have, besides its own settings."""
 
     account: Table = Field(default_factory=dict)
+    """A table of the `[account]` settings that differ for this strategy."""
     analyzers: Annotated[tuple[str, ...], DISTINCT] = ()
+    """backtrader analyzers, by name or as `file.py:Class`. Their results go to `manifest.json`."""
 
 
 def _strategy_spec(name: str, table: Table, config: Config, stored: bool) -> StrategySpec:

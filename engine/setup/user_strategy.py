@@ -45,13 +45,19 @@ class Attachments(NamedTuple):
 class UserStrategy(StrategyConfig):
     strategy_class: Any = Field(exclude=True)
     feeds: tuple[str, ...] = Field(min_length=1)
+    """Its price feeds: spot symbols, and products for their main contracts. `"IF/weekly"` and
+    `"IF/monthly"` give longer bars."""
     forecast_feeds: Annotated[tuple[ForecastFeed, ...], DISTINCT] = ()
+    """Its forecast feeds, as a list of tables. They follow the price feeds in `self.datas`."""
     params: dict[str, Any] = Field(default_factory=dict)
+    """The values of the strategy's backtrader `params`."""
     warm_up: bool = True
-    """Whether its feeds and indicators get the days before the first decision."""
+    """Whether its feeds and indicators get the prices before `start`."""
     sizer: dict[str, Any] | None = None
-    """Its `kind`, and its parameters."""
+    """The backtrader sizer for an order with no size: its `kind` and its parameters, as in `{ kind
+    = "PercentSizer", percents = 20 }`."""
     observers: Annotated[tuple[str, ...], DISTINCT] = ()
+    """backtrader observers besides the standard ones, by name or as `file.py:Class`."""
 
     @model_validator(mode="before")
     @classmethod

@@ -29,12 +29,20 @@ _SEQUENCE_NETWORKS = ("lstm", "gru", "transformer")
 
 class BandSettings(Schedule):
     regressor: RegressorSpec = "mlp"
+    """The regressor for each band. `"mlp"` has one hidden layer. `"lstm"`, `"gru"` and
+    `"transformer"` read eight sessions. Or name a scikit-learn regressor, such as
+    `"sklearn.svm:SVR"`."""
     regressor_settings: dict[str, Any] = Field(default_factory=dict)
+    """The arguments of a scikit-learn regressor, such as `{ C = 3 }`."""
     hidden: int = Field(default=8, ge=1, le=1024)
+    """The number of hidden units in each band's network."""
     min_rows: Annotated[int, sensible(20, 10_000)] = Field(default=100, ge=20)
-    """A source, or its error stage, switches on at the first refit with this many samples."""
+    """A source, or its error correction, is used from the first refit that has this many training
+    samples."""
     steps: Steps = 200
+    """The most training steps. With 0 it keeps the linear regression that it starts from."""
     check_every: PositiveInt = 10
+    """The number of training steps between checks of the validation loss."""
 
     @model_validator(mode="after")
     def _regressor_exists(self, info: ValidationInfo) -> Self:

@@ -49,16 +49,28 @@ class Combination(Forecaster, BandSettings):
     """
 
     sources: Annotated[tuple[ImpliedSource, ...], DISTINCT] = OPTION_SOURCES
+    """The implied spot prices that it combines. Five come from call options: `"atm"`,
+    `"itm-volume"`, `"itm-interest"`, `"otm-volume"` and `"otm-interest"`. `"futures"` comes from
+    the main contract."""
     window: int = Field(default=128, ge=16, le=2048)
+    """The number of sessions in each CEEMDAN decomposition of prices."""
     error_window: int = Field(default=64, ge=16, le=2048)
+    """The number of sessions in each decomposition of past forecast errors."""
     trials: int = Field(default=100, ge=1, le=2000)
+    """The number of noise trials that CEEMDAN averages."""
     noise: Annotated[PositiveFloat, sensible(0, 1, A_SHARE)] = 0.005
+    """The size of that noise, as a fraction of the signal's standard deviation."""
     backend: Backend = "numba"
+    """The implementation of CEEMDAN. Both give the same modes, and numba is faster."""
     volatility_days: int = Field(default=90, ge=10, le=1000)
+    """The number of sessions of historical volatility with which Black-Scholes is inverted."""
     min_days_left: Annotated[PositiveInt, sensible(1, 365)] = 5
-    """Calls with fewer calendar days to expiry are not used."""
+    """Calls with fewer calendar days to expiry than this are not used."""
     outlier_limit: NonNegativeFloat = 6
+    """An implied spot's premium over the close is winsorised at this many robust standard
+    deviations from its 60-day median. With 0 there is no filter."""
     blend: bool = True
+    """Whether the forecast is shrunk toward the random walk, by its out-of-sample record."""
 
     @model_validator(mode="after")
     def _fits_the_target(self) -> Self:

@@ -14,11 +14,15 @@ class Schedule(Settings):
     """How long and how fast a network learns."""
 
     steps: Steps = 300
+    """The most training steps. With 0 it keeps the linear regression that it starts from."""
     learning_rate: Annotated[PositiveFloat, sensible(0, 1)] = 0.01
+    """Adam's learning rate at the first step."""
     halve_every: PositiveInt = 100
+    """The learning rate halves after every so many training steps."""
     check_every: PositiveInt = 25
+    """The number of training steps between checks of the validation loss."""
     patience: PositiveInt = 3
-    """Stop after this many checks in a row with no better validation loss."""
+    """Training stops early after this many checks in a row with no better validation loss."""
 
 
 Device = Literal["cpu", "cuda"]

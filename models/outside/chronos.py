@@ -32,10 +32,13 @@ class Chronos(Forecaster):
     """Its forecast is the median of each subject's own path."""
 
     model: str = "amazon/chronos-bolt-tiny"
-    """A name on the model hub, or a folder."""
+    """A name on the Hugging Face hub, or a folder with `config.json` and `.safetensors` weights.
+    Only Chronos-Bolt is tested."""
     context_days: Annotated[int, sensible(16, 10_000, "It is in sessions")] = 512
+    """The number of sessions of closes that it is shown."""
     trained_until: dt.date | None = None
-    """The last day that its training data may include. By default its release, if that is known."""
+    """The last day that its training data may include. By default it is the release date, for
+    Amazon's models."""
 
     @model_validator(mode="after")
     def _is_installed(self, info: ValidationInfo) -> Self:

@@ -15,8 +15,9 @@ class ForecastFile(Forecaster):
     """The file's rows reach it through the market, so it is handed each on that row's day."""
 
     path: File
+    """The file of forecasts. Each row is dated by the close after which it was made."""
     unit: ReturnUnit | None = None
-    """Of a `return` column."""
+    """The unit of its `return` column."""
     listed_as: str = Field(exclude=True)
     """Its name under `[models]`."""
 

@@ -27,8 +27,11 @@ class RegressorSettings(Settings):
     """Which regressor, and the values of its settings to choose from."""
 
     regressor: RegressorSpec
+    """A class with scikit-learn's interface, as `module:Class`, such as `"lightgbm:LGBMRegressor"`.
+    In Python it may also be an estimator."""
     regressor_settings: dict[str, Any] = Field(default_factory=dict)
-    """A list holds the values to choose from, within each training window."""
+    """The regressor's arguments. A list holds values to choose from, by validation within each
+    training window."""
 
     @model_validator(mode="after")
     def _can_be_made(self, info: ValidationInfo) -> Self:

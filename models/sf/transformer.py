@@ -35,25 +35,37 @@ class SFTransformer(Forecaster, Schedule):
     price_only: ClassVar[bool] = False
 
     products: Annotated[tuple[str, ...], DISTINCT] = ()
-    """Those that it forecasts, with their indices, besides the config's own."""
+    """Other futures to forecast, with their indices, such as `["IC", "IM"]`. By default they are
+    those among which a strategy chooses by carry."""
     pool: bool = True
-    """Whether it also learns from the store's other products."""
+    """Whether it also learns from the store's products that it does not forecast."""
     width: int = Field(default=16, ge=2, le=1024)
+    """The number of units in each layer."""
     heads: PositiveInt = 4
+    """The number of attention heads."""
     encoder_layers: int = Field(default=2, ge=1, le=24)
+    """The number of layers in the encoder."""
     decoder_layers: int = Field(default=1, ge=1, le=24)
+    """The number of layers in the decoder."""
     past_steps: int = Field(default=2, ge=2, le=512)
+    """The number of sessions that the encoder reads. Each session's features already summarise up
+    to 500 earlier ones."""
     known_steps: PositiveInt = 1
-    """How many of the past steps the decoder also gets."""
+    """How many of those sessions the decoder also reads."""
     batch_size: int = Field(default=128, ge=1, le=4096)
+    """The number of samples in a training step."""
     seeds: int = Field(default=1, ge=1, le=256)
-    """How many networks are trained and averaged."""
+    """The number of networks that are trained and averaged."""
     linear_start: bool = True
+    """Whether it starts from a linear regression, so that the network learns only the residual."""
     blend: bool = True
+    """Whether the index's forecast is shrunk toward the random walk, by its out-of-sample
+    record."""
     device: Device = "cpu"
-    """Where it trains; "auto" takes a GPU if there is one. It always predicts on the CPU."""
+    """Where it trains. `"auto"` takes a GPU if there is one. It always predicts on the CPU."""
     stack: int = Field(default=1, ge=1, le=1024)
-    """At most how many refits train, with their seeds, as one batched model. On a GPU, 32."""
+    """The most refits that train as one batched model, with all their seeds. By default it is 32 on
+    a GPU."""
 
     @model_validator(mode="before")
     @classmethod

@@ -20,19 +20,30 @@ Contract = Literal["front", "main", "farthest", "carry"]
 
 class RolledFutures(StrategyConfig, CashReserve):
     contract: Contract = "front"
+    """The contract that it prefers: `"front"` for the nearest, `"main"`, `"farthest"`, or `"carry"`
+    for the best expected carry after dividends and trading costs."""
     roll: Literal["expiry", "open-interest"] = "expiry"
-    """By open interest, it also leaves a contract as soon as a later one becomes the main one."""
+    """With `"expiry"` it rolls shortly before the last trading day. With `"open-interest"` it also
+    rolls as soon as a later contract becomes the main one."""
     roll_days_before: int = Field(default=2, ge=0, le=15)
     """The roll ends this many sessions before the last trading day."""
     roll_over_days: int = Field(default=1, ge=1, le=10)
+    """The number of sessions over which a roll is spread."""
     max_volume_share: Annotated[float, sensible(0, 1, A_SHARE)] = Field(default=0.05, gt=0)
+    """The largest position in one contract, as a fraction of that contract's mean daily volume. The
+    rest goes to the next best contract."""
     volume_days: Annotated[PositiveInt, sensible(1, 5000)] = 10
+    """The number of sessions in that mean volume."""
     switch_threshold_pct: Percentage = 2
-    """By carry, lots move only to save this many points a year, on top of the cost of trading."""
+    """When contracts are chosen by carry, a switch must save this many percentage points a year, on
+    top of its trading cost."""
     carry_model: str = _USUAL_MODEL
-    """The model whose contract forecasts give the carry, where it has them; "" for none."""
+    """The model whose contract forecasts give the expected carry. With `""`, or where it has no
+    forecast, linear basis decay is assumed."""
     carry_horizon: PositiveInt = _USUAL_HORIZON
+    """The horizon of those forecasts, in sessions."""
     subject: str
+    """The symbol whose forecast it reads. By default it is the config's `spot`."""
 
     @property
     @abstractmethod

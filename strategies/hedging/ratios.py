@@ -84,6 +84,8 @@ class CheapestHedge(Hedge):
     """The minimum-variance exposure, in the products and contracts with the least carry."""
 
     extra_tracking_error_pct: Percentage = 1
+    """If `ratio = "cheapest"`: the tracking error allowed above the minimum-variance hedge's, in
+    percentage points a year."""
 
     @property
     def goes_by_carry(self) -> bool:
@@ -104,6 +106,7 @@ class TargetBetaHedge(Hedge):
     """The ratio is the holding's beta less `target_beta`."""
 
     target_beta: Annotated[float, sensible(-5, 5)] = 0
+    """If `ratio = "target-beta"`: the beta that the hedged holding keeps. 0 is market-neutral."""
 
     @property
     def goes_by_index(self) -> bool:
@@ -117,6 +120,7 @@ class TargetVolatilityHedge(Hedge):
     """The least ratio that brings the hedged holding down to a yearly volatility."""
 
     target_volatility_pct: Percentage = 10
+    """If `ratio = "target-volatility"`: the hedged holding's volatility, in percent a year."""
 
     def ratio_from_beta(self, returns: Covariance, mix: np.ndarray) -> float:
         return returns.ratio_for(mix, self.target_volatility_pct / 100)
@@ -128,9 +132,12 @@ class ForecastHedge(Hedge):
     is_sized_by_beta = False
 
     model: str = "sf-transformer"
+    """If `ratio = "forecast"`: the model whose forecast of the index it reads."""
     horizon: PositiveInt = 21
+    """If `ratio = "forecast"`: that forecast's horizon, in sessions."""
     full_signal: Deviations = 0.25
-    """A forecast fall of this many deviations hedges fully, and such a rise not at all."""
+    """If `ratio = "forecast"`: the forecast fall, in standard deviations over the horizon, at which
+    the ratio reaches `share`. A rise of that size takes it to 0."""
 
     @property
     def _forecast(self) -> ForecastFeed:

@@ -24,22 +24,32 @@ class HedgeSettings(Hold, RolledFutures):
     is_sized_by_beta: ClassVar[bool] = True
 
     product: str | None = None
+    """The future that it sells short. By default it is the config's `product`."""
     products: Annotated[tuple[str, ...], DISTINCT] = ()
-    """In place of `product`. Each is used from the day that it has prices."""
+    """Several futures, in place of `product`. Each is used from the day that it has prices."""
     holding_share: float = Field(default=0.7, gt=0, le=1)
+    """The holding's value, as a fraction of equity. The rest is cash for margin."""
     rebalance_band: float = Field(default=0.05, ge=0, le=1)
+    """It trades back to `holding_share` once it is off by this fraction of equity."""
     ratio: Ratio = "fixed"
+    """How it sets the hedge ratio, which is the value of the short futures at the index's level
+    over the value of the holding."""
     share: Multiple = 1
-    """The fixed ratio; also the forecast's fullest hedge, and the ratio while beta is unknown."""
+    """The hedge ratio if `ratio = "fixed"`, and its upper end if `ratio = "forecast"`. The other
+    ratios use it until beta can be measured."""
     beta_days: Annotated[int, sensible(10, 5000)] = Field(default=120, ge=10)
+    """The number of sessions of returns from which beta is measured."""
     half_life: Annotated[NonNegativeInt, sensible(0, 5000)] = 30
-    """A return's weight halves with every so many later ones; with 0, all weigh the same."""
+    """The half-life of the weights on those returns, in sessions. With 0 all weigh the same."""
     beta_to: Literal["index", "future"] | None = None
-    """By default the index for `target-beta`, and else the future."""
+    """What beta is measured against. By default it is the index if `ratio = "target-beta"`, and
+    otherwise the future."""
     floor: Multiple = 0
+    """The lowest hedge ratio."""
     cap: Multiple = 2
+    """The highest hedge ratio."""
     band: Band = 0.03
-    """The hedge is resized only when a ratio is further than this from the wanted one."""
+    """The hedge is resized only when its ratio is further than this from the target."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

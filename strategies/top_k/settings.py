@@ -59,13 +59,27 @@ class TopK(Invested):
     """
 
     model: str = "sf-transformer"
+    """The model whose scores rank the members."""
     hold: Annotated[PositiveInt, sensible(1, _MOST_HELD)] = 50
+    """The number of members that it holds. If there are fewer, it holds them all."""
     swaps: Annotated[NonNegativeInt, sensible(0, _MOST_HELD)] = 2
+    """The most members that it replaces in a day, on each side. Sales of those that leave the
+    universe do not count."""
     short: Annotated[NonNegativeInt, sensible(0, _MOST_HELD)] = 0
+    """The number of lowest-scored members that it sells short, where the market's rules allow
+    it."""
     max_beta_exposure: ExposureLimit | None = None
+    """The limit on the mean z-score of its shares' betas, in standard deviations across the
+    members, in either direction."""
     max_volatility_exposure: ExposureLimit | None = None
+    """The limit on the mean z-score of its shares' volatilities, in standard deviations across the
+    members, in either direction."""
     exposure_days: Annotated[PositiveInt, sensible(20, 5000)] = 120
+    """The number of sessions over which beta and volatility are measured."""
     hedge: SerializeAsAny[Hedge | None] = None
+    """A table of a hedge's settings, with the shares as its `holding`. Its `ratio` is
+    `"target-beta"` unless you set it. Its `holding_share` and `rebalance_band` replace the
+    strategy's. A strategy has either `hedge` or `short`."""
 
     @field_validator("hedge", mode="before")
     @classmethod

@@ -38,16 +38,24 @@ _SAMPLE_ORDER = {
 
 class Terminal(Settings):
     columns: dict[str, str] = Field(min_length=1)
-    """By heading, the cell's text, with the order's fields in braces."""
+    """Each heading, in order, with the text of its cells. The order's fields stand in braces, with
+    an optional Python format, as in `{session:%Y%m%d}`."""
     codes: dict[str, dict[str, str]] = Field(default_factory=dict)
-    """By field, what the terminal writes for each of our values."""
+    """What to write for each value of the fields `side`, `effect`, `action`, `flag`, `exchange` and
+    `type`."""
     encoding: str = "utf-8-sig"
+    """The file's text encoding, such as `"gbk"`."""
     delimiter: Annotated[str, Field(pattern=r"^[,;|\t ]$")] = ","
+    """The character between cells: a comma, a semicolon, a vertical bar, a tab or a space."""
     headings: bool = True
+    """Whether the first row has the headings."""
     extension: Annotated[str, Field(pattern=r"^[A-Za-z]{1,8}$")] = "csv"
+    """The ending of the file's name, without the dot."""
     exchanges: tuple[str, ...] | None = Field(default=None, min_length=1)
-    """By default, those of the futures."""
+    """The exchanges whose orders the terminal takes. By default they are those of the futures."""
     strategy: str | None = None
+    """The strategy whose orders are written. By default it is the one that the report leads
+    with."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
