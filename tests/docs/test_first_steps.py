@@ -1,17 +1,117 @@
-"""The READMEs, and the pages on data, models and extending, run as they are written."""
+"""The READMEs, and the pages on concepts, data, models and extending, run as they are written."""
 
 import re
 import runpy
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
-from manual import ROOT, blocks, commands, follow
+import pytest
+from arch.data import sp500
+from manual import ROOT, blocks, commands, follow, run_python
 from message_codes import says
+from typer.testing import CliRunner
 
+from basisline.cli.app import app
 from basisline.data import Store
 from basisline.engine import Run
+from basisline.engine.inputs import default_config
+
+# A month of forecasts from tiny models, in place of five years from the default ones.
+TINY = {"forecast_from": "2018-12-03", "window_days": 250, "refit": "month"}
+TINY |= {"models.sf-transformer.steps": 0, "models.combination.steps": 0}
+TINY |= {"models.combination.trials": 1, "models.combination.window": 32}
+LATER = {"2014-01-01": "2018-10-01", "2016-01-01": "2018-11-01", "2023-01-01": "2023-11-01"}
+LATER |= {'"2022-01-01"': '"2023-11-01"'}
+
+
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch, tmp_path):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@pytest.fixture
+def tiny_models(monkeypatch):
+    for name in ("read_config", "default_config"):
+        made = getattr(default_config, name)
+        monkeypatch.setattr(
+            default_config, name, lambda given, own, made=made: made(given, TINY | (own or {}))
+        )
+
+
+def read_along(page):
+    """Does what each block says, in order. One that opens with `# name.ext` is saved as that."""
+    names = {}
+    for kind, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / page).read_text("utf-8")):
+        for written, later in LATER.items():
+            text = text.replace(written, later)
+        if saved := re.match(r"# (\w+\.\w+)\n", text):
+            Path(saved[1]).write_text(text, "utf-8")
+        elif kind == "python":
+            exec(compile(text, page, "exec"), names)
+        elif kind == "sh":
+            for line in re.findall(r"(?m)^basisline (?!data fetch)(.*)", text):
+                result = CliRunner().invoke(app, shlex.split(line, comments=True))
+                assert result.exit_code == 0, (line, result.exception, result.output)
+    return names
+
+
+def test_the_quick_start_goes_from_the_sample_to_a_file_and_a_config(tiny_models):
+    read_along("docs/index.md")
+    assert Path("runs/spx/report.html").is_file()
+    assert Run.load("runs/nasdaq").config.spot == "NASDAQ"
+    assert Run.load("runs/mine").config.strategies["signal"]["errors"] == 1
+
+
+def test_the_readme_runs(tiny_models):
+    sp500.load()["2017":].to_csv("prices.csv")
+    follow("README.md")
+    assert Path("runs/prices/report.html").is_file()
+
+
+def test_both_readmes_give_the_same_code_figures_and_pages():
+    pair = ROOT / "README.md", ROOT / "README.zh.md"
+    english, chinese = (page.read_text("utf-8") for page in pair)
+    assert commands(pair[0]) == commands(pair[1])
+    assert {*re.findall(r"\d+\.\d+", english)} == {*re.findall(r"\d+\.\d+", chinese)}
+    code = [re.sub(r' +#.*|, language="zh"', "", blocks(page, "python")[0]) for page in pair]
+    assert code[0] == code[1]
+    pages = [set(re.findall(r"docs/[\w-]+\.md", text)) for text in (english, chinese)]
+    assert pages[0] == pages[1] == {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize(
+    ("page", "example"),
+    [("README.md", "quick_start"), ("docs/index.md", "quick_start"), ("docs/concepts.md", "hedge")],
+)
+def test_a_pages_first_python_is_an_example_that_is_installed(page, example):
+    assert blocks(ROOT / page, "python")[0] == (ROOT / f"examples/{example}.py").read_text("utf-8")
+
+
+def test_the_page_on_concepts_runs():
+    names = read_along("docs/concepts.md")
+    assert Run.load("runs/ridge").config.strategies["signal"]["errors"] == 1
+    assert names["result"].fills["instrument"].str.startswith("IF").any()
+
+
+def test_the_page_on_data_runs(tiny_models):
+    read_along("docs/data.md")
+    assert Run.load("runs/SPX").manifest.sessions_a_year == 252
+    assert Store("us").calendar_settings().spec.name == "XNYS"
+    assert len(Store("store").calendar_settings().closed) == 2
+
+
+def test_a_model_is_fitted_saved_and_loaded():
+    names = run_python("docs/models.md")
+    assert names["model"].predict(names["prices"])["horizon"].tolist() == [1, 5]
+
+
+def test_the_forecaster_ranker_strategy_and_regressor_of_ones_own_run():
+    read_along("docs/extending.md")
+    assert "momentum" in {*Run.load("runs/momentum").forecasts["model"]}
+    assert "trees" in {*Run.load("runs/trees").forecasts["model"]}
+    assert Run.load("runs/reversal").fills["instrument"].nunique() >= 10
+    assert "follow" in {*Run.load("runs/follow").fills["strategy"]}
 
 
 def test_the_commands_for_importing_and_bad_data_work_in_order(files):
@@ -19,42 +119,15 @@ def test_the_commands_for_importing_and_bad_data_work_in_order(files):
     Path("index.csv").rename("history.csv")
     files["rates"].tail(1).to_csv("corrected.csv", index=False)
     files["rates"].tail(1).assign(date="2023-01-03", rate_pct=25).to_csv("wild-day.csv")
-    follow("docs/importing.md")
+    follow("docs/reference/importing.md")
     futures = Store("store").table("futures")
     futures.loc[(futures.date == "2022-07-05") & (futures.contract == "IF2207"), "settle"] *= 0.97
     Store("store").write({"futures": futures})
-    follow("docs/bad-data.md")
+    follow("docs/reference/bad-data.md")
     assert [row.code for row in Store("store").vouched()] == ["IF2207", "rates"]
-
-
-def test_the_commands_for_calendars_and_another_market_work(files):
-    page = ROOT / "docs/data.md"
-    Path("holidays.txt").write_text(blocks(page, "")[0])
-    Path("sp500.toml").write_text(blocks(page, "toml")[0].replace("2010-01-01", "2018-01-01"))
-    script = shlex.split(blocks(page, "sh")[1].splitlines()[0])
-    subprocess.run([sys.executable, *script[1:]], check=True)
-    follow("docs/data.md")
-    assert len(Store("store").calendar_settings().closed) == 2
-    assert Run.load("runs/sp500").manifest.sessions_a_year == 252
-
-
-def test_both_readmes_give_the_same_commands_and_pages():
-    pair = ROOT / "README.md", ROOT / "README.zh.md"
-    assert commands(pair[0]) == commands(pair[1])
-    pages = [set(re.findall(r"docs/[\w-]+\.md", page.read_text("utf-8"))) for page in pair]
-    assert pages[0] == pages[1] == {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
-
-
-def test_the_python_in_the_manual_is_the_examples_and_they_are_short():
-    limits = {"quick_start": 10, "own_forecaster": 20, "forecast_strategy": 20}
-    texts = [(ROOT / f"examples/{name}.py").read_text("utf-8") for name in limits]
-    assert blocks(ROOT / "docs/extending.md", "python") == texts[1:]
-    assert blocks(ROOT / "README.md", "python") == texts[:1]
-    assert all(text.count("\n") < most for text, most in zip(texts, limits.values(), strict=True))
 
 
 def test_the_examples_run_and_find_the_planted_signal(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     runpy.run_path(ROOT / "examples/own_classes.py")
     assert says(capsys.readouterr().out, "say.skill_better")
