@@ -1,30 +1,45 @@
-"""Ranks across each day's members."""
+"""Ranks across a day's members."""
 
 import numpy as np
 from numba import njit
 
+_PLACE = 2**32 - 1
+_UNKNOWN = 2**31 - 1
+
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
     """Each row's ranks, with a mean of 0 and a deviation near 1. Ties share one, and NaN is 0."""
-    # NaN would take numpy's sort off its fast path.
-    values = np.where(np.isfinite(values), values, np.inf)
-    return _ranks(values, values.argsort(axis=1))
+    # Adding 0 turns -0 into 0. Sorting keys that carry their places is quicker than argsort.
+    keys = _keys(np.add(values, 0, dtype=np.float32, order="C"))
+    keys.sort(axis=1)
+    return _ranks(keys)
 
 
 @njit(cache=True)
-def _ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    ranks = np.zeros(values.shape, np.float32)
-    for day in range(len(values)):
-        row, places = values[day], order[day]
-        count = len(row)
-        while count and row[places[count - 1]] == np.inf:
+def _keys(values: np.ndarray) -> np.ndarray:
+    """The upper 32 bits sort as the value does, and the lower are its place in its row."""
+    keys, bits = np.empty(values.shape, np.int64), values.view(np.int32)
+    for row in range(len(values)):
+        for place in range(values.shape[1]):
+            signed = np.int64(bits[row, place])
+            order = signed ^ _UNKNOWN if signed < 0 else signed
+            keys[row, place] = (order if np.isfinite(values[row, place]) else _UNKNOWN) << 32 | place
+    return keys
+
+
+@njit(cache=True)
+def _ranks(sorted_keys: np.ndarray) -> np.ndarray:
+    ranks = np.zeros(sorted_keys.shape, np.float32)
+    for row, keys in enumerate(sorted_keys):
+        count = len(keys)
+        while count and keys[count - 1] >> 32 == _UNKNOWN:
             count -= 1
         first = 0
         while first < count:
             end = first + 1
-            while end < count and row[places[end]] == row[places[first]]:
+            while end < count and keys[end] >> 32 == keys[first] >> 32:
                 end += 1
             for at in range(first, end):
-                ranks[day, places[at]] = np.sqrt(12) * ((first + end) / (2 * count) - 0.5)
+                ranks[row, keys[at] & _PLACE] = np.sqrt(12) * ((first + end) / (2 * count) - 0.5)
             first = end
     return ranks

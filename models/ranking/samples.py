@@ -7,12 +7,14 @@ from itertools import chain
 import numpy as np
 
 from ...data import Market
-from .features import ShareFeatures, bounded
+from .features import TOKENS, ShareFeatures, bounded
 from .ranker import forward_returns
 
 PLAIN_DAYS = 5
 """The recent days whose tokens are also ordinary inputs."""
 _LABEL_LIMIT = 4
+# So few that their arrays stay in the processor's cache.
+_SYMBOLS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,23 @@ class RankingSamples:
         bars = history.universe()
         scored = (bars["member"] & np.isfinite(bars["close"]))[first:]
         day, symbol = np.nonzero(scored)
-        # Each day's members are packed to the left, so that only they are sorted.
-        packed = np.arange(scored.sum(axis=1).max()) < scored.sum(axis=1)[:, None]
-        cells, table = (day + first) * bars.shape[1] + symbol, np.full(packed.shape, np.nan, "f4")
-        features, ranks = ShareFeatures(bars, history.spot(spot)["last"]), []
-        for values in chain(features.characteristics(), extra):
-            table[packed] = values.take(cells)
-            ranks.append(centred_ranks(table)[packed])
+        day += first
+        index, extra = history.spot(spot)["last"], [*extra]
+        ranks, tokens = np.empty(0), np.empty((*bars.shape, len(TOKENS)), np.float32)
+        for start in range(0, bars.shape[1], _SYMBOLS_AT_ONCE):
+            block = np.s_[:, start : start + _SYMBOLS_AT_ONCE]
+            features = ShareFeatures(bars[block], index)
+            rows = np.flatnonzero((symbol >= start) & (symbol < start + _SYMBOLS_AT_ONCE))
+            cells = day[rows] * features.last.shape[1] + symbol[rows] - start
+            wide = chain(features.characteristics(), (values[block] for values in extra))
+            columns = np.array([values.take(cells) for values in wide], np.float32)
+            if not start:
+                ranks = np.empty((len(day), len(columns)), np.float32)
+            ranks[rows], tokens[block] = columns.T, features.tokens()
+        for members in np.split(ranks, np.flatnonzero(np.diff(day)) + 1):
+            members[:] = centred_ranks(members.T).T
         shared = bounded(np.column_stack(state)).astype(np.float32)
-        return cls(day + first, symbol, np.array(ranks).T.copy(), shared, features.tokens())
+        return cls(day, symbol, ranks, shared, tokens)
 
     def recent(self, rows: np.ndarray, days: int) -> np.ndarray:
         """The tokens of those samples' last `days`, the latest first: row by day by token."""

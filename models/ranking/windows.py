@@ -5,6 +5,7 @@ but its last digits depend on where the history begins, and so would the ranks.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -23,18 +24,21 @@ def rolling(
 ) -> Windows:
     """`combine` over each length of window, each of which is joined from two shorter ones."""
     known = {1: values}
+    for length in sorted({part for length in lengths for part in _halvings(length)} - {1}):
+        half = length // 2
+        split = length - half
+        recent, earlier = known[split], known[half]
+        known[length] = joined = np.empty_like(values)
+        joined[:split] = recent[:split]
+        combine(recent[split:], earlier[: max(len(values) - split, 0)], out=joined[split:])
+    return {length: known[length] for length in lengths}
 
-    def window(length: int) -> np.ndarray:
-        if length not in known:
-            half = length // 2
-            recent, earlier = window(length - half), window(half)
-            split = length - half
-            known[length] = joined = np.empty_like(values)
-            joined[:split] = recent[:split]
-            combine(recent[split:], earlier[: max(len(values) - split, 0)], out=joined[split:])
-        return known[length]
 
-    return {length: window(length) for length in lengths}
+@cache
+def _halvings(length: int) -> frozenset[int]:
+    """The length, its two halves, their halves, and so on down to 1."""
+    halves = {length // 2, length - length // 2} if length > 1 else ()
+    return frozenset({length}).union(*map(_halvings, halves))
 
 
 def means(values: np.ndarray, lengths: Sequence[int]) -> Windows:
