@@ -1,6 +1,7 @@
 """Several runs side by side, over the days that they share."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from .differences import differences_block
 from .forecast_blocks import basis_table, ratio_table
 from .hedge_blocks import HEDGES, hedges_with_calls
 from .return_blocks import BRIEF, growth_blocks
-from .roster import introduction
+from .roster import introduction, roster
 from .run_page import run_verdict
 from .verdicts import insolvency_warnings, p_text, significance
 
@@ -31,6 +32,8 @@ _COMPARED = (
 )
 # The first screen has this many questions at most, and this many runs under each.
 _ANSWERED, _RANKED = 6, 4
+# With more runs than this, what each traded is only on its tab.
+_DESCRIBED = 3
 
 
 def compare(
@@ -93,8 +96,10 @@ def compare(
         title or say("comparison_title", count=len(runs)),
         say("comparison_subtitle", first=first, last=last),
         answers,
-        [Block("", [growth, table, hedges, *other_charts] if tracks else forecasts)],
+        [Block("", [table, hedges, *other_charts] if tracks else forecasts)],
         [*warnings, *_once_each(debts, say)],
+        description=_introductions(found, tracks, say) if len(runs) <= _DESCRIBED else (),
+        chart=growth,
         tabs=[
             differences_block(runs, say),
             say.block("forecasts", forecasts if tracks else None),
@@ -132,6 +137,14 @@ def _once_each(messages: Mapping[str, Messages], say: Words) -> list[str]:
         for text in say.worded(run_messages):
             runs.setdefault(text, []).append(say.name(name))
     return [say("in_runs", runs=say.listed(names), text=text) for text, names in runs.items()]
+
+
+def _introductions(
+    found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words
+) -> list[str]:
+    """What each run's own strategy does."""
+    does = {name: [roster(found[name].run, say)[track.lead]] for name, track in tracks.items()}
+    return _once_each(does, say)
 
 
 def _rows(tracks: Mapping[str, Track], say: Words) -> dict[str, Entry]:
@@ -233,7 +246,8 @@ def _growth(contests: list[list[Entry]], tracks: Mapping[str, Track], say: Words
     chart = (
         charts.lines(gaps, ".2%", charts.colours(returns.columns, lead=first)) if contests else None
     )
-    return [growth, say.block("gap_so_far", chart, against=first), falls]
+    gap = say.block("gap_so_far", chart, half=True, against=first)
+    return [growth, gap, replace(falls, half=bool(gap))]
 
 
 def _forecast_blocks(found: Mapping[str, Findings], say: Words) -> list[Block]:

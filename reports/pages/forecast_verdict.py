@@ -13,7 +13,7 @@ from ..statistics.inference import LEVEL
 from ..statistics.summary import Findings
 from .verdicts import answer, p_text, significance
 
-_SUSPICIOUS_RATIO = 0.9
+SUSPICIOUS_RATIO = 0.9
 _BEST_FIRST: tuple[Outcome, ...] = ("better", "unproven", "worse", "unknown")
 
 
@@ -42,7 +42,11 @@ def forecast_answer(found: Findings, say: Words, names_model: bool = True) -> An
     ratios = found.spot_errors["mse_ratio"][found.spot_errors["model"] == model]
     ratio = ratios.max() if index == "worse" else ratios.min()
     who = say("named_model" if names_model else "the_model", model=model)
-    what = say("the_name", spot=config.spot) if config.spec.is_index(config.spot) else say.name(config.spot)
+    what = (
+        say("the_name", spot=config.spot)
+        if config.spec.is_index(config.spot)
+        else say.name(config.spot)
+    )
     values = {"who": who, "what": what, "ratio": say.figure("basis_error_ratio", ratio)}
     skill = f"skill_{index}"
     if basis == "better":
@@ -62,7 +66,7 @@ def forecast_answer(found: Findings, say: Words, names_model: bool = True) -> An
 def leak_warnings(found: Findings, say: Words) -> list[str]:
     """For each model that predicts real prices far better than a random walk."""
     errors = found.spot_errors
-    wins = errors[(errors["family_p"] < LEVEL) & (errors["mse_ratio"] < _SUSPICIOUS_RATIO)]
+    wins = errors[(errors["family_p"] < LEVEL) & (errors["mse_ratio"] < SUSPICIOUS_RATIO)]
     least = {} if found.run.manifest.synthetic else wins.groupby("model")["mse_ratio"].min()
     spot = found.run.config.spot
     return [say("leak", model=model, spot=spot, ratio=ratio) for model, ratio in least.items()]
@@ -84,7 +88,9 @@ def _skill(found: Findings, model: str) -> tuple[Outcome, Outcome | None]:
         index = "unproven"
     if basis.empty:
         return index, None
-    tests: list[Outcome] = [_best(basis[f"{k}_ratio"], basis[f"{k}_family_p"]) for k in ("mse", "linear_decay")]
+    tests: list[Outcome] = [
+        _best(basis[f"{k}_ratio"], basis[f"{k}_family_p"]) for k in ("mse", "linear_decay")
+    ]
     return index, max(tests, key=_BEST_FIRST.index)
 
 

@@ -19,7 +19,7 @@ from ..statistics.fees import after_fees
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.inference import MIN_OBSERVATIONS
 from ..statistics.relative import active_figures, trailing_returns
-from ..statistics.returns import Track, by_year, growth_figures, performance_stats
+from ..statistics.returns import Track, by_year, growth_figures, headline_return, performance_stats
 from ..statistics.summary import Findings
 from .forecast_verdict import forecast_answer
 from .key_figures import beside_benchmark
@@ -30,7 +30,7 @@ from .return_blocks import (
     palette_of,
     shared_dates_note,
 )
-from .universe_blocks import universe_answer
+from .universe_verdict import universe_answer
 from .verdicts import drawdown_answer, interest_share, profit_answer, run_risk_answer
 
 # As many rows of months and of drawdowns, and as long a description, as two sheets have room for.
@@ -175,13 +175,11 @@ def _commentary(
     track: Track, figures: pd.DataFrame, found: Findings | None, say: Words
 ) -> list[Answer]:
     """The verdict's sentences, after fees, under plain headings."""
-    answers, interest = {}, interest_share(found, track.lead) if found else 0
-    if track.whole.years >= 1:
-        answers["performance"] = profit_answer(
-            figures, track.lead, track.benchmark, say, interest, tests_alpha=False
-        )
+    interest = interest_share(found, track.lead) if found else 0
+    profit = profit_answer(figures, track.lead, track.benchmark, say, interest, tests_alpha=False)
+    answers = {"performance": profit}
     if found:
-        model = universe_answer(found, say) or forecast_answer(found, say, names_model=False)
+        model = universe_answer(found, say, False) or forecast_answer(found, say, False)
         answers |= {} if "not_used" in model.codes else {"model": model}
         # The cash for margin is the manager's problem until it forces a trade.
         answers["risk"] = run_risk_answer(found, track, say, weighs_cash=False)
@@ -194,11 +192,10 @@ def _commentary(
 
 
 def _key_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[KeyFigure]:
-    """A return over less than a year is not annualised."""
-    is_annual = track.whole.years >= 1
-    columns = ["net_value", "cagr" if is_annual else "total_return", "volatility", "max_drawdown"]
-    shown = [beside_benchmark(column, track, figures, say) for column in (*columns, "sharpe")]
-    if track.benchmark and is_annual:
+    gain = headline_return(track.whole.years)
+    columns = ("net_value", gain, "volatility", "max_drawdown", "sharpe")
+    shown = [beside_benchmark(column, track, figures, say) for column in columns]
+    if track.benchmark and gain == "cagr":
         excess = say.figure("cagr", figures["excess"][track.lead])
         shown.append(KeyFigure(say.heading("excess"), excess, say("a_year")))
     return shown
@@ -210,7 +207,7 @@ def _trailing_table(trailing: pd.DataFrame, track: Track, say: Words) -> TextTab
         for name, years in trailing["years"].items()
     ]
     labels = {"lead": say.name(track.lead)}
-    if track.benchmark:
+    if trailing["benchmark"].notna().any():
         labels |= {"benchmark": say.name(track.benchmark), "excess": say.heading("difference")}
     rows = [[label, *(say.figure("cagr", v) for v in trailing[k])] for k, label in labels.items()]
     return TextTable(["", *headings], [False] + [True] * len(headings), rows)

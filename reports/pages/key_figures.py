@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..rendering.page import KeyFigure
 from ..rendering.words import Words
-from ..statistics.returns import Track
+from ..statistics.returns import Track, headline_return
 from ..statistics.summary import Findings
 
 
@@ -23,11 +23,10 @@ def return_figures(track: Track, figures: pd.DataFrame, say: Words) -> list[KeyF
     test = "" if pd.isna(row["alpha_t"]) else f"t = {say.figure('alpha_t', row['alpha_t'])}"
     if pd.notna(row["alpha_from_dividends"]):
         test = say("may_be_dividends")
-    cagr, sharpe, drawdown = (
-        beside_benchmark(k, track, figures, say) for k in ("cagr", "sharpe", "max_drawdown")
-    )
+    columns = headline_return(row["years"]), "sharpe", "max_drawdown"
+    gain, sharpe, drawdown = (beside_benchmark(k, track, figures, say) for k in columns)
     alpha = KeyFigure(say.heading("alpha"), say.figure("alpha", row["alpha"]), test)
-    return [cagr, sharpe, alpha, drawdown]
+    return [gain, sharpe, alpha, drawdown]
 
 
 def run_figures(found: Findings, track: Track, say: Words) -> dict[str, list[KeyFigure]]:

@@ -12,7 +12,7 @@ from ...data.funds.net_values import net_values_of
 from ...data.table_formats import as_json
 from ..rendering.page import Block, Page, Report
 from ..rendering.words import Words
-from ..statistics.benchmark_files import benchmark_of
+from ..statistics.benchmark_files import benchmark_of, index_code
 from ..statistics.benchmarks import MAX_DIVIDEND_YIELD
 from ..statistics.return_files import Returns, named_returns, read_returns
 from ..statistics.returns import Track, performance_stats
@@ -83,6 +83,8 @@ def returns_tearsheet(
     typed = {
         given.name: given.name for given in series if given.name not in ("strategy", "benchmark")
     }
+    if index and (code := index_code(index.returns)) and say.name(code) != series[0].name:
+        typed[series[1].name] = say.name(code)
     say = say.renaming({**typed, **(names or {})}, (given.name for given in series))
     series = series if periods else [_observed(given) for given in series]
     table, days = _aligned(series)

@@ -53,7 +53,8 @@ def _described(plan: StrategyConfig, run: Run, say: Words) -> str:
             "topk_hedge", futures=_instruments([*plan.hedge.traded], run, say)
         )
         shorts = say("topk_short", short=plan.short) if plan.short else ""
-        return say("does_top_k", **settings | {"hedge": hedge or "", "short": shorts})
+        count = run.members.groupby("date")["member"].sum().iloc[-1] if len(run.members) else 0
+        return say("does_top_k", **settings | {"hedge": hedge or "", "short": shorts}, count=count)
     if isinstance(plan, Hedge):
         settings["share"] = min(max(plan.share, plan.floor), plan.cap)
         return say("does_hedge", **settings, size=say(f"ratio_{plan.ratio}", **settings))

@@ -12,7 +12,7 @@ from ...data.table_formats import TextTable
 from ...engine import Config, Run
 from ...engine.backtests.controls import without_price_warnings
 from ...strategies import Hold
-from ...wording import LANGUAGES, catalogue
+from ...wording import LANGUAGES, Message, catalogue
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
 from ..statistics.benchmark_choice import against, market_benchmark
@@ -36,8 +36,9 @@ from .return_blocks import (
 from .roster import introduction, roster
 from .run_fact_sheet import plain_labels, run_fact_sheet
 from .trading_blocks import downloads, notes_tab, trading_tab
-from .universe_blocks import universe_answer, universe_summary, universe_tab
-from .verdicts import insolvency_warnings, run_profit_answer, run_risk_answer
+from .universe_blocks import universe_summary, universe_tab
+from .universe_verdict import universe_answer
+from .verdicts import answer, insolvency_warnings, run_profit_answer, run_risk_answer
 from .year_tables import columns_of, year_table
 
 _TABS = (universe_tab, hedge_tab, enhancement_tab, cash_tab, forecast_tab, trading_tab, notes_tab)
@@ -118,7 +119,8 @@ def run_verdict(found: Findings, say: Words) -> list[Answer]:
     """Whether it made money, whether the model helped, and its main risk."""
     model = universe_answer(found, say) or forecast_answer(found, say)
     if not len(found.strategies):
-        return [model]
+        too_early = answer("profit", "unknown", "no_return", ["first_day"], {}, say)
+        return [too_early, model] if found.run.config.strategies else [model]
     track = track_of(found.run)
     return [
         run_profit_answer(found, track.lead, say),
@@ -140,8 +142,10 @@ def _traded(found: Findings, description: str | None, say: Words) -> Report[Find
     figures = found.strategies.loc[[*dict.fromkeys([*track.pair, *found.strategies.index])]]
     benchmark = track.benchmark or say("cash")
     years = year_table(found, say, columns_of(found.strategy_years, "total_return", say))
-    years = say.block("return_years", years if len(figures) > 2 else None)
-    returns, extra = returns_tab(track, figures, say, years_block(track, say), years)
+    years = say.block("return_years", years if len(figures) > 2 else None, half=True)
+    returns, extra = returns_tab(
+        track, figures, say, replace(years_block(track, say), half=bool(years)), years
+    )
     forecasts = [
         replace(forecast_chart(found, say), half=True),
         errors_beside_returns(found, track, say),
@@ -153,10 +157,16 @@ def _traded(found: Findings, description: str | None, say: Words) -> Report[Find
         hedge_table(found, say),
     ]
     capital = say.money(figures["starting_equity"][lead])
+    is_paper = any(Message.given(k).code == "paper.evenings" for k in run.manifest.note_messages)
     page = Page(
         say,
         "",
-        say("run_subtitle", first=first, last=last, capital=capital),
+        say(
+            "paper_subtitle" if is_paper else "run_subtitle",
+            first=first,
+            last=last,
+            capital=capital,
+        ),
         run_verdict(found, say),
         [Block("", summary)],
         figures=run_figures(found, track, say),

@@ -13,13 +13,14 @@ from ..rendering.page import Answer, Block
 from ..rendering.words import Words
 from ..statistics.returns import Track, performance_stats
 from ..statistics.sweep_summary import HINDSIGHT, PASSIVE, WALK_FORWARD, Objective, SweepFindings
+from .forecast_verdict import SUSPICIOUS_RATIO
 from .return_blocks import PERFORMANCE, growth_blocks
 from .sweep_blocks import Board, json_figures, overfitting_answer, walk_answer
+from .universe_verdict import SUSPICIOUS_IC
 from .verdicts import p_text, strategy_answer
 
 _HEDGE = ("yearly_cost", "tracking_error")
 _BACKTEST = ("cagr", "max_drawdown", "fills", "refused")
-_SUSPICIOUS_RATIO, _SUSPICIOUS_IC = 0.9, 0.1
 
 
 class Parts(NamedTuple):
@@ -135,7 +136,7 @@ def _error_parts(found: SweepFindings, board: Board) -> Parts:
     basis = board.rows.columns.intersection(["basis_ratio"])
     columns, ratio = ("mse_ratio", "p_value", "spa_p", *each, *basis), board.best["mse_ratio"]
     line = say("least_error", **board.leader, ratio=say.figure("mse_ratio", ratio))
-    best = board.luck(line, *[say("errors_suspicious")] * bool(ratio < _SUSPICIOUS_RATIO))
+    best = board.luck(line, *[say("errors_suspicious")] * bool(ratio < SUSPICIOUS_RATIO))
     if not ratio < 1:
         best = Answer(board.question, "worse", say("none_beat"), [line, say("none_beat_because")])
     blocks, ratios, metrics = None, {}, {}
@@ -168,7 +169,7 @@ def _ic_parts(found: SweepFindings, board: Board) -> Parts:
     sweep, say, walk = cast(RankingSweep, found.sweep), board.say, found.walk
     days, ic = sweep.rank_ic.index, board.best["rank_ic"]
     line = say("best_ic", **board.leader, **say.figures(board.best, "rank_ic"))
-    is_suspicious = ic > _SUSPICIOUS_IC and not sweep.synthetic
+    is_suspicious = ic > SUSPICIOUS_IC and not sweep.synthetic
     blocks, metrics, hindsight = None, {}, np.nan
     if walk:
         hindsight, total = walk.gains[HINDSIGHT].mean(), walk.gains.cumsum()

@@ -8,42 +8,12 @@ import pandas as pd
 from ...data.table_formats import TextTable
 from ...engine.member_table import EXPOSURES, HORIZONS
 from ..rendering import charts
-from ..rendering.page import Answer, Block, Outcome
+from ..rendering.page import Block
 from ..rendering.words import Words
-from ..statistics.inference import LEVEL
 from ..statistics.ranking.attribution import FACTORS, PARTS
 from ..statistics.ranking.findings import RankingFindings
 from ..statistics.ranking.scoring import QUINTILE_COLUMNS
 from ..statistics.summary import Findings
-from .verdicts import p_text
-
-# Published models on daily prices reach about half of this.
-_SUSPICIOUS_IC = 0.1
-
-
-def universe_answer(found: Findings, say: Words) -> Answer | None:
-    """On the model that the report's strategy trades, or else the one with the highest rank IC."""
-    if not found.ranking or found.ranking.ic_horizons.empty:
-        return None
-    rows, question = _of_models(found.ranking), say("ranking_question")
-    if rows["family_p"].isna().all():
-        return Answer(question, "unknown", say("ranking_unknown"), [say("ranking_too_few")])
-    plan = found.run.plans.get(str(found.run.config.report.strategy))
-    rows = rows.assign(is_traded=rows["model"].isin(plan.ranked_by() if plan else ()))
-    best = rows.dropna(subset="family_p").sort_values(["is_traded", "rank_ic"]).iloc[-1]
-    outcome: Outcome = "better" if best["rank_ic"] > 0 else "worse"
-    outcome = outcome if best["family_p"] < LEVEL else "unproven"
-    values = {
-        "model": best["model"],
-        "rank_ic": say.figure("rank_ic", best["rank_ic"]),
-        "interval": say.span("rank_ic", best["rank_ic_low"], best["rank_ic_high"]),
-        "p": p_text(best["family_p"]),
-    }
-    is_high = max(best["ic_low"], best["rank_ic_low"]) > _SUSPICIOUS_IC
-    if is_high and not found.run.manifest.synthetic:
-        outcome = "alarm"
-    line = say(f"ranking_{outcome}_line", **values)
-    return Answer(question, outcome, say(f"ranking_{outcome}"), [line])
 
 
 def universe_summary(found: Findings, say: Words) -> list[Block]:
@@ -51,7 +21,7 @@ def universe_summary(found: Findings, say: Words) -> list[Block]:
     if not (ranking := found.ranking):
         return []
     lead = found.run.config.report.strategy
-    blocks = [say.block("ic_summary", _ic_table(_of_models(ranking), say), half=True)]
+    blocks = [say.block("ic_summary", _ic_table(model_ics(ranking), say), half=True)]
     if lead in ranking.daily_attribution:
         parts = _part_table(ranking, str(lead), (*PARTS, "total"), say, brief=True)
         blocks.append(say.block("attribution_summary", parts, half=True, strategy=lead))
@@ -75,7 +45,7 @@ def universe_tab(found: Findings, say: Words) -> Block:
 
 
 def _score_blocks(ranking: RankingFindings, say: Words) -> list[Block]:
-    models = _of_models(ranking)["model"].tolist()
+    models = model_ics(ranking)["model"].tolist()
     palette, quintiles = charts.colours(models), ranking.quintiles
     summed = pd.concat(
         {k: ranking.daily_ic[k]["rank_ic"].cumsum() for k in models}, axis=1, sort=True
@@ -131,7 +101,7 @@ def _attribution(ranking: RankingFindings, strategy: str, folded: bool, say: Wor
     return say.block("attribution", blocks, folded=folded, strategy=strategy)
 
 
-def _of_models(ranking: RankingFindings) -> pd.DataFrame:
+def model_ics(ranking: RankingFindings) -> pd.DataFrame:
     """The rows of `ic`, less the variants'."""
     if ranking.ic_horizons.empty:
         return ranking.ic_horizons

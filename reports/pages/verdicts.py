@@ -11,8 +11,8 @@ from ...strategies import Hedge, TopK
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.history import net_values, worst_drawdowns
-from ..statistics.inference import LEVEL
-from ..statistics.returns import Track
+from ..statistics.inference import LEVEL, MIN_OBSERVATIONS
+from ..statistics.returns import Track, headline_return
 from ..statistics.summary import Findings
 from ..statistics.trading import solvency
 
@@ -35,7 +35,9 @@ def significance(estimate: float, p_value: float) -> Outcome:
 
 
 def p_text(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
+    """With enough digits to show which side of `LEVEL` it is on."""
+    digits = 4 if round(value, 3) == LEVEL else 3 if value < 0.1 else 2
+    return "p < 0.001" if value < 0.001 else f"p = {value:.{digits}f}"
 
 
 def profit_answer(
@@ -73,10 +75,13 @@ def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
     outcome, headline, clauses = _profit(figures, lead, benchmark, interest)
     against, values = _against(figures, lead, benchmark, say)
     # Shares that a model picks are hedged to earn alpha, and are judged by that.
-    purpose = None if headline == "ruined" or isinstance(plan, TopK) else found.purpose
+    is_plain = isinstance(plan, TopK) or found.run.equity["date"].nunique() <= MIN_OBSERVATIONS
+    purpose = None if is_plain or headline == "ruined" else found.purpose
     if purpose == "hedge":
         hedge, more = _hedge(found, lead, say)
         clauses += hedge if lead in found.savings.index else against + hedge
+        if outcome == "worse":
+            headline = "loss_hedged" if "hedge_cut" in hedge else "loss"
     elif purpose == "enhance":
         excess, more = _excess(found, lead)
         clauses += excess
@@ -130,17 +135,18 @@ def _against(
 ) -> tuple[list[str], dict[str, Any]]:
     """The clause on the benchmark's return, and the values for it and for alpha."""
     rows = figures.to_dict("index")
-    row = rows[lead]
+    row, column = rows[lead], headline_return(rows[lead]["years"])
     values = {
-        "size": say.figure("cagr", abs(row["cagr"])),
-        "shared": say.figure("cagr", row["shared_cagr"]),
+        "size": say.figure(column, abs(row[column])),
+        "period": say(f"period_{column}"),
+        "shared": say.figure(column, row[f"shared_{column}"]),
         "alpha": say.figure("alpha", row["alpha"]),
         "p": p_text(row["alpha_p"]),
     }
     if not benchmark:
         return [], values
-    values |= {"benchmark": benchmark, "theirs": say.figure("cagr", rows[benchmark]["cagr"])}
-    is_whole = values["shared"] == say.figure("cagr", row["cagr"])
+    values |= {"benchmark": benchmark, "theirs": say.figure(column, rows[benchmark][column])}
+    is_whole = values["shared"] == say.figure(column, row[column])
     return ["against" if is_whole else "against_shared"], values
 
 
@@ -154,12 +160,13 @@ def _hedge(found: Findings, lead: str, say: Words) -> tuple[list[str], dict[str,
     row = found.hedges.to_dict("index")[lead]
     values: dict[str, Any] = say.figures(row, "holding_volatility", "tracking_error")
     values["cost"] = say.figure("cagr", abs(row["yearly_cost"]))
-    clauses = ["hedge_volatility", "hedge_cost" if row["yearly_cost"] >= 0 else "hedge_earned"]
+    effect = "hedge_cut" if row["tracking_error"] < row["holding_volatility"] else "hedge_raised"
+    clauses = [effect, "hedge_cost" if row["yearly_cost"] >= 0 else "hedge_earned"]
     saved = found.savings.to_dict("index").get(lead)
     if saved and abs(saved["cost_saved"]) >= 0.0005:
         values |= {"against": saved["against"], "p": p_text(saved["cost_saved_p"])}
         values["points"] = abs(100 * saved["cost_saved"])
-        test = _test(saved["cost_saved"], saved["cost_saved_p"])
+        test = significance_clause(saved["cost_saved"], saved["cost_saved_p"])
         clauses += ["hedge_cheaper" if saved["cost_saved"] > 0 else "hedge_costlier", test]
     return clauses, values
 
@@ -168,13 +175,13 @@ def _excess(found: Findings, lead: str) -> tuple[list[str], dict[str, Any]]:
     row = found.enhancements.to_dict("index")[lead]
     values = {"points": abs(100 * row["excess"]), "p": p_text(row["excess_p"])}
     clauses = ["beat_index" if row["excess"] >= 0 else "lagged_index"]
-    clauses.append(_test(row["excess"], row["excess_p"]))
+    clauses.append(significance_clause(row["excess"], row["excess_p"]))
     if row["discount_earned"] > row["excess"] / 2 > 0:
         clauses.append("from_discount")
     return clauses, values
 
 
-def _test(estimate: float, p_value: float) -> str:
+def significance_clause(estimate: float, p_value: float) -> str:
     keys = {"unknown": "untested", "unproven": "not_significant"}
     return keys.get(significance(estimate, p_value), "significant")
 

@@ -30,7 +30,8 @@ function fitToPlace(chart) {
 function draw(chart) {
   const {data, layout} = JSON.parse(chart.nextElementSibling.textContent);
   const dated = layout.xaxis.type === "date";
-  if (dated && !document.body.matches(".handout")) layout.xaxis.rangeselector = {buttons: WORDS.zooms, x: 1, xanchor: "right", y: 1.02, bgcolor: "#f2f5f9", font: {size: 11}};
+  if (document.body.matches(".handout")) layout.margin.t = 8;
+  else if (dated) layout.xaxis.rangeselector = {buttons: WORDS.zooms, x: 1, xanchor: "right", y: 1.02, bgcolor: "#f2f5f9", font: {size: 11}};
   // On a phone a drag must scroll the page, so only the buttons zoom.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   if (data[0].type === "heatmap") data[0].colorscale = [[0, css(root, "--loss")], [0.5, "#f7f7f7"], [1, css(root, "--gain")]];
@@ -96,9 +97,16 @@ function define({target}) {
 
 // The page
 
-// Two sheets of A4, less what a break between them can waste. Past it, a handout's charts give way.
-const HANDOUT_PX = 1700;
+// What is printed on a sheet of A4, with a little to spare.
+const SHEET_PX = 990;
 let isPrinting = false;
+
+// The second sheet starts with the first section that the first sheet has no room for.
+function overrunsTwoSheets() {
+  const {top, bottom} = document.body.getBoundingClientRect();
+  const next = all("section").map(one => one.getBoundingClientRect()).find(box => box.bottom > top + SHEET_PX);
+  return bottom - next?.top > SHEET_PX;
+}
 
 function layOut() {
   const onPaper = isPrinting || matchMedia("print").matches;
@@ -112,7 +120,7 @@ function layOut() {
     if (!chart.data) draw(chart);
     fitToPlace(chart);
   }
-  if (onPaper && document.body.matches(".handout") && document.body.offsetHeight > HANDOUT_PX) {
+  if (onPaper && document.body.matches(".handout") && overrunsTwoSheets()) {
     document.body.classList.add("crowded");
     all(".chart").forEach(fitToPlace);
   }

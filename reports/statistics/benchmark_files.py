@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...data import InputError, Store
 from ...data.exchange.codes import normal_code
-from ...data.exchange.spec import load_spec, spec_of_symbols
+from ...data.exchange.spec import MarketSpec, load_spec, spec_of_symbols
 from .return_files import Returns, read_returns
 from .spacing import YEAR, day_before
 
@@ -64,12 +64,21 @@ def _with_yield(given: Returns, yield_pct: float) -> Returns:
     return replace(given, values=(1 + given.values) * (1 + yield_pct / 100) ** years - 1)
 
 
+def index_code(given: Returns) -> str | None:
+    """The index that its symbol or its name stands for. A fund may have the same digits."""
+    code = given.symbol or normal_code(given.name)
+    is_fund = given.reading.events or "净值" in given.reading.column
+    return code if code and not is_fund and _spec_of(code).is_index(code) else None
+
+
+def _spec_of(code: str) -> MarketSpec:
+    return spec_of_symbols([code]) or load_spec()
+
+
 def _from_file(given: Returns) -> Benchmark | None:
-    index = given.symbol or normal_code(given.name)
-    spec = spec_of_symbols([index or ""]) or load_spec()
-    if not (given.path and index and spec.is_index(index)):
+    if not (given.path and (index := index_code(given))):
         return None
-    total = spec.total_return_symbol(index)
+    total = _spec_of(index).total_return_symbol(index)
     try:
         values = read_returns(given.path, total).values
     except InputError:

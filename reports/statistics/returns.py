@@ -172,9 +172,10 @@ def growth_figures(
 def performance_stats(track: Track, *names: str) -> pd.DataFrame:
     """One row for each of `names`, or for all. Alpha and beta are on excess returns.
 
-    The lead's own figures are on all of its dates, and `shared_cagr` on the benchmark's. Where
-    an alpha is significant only if the benchmark has its dividends, `alpha_p` is NaN, and
-    `alpha_from_dividends` is as much as those could explain.
+    The lead's own figures are on all of its dates, which span `years`. Its `shared_cagr` and
+    `shared_total_return` are on the benchmark's. Where an alpha is significant only if the
+    benchmark has its dividends, `alpha_p` is NaN, and `alpha_from_dividends` is as much as those
+    could explain.
     """
     rows = {}
     for name in names or track.returns:
@@ -197,8 +198,15 @@ def performance_stats(track: Track, *names: str) -> pd.DataFrame:
             "alpha_from_dividends": dividends if is_ambiguous else np.nan,
             **beta.named("beta"),
             "shared_cagr": shared["cagr"],
+            "shared_total_return": shared["total_return"],
+            "years": whole.years,
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
+
+
+def headline_return(years: float) -> str:
+    """The figure to quote for a record of that length: one under a year is not annualised."""
+    return "cagr" if years >= 1 else "total_return"
 
 
 def regression(excess: np.ndarray, track: Track) -> tuple[Estimate, Estimate]:

@@ -112,8 +112,16 @@ class Findings:
 
 
 def findings(run: Run) -> Findings:
-    """Forecasts count from the config's `start`, as trades do."""
-    run = with_index_returns(between(run, *span_of(run)))
+    """Forecasts count from the config's `start`, as trades do.
+
+    An account on its first day has no return yet, so only its forecasts are reported.
+    """
+    first, last = span_of(run)
+    run = between(run, first, last)
+    if first == last:
+        traded = (name for name in RUN_TABLES if "strategy" in getattr(run, name))
+        run = replace(run, **{name: getattr(run, name)[:0] for name in traded})
+    run = with_index_returns(run)
     spot, rules = run.config.spot, run.config.trading_rules()
     profit = run.profit.groupby("strategy", sort=False).sum(numeric_only=True)
     books, enhanced = books_of(run), enhanced_days(run)

@@ -11,7 +11,7 @@ from scipy import stats
 from basisline.data import Synthetic, synthetic_market
 from basisline.engine import Run, run
 from basisline.engine.member_table import member_table
-from basisline.reports.pages.universe_blocks import universe_answer
+from basisline.reports.pages.universe_verdict import universe_answer
 from basisline.reports.rendering.words import Words
 from basisline.reports.statistics.ranking.attribution import FACTORS, PARTS, attributions
 from basisline.reports.statistics.ranking.findings import ranking_findings
