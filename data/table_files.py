@@ -1,6 +1,7 @@
 """One table as a Parquet file, laid out so that a few symbols can be read without the rest."""
 
 import io
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .tables import Table
@@ -38,13 +40,16 @@ class TableFile:
         file = pq.ParquetFile(self.content)
         if symbols is None or self.table.symbol is None:
             return file.read().to_pandas()
-        groups = (
-            file.read_row_group(at)
+        wanted = sorted(symbols)
+        places = [
+            at
             for at, (first, last) in self._ranges(self.table.symbol).items()
-            if any(first <= symbol <= last for symbol in symbols)
-        )
-        found = [group.filter(self._among(group, symbols)) for group in groups]
-        return pa.concat_tables(found).to_pandas() if found else self.table.empty()
+            if bisect_left(wanted, first) < bisect_right(wanted, last)
+        ]
+        if not places:
+            return self.table.empty()
+        rows = file.read_row_groups(places)
+        return rows.filter(self._among(rows, wanted)).to_pandas()
 
     def replacing(self, symbols: Collection[str], rows: pd.DataFrame) -> bytes:
         """A file with `rows` in place of those of `symbols`. The others pass through in groups."""
@@ -82,4 +87,5 @@ class TableFile:
         return {at: (one.min, one.max) for at, one in noted.items()}
 
     def _among(self, rows: pa.Table | pa.RecordBatch, symbols: Collection[str]) -> np.ndarray:
-        return rows[self.table.symbol].to_pandas().isin(symbols).to_numpy()
+        names = pc.SetLookupOptions(pa.array([*symbols], pa.large_string()))
+        return np.asarray(pc.call_function("is_in", [rows[self.table.symbol]], names))

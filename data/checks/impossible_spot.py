@@ -56,7 +56,7 @@ def spot_flags(market: Market, symbol: str, rules: Rules) -> Iterator[Flag]:
         if may_be_unlimited:
             past = moves > _board_limits(market, symbol, rules)
             yield Flag("limit", "a move beyond its price limit", past, certain=False)
-    last = np.roll(bars, 1)
+    last = bars.take(np.arange(len(bars)) - 1)
     last["close"][0] = np.nan
     ratio, move = np.log(bars["split"]), np.log(bars["close"] / last["close"])
     unseen = (np.abs(ratio) >= np.log(PLAIN_SPLIT)) & (np.abs(move + ratio) > np.abs(move))

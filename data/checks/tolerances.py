@@ -45,7 +45,8 @@ def farthest(prices: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def columns(rows: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    return np.column_stack([rows[name] for name in names])
+    """Each column is contiguous, which makes a reduction across them several times quicker."""
+    return np.stack([rows[name] for name in names]).T
 
 
 def outside_range(rows: np.ndarray, names: tuple[str, ...]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from ..exchange.calendar import Calendar, calendar_from_dates, load_calendar
 from ..exchange.codes import is_chinese
 from ..exchange.contracts import expiries_of
 from ..exchange.spec import MarketSpec, load_spec, spec_of_symbols
-from ..tables import PRICE_COLUMNS, TABLES, table_named
+from ..tables import DATE_COLUMNS, PRICE_COLUMNS, TABLES, table_named
 from .dividends import trailing_yield
 from .factors import ACTIONS, ex_factors, is_in_prices, with_steps
 from .gaps import MAX_PRICE_AGE, MAX_RATE_AGE, fill_forward
@@ -22,6 +22,8 @@ from .series import Series, rows_of
 from .universe import panels
 
 _LONGEST_CLOSURE = np.timedelta64(11, "D")
+
+_Columns = dict[str, np.ndarray]
 
 
 def build_market(
@@ -35,30 +37,29 @@ def build_market(
     run from the first price to the last.
     """
     frames = {name: table.empty() for name, table in TABLES.items()}
-    frames |= {name: table_named(name).typed(rows) for name, rows in tables.items()}
+    for name, rows in tables.items():
+        # Spot rows are put in place by their dates, and sorting a universe's takes long.
+        frames[name] = (TABLES[name].conform if name == "spot" else table_named(name).typed)(rows)
     priced = np.concatenate([_days(frames[name]["date"]) for name in ("spot", "futures")])
     calendar = calendar or _calendar_of(frames, priced)
     days = priced_span(priced, calendar) if sessions is None else sessions
     series: dict[Source, Series] = {}
     closed: dict[Source, np.ndarray] = {}
 
-    def groups(table: str) -> Iterator[tuple[Source, pd.DataFrame]]:
+    def groups(table: str) -> Iterator[tuple[Source, _Columns]]:
         """Each series' rows on sessions, with a price of 0 read as missing."""
-        every = frames[table]
-        every = every.assign(
-            **{c: every[c].where(every[c] > 0) for c in PRICE_COLUMNS if c in every}
-        )
-        for name, rows in every.groupby(TABLES[table].series_names(every)):
-            source, dates = Source(table, str(name)), _days(rows["date"])
-            is_open = np.isin(dates, days)
+        for name, rows in _by_series(table, frames[table]):
+            source, dates = Source(table, name), rows["date"]
+            rows |= {c: np.where(rows[c] > 0, rows[c], np.nan) for c in PRICE_COLUMNS if c in rows}
+            is_open = days.take(days.searchsorted(dates), mode="clip") == dates
             if (stray := ~is_open & (dates > days[0]) & (dates < days[-1])).any():
-                closed[source] = dates[stray]
-            yield source, rows if is_open.all() else rows[is_open]
+                closed[source] = np.sort(dates[stray])
+            yield source, rows if is_open.all() else {k: c[is_open] for k, c in rows.items()}
 
     frames["factors"]["step"] = ex_factors(frames["factors"])
     for name in ACTIONS:
         frames[name] = frames[name][~is_in_prices(frames[name], frames["adjusted"], frames["spot"])]
-    actions = [dict([*frames[name].groupby("symbol")]) for name in ACTIONS]
+    actions = [dict(_by_series(name, frames[name])) for name in ACTIONS]
     for source, rows in groups("spot"):
         series[source] = _spot(days, rows, *(table.get(source.name) for table in actions))
     for source, rows in groups("futures"):
@@ -111,21 +112,32 @@ def _days(dates: pd.Series) -> np.ndarray:
     return dates.to_numpy().astype("datetime64[D]")
 
 
-def _numbers(rows: pd.DataFrame, *names: str) -> dict[str, np.ndarray]:
-    return {name: rows[name].to_numpy(float) for name in names}
+def _by_series(name: str, rows: pd.DataFrame) -> Iterator[tuple[str, _Columns]]:
+    """The rows of each of a table's series, in the order that they have."""
+    table = TABLES[name]
+    columns = {
+        str(column): _days(values) if column in DATE_COLUMNS else values.to_numpy()
+        for column, values in rows.items()
+        if column != table.symbol
+    }
+    which, names = table.series_names(rows).factorize(sort=True)
+    order = np.argsort(which, kind="stable")
+    starts = which.searchsorted(np.arange(len(names) + 1), sorter=order)
+    for series, span in zip(names, pairwise(starts), strict=True):
+        yield series, {column: values[order[slice(*span)]] for column, values in columns.items()}
 
 
 def _spot(
     days: np.ndarray,
-    rows: pd.DataFrame,
-    payouts: pd.DataFrame | None,
-    splits: pd.DataFrame | None,
-    factors: pd.DataFrame | None,
+    rows: _Columns,
+    payouts: _Columns | None,
+    splits: _Columns | None,
+    factors: _Columns | None,
 ) -> Series:
-    places, columns = days.searchsorted(_days(rows["date"])), {}
-    for name, values in _numbers(rows, "open", "high", "low", "close", "volume").items():
+    places, columns = days.searchsorted(rows["date"]), {}
+    for name in ("open", "high", "low", "close", "volume"):
         columns[name] = np.full(len(days), np.nan)
-        columns[name][places] = values
+        columns[name][places] = rows[name]
     paid = _by_ex_date(days, payouts, "cash", np.add)
     split = _by_ex_date(days, splits, "split", np.multiply)
     if factors is not None:
@@ -138,22 +150,22 @@ def _spot(
 
 
 def _by_ex_date(
-    days: np.ndarray, rows: pd.DataFrame | None, column: str, combine: np.ufunc
+    days: np.ndarray, rows: _Columns | None, column: str, combine: np.ufunc
 ) -> np.ndarray:
     """An ex-date on a closed day takes effect at the next session."""
     daily = np.full(len(days), combine.identity, float)
     if rows is not None:
-        dates, values = _days(rows["date"]), rows[column].to_numpy(float)
+        dates, values = rows["date"], rows[column]
         inside = (dates >= days[0]) & (dates <= days[-1]) & (values > 0)
         combine.at(daily, days.searchsorted(dates[inside]), values[inside])
     return daily
 
 
-def _futures(rows: pd.DataFrame, calendar: Calendar) -> Series:
+def _futures(rows: _Columns, calendar: Calendar) -> Series:
     """In order of date and expiry, which in 1999 is not the order of the codes."""
-    dates, codes = _days(rows["date"]), rows["contract"].to_numpy("U8")
+    dates, codes = rows["date"], rows["contract"].astype("U8")
     terms = {"date": dates, "contract": codes, "expiry": expiries_of(codes, calendar)}
-    futures = rows_of(terms | _numbers(rows, *PRICE_COLUMNS, "volume", "open_interest"))
+    futures = rows_of(terms | {k: rows[k] for k in (*PRICE_COLUMNS, "volume", "open_interest")})
     marks = np.where(np.isnan(futures["settle"]), futures["close"], futures["settle"])
     if calendar.spec.contracts.extended_hours:
         # The last trade may be hours from the index's close, and the settlement is beside it.
@@ -165,10 +177,10 @@ def _futures(rows: pd.DataFrame, calendar: Calendar) -> Series:
     return Series(dates, futures[np.lexsort((futures["expiry"], dates))])
 
 
-def _options(rows: pd.DataFrame) -> Series:
-    terms = {"expiry": _days(rows["expiry"]), "call": (rows["type"] == "C").to_numpy(bool)}
-    prices = _numbers(rows, "strike", "close", "volume", "open_interest")
-    return Series(_days(rows["date"]), rows_of(terms | prices))
+def _options(rows: _Columns) -> Series:
+    terms = {"expiry": rows["expiry"], "call": rows["type"] == "C"}
+    prices = {name: rows[name] for name in ("strike", "close", "volume", "open_interest")}
+    return Series(rows["date"], rows_of(terms | prices))
 
 
 def _yields(

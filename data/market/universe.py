@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from .gaps import fill_forward
 from .market import MEMBERS, UNIVERSE, Source
 from .series import Panel, Series, blank_rows, rows_of
 
@@ -42,7 +43,7 @@ def membership(changes: Series, days: np.ndarray) -> tuple[np.ndarray, np.ndarra
     symbols, columns = np.unique(changes.rows["symbol"], return_inverse=True)
     state = np.full((len(days) + 1, len(symbols)), np.nan, np.float32)
     state[days.searchsorted(changes.dates), columns] = changes.rows["member"]
-    return symbols, _carried(state[:-1]) > 0
+    return symbols, pd.DataFrame(state[:-1]).ffill().to_numpy() > 0
 
 
 def input_of(name: str, symbol: str) -> Source:
@@ -100,10 +101,5 @@ def _adjust(bars: np.ndarray, adjusted: np.ndarray) -> None:
     factor[priced] = units[priced] * np.cumprod(reinvested)
     for name in _PRICES:
         adjusted[name] = bars[name] * factor
-    adjusted["last"] = _carried(close * factor)
+    adjusted["last"] = fill_forward(close * factor, len(close))
     adjusted["volume"], adjusted["turnover"] = bars["volume"] / units, bars["volume"] * close
-
-
-def _carried(values: np.ndarray) -> np.ndarray:
-    """Each NaN takes the latest earlier value, however old."""
-    return pd.DataFrame(values).ffill().to_numpy().reshape(values.shape)

@@ -50,6 +50,8 @@ class Account:
         # Today's lots by contract. `opened` also counts by product.
         self.traded, self.opened, self.still_open = (Counter[str]() for _ in range(3))
         self.opened_under_call = False
+        self.tied_up = 0.0
+        """Margin and collateral at the last settlement."""
         self.moves, self.open_figures = moves, deque[CashAtRisk]()
         self._rates: dict[tuple[str, bool, int, int], MarginRate] = {}
         products = instruments.rules.products.values()
@@ -59,6 +61,7 @@ class Account:
         """From now on. The starting cash and the risk-free rate stay."""
         if terms is not self.terms:
             self.terms, self._rates = terms, {}
+            self.tied_up = self.margin() + self.collateral()
 
     def trial(self) -> Self:
         """A copy to try trades on."""
@@ -70,8 +73,10 @@ class Account:
 
     def held(self, feed: str | None = None) -> dict[str, int]:
         """The signed positions, all or those of one feed."""
+        if feed is None:
+            return self.ledger.quantities.copy()
         positions = self.ledger.positions.items()
-        return {code: p.quantity for code, p in positions if feed in (None, p.instrument.feed)}
+        return {code: p.quantity for code, p in positions if p.instrument.feed == feed}
 
     def quantity(self, code: str) -> int:
         """The signed position in one instrument."""
@@ -85,8 +90,8 @@ class Account:
         return self.ledger.cash + sum(position.value for position in self.ledger.holdings())
 
     def free_cash(self) -> float:
-        """In both accounts together. All of it can be in either one by the next open."""
-        return self.ledger.cash - self.margin() - self.collateral()
+        """Overnight, in both accounts together. All of it can be in either one by the next open."""
+        return self.ledger.cash - self.tied_up
 
     def margin(self, *changes: Sized) -> float:
         """On the larger side over all products, at the latest marks, with any `changes`."""
@@ -95,7 +100,7 @@ class Account:
     def collateral(self, *changes: Sized) -> float:
         """The cash that stays in the share account against short sales, with any `changes`."""
         shorts = self.ledger.shorts()
-        if not (shorts or changes):
+        if not (shorts or any(quantity < 0 for _, quantity, _ in changes)):
             return 0.0
         longs = [
             p
@@ -119,9 +124,9 @@ class Account:
         """A coming day's is as announced."""
         changes, known_on = self._changes, self.last_settlement
         key = instrument.feed, short, bisect_right(changes, day), bisect_right(changes, known_on)
-        if key not in self._rates:
-            self._rates[key] = instrument.margin_rate(short, day, known_on, self.terms)
-        return self._rates[key]
+        if (rate := self._rates.get(key)) is None:
+            rate = self._rates[key] = instrument.margin_rate(short, day, known_on, self.terms)
+        return rate
 
     def cash_per_unit(self, instrument: Instrument, short: bool, price: float) -> float:
         """What opening one unit or lot ties up, and what closing it frees."""

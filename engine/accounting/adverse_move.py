@@ -37,7 +37,8 @@ class _Tenor(NamedTuple):
 class _Curve(NamedTuple):
     """A product's contracts, as arrays of day by rank. The farthest stands in for later ranks."""
 
-    expiries: np.ndarray
+    listings: list[tuple[dt.date, ...]]
+    """Each day's expiries."""
     returns: np.ndarray
     """From close to close. Where a contract has none, the nearer one's, and else the index's."""
     outcomes: np.ndarray
@@ -76,7 +77,7 @@ class AdverseMoves:
         if (key := (future.code, day)) not in self._limits:
             lowest = highest = 1
             for session in self.sessions_after(day):
-                limit = float(np.fmin(future.limit_pct(session) / 100, 1))
+                limit = min(1.0, future.limit_pct(session) / 100)  # NaN, for no limit, gives 1.
                 lowest, highest = lowest * (1 - limit), highest * (1 + limit)
             self._limits[key] = lowest, highest
         return self._limits[key]
@@ -91,7 +92,9 @@ class AdverseMoves:
             net[future.feed] = net.get(future.feed, 0) + value
         scales, weights = [], []
         for future, value in values:
-            tenor = self._tenor(future.feed, future.expiry, number)
+            tenor = self._tenor(
+                future.feed, future.expiry, self._curve(future.feed).listings[number]
+            )
             scales.append(self._scales(tenor, net[future.feed] > 0).item(number))
             weights.append((tenor, scales[-1] * value))
         if not math.isfinite(sum(scales)):
@@ -107,8 +110,8 @@ class AdverseMoves:
         size = math.sqrt(max(variance, 0)) or math.inf
         return [-scale * shared / size for scale, shared in zip(scales, with_all, strict=True)]
 
-    def _tenor_of(self, product: str, expiry: dt.date, day: int) -> _Tenor:
-        nearer = {listed for listed in self._curve(product).expiries[day].tolist() if listed}
+    def _tenor_of(self, product: str, expiry: dt.date, listing: tuple[dt.date, ...]) -> _Tenor:
+        nearer = {listed for listed in listing if listed}
         rank = sum(listed < expiry for listed in nearer)
         return _Tenor(product, min(rank, max(len(nearer) - 1, 0)))
 
@@ -147,7 +150,7 @@ class AdverseMoves:
         returns = pd.DataFrame(np.column_stack([moves, _changes(closes)[today, held]]))
         later = [settles[today + ahead + 1, held] for ahead in range(SESSIONS_TO_TOP_UP)]
         return _Curve(
-            np.append(expiries, np.datetime64("NaT"))[held],
+            [*map(tuple, np.append(expiries, np.datetime64("NaT"))[held].tolist())],
             returns.ffill(axis=1).fillna(0).to_numpy()[:, 1:],
             np.stack(later, axis=2) / closes[today, held][..., None] - 1,
             scales,

@@ -43,13 +43,17 @@ class Ledger:
         self.share_flow = 0.0
         """What today's trades in holdings have brought in, less what they cost."""
         self.positions: dict[str, Position] = {}
+        self.quantities: dict[str, int] = {}
+        """Those of the `positions`."""
+        self._futures: dict[str, Position] = {}
         self.profit: dict[str, float] = defaultdict(float)
         """Today's, by the causes of `ProfitSplit`."""
 
     def copy(self) -> Self:
         other = copy(self)
         other.positions = {code: copy(position) for code, position in self.positions.items()}
-        other.profit = copy(self.profit)
+        other._futures = {code: other.positions[code] for code in self._futures}
+        other.quantities, other.profit = copy(self.quantities), copy(self.profit)
         return other
 
     @property
@@ -63,19 +67,18 @@ class Ledger:
         return max(self.profit["index_move"] + self.profit["basis"], 0)
 
     def quantity(self, code: str) -> int:
-        return self.positions[code].quantity if code in self.positions else 0
+        return self.quantities.get(code, 0)
 
     def holdings(self) -> list[Position]:
         return [p for p in self.positions.values() if not p.instrument.is_margined]
 
     def shorts(self) -> list[Position]:
         """The holdings that are sold short."""
-        return [
-            p for p in self.positions.values() if p.quantity < 0 and not p.instrument.is_margined
-        ]
+        short = (self.positions[code] for code, units in self.quantities.items() if units < 0)
+        return [position for position in short if not position.instrument.is_margined]
 
     def futures(self) -> list[Position]:
-        return [p for p in self.positions.values() if p.instrument.is_margined]
+        return [*self._futures.values()]
 
     def mark(self, position: Position, price: float, index: float) -> None:
         """Revalue a position. `index` may be NaN, which leaves the whole move to the basis."""
@@ -109,19 +112,24 @@ class Ledger:
 
         closed = closing_part(position.quantity, quantity)
         realised = -closed * instrument.multiplier * (paid - position.cost)
-        position.quantity += quantity
+        self._resize(position, position.quantity + quantity)
         if position.quantity:
             position.cost += (quantity - closed) / position.quantity * (paid - position.cost)
-        else:
-            del self.positions[instrument.code]
         return realised
 
     def split(self, code: str, ratio: float) -> None:
         """Each unit becomes `ratio` of them. A part of a unit is paid in cash, so equity stays."""
         position = self.positions[code]
         exact = round(position.quantity * ratio, 6)
-        position.quantity = math.floor(exact)
+        self._resize(position, math.floor(exact))
         position.mark, position.cost = position.mark / ratio, position.cost / ratio
         self.cash += (exact - position.quantity) * position.mark
-        if not position.quantity:
-            del self.positions[code]
+
+    def _resize(self, position: Position, quantity: int) -> None:
+        code = position.instrument.code
+        position.quantity = self.quantities[code] = quantity
+        if position.instrument.is_margined:
+            self._futures[code] = position
+        if not quantity:
+            for by_code in (self.positions, self.quantities, self._futures):
+                by_code.pop(code, None)

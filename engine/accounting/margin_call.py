@@ -15,7 +15,7 @@ def forced_trades(account: Account) -> list[tuple[Instrument, int]]:
     Today's proceeds count, since they arrive before that open. What a real book owes at the bank
     is nothing to its broker.
     """
-    ledger, terms, margin = account.ledger, account.terms, account.margin() + account.collateral()
+    ledger, terms, margin = account.ledger, account.terms, account.tied_up
     if (free := max(ledger.cash, ledger.broker_cash) - margin) >= 0:
         return []
     lacking = _CUSHION * margin - free

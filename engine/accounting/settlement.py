@@ -25,10 +25,7 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
     if math.isnan(risk_free):
         account.record("", "data", 0, Message.of("events.no_rate"))
         risk_free = 0
-    paid = sum(
-        position.quantity * position.instrument.distributions.get(day, 0)
-        for position in ledger.positions.values()
-    )
+    paid = sum(p.quantity * p.instrument.distributions.get(day, 0) for p in ledger.holdings())
     # A real broker's interest is in its statements.
     earning = (
         free_cash if math.isnan(ledger.broker_cash) else max(ledger.cash - ledger.broker_cash, 0)
@@ -44,9 +41,11 @@ def begin_day(account: Account, day: dt.date, tomorrow: dt.date, risk_free: floa
 
 def mark(account: Account, moment: Literal["open", "close"]) -> None:
     account.marked_at = moment
-    for position in account.ledger.positions.values():
-        if (price := account.price(position.instrument)) > 0:
-            account.ledger.mark(position, price, account.index(position.instrument))
+    ledger, today = account.ledger, account.today
+    for position in ledger.positions.values():
+        instrument = position.instrument
+        if (bar := instrument.bars.get(today)) and (price := getattr(bar, moment)) > 0:
+            ledger.mark(position, price, account.index(instrument))
 
 
 def settle(account: Account) -> list[BookedTrade]:
@@ -84,19 +83,19 @@ def write_day(account: Account) -> None:
     futures_cash = movable if ledger.futures() else min(movable, 0)
     if not math.isnan(ledger.broker_cash):
         futures_cash = ledger.broker_cash
+    holdings, futures = (sum([p.value for p in ps]) for ps in (ledger.holdings(), ledger.futures()))
     sub_accounts = ledger.cash - futures_cash, futures_cash
-    tied_up = margin + collateral
+    account.tied_up = tied_up = margin + collateral
     records.equity.append(
-        Balance(day, account.equity(), ledger.cash, tied_up, *income, *sub_accounts)
+        Balance(day, ledger.cash + holdings, ledger.cash, tied_up, *income, *sub_accounts)
     )
     records.profit.append(ProfitSplit(day, **ledger.profit))
     records.positions += [
         PositionRow(day, k, p.quantity, p.mark) for k, p in ledger.positions.items()
     ]
-    holdings, futures = (sum(p.value for p in ps) for ps in (ledger.holdings(), ledger.futures()))
     at_limit = cash_at_limit(account) - margin
     records.exposure.append(Exposure(day, holdings, futures, at_limit, *state_cash(account)))
-    if (amount := round(float(margin - futures_cash), 2)) > 0:
+    if margin > futures_cash and (amount := round(float(margin - futures_cash), 2)):
         reason = Message.of("events.under_margin", amount=amount)
         if proceeds := round(ledger.proceeds, 2):
             reason = Message.of("cash.under_margin", amount=amount, proceeds=proceeds)

@@ -40,7 +40,8 @@ def book(account: Account, instrument: Instrument, fill: Fill, market: float) ->
     closing = abs(closing_part(account.ledger.quantity(code), quantity))
     opening = abs(quantity) - closing
     account.traded[code] += abs(quantity)
-    account.opened.update({code: opening, instrument.feed: opening})
+    for name in {code, instrument.feed}:
+        account.opened[name] += opening
     account.still_open[code] += opening - min(closing, account.still_open[code])
     account.records.fills.append(fill)
     realised = account.ledger.trade(instrument, fill, market, account.index(instrument))

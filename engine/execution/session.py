@@ -67,7 +67,7 @@ class SessionSimulator:
         self.days = market.days[first:].tolist()
         self._tomorrows = market.calendar.shift(market.days[first:], 1).tolist()
         self._risk_free = [0, *account.terms.risk_free(market)[first + 1 :].tolist()]
-        self._first = first
+        self._first, self._number = first, 0
         self._scales = cache(partial(feed_scales, market, first=first))
         products = filter(account.instruments.is_product, [*feeds, *products])
         self._mains = {name: market.main(name)["contract"][first:].tolist() for name in products}
@@ -75,24 +75,25 @@ class SessionSimulator:
 
     def row(self) -> int:
         """Today's position in the market's days."""
-        return self._first + max(self.done - 1, 0)
+        return self._first + self._number
 
     def scale(self, feed: str) -> float:
         """Today's prices on a feed, over the real ones."""
-        return self._scales(feed).item(max(self.done - 1, 0))
+        return self._scales(feed).item(self._number)
 
     def instrument_of(self, feed: str) -> Instrument | None:
         """A spot symbol's, or a product's main contract. None for a product that has none yet."""
         instruments = self.account.instruments
         if feed not in self._mains:
             return instruments.spot(feed)
-        contract = self._mains[feed][max(self.done - 1, 0)]
+        contract = self._mains[feed][self._number]
         return instruments.future(contract) if contract else None
 
     def trade_day(self, is_idle: bool = False) -> None:
         """The next day, all but its settlement. On an idle one no order reaches the market."""
         self.done += 1
-        self._begin_day(self.done - 1, is_idle)
+        self._number = self.done - 1
+        self._begin_day(self._number, is_idle)
         if is_idle:
             settlement.mark(self.account, "close")
             for ticket in self.book.live:
@@ -149,21 +150,23 @@ class SessionSimulator:
     def _split(self) -> None:
         """Only what is held or ordered, so a day's work does not grow with the universe."""
         account, book = self.account, self.book
-        held = map(account.instruments.named, account.held())
-        ordered = (account.instruments.spot(t.feed) for t in book.live if t.feed not in self._mains)
-        for spot in dict.fromkeys([*held, *ordered]):
+        held = [position.instrument for position in account.ledger.holdings()]
+        ordered = [account.instruments.spot(t.feed) for t in book.live if t.feed not in self._mains]
+        for spot in dict.fromkeys(held + ordered):
             if ratio := spot.splits.get(account.today):
                 old, new = book_split(account, spot, ratio)
                 book.split(spot, ratio, old, new)
                 self._listener.split(spot, new - old, self.scale(spot.code))
 
     def _trade(self) -> None:
-        if not (is_idle := self.router.is_idle()):
-            self._fund_auction()
+        if self.router.is_idle():
+            settlement.mark(self.account, "open")
+            return settlement.mark(self.account, "close")
+        self._fund_auction()
         for moment in MOMENTS:
             if moment != "session":
                 settlement.mark(self.account, moment)
-            for step in () if is_idle else self.router.steps(moment):
+            for step in self.router.steps(moment):
                 if isinstance(step, Roll):
                     self._roll(step)
                 elif isinstance(step, Link):

@@ -20,23 +20,22 @@ def conformal_multipliers(scores: np.ndarray, horizons: np.ndarray) -> np.ndarra
     It is read only `horizons` days later. A multiplier starts near the normal quantile; a miss
     widens it and a hit narrows it, in the proportion that balances at the nominal rate.
     """
-    days, columns = scores.shape
-    multipliers, seen = np.empty((len(LEVELS), days, columns)), np.zeros(columns)
+    days, which = np.arange(len(scores))[:, None], np.arange(scores.shape[1])
+    origins = np.maximum(days - horizons, 0)
+    scores = np.where(days >= horizons, scores[origins, which], np.nan)
+    matured = np.isfinite(scores)
     # Overlapping forecasts miss together, so each counts for less.
     overlap = horizons**0.75
-    current, which = _NORMAL_QUANTILES * (1 - _FIRST_NARROWING / horizons), np.arange(columns)
-    scored = np.flatnonzero(np.isfinite(scores).any(axis=1))
-    first = scored[0] if len(scored) else days
+    weights = np.minimum(matured.cumsum(axis=0) + _HEAD_START * overlap, _MEMORY * overlap)
+    steps = np.where(matured[:, None], _GAINS / weights[:, None], 0)
+    wider, narrower = np.exp(steps * (1 - _MISS_RATES)), np.exp(steps * -_MISS_RATES)
+    current = _NORMAL_QUANTILES * (1 - _FIRST_NARROWING / horizons)
+    multipliers = np.empty((len(LEVELS), *scores.shape))
+    first = int(np.append(matured.any(axis=1), True).argmax())
     multipliers[:, :first] = current[:, None]
-    for day in range(first, days):
-        origins = np.maximum(day - horizons, 0)
-        score = scores[origins, which]
-        matured = (day >= horizons) & np.isfinite(score)
-        seen += matured
-        step = _GAINS / np.minimum(seen + _HEAD_START * overlap, _MEMORY * overlap)
-        missed = score > multipliers[:, origins, which]
-        current = current * np.exp(np.where(matured, step * (missed - _MISS_RATES), 0))
-        multipliers[:, day] = current
+    for day in range(first, len(scores)):
+        missed = scores[day] > multipliers[:, origins[day], which]
+        multipliers[:, day] = current = current * np.where(missed, wider[day], narrower[day])
     return multipliers
 
 

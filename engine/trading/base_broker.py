@@ -13,7 +13,7 @@ from ..execution.order_sheet import Order, order_sheet
 from ..execution.replay import Record, Replay, ReplayLog, feeds_held
 from ..execution.session import SessionSimulator
 from .feeds import member_feed
-from .order_adapter import OrderAdapter, ticket_for
+from .order_adapter import ORDER_PARAMS, OrderAdapter, new_order, ticket_for
 from .sizing import CommissionInfo
 
 _FIRST_FUND_VALUE = 100.0
@@ -58,8 +58,8 @@ class BaseBroker(bt.BrokerBase):
         self._cash, self._equity = account.free_cash(), account.equity()
         if self.replay and 0 != (paid_in := sum(self.replay.today().deposits)) < self._equity:
             self._shares *= self._equity / (self._equity - paid_in)
-        for code in {position.instrument.feed for position in account.ledger.positions.values()}:
-            if (comminfo := self._by_code.get(code)) and len(comminfo.feed):
+        for position in account.ledger.positions.values():
+            if (comminfo := self._by_code.get(position.instrument.feed)) and len(comminfo.feed):
                 self.positions[comminfo.feed].adjbase = comminfo.feed.close[0]
 
     def next_orders(self) -> list[Order]:
@@ -160,10 +160,9 @@ class BaseBroker(bt.BrokerBase):
             raise InputError(
                 "Orders are placed after a close, in next(), and not before the first."
             )
-        params = {name: terms.pop(name) for name in kind.params._getkeys() if name in terms}
-        order = kind(
-            owner=owner, data=data, size=size, pricelimit=terms.pop("plimit", None), **params
-        )
+        params = {name: terms.pop(name) for name in terms.keys() & ORDER_PARAMS.keys()}
+        params |= {"owner": owner, "data": data, "pricelimit": terms.pop("plimit", None)}
+        order = new_order(kind, size=size, **params)
         order.addinfo(**terms)
         order.addcomminfo(comminfo)
         ticket = ticket_for(order, comminfo.code, self._account.tomorrow)

@@ -21,7 +21,8 @@ class MemberLine:
     def __getitem__(self, ago: int) -> float:
         if ago > 0:
             raise IndexError(f"[{ago}] is a bar that has not happened yet. [0] is today")
-        return self._values.item(max(self._clock() + ago, 0))
+        row = self._clock() + ago
+        return self._values.item(row if row > 0 else 0)
 
     def get(self, ago: int = 0, size: int = 1) -> list[float]:
         return [self[ago - back] for back in reversed(range(size))]

@@ -27,6 +27,7 @@ _STYLES: dict[int, Style] = {
 }
 _TRAILING = (bt.Order.StopTrail, bt.Order.StopTrailLimit)
 _EXECTYPES = "Market, Close, Limit, Stop, StopLimit, StopTrail or StopTrailLimit of bt.Order"
+ORDER_PARAMS = dict(bt.Order.params._getitems())  # pyright: ignore[reportAttributeAccessIssue]
 _STATUSES = {"filled": "Completed", "lapsed": "Expired", "cash": "Margin", "rule": "Rejected"}
 
 
@@ -75,12 +76,30 @@ def _trail_of(order: Any) -> Trail:
     return Trail(float(amount), 0.0 if amount else float(share))
 
 
+def new_order(kind: Any, **params: Any) -> Any:
+    """As `kind(**params)`, in a third of the time.
+
+    backtrader finds an order's parameters only once a look-up has failed. Here they are attributes.
+    """
+    order, given = object.__new__(kind), object.__new__(kind.params)
+    vars(given).update(params)
+    vars(order).update(ORDER_PARAMS, **params, p=given, params=given)
+    order.__init__()
+    return order
+
+
+def _copy(original: Any) -> Any:
+    """As `copy.copy`, which takes five times as long."""
+    other = object.__new__(type(original))
+    other.__dict__ = original.__dict__.copy()
+    return other
+
+
 def _notice(order: Any) -> Any:
-    """As `order.clone()`, which takes five times as long."""
+    """As `order.clone()`."""
     order.executed.markpending()
-    notice, executed = object.__new__(type(order)), object.__new__(type(order.executed))
-    vars(executed).update(vars(order.executed))
-    vars(notice).update(vars(order), executed=executed)
+    notice = _copy(order)
+    notice.executed = _copy(order.executed)
     return notice
 
 
@@ -129,7 +148,8 @@ class OrderAdapter:
         closing_fee = fee * closed / quantity
         self._carried[ticket.feed][0] += realised
         profit, roll_fees = self._carried.pop(ticket.feed) if closed else (0.0, 0.0)
-        order.addcomminfo(comminfo.realising(profit))
+        order.addcomminfo(realising := _copy(comminfo))
+        realising.realised = profit
         order.addinfo(real_price=real_price, instrument=instrument.code)
         closing = comminfo.getvaluesize(-closed, position.price_orig)
         opening = comminfo.getvaluesize(opened, price)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -20,7 +19,9 @@ class CommissionInfo(bt.CommInfoBase):
     def __init__(self, feed: Any, code: str, sessions: SessionSimulator) -> None:
         super().__init__()
         self.code, self.feed, self._sessions = code, feed, sessions
-        self.lot, self.p.mult, self._realised = feed.lot, feed.multiplier, math.nan
+        self.lot, self.p.mult = feed.lot, feed.multiplier
+        self.realised = math.nan
+        """In a fill's copy, what the ledger realised, rolls included. Its trade gets that."""
 
     def as_of_today(self) -> Self:
         """Rates change with the date, and margin with the price."""
@@ -30,12 +31,6 @@ class CommissionInfo(bt.CommInfoBase):
             self.p.commission = instrument.fee_rate(real, account.today, account.terms)
             self.p.margin = price and self.get_margin(price)
         return self
-
-    def realising(self, profit: float) -> Self:
-        """For a fill. Its trade gets what the ledger realised, rolls included."""
-        other = copy(self)
-        other._realised = profit
-        return other
 
     def getsize(self, price: float, cash: float) -> int:
         size = int(cash // self.getvaluesize(self.lot, price)) * self.lot if price > 0 else 0
@@ -58,9 +53,9 @@ class CommissionInfo(bt.CommInfoBase):
         return rate.on(1, self.getvaluesize(1, price)) if instrument.is_margined else None
 
     def profitandloss(self, size: float, price: float, newprice: float) -> float:
-        if math.isnan(self._realised):
+        if math.isnan(self.realised):
             return self.getvaluesize(size, newprice - price)
-        return self._realised
+        return self.realised
 
     def _getcommission(self, size: float, price: float, pseudoexec: bool) -> float:
         account, real = self._sessions.account, price / self._factor()

@@ -44,27 +44,30 @@ class Selector(NamedTuple):
         """
         scores = np.append(self.scores, 0)
         exposures = np.vstack([self.exposures, np.zeros(len(self.limits))])
-        droppable, candidates, chosen = [*droppable], [*candidates], Selection([], [])
+        leavers, joiners = np.array(droppable, int), np.array(candidates, int)
+        chosen, nobody = Selection([], []), np.array([_NOBODY])
         count, total = len(held), exposures[[*held]].sum(axis=0)
         while count < self.size or len(chosen.dropped) < self.swaps:
-            outs = np.array(droppable if count >= self.size else [_NOBODY], int)
-            ins = np.array(candidates if count <= self.size else [_NOBODY], int)
+            outs = leavers if count >= self.size else nobody
+            ins = joiners if count <= self.size else nobody
             if not (len(outs) and len(ins)):
                 break
-            breaches = self._breach((total - exposures[outs])[:, None] + exposures[ins])
-            least, now = breaches.min(), self._breach(total)
-            gains = np.where(breaches == least, scores[ins] - scores[outs][:, None], -np.inf)
+            gains, least, now = scores[ins] - scores[outs][:, None], 0, 0
+            if len(self.limits):
+                breaches = self._breach((total - exposures[outs])[:, None] + exposures[ins])
+                least, now = breaches.min(), self._breach(total)
+                gains[breaches != least] = -np.inf
             row, column = divmod(int(gains.argmax()), len(ins))
             if count == self.size and (least, -gains[row, column]) >= (now, 0):
                 break
             out, new = int(outs[row]), int(ins[column])
             if new != _NOBODY:
-                candidates.remove(new)
+                joiners = joiners[joiners != new]
                 if not can_add(new):
                     continue
                 chosen.added.append(new)
             if out != _NOBODY:
-                droppable.remove(out)
+                leavers = leavers[leavers != out]
                 chosen.dropped.append(out)
             count += (new != _NOBODY) - (out != _NOBODY)
             total = total + exposures[new] - exposures[out]

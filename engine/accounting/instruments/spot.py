@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from ....data import Market
 from ....data.exchange.rules import SpotRules, in_force
+from ....data.market.gaps import fill_forward
 from ....wording import Message
 from ..terms import AccountConfig
 from .bars import Bars
@@ -35,7 +35,7 @@ class Spot(Instrument):
         """`row_of` gives the position of each of the market's days."""
         rows, days, spec = market.spot(symbol), market.days, market.calendar.spec
         units = np.cumprod(rows["split"])
-        carried = pd.Series(rows["close"] * units).ffill().to_numpy() / units
+        carried = fill_forward(rows["close"] * units, len(days)) / units
         # After a long suspension the limits are still set from the last close.
         last = np.where(np.isnan(rows["last"]), carried, rows["last"])
         references = (np.append(np.nan, last[:-1]) - rows["distribution"]) / rows["split"]
