@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from experiments import quick_tables
+from message_codes import says
 
 from basisline.cli import main
 from basisline.data import Store
@@ -67,8 +68,8 @@ def test_import_init_run_and_report(basisline, tables, tmp_path):
         (["if-hedge", "--lang=fr"], "Choose en or zh"),
         (["if-hedge", "--set=seed"], "dotted.key=value"),
         (["if-hedge", "--start=2015-01-05"], "set forecast_from"),
-        (["ic-hedge"], "rows for 000905 (only for 000300"),
-        (["if-hedge"], "Start on 2021-01-05 or later"),
+        (["ic-hedge"], "(only for 000300"),
+        (["if-hedge"], "2021-01-05 or later"),
         (["if-hedge", "--set=forecast_from=2021-06-01"], "Set a later forecast_from"),
         (["csi300-signal", "--set=forecast_from=2021-02-01"], "history is too short"),
         (["if-hedge", "--set=forecast_from=2024-01-01"], "on 2022-12-30"),
@@ -117,7 +118,7 @@ def test_what_a_strategy_prints_stays_out_of_the_json(basisline, tables, tmp_pat
         '[strategies.s]\nkind = "s.py:S"\nfeeds = ["510300"]\n'
     )
     status, printed, others = basisline("run", "c.toml", "--store=store", "--jobs=1", "--json")
-    assert status == 0 and "It gave no order" in str(json.loads(printed)["warnings"])
+    assert status == 0 and says(json.loads(printed)["warnings"], "own.no_order_after_warm_up")
     assert "loading" in others and "deciding" in others
     printed = basisline("run", "c.toml", "--store=store", "--jobs=1")[1]
-    assert "deciding" in printed and "It gave no order" in printed
+    assert "deciding" in printed and says(" ".join(printed.split()), "own.no_order_after_warm_up")

@@ -133,7 +133,9 @@ def test_chinese_on_a_western_stream_is_escaped(basisline, monkeypatch):
     assert rb"\u" in sys.stdout.buffer.getvalue()
 
 
-def test_a_full_disk_leaves_no_half_made_account(basisline, tmp_path):
+def test_a_full_disk_leaves_no_half_made_account(basisline, tmp_path, monkeypatch):
+    # Python 3.11 would keep the cut-off bytecode of a module that is first imported meanwhile.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from experiments import quick_tables
+from message_codes import says
 
 from basisline.cli import main
 from basisline.data import Store
@@ -63,7 +64,7 @@ def test_an_evenings_work(basisline):
     assert basisline("report run")[0] == 0
 
     status, printed = basisline("paper step account --jobs 1")
-    assert status == 1 and "the data ends on 2022-04-12" in printed
+    assert status == 1 and says(printed, "paper.data_ends", last="2022-04-12")
 
 
 def test_a_step_loads_no_optimiser_and_no_report_library(basisline):

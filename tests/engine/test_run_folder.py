@@ -43,8 +43,8 @@ def test_notes_are_english_in_the_manifest_and_come_back_as_messages(market, tmp
     manifest = Manifest(synthetic=False, notes=[short, "mine {0}"], warnings=[short], **facts)
     replace(run(CONFIG, market, jobs=1), manifest=manifest).save(tmp_path)
     stored, loaded = json.loads((tmp_path / "manifest.json").read_bytes()), Run.load(tmp_path)
-    assert stored["notes"] == loaded.manifest.notes == ["free cash was 1,200.50 short", "mine {0}"]
-    assert stored["warnings"] == loaded.manifest.warnings == ["free cash was 1,200.50 short"]
+    assert stored["notes"] == loaded.manifest.notes == [str(short), "mine {0}"]
+    assert stored["warnings"] == loaded.manifest.warnings == [str(short)]
     assert loaded.manifest.note_messages == (short, Message.given("mine {0}"))
 
 

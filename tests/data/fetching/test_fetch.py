@@ -219,7 +219,7 @@ def test_indices_funds_and_the_rate_are_stored_as_the_sites_have_them(site, down
 @pytest.mark.parametrize("fault", [ERROR_PAGE, b'{"data": null}', b'{"data": []}', b'{"data": 1}'])
 def test_a_reply_without_rows_is_a_failure_and_not_a_gap(site, fault):
     site.faults, site.down = {INDEX: [fault] * 3, RATE: [fault] * 3}, {TENCENT, EASTMONEY}
-    with pytest.raises(InputError, match=r"(?s)000300 was not .* CSIndex sent .*SHIBOR was not"):
+    with pytest.raises(InputError, match=r"(?s)000300 .* CSIndex sent .*SHIBOR "):
         site.fetch(series=(CSI300, Source("rates")))
     assert site.fetch(series=(CSI300, Source("rates"))).tables["added"].tolist() == [5, 5]
 
@@ -260,7 +260,7 @@ def test_a_long_history_comes_whole_in_pages_and_its_faults_do_not_keep_today_ou
     with Site(tables(days)) as site:
         site.store, site.faults = Store(tmp_path), {RATE: [None, 500, 500, 500]}
         site.down = {EASTMONEY}
-        with pytest.raises(InputError, match="SHIBOR was not downloaded"):
+        with pytest.raises(InputError, match=pattern("fetching.failed", name="SHIBOR")):
             site.fetch(series=(FUND, Source("rates")), start=days[0])
         assert (site.days("spot"), site.days("rates")[-1]) == (days, days[-1])
         site.fetch(series=(FUND, Source("rates")), start=days[0])

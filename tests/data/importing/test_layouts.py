@@ -235,7 +235,7 @@ def test_the_exchanges_csv_zip_and_xml_agree(load):
         "<expiredate></expiredate></dailydata></dailydatas>"
     )
     assert load(CFFEX, "20240102_1.csv") == [OPTION, FUTURE]
-    assert any("1 rows of bond futures" in line for line in load.result.skipped)
+    assert any("1 rows of bond" in line for line in load.result.skipped)
     assert load(zipped({"20240102_1.csv": CFFEX.encode("gbk")}), "202401.zip") == [OPTION, FUTURE]
     assert load(gzip.compress(xml.encode()), "index.xml.gz") == [FUTURE]
     assert load.result.tables.loc["futures"].tolist() == [1, 0, 0]
@@ -363,16 +363,16 @@ def test_rates_yields_and_distributions_arrive_in_the_stores_units(load, text, r
         (HEADER + "March,300,1,1,1,1,1\n" + CLEAN[0], "line 2: 'date'"),
         ("date,contract,close\n2021-03-11,IF9901,1", "a contract such as"),
         ("date,rate_pct\n2021-03-11,0.021", "rates="),
-        ("\n".join(CLEAN), "no headings.* names its 7 columns"),
+        ("\n".join(CLEAN), "no headings.* 7 columns"),
         ("2021-03-11,1.02\n2021-03-12,1.03", "no headings.* date,close$"),
         ("2021-03-11,0.002\n2021-03-12,0.003", "no headings.* date,return$"),
         ("2021-03-11,1.2\n2021-03-12,-0.8", "no headings.* date,return$"),
         ("date,MAX HIGH,pre_close,close_ma5\n2021-03-11,1,1,1", "no column of closes"),
-        (HEADER + CLEAN[0] + "\n" + CLEAN[0].replace("1230", "1231"), r"Keep the right one\.$"),
+        (HEADER + CLEAN[0] + "\n" + CLEAN[0].replace("1230", "1231"), r"right one\.$"),
         (HEADER, "no rows"),
         ("开盘价,000300.SH,000905.SH\n2021-03-11,1200,1300", "no column of closes"),
         ("date,7天,14天\n2021-03-11,2.1,2.2", "overnight"),
-        ("日期,期限,利率\n2021-03-11,1W,2.1", "no overnight rate among: 1w"),
+        ("日期,期限,利率\n2021-03-11,1W,2.1", "overnight.* 1w"),
         ("收盘价,10000001.SH,10000002.SH\n2021-03-11,.4,.3", "option, .* expiry, type, strike"),
         ("date,code,close\n2021-03-11,90000001.SZ,.4", "90000001 is an option"),
         (CFFEX, "20240102_1"),

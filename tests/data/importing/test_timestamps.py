@@ -142,7 +142,5 @@ def test_intraday_rows_are_refused_in_one_line(tmp_path, stamps):
     table = pd.DataFrame(stamps)
     table.assign(close=CLOSES[: len(table)]).to_csv(tmp_path / "bars.csv", index=False)
     for read in (read_net_values, lambda path: imported(tmp_path, path, replace=True)):
-        with pytest.raises(
-            InputError, match=r"^.* rows for 2023-03-01.* intraday .* daily bars.*$"
-        ):
+        with pytest.raises(InputError, match=r"^.* 2023-03-01.* intraday .* daily .*$"):
             read(tmp_path / "bars.csv")

@@ -90,7 +90,7 @@ def test_a_file_is_read_as_people_save_it(known, text, settings):
     [
         ("date,buy,sell\n2023-03-02,1,2\n", {}, "buy, sell.*column = "),
         ("date,net\n2023-03-02,1\n", {"column": "nett"}, "Did you mean 'net'"),
-        ("date,value\n2023-03-02,1\n2023-03-02,2\n", {}, "line 3: 2023-03-02 has another number"),
+        ("date,value\n2023-03-02,1\n2023-03-02,2\n", {}, "line 3: 2023-03-02 has another"),
         ("date,value\n2023-03-02,1\n2023-03-03,up\n", {}, "line 3: 'value' is 'up'"),
         ("date,value\n2023-03-02,1\n2023-03-03,inf\n", {}, "line 3: 'value' is 'inf'"),
         ("date,value\n2023-03-02,1%\n2023-03-03,0.02\n", {}, "line 3.*in percent"),

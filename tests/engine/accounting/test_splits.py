@@ -55,7 +55,7 @@ def test_importing_the_prices_again_finds_a_split_in_an_older_store(tmp_path):
 
 @pytest.mark.parametrize("closes", [(2, 2, 2, 7.135, 7.2), (5, 5, 5, 1), (5, 5, 5, 1, 5)])
 def test_a_jump_that_is_not_surely_a_split_is_refused(tmp_path, closes):
-    with pytest.raises(ImpossibleDataError, match="If 510210 split its units"):
+    with pytest.raises(ImpossibleDataError, match="510210 split"):
         import_files(prices(*closes), tmp_path)
 
 

@@ -72,7 +72,7 @@ def test_the_built_in_models_pass(no_skill_check):
 def test_whole_series_ceemdan_is_caught_three_ways(tables):
     found = faults(with_model("WholeSeriesCeemdan", window_days=40), tables)
     assert re.search("forecast.*000300.*'own'.*2022-06-01", found["future cut off"])
-    assert "The stage 'mode' of 'own'" in found["future scrambled"]
+    assert re.search("stage 'mode'.*'own'", found["future scrambled"])
     assert "the feature 'mode'" in found["training rows"]
     assert "cannot be predicted" in found["nothing to predict"]
 

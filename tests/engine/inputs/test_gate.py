@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config, quick_tables
+from message_codes import says
 from typer.testing import CliRunner
 
 from basisline.cli.app import app
@@ -246,7 +247,7 @@ def test_rates_that_end_early_or_have_a_hole_flatter_no_sharpe(tables):
     assert result.risk_free.risk_free.min() > 0
     assert len(performance(result)) == 2
     holed = rates[~rates.date.between("2021-10-15", "2021-12-20")]
-    with pytest.raises(InputError, match=r"'rates' rows on 14 sessions from 2021-12-01"):
+    with pytest.raises(InputError, match=r"'rates'.* 14 sessions.* 2021-12-01"):
         run(config(), build_market(tables | {"rates": holed}))
 
 
@@ -257,7 +258,7 @@ def test_missing_distributions_and_total_returns_are_told_of(tables):
     )
     result = run(config(strategies={"fund": FUND | {"contract": "carry"}}), market, jobs=1)
     assert "no distributions of 510300" in result.manifest.warnings[0]
-    assert "no total-return index H00300" in result.manifest.warnings[1]
+    assert says(result.manifest.warnings[1], "inputs.no_total_return", total="H00300")
     assert "H00300" in carry_sheet(market).attrs["warnings"][0]
 
 

@@ -112,7 +112,7 @@ def test_a_table_of_a_replaced_list_is_removed_or_else_disowned(account, open_in
     (table,) = paper_fill(account, "2022-04-07", "IF2204", 0).tables
     open_in_excel.add(table.name)
     sheet = paper_fill(account, "2022-04-07", "IF2204", -60, price)
-    assert not sheet.tables and f"{table.name} is out of date" in str(sheet.warnings[0])
+    assert not sheet.tables and says(sheet.warnings[0], "sheet.out_of_date", name=table.name)
     open_in_excel.clear()
     assert not step(account, "2022-04-07").sheet.warnings and not table.exists()
 
@@ -200,17 +200,18 @@ def test_the_brief_has_the_figures_of_status_and_of_the_carry_sheet(account, sto
     forecast = status.forecasts.query("model == 'parity' and subject == '000300'").iloc[0]
     contract = carry_sheet(store, ROLL, ["IF"]).iloc[1]
     settle = market.as_of(ROLL).listed("IF")["settle"][1]
+    spare = status.cash.eval("futures_cash - cash_needed").item()
+    margin = 0.14 * 300 * -status.positions.quantity.iloc[1] * settle  # 12%, and the broker's 2%
+    assert says(words, "brief.short", lots=60, contract="IF2204", by="2022-04-13")
     for expected in (
-        "account Orders for 2022-04-13",
-        "roll from IF2204 to IF2205",
-        "Short 60 IF2204. Next roll by 2022-04-13",
-        f"Spare beyond that {status.cash.eval('futures_cash - cash_needed').item():,.0f}",
-        f"Profit on the day {balances.profit_today:+,.0f}",
-        f"Profit since the start {balances.profit:+,.0f}",
-        f"Hedge ratio {-future / holding:.2f}",
+        "account " + worded("brief.heading", session="2022-04-13"),
+        worded("brief.roll", old="IF2204", new="IF2205"),
+        f"{worded('brief.spare')} {spare:,.0f}",
+        f"{worded('brief.profit_today')} {balances.profit_today:+,.0f}",
+        f"{worded('brief.profit')} {balances.profit:+,.0f}",
+        f"{worded('brief.ratio')} {-future / holding:.2f}",
         f"{worded('brief.cash_needed')} {status.cash.cash_needed.item():,.0f}",
-        # The exchange's 12%, and the broker's 2%.
-        f"Margin after the orders {0.14 * 300 * -status.positions.quantity.iloc[1] * settle:,.0f}",
+        f"{worded('brief.margin_after')} {margin:,.0f}",
         f"IF2205 38 {contract.close:,.1f} {contract.basis:+.1f} {contract.carry_pct:+.1f}%",
         f"{forecast.lo80:,.0f} to {forecast.hi80:,.0f}",
     ):

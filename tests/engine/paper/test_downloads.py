@@ -92,7 +92,7 @@ def test_a_site_that_is_down_is_a_warning_beside_what_the_day_lacks(fetching, si
 def test_a_download_that_breaks_off_is_not_booked_across(fetching, site, tmp_path):
     fetching("2022-04-07")
     site.down = {"/sj/historysj/202204", "/sj/hqsj/rtj/202204"}
-    with pytest.raises(InputError, match="CFFEX lacks 16 sessions from 2022-04-08 to 2022-04-29"):
+    with pytest.raises(InputError, match=r"CFFEX .* 16 .* 2022-04-08 .* 2022-04-29"):
         fetching("2022-05-06")
     before = shutil.copytree(tmp_path / "own", tmp_path / "before")
     assert step(before, "2022-05-06", fetch=True, mirror=site.url, accept_gaps=True).booked

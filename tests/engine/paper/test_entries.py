@@ -131,7 +131,7 @@ def test_a_fill_outside_the_days_range_or_of_an_absurd_size_is_refused(account, 
         (-1, bar.high + 0.2, None, "outside the day's range"),
         (1, bar.low - 0.2, None, "outside the day's range"),
         (-int(bar.volume) - 1, bar.low, None, "whole market traded"),
-        (-1000, bar.low, None, "the account is worth 100,000,000"),
+        (-1000, bar.low, None, "worth 100,000,000"),
         (-1, bar.low, 50_000, "A fee of 50,000"),
     ):
         with pytest.raises(InputError, match=message):

@@ -130,7 +130,7 @@ def test_a_late_fill_in_another_product_takes_its_prices_from_the_store(
     step(account, "2022-04-08")
     broker = FuturesBroker(two_products, START, 3_000_000)
     file = save_ctp(tmp_path / "7.txt", broker.settle("2022-04-07", [("IH2205", -2)]))
-    with pytest.raises(InputError, match="no price of IH2205 on 2022-04-07"):
+    with pytest.raises(InputError, match=r"price .*IH2205 .*2022-04-07"):
         paper_statement(account, file)
     store.write(two_products)
     assert paper_statement(account, file).warnings == []

@@ -116,7 +116,7 @@ def test_a_payout_is_reinvested(export, values, tmp_path):
 
 def test_an_export_with_no_booked_day_or_a_wrong_value_books_nothing(export, values, tmp_path):
     export(values[:BOOKED], BOOKED)
-    with pytest.raises(InputError, match=f"Export it from {BOOKED} or earlier"):
+    with pytest.raises(InputError, match=f"{BOOKED} or earlier"):
         export(values["2022-04-18":], LATER)
     with pytest.raises(ImpossibleDataError, match=rf"line \d+ \({LATER}\)"):
         export(values.mask(values.index == LATER, values / 10)[:LATER], LATER)

@@ -76,7 +76,7 @@ def test_a_rewritten_past_is_told_once_and_changes_nothing_booked(desk):
     desk.values[:"2022-04-08"] *= -1
     desk.write(desk.values)
     (notice,), again = (desk.evening(day).notices for day in EVENINGS[1:3])
-    assert "than were first seen" in str(notice) and "to 2022-04-08" in str(notice) and not again
+    assert notice.code.endswith("_revised") and "to 2022-04-08" in str(notice) and not again
     after = paper_status(desk.account).run.forecasts.query("origin <= @EVENINGS[0]")
     assert sorted(after.forecast) == sorted(before.forecast)
 

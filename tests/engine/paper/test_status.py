@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from accounts import HEDGE, assert_equals_run, backtest, step
 from experiments import plain_config
-from message_codes import worded
+from message_codes import says, worded
 
 from basisline.cli.paper.status import print_status
 from basisline.engine import paper_cash, paper_init
@@ -42,7 +42,7 @@ def test_status_says_what_cash_is_lacking_and_the_sheet_raises_it(
     assert sheet.orders.reason[0] == worded(
         "events.in_step", reason=worded("cash.raise_cash"), others="IF2204"
     )
-    assert sheet.orders.reason[1].endswith("only in step with H00300")
+    assert says(sheet.orders.reason[1], "events.in_step", others="H00300")
     print_status(after)
     assert lacking in capsys.readouterr().out
 

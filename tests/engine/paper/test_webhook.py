@@ -136,7 +136,7 @@ def test_after_a_refused_part_the_next_step_sends_all_of_them_with_the_same_note
     bot, account = chat("wecom"), shutil.copytree(crowded, tmp_path / "account")
     revised = changed(tables, "rates", "date == '2022-03-01'", rate_pct=2.5)
     bot.faults = [None, answering({"errcode": 93000, "errmsg": "invalid webhook url"})]
-    with pytest.raises(InputError, match=r"93000.* Only 1 of its \d+ parts arrived"):
+    with pytest.raises(InputError, match=r"93000.* 1 of .*\d+ parts"):
         step(account, ROLL, revised, webhook=bot.address)
     assert not journal_rows(account)["deliveries"]
     for _ in range(2):

@@ -42,7 +42,7 @@ ONCE_LET_THROUGH = {
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({f"{CARRY}.carry_horizon": 6}, "contracts of IF at horizon 6"),
+        ({f"{CARRY}.carry_horizon": 6}, "IF at horizon 6"),
         ({f"{CARRY}.carry_model": "parity"}, "'parity' .*none"),
         ({f"{CARRY}.carry_model": "parrity"}, "Did you mean 'parity'"),
         (
@@ -56,7 +56,7 @@ ONCE_LET_THROUGH = {
         ({f"{CARRY}.carry_horizon": 5, f"{CARRY}.carry_model": ""}, "carry_model is empty"),
         ({f"{FRONT}.carry_horizon": 5}, 'carry_horizon.*"front".* 21'),
         ({f"{FRONT}.switch_threshold_pct": 1}, "would be ignored"),
-        ({f"{FRONT}.beta_days": 60}, 'ignored, since ratio is "fixed"'),
+        ({f"{FRONT}.beta_days": 60}, 'ignored.* ratio .*"fixed"'),
         ({f"{FRONT}.model": "parity"}, "would be ignored"),
         ({f"{FRONT}.ratio": "min-variance", f"{FRONT}.target_beta": 0.3}, "would be ignored"),
         ({f"{FRONT}.share": 3}, "floor.*cap.* 0 .* 2"),

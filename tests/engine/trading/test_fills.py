@@ -79,7 +79,7 @@ def test_slippage_stops_at_the_price_limit():
     [
         (bar(5889), worded("events.locked")),  # 5353.8 x 1.1, rounded inward
         (bar(5400, volume=0), worded("events.untraded")),
-        (None, "it had no price"),
+        (None, worded("events.no_price")),
     ],
 )
 @pytest.mark.parametrize("unfilled", ["carry", "lapse"])
@@ -253,7 +253,10 @@ def test_a_margin_call_cuts_futures_at_the_next_open():
     outcome = play({IF: [4000, 4000, 3850, 3860]}, {0: buy(6)})
     # Cash is 729,833.40 against margin of 831,600. With a tenth to spare, two lots must go.
     assert outcome.fills[1:] == [(IF, "open", -2, 3860)]
-    assert outcome.events == ["margin call: cash is 101,766.60 under margin", "forced: margin call"]
+    assert outcome.events == [
+        "margin call: " + worded("events.under_margin", amount=101_766.6),
+        "forced: " + worded("events.margin_call"),
+    ]
 
 
 @pytest.mark.parametrize(

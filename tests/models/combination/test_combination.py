@@ -3,6 +3,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from experiments import SMALL_COMBINATION, cut, plain_config, quick_tables
+from message_codes import says
 
 from basisline.data import build_market
 from basisline.data.market.black_scholes import call_price
@@ -119,7 +120,7 @@ def test_stages_and_sources_switch_on_and_off_and_say_so():
     assert details.filter(like="weight").sum(axis=1).to_numpy() == pytest.approx(1)
     assert details.index[details.weight_spot == 1].astype(str).tolist() == ["2022-05-10"]
     assert str(details.index[details.error_adjusted > 0][0].date()) == "2022-07-01"
-    assert any("itm-interest was left out" in note for note in result.manifest.notes)
+    assert says(result.manifest.notes, "models.source_left_out", source="itm-interest")
 
 
 def test_with_no_chain_the_spot_only_form_runs():

@@ -86,7 +86,7 @@ def test_a_price_is_in_its_own_days_units_across_a_split(ran):
         (f"date,forecast\n{DAY},1%", {}, "name the column return"),
         (f"date,forecast,return\n{DAY},{CLOSE},0", {}, "and not both"),
         (f"date,signal\n{DAY},1", {}, "date, signal.*forecast.*return"),
-        (f"date,return\n{DAY},0\n{DAY},0.01", {}, "line 3: 2022-06-01 has another number"),
+        (f"date,return\n{DAY},0\n{DAY},0.01", {}, "line 3: 2022-06-01 has another"),
         (f"date,return\n{DAY},0", {"horizons": [5, 21]}, r"\[5, 21\].*horizon"),
         (f"date,horizon,return\n{DAY},0,0", {}, "line 2.*'horizon'.*'0'"),
         (f"date,subject,return\n{DAY},IC,0", {}, " IC .* 1,.* 000300"),

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from command_line import basisline
+from message_codes import worded
 from sample_pages import hedges, weekly
 
 from basisline import configs
@@ -67,7 +68,7 @@ def test_a_year_of_weekly_values_gets_its_months_its_intervals_and_its_fees(repo
 
 def test_a_file_is_never_passed_off_as_real_trading():
     fund, _ = weekly()
-    assert "does not establish that" in returns_tearsheet(fund, audience="investor").html
+    assert worded("say.unverified") in returns_tearsheet(fund, audience="investor").html
     assert SIMULATED in returns_tearsheet(fund, audience=Investor(simulated=True)).html
 
 
@@ -96,7 +97,7 @@ def test_names_can_be_swapped_and_runs_renamed():
     [
         ("--name carry", "OLD=NEW"),
         ("--name carry=a --name carry=b", "once for each"),
-        ("--name cary=a", "The names are forecast, carry"),
+        ("--name cary=a", "forecast, carry"),
         ("--name carry=", "is empty"),
         ("--name carry=unhedged", "would both be"),
         ("--management-fee-pct 1", "need --audience investor"),
@@ -114,7 +115,7 @@ def test_what_would_be_ignored_or_is_absurd_is_refused(report, arguments, messag
 
 
 def test_a_run_with_no_trades_has_no_investor_page():
-    with pytest.raises(InputError, match="needs a run that traded"):
+    with pytest.raises(InputError, match="that traded"):
         tearsheet(replace(hedges(), equity=hedges().equity[:0]), audience="investor")
 
 

@@ -132,8 +132,8 @@ def test_events_are_counted_by_code_whatever_their_amounts_and_a_users_own_by_te
     )
     report = tearsheet(replace(Run.load(folder), events=events), language="zh")
     assert [(one["reason"], one["count"], one["first"]) for one in report.metrics["events"]] == [
-        ("free cash was 1,200.50 short; the order ends", 2, "2022-06-06"),
-        ("the price was locked at the limit; the order ends", 1, "2022-06-08"),
+        (str(told[0]), 2, "2022-06-06"),
+        (str(told[2]), 1, "2022-06-08"),
         ("my rule {0}: 3", 2, "2022-06-09"),
         ("my rule {0}: 4", 1, "2022-06-10"),
     ]

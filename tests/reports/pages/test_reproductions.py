@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import SMALL_COMBINATION
+from message_codes import says, worded
 
 from basisline.data import InputError
 from basisline.engine.reproductions.combination import CAUSAL, WALK, WHOLE, reproduce_combination
@@ -11,6 +12,7 @@ from basisline.engine.reproductions.sf import NETWORKS, SFResults, reproduce_sf
 from basisline.models.networks.schedule import Schedule
 from basisline.reports.pages.reproduce_combination import combination_reproduction
 from basisline.reports.pages.reproduce_sf import sf_reproduction
+from basisline.wording import Message
 
 
 def test_the_first_papers_data_and_tables(real_market, tmp_path):
@@ -53,15 +55,16 @@ def test_the_first_papers_page_by_hand(tmp_path):
     averaged = report.findings["table2"].loc["IF", "No-change", "measured over 1 to H"]
     assert averaged[5] == pytest.approx(0.03)
     page = unescape((tmp_path / "reproduction.html").read_text("utf-8"))
-    assert "0.50 to 2.00 times no-change's, and lower at 4 of 8 horizons" in page
+    assert says(page, "say.sf_finding", low=0.5, high=2, wins=4, count=8)
     assert f'<td class="number">{np.log(8):.4f}</td>' in page
     # The paper has 1.27% and 5.77%, and is under no-change's 1% a day from the third day on.
-    assert "2.00% a day ahead, against the published 1.27%, and 14.00% at 28 days" in page
-    assert "published figures beat no-change in 7 of 8 cases" in page
-    headlines = ["No, in none of 8 cases", "In only 4 of 8 cases", "Yes, in all 8 cases"]
+    assert says(page, "say.sf_beside", ours_1="2.00%", printed_1="1.27%", ours_28="14.00%")
+    assert says(page, "say.sf_printed_wins", wins=7, count=8)
+    headlines = [worded(f"say.cases_{how}", wins=4, count=8) for how in ("none", "few", "all")]
     assert [answer.headline for answer in report.page.answers] == headlines
     assert page.count('href="#part-') == 6
-    assert "8 个期限中有 4 个" in sf_reproduction(results, "zh").html
+    finding = Message.of("say.sf_finding", code="IF", low=0.5, high=2, wins=4, count=8)
+    assert finding.text("zh") in sf_reproduction(results, "zh").html
     assert len(list(tmp_path.glob("table?.csv"))) == 4
     assert (tmp_path / "metrics.json").read_text() == "mine"
 
@@ -77,7 +80,8 @@ def test_the_second_papers_gain_is_look_ahead(real_market, tmp_path):
     assert max(ratios[WHOLE], ratios[WALK]) < 0.7
     assert ratios[CAUSAL] > 0.95
     first = page.page.answers[0]
-    assert first.headline == "Only by looking ahead" and "an MSE of 383" in first.lines[0]
+    assert first.headline == worded("say.combination_looks_ahead")
+    assert says(first.lines[0], "say.combination_conclusion", printed=383)
     assert len(list(tmp_path.glob("table?.csv"))) == 8
 
 

@@ -70,9 +70,9 @@ def test_a_file_as_users_save_it_gives_the_same_returns(saved, table, options):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (100 * OWN.rename("return"), "in percent or in fractions"),
-        (20 * OWN.rename("pct_chg"), "in percent or in fractions"),
-        ((0.008 + OWN / 100).rename("return"), "in percent or in fractions"),
+        (100 * OWN.rename("return"), "`unit='percent'`"),
+        (20 * OWN.rename("pct_chg"), "`unit='percent'`"),
+        ((0.008 + OWN / 100).rename("return"), "`unit='percent'`"),
         (NAV.rename("return"), "looks like values"),
         ((NAV - 1).rename("return"), "cumulative"),
         ((NAV - 1).map("{:.2%}".format).rename("收益率"), "cumulative"),

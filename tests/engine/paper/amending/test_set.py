@@ -5,6 +5,7 @@ import datetime as dt
 import pytest
 from accounts import HEDGE, assert_only_grew, held, journal_rows, step
 from experiments import plain_config
+from message_codes import says
 
 from basisline.data import InputError
 from basisline.engine import paper_cash, paper_history, paper_init, paper_set, paper_status
@@ -31,7 +32,7 @@ def test_a_new_ratio_counts_from_the_next_evening(account, market):
     assert (str(change.date.date()), *change[1:]) == ("2022-04-08", SHARE, "1.0", "0.5")
     # Booking that evening again does not bring the change forward.
     assert paper_cash(account, 1).orders.empty and before.sheet.orders.empty
-    assert "From the evening of 2022-04-08" in str(paper_status(account).warnings[0])
+    assert says(paper_status(account).warnings[0], "paper.will_be_set", day="2022-04-08")
 
     assert [step(account, day).notices for day in ("2022-04-08", "2022-04-11")] == [[], []]
     lot = market.as_of("2022-04-08").spot("000300")["close"][-1] * 300

@@ -140,8 +140,8 @@ def test_a_file_cut_at_any_line_is_refused_or_whole(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("3270.2", "32x0.2", "line 35: the price is '32x0.2'"),
-        ("  卖|", "  借|", "the side is '借'"),
+        ("3270.2", "32x0.2", "line 35: .*price.*'32x0.2'"),
+        ("  卖|", "  借|", "side.*'借'"),
         ("共   2条|" + "          |" * 13, "共   3条|", " 3 rows.* 2"),
         ("122.56", "100.00", "fees are 22.56 more"),
         ("Date：20240902", "Date：", "which day"),
