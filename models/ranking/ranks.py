@@ -23,7 +23,8 @@ def _keys(values: np.ndarray) -> np.ndarray:
         for place in range(values.shape[1]):
             signed = np.int64(bits[row, place])
             order = signed ^ _UNKNOWN if signed < 0 else signed
-            keys[row, place] = (order if np.isfinite(values[row, place]) else _UNKNOWN) << 32 | place
+            order = order if np.isfinite(values[row, place]) else _UNKNOWN
+            keys[row, place] = order << 32 | place
     return keys
 
 

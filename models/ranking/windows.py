@@ -24,7 +24,7 @@ def rolling(
 ) -> Windows:
     """`combine` over each length of window, each of which is joined from two shorter ones."""
     known = {1: values}
-    for length in sorted({part for length in lengths for part in _halvings(length)} - {1}):
+    for length in sorted(set[int]().union(*map(_halvings, lengths)) - {1}):
         half = length // 2
         split = length - half
         recent, earlier = known[split], known[half]
