@@ -48,15 +48,6 @@ def choice_gaps(run: Run) -> Gaps:
     }
 
 
-def mixes_differ(run: Run, strategy: str, against: str) -> bool:
-    """Whether one of a pair in `choice_gaps` also chooses how much of each product it holds."""
-    plans = [run.plans[name] for name in (strategy, against)]
-    return any(
-        isinstance(plan, Hedge) and plan.ratio == "cheapest" and len(plan.traded) > 1
-        for plan in plans
-    )
-
-
 def control_gaps(run: Run) -> Gaps:
     rules = run.controls[~run.controls["control"].isin([INDEX, MARKET])].set_index("date")
     return {
