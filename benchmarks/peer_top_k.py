@@ -1,19 +1,15 @@
 """A top-50 backtest over eight years of an index's members: ours, and stock backtrader's.
 
-    python benchmarks/peer_top_k.py STORE MEMBERS.csv
-
 Both rank by last week's fall, hold 50, replace two a day and trade at the next close. The times
 are CPU seconds, and leave out reading the store. Stock backtrader gets adjusted prices, and knows
 nothing of lots, price limits, T+1 or volume caps.
 """
 
-import sys
 import time
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
-from measuring import hardware, measure, print_table
 
 from basisline.data import Market, Store
 from basisline.data.exchange.rules import load_rules
@@ -85,17 +81,3 @@ def stock(store: str, members: str) -> dict:
     cerebro.addstrategy(StockTopK, scores=scores)
     fills = cerebro.run()[0].fills
     return {"seconds": time.process_time() - started, "fills": fills}
-
-
-if __name__ == "__main__":
-    from importlib import import_module
-    from pathlib import Path
-
-    # Each side runs in a process of its own, which finds it by this module's name.
-    module, paths = import_module("peer_top_k"), [Path(one).resolve() for one in sys.argv[1:]]
-    sides = {name: measure(getattr(module, name), *paths) for name in ("ours", "stock")}
-    rows = [
-        (k, f"{m.seconds:.1f}", f"{m.megabytes:,.0f}", m.result["fills"]) for k, m in sides.items()
-    ]
-    print(hardware())
-    print_table("A top-50 backtest", ["Engine", "CPU seconds", "Peak MB", "Fills"], rows)
