@@ -91,7 +91,7 @@ def paper_step(
     accept_gaps
         Book the last day although its data is incomplete or its statement is missing.
     webhook, webhook_kind, webhook_secret, webhook_keyword
-        Where to send the evening's message. See docs/messages.md.
+        Where to send the evening's message. See docs/reference/webhooks.md.
     jobs, cache, progress
         As for `run`.
 

@@ -136,7 +136,7 @@ def test_real_shares_equal_the_ledger_through_the_summer_of_2015(real_data, real
 
 
 def test_the_manuals_strategy_ends_with_the_five_best(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "backtrader.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/backtrader.md").read_text("utf-8")
     code = re.search(r"(?s)```python\n(import backtrader as bt\s+class FiveBest.*?)```", manual)[1]
     (tmp_path / "five.py").write_text(code.replace('"ridge"', '"reversal"'))
     five = {"kind": f"{tmp_path / 'five.py'}:FiveBest", "feeds": ["000300"]}

@@ -1,4 +1,4 @@
-"""Drives docs/routine.md through a seeded month of mishaps, against the mock desk.
+"""Drives docs/paper-trading.md through a seeded month of mishaps, against the mock desk.
 
 python tests/support/desk_months.py FIRST_SEED COUNT
 """

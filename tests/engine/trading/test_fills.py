@@ -1,4 +1,4 @@
-"""One scenario for each assumption in docs/fills.md. IF is 300 yuan a point, with 12% margin."""
+"""One scenario for each assumption in docs/reference/fills.md. IF is 300 yuan a point, with 12% margin."""
 
 import datetime as dt
 
