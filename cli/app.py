@@ -42,7 +42,7 @@ BAD_INPUT = 2
 _OBJECTS_A_COLLECTION = 100_000
 
 app = Typer(
-    help="Retrain forecasts as time passes, trade them, and see whether that beat doing nothing.",
+    help="Retrain a model walk-forward, backtest its forecasts, and compare that with a benchmark.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -86,12 +86,12 @@ def demo(
     address: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    """Run the whole job on a built-in synthetic market."""
+    """Run an example on synthetic prices. It needs no data."""
     run(context, "demo", None, out, start, end, jobs, cache, changes, lang, address, as_json)
 
 
-@app.command("forecast", help="Walk forward and report forecast errors, with no trading.")
-@app.command("run", help="Walk forward, backtest, and write a tearsheet.")
+@app.command("forecast", help="Train a config's models, and report their errors. No trading.")
+@app.command("run", help="Train a config's models, backtest its strategies, and write a report.")
 def run(
     context: Context,
     config: ConfigName,

@@ -14,7 +14,9 @@ app = Typer()
 @app.command()
 def audit(
     config: ConfigName,
-    full: Annotated[bool, Option("--full", help="All of the config, not a short span.")] = False,
+    full: Annotated[
+        bool, Option("--full", help="Test all dates, and not just 61 sessions around a refit.")
+    ] = False,
     store: RunStore = None,
     out: Annotated[Path | None, Option(help="A folder for the result, as audit.json.")] = None,
     start: Start = None,
@@ -24,7 +26,7 @@ def audit(
     changes: Changes = None,
     as_json: Json = False,
 ) -> None:
-    """Test that no forecast or order depends on the future, in your own classes too."""
+    """Test a config for look-ahead, including your own models and strategies."""
     import json
 
     from ..data.files import write_atomically

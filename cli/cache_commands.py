@@ -7,16 +7,16 @@ from typer import Option, Typer
 from .options import CacheFolder, Json
 from .terminal import print_json, say
 
-app = Typer(help="Look after the cache of features, fits and forecasts.", no_args_is_help=True)
+app = Typer(help="Manage the cache of features, fits and forecasts.", no_args_is_help=True)
 
 
 @app.command()
 def prune(
     cache: CacheFolder = None,
-    keep_days: Annotated[int, Option(help="Keep what was used in this many days.")] = 0,
+    keep_days: Annotated[int, Option(help="Keep the results used in the last N days.")] = 0,
     as_json: Json = False,
 ) -> None:
-    """Free the cache's disk space. What is dropped is worked out again when it is needed."""
+    """Delete cached results to free disk space. They are computed again when needed."""
     from ..engine import prune_cache
 
     pruned = prune_cache(cache, keep_days)

@@ -28,12 +28,17 @@ _HEADINGS = {
 
 @app.command()
 def carry(
-    date: Annotated[datetime | None, dated("The evening.", "the data's last day")] = None,
-    product: Annotated[list[str] | None, Option(help="Such as IF.", show_default="all")] = None,
+    date: Annotated[
+        datetime | None, dated("The day whose closing prices to use.", "the data's last day")
+    ] = None,
+    product: Annotated[
+        list[str] | None,
+        Option(help="A futures product, such as IF. Repeatable.", show_default="all"),
+    ] = None,
     store: StoreFolder = Path("store"),
     as_json: Json = False,
 ) -> None:
-    """Show each listed contract's basis, carry and liquidity."""
+    """Show each futures contract's basis, annual cost to a short (carry) and liquidity."""
     from ..engine.carry_sheet import carry_sheet
 
     sheet = carry_sheet(store, date, product or ())

@@ -16,48 +16,59 @@ if TYPE_CHECKING:
 FOUND_A_FAULT = 1
 
 _LINES_SHOWN = 30
-_MARKETS = "XSHG, XNYS, another calendar, or a market's TOML file."
+_MARKETS = "XSHG (China), XNYS (US), another exchange's code, or a market's TOML file."
 
 Replace = Annotated[bool, Option("--replace", help="Overwrite stored values that differ.")]
-Mirror = Annotated[str | None, Option(metavar="URL", help="A mirror of all the sites.")]
-CffexUrl = Annotated[str | None, Option(metavar="URL", help="A mirror of the exchange's site.")]
+Mirror = Annotated[
+    str | None, Option(metavar="URL", help="Download from this mirror of all the Chinese sites.")
+]
+CffexUrl = Annotated[
+    str | None, Option(metavar="URL", help="Download CFFEX's files from this mirror.")
+]
 
-app = Typer(help="Put market data into a store, check it, and get it out.", no_args_is_help=True)
+app = Typer(help="Import, download, check and export market data.", no_args_is_help=True)
 
 
 @app.command("import")
 def import_(
-    paths: Annotated[list[Path], Argument(help="Files as their vendors save them, or folders.")],
+    paths: Annotated[list[Path], Argument(help="Files or folders, as your vendor saved them.")],
     store: StoreFolder = Path("store"),
-    symbol: Annotated[str | None, Option(help="The code, for a file that has none.")] = None,
+    symbol: Annotated[str | None, Option(help="The symbol, for a file that names none.")] = None,
     dates: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None, Option(help="The order in dates such as 01/02/2024.")
+        Literal["dmy", "mdy", "ymd"] | None,
+        Option(help="The order of day, month and year in dates like 01/02/2024."),
     ] = None,
     decimal: Annotated[
         Literal["point", "comma"] | None, Option(help="The decimal mark, for numbers like 1,234.")
     ] = None,
     rates: Annotated[
-        Literal["percent", "fraction"] | None, Option(help="How rates and yields are written.")
+        Literal["percent", "fraction"] | None,
+        Option(help="Whether a rate of 2% is written as 2 or as 0.02."),
     ] = None,
     volumes: Annotated[
-        Literal["units", "lots"] | None, Option(help="The unit of volumes, where nothing shows it.")
+        Literal["units", "lots"] | None,
+        Option(help="The unit of volume, if the file does not show it."),
     ] = None,
     adjusted: Annotated[
-        bool, Option("--adjusted", help="Take prices that are adjusted for payouts or splits.")
+        bool,
+        Option(
+            "--adjusted", help="Accept prices that are already adjusted for dividends or splits."
+        ),
     ] = False,
     codes: Annotated[
-        Literal["shares", "indices"] | None, Option(help="What bare codes such as 000905 name.")
+        Literal["shares", "indices"] | None,
+        Option(help="Whether a code like 000905 means a Shenzhen share or an index."),
     ] = None,
     calendar: Annotated[
-        str | None, Option(help=f"A new store's market: {_MARKETS}", show_default="XSHG")
+        str | None, Option(help=f"A new store's market: {_MARKETS}", show_default="inferred")
     ] = None,
     replace: Replace = False,
     vouch: Annotated[
-        bool, Option("--vouch", help="Take rows that look impossible, and record that you did.")
+        bool, Option("--vouch", help="Accept rows that look impossible, and record them as true.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Add files to the store."""
+    """Import files of prices, rates or dividends into the store."""
     from ..data import import_files
 
     hints: dict[str, Any] = {"dates": dates, "decimal": decimal, "rates": rates}
@@ -69,27 +80,33 @@ def import_(
 @app.command()
 def fetch(
     symbols: Annotated[
-        list[str] | None, Argument(help="Tickers, for --yahoo.", show_default=False)
+        list[str] | None,
+        Argument(help="The tickers to download, with --yahoo.", show_default=False),
     ] = None,
     store: StoreFolder = Path("store"),
     start: Annotated[datetime | None, dated("The first day to fetch.")] = None,
     end: Annotated[datetime | None, dated("The last day to fetch.")] = None,
     universe: Annotated[
-        Path | None, Option(metavar="FILE", help="Also fetch the members that this file lists.")
+        Path | None,
+        Option(metavar="FILE", help="Also download the shares in this membership file."),
     ] = None,
     yahoo: Annotated[
-        bool, Option("--yahoo", help="Download the SYMBOLS, or the members, from Yahoo.")
+        bool, Option("--yahoo", help="Download the tickers, or the universe, from Yahoo.")
     ] = False,
     only: Annotated[
         Literal["cffex", "akshare"] | None,
-        Option(help="Just the exchange's files, or just the indices, funds and rate."),
+        Option(help="cffex: only futures and options. akshare: only indices, funds and the rate."),
     ] = None,
     mirror: Mirror = None,
     cffex_url: CffexUrl = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
-    """Download the days that the store lacks or, with --replace and --start, all days."""
+    """Download the days that the store lacks.
+
+    By default it gets China's index futures, options, indices and overnight rate.
+    To download stored days again, give both --replace and --start.
+    """
     from .. import data
 
     which: dict[str, Any] = {"start": start, "end": end, "only": only, "replace": replace}
@@ -104,7 +121,8 @@ def fetch(
 @app.command()
 def check(
     configs: Annotated[
-        list[str] | None, Argument(help="Configs to try.", show_default="the bundled ones")
+        list[str] | None,
+        Argument(help="The configs to check the data for.", show_default="the bundled ones"),
     ] = None,
     store: StoreFolder = Path("store"),
     as_json: Json = False,
@@ -129,7 +147,7 @@ def check(
         say(f"Coverage, by the {calendar.name} calendar", "bold")
         say(result.coverage.to_string(index=False) if len(result.coverage) else "Nothing yet.")
         sections = {
-            "Cannot be true, and stops the commands that read it": [
+            "Impossible values, which stop the commands that read them": [
                 *(fault for fault in result.faults if fault.stops),
                 *(verdict for verdict in verdicts if verdict.has_impossible_data),
             ],
@@ -146,13 +164,18 @@ def check(
 
 @app.command()
 def vouch(
-    code: Annotated[str, Argument(help="A symbol, a contract, a product, or rates.")],
-    days: Annotated[list[datetime], Argument(formats=DATE_FORMATS, metavar="DATE...")],
-    why: Annotated[str, Option(help="Your reason, which is kept with it.")] = "",
-    config: Annotated[str | None, Option(help="The config whose own rules doubt it.")] = None,
+    code: Annotated[str, Argument(help="A symbol, a contract, a product, or the word rates.")],
+    days: Annotated[
+        list[datetime],
+        Argument(formats=DATE_FORMATS, metavar="DATE...", help="The dates of the rows."),
+    ],
+    why: Annotated[str, Option(help="Your reason, to keep on record.")] = "",
+    config: Annotated[
+        str | None, Option(help="The config, if the rows break only the limits that it sets.")
+    ] = None,
     store: StoreFolder = Path("store"),
 ) -> None:
-    """Record that stored rows which look impossible are true."""
+    """Confirm that prices flagged as impossible are true, so that runs accept them."""
     from .. import data, engine
 
     rules = engine.load_config(config).rules if config else None
@@ -162,12 +185,14 @@ def vouch(
 
 @app.command()
 def calendar(
-    name: Annotated[str | None, Argument(help=_MARKETS)] = None,
+    name: Annotated[str | None, Argument(help=f"The market to switch to: {_MARKETS}")] = None,
     store: StoreFolder = Path("store"),
     holidays: Annotated[Path | None, Option(help="A file of closed days, one a line.")] = None,
-    through: Annotated[datetime | None, dated("The holidays are complete up to this day.")] = None,
+    through: Annotated[
+        datetime | None, dated("The last day that the holiday file covers in full.")
+    ] = None,
     clear_holidays: Annotated[
-        bool, Option("--clear-holidays", help="Empty your own list of days.")
+        bool, Option("--clear-holidays", help="Remove the holidays that you added.")
     ] = False,
 ) -> None:
     """Show or change the store's trading calendar."""
@@ -184,8 +209,11 @@ def calendar(
 
 
 @app.command()
-def export(table: str, store: StoreFolder = Path("store")) -> None:
-    """Print a table as CSV."""
+def export(
+    table: Annotated[str, Argument(help="A table's name, such as spot or futures.")],
+    store: StoreFolder = Path("store"),
+) -> None:
+    """Print one of the store's tables as CSV."""
     from ..data import Store
 
     rows = Store(store).table(table)

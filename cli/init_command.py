@@ -16,10 +16,14 @@ _EXAMPLES = "examples"
 
 @app.command()
 def init(
-    name: Annotated[str, Argument(help="A bundled config, such as if-hedge; or examples.")],
-    out: Annotated[Path | None, Option(help="The new file.", show_default="NAME.toml")] = None,
+    name: Annotated[
+        str, Argument(help="A bundled config, such as if-hedge, or the word examples.")
+    ],
+    out: Annotated[
+        Path | None, Option(help="The new file or folder.", show_default="NAME.toml")
+    ] = None,
 ) -> None:
-    """Write a commented copy of a bundled config to edit, or the manual's examples."""
+    """Copy a bundled config for you to edit, or the manual's example files."""
     from ..data import InputError
     from ..data.files import write_together
     from ..engine import bundled_text

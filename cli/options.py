@@ -41,26 +41,44 @@ ConfigName = Annotated[
         help="A TOML file, a bundled config such as if-hedge, or a file of prices.",
     ),
 ]
-StoreFolder = Annotated[Path, Option("--store", help="The data store.")]
-RunStore = Annotated[Path | None, Option("--store", help="The data store.", show_default="store")]
-Out = Annotated[Path | None, Option("--out", help="The run folder.", show_default="runs/CONFIG")]
-Start = Annotated[datetime | None, dated("The first day that is traded.")]
+StoreFolder = Annotated[Path, Option("--store", help="The folder of imported market data.")]
+RunStore = Annotated[
+    Path | None, Option("--store", help="The folder of imported market data.", show_default="store")
+]
+Out = Annotated[
+    Path | None, Option("--out", help="The folder for the results.", show_default="runs/CONFIG")
+]
+Start = Annotated[datetime | None, dated("The first day to trade, and to score forecasts from.")]
 End = Annotated[datetime | None, dated("The last day of data to use.")]
-Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="all cores")]
+Jobs = Annotated[
+    int | None, Option(min=1, help="The number of worker processes.", show_default="all cores")
+]
 CacheFolder = Annotated[
-    Path | None, Option("--cache", help="Where results are kept.", show_default="your user cache")
+    Path | None,
+    Option(
+        "--cache",
+        help="The folder where fits and forecasts are cached.",
+        show_default="your user cache folder",
+    ),
 ]
 Cluster = Annotated[
     str | None,
-    Option("--cluster", metavar="tcp://HOST:8786", help="A dask scheduler, to do the work there."),
+    Option(
+        "--cluster",
+        metavar="tcp://HOST:8786",
+        help="Run on the dask cluster that has this scheduler.",
+    ),
 ]
 Changes = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, by dotted key.")
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="Override a setting, as in account.cash=5e7. Repeatable."
+    ),
 ]
 Json = Annotated[bool, Option("--json", callback=_json, help="Print the result as JSON.")]
 Lang = Annotated[
     str | None,
-    Option(parser=_language, metavar="CODE", help="The report's language, such as zh."),
+    Option(parser=_language, metavar="CODE", help="The report's language: en or zh."),
 ]
 
 

@@ -59,9 +59,11 @@ def _read_benchmark(path: Path, column: str | None, unit: _Unit) -> Any:
 
 @app.command()
 def report(
-    runs: Annotated[list[Path] | None, Argument(metavar="RUN", help="Run folders.")] = None,
+    runs: Annotated[
+        list[Path] | None, Argument(metavar="RUN", help="A run folder, or several to compare.")
+    ] = None,
     out: Annotated[
-        Path | None, Option(help="Where to write it.", show_default="RUN, or under runs/")
+        Path | None, Option(help="The folder for the report.", show_default="RUN, or under runs/")
     ] = None,
     lang: Lang = None,
     as_json: Json = False,
@@ -72,7 +74,11 @@ def report(
     ] = None,
     description: Annotated[
         str | None,
-        Option(metavar="TEXT", help="What the strategy does.", show_default="from its settings"),
+        Option(
+            metavar="TEXT",
+            help="A sentence on what the strategy does.",
+            show_default="written from its settings",
+        ),
     ] = None,
     benchmark: Annotated[
         str | None,
@@ -84,31 +90,53 @@ def report(
     ] = None,
     store: Annotated[
         Path | None,
-        Option(help="A store with the benchmark's index.", show_default="store, if there"),
+        Option(
+            help="The store to read a benchmark index from.", show_default="store, if it exists"
+        ),
     ] = None,
     audience: Annotated[
-        Literal["desk", "investor"], Option(help="An investor gets a two-page fact sheet.")
+        Literal["desk", "investor"],
+        Option(help="desk gives the full report, and investor a two-page fact sheet."),
     ] = "desk",
-    logo: Annotated[Path | None, _investor_option("A picture for the top of the page.")] = None,
-    management_fee_pct: Annotated[float, _investor_option("Deduct this much a year.")] = 0,
+    logo: Annotated[Path | None, _investor_option("An image for the top of the page.")] = None,
+    management_fee_pct: Annotated[
+        float, _investor_option("A fee to deduct, in percent of assets a year.")
+    ] = 0,
     performance_fee_pct: Annotated[
-        float, _investor_option("Deduct this much of the gains above the high-water mark.")
+        float, _investor_option("A fee to deduct, in percent of gains above the high-water mark.")
     ] = 0,
     simulated: Annotated[
-        bool, _investor_option("The file is a backtest's. A run always is.", "--simulated")
+        bool,
+        _investor_option("State that the --returns file comes from a backtest.", "--simulated"),
     ] = False,
-    returns: Annotated[Path | None, _file_option("Dates, and returns or net asset values.")] = None,
-    column: Annotated[str | None, _file_option("Which column, if it has several.")] = None,
-    unit: Annotated[_Unit, _file_option("What it holds, if that is unclear or suspect.")] = None,
-    benchmark_column: Annotated[str | None, _file_option("As --column.")] = None,
-    benchmark_unit: Annotated[_Unit, _file_option("As --unit.")] = None,
-    benchmark_yield_pct: Annotated[
-        float | None, _file_option("Yearly dividends to add to it; 0 if it has them.", "unknown")
+    returns: Annotated[
+        Path | None, _file_option("A file of dates with returns or net asset values.")
     ] = None,
-    rate_pct: Annotated[float | None, _file_option("The yearly risk-free rate.", "0")] = None,
-    periods: Annotated[int | None, _file_option("Returns a year.", "from the dates")] = None,
+    column: Annotated[
+        str | None, _file_option("The column to read, if the file has several.")
+    ] = None,
+    unit: Annotated[
+        _Unit, _file_option("Whether it holds values, or returns as fractions or in percent.")
+    ] = None,
+    benchmark_column: Annotated[
+        str | None, _file_option("Like --column, for the benchmark's file.")
+    ] = None,
+    benchmark_unit: Annotated[_Unit, _file_option("Like --unit, for the benchmark's file.")] = None,
+    benchmark_yield_pct: Annotated[
+        float | None,
+        _file_option(
+            "Dividends to add to the benchmark, in percent a year; 0 if it includes them.",
+            "unknown",
+        ),
+    ] = None,
+    rate_pct: Annotated[
+        float | None, _file_option("The risk-free rate, in percent a year.", "0")
+    ] = None,
+    periods: Annotated[
+        int | None, _file_option("The number of returns in a year.", "from the dates")
+    ] = None,
 ) -> None:
-    """Write the tearsheet of a run, of several side by side, or of any file of returns."""
+    """Write a report on a run, on several runs side by side, or on a file of returns."""
     if file := next((path for path in runs or [] if path.is_file()), None):
         from ..data import InputError
 
@@ -123,9 +151,9 @@ def report(
         periods,
     )
     if bool(runs) == bool(returns):
-        raise BadParameter("Name run folders, or else a file with --returns.")
+        raise BadParameter("Give either run folders, or a file with --returns.")
     if runs and any(option is not None for option in for_files):
-        raise BadParameter("A run brings its own returns and rates. Drop the options for files.")
+        raise BadParameter("--column, --unit, --rate-pct and the like apply only with --returns.")
     if len(runs or []) > 1 and (benchmark or description or store):
         raise BadParameter("--benchmark, --description and --store are for one run.")
     if (
@@ -189,7 +217,7 @@ def sweep(
     config: ConfigName,
     store: RunStore = None,
     out: Annotated[
-        Path | None, Option(help="Where to write it.", show_default="runs/CONFIG-sweep")
+        Path | None, Option(help="The folder for the report.", show_default="runs/CONFIG-sweep")
     ] = None,
     start: Start = None,
     end: End = None,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from .options import CacheFolder, Jobs, Json, Lang, StoreFolder
 from .terminal import print_json, print_report, progress_bars
@@ -13,16 +13,22 @@ app = Typer()
 
 @app.command()
 def reproduce(
-    paper: Literal["sf-transformer", "combination"],
+    paper: Annotated[
+        Literal["sf-transformer", "combination"], Argument(help="The model whose paper to repeat.")
+    ],
     store: StoreFolder = Path("store"),
-    out: Annotated[Path | None, Option(show_default="runs/reproduce-PAPER")] = None,
-    seeds: Annotated[int, Option(min=1, max=100, help="How often to train each network.")] = 3,
+    out: Annotated[
+        Path | None, Option(help="The folder for the results.", show_default="runs/reproduce-PAPER")
+    ] = None,
+    seeds: Annotated[
+        int, Option(min=1, max=100, help="The number of random starts to train each network from.")
+    ] = 3,
     jobs: Jobs = None,
     cache: CacheFolder = None,
     lang: Lang = None,
     as_json: Json = False,
 ) -> None:
-    """Write a paper's tables and charts, beside the published figures."""
+    """Repeat the experiments of a model's research paper, and compare with its figures."""
     from ..data import Store
     from ..engine.reproductions.combination import reproduce_combination
     from ..engine.reproductions.sf import reproduce_sf

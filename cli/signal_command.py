@@ -38,7 +38,7 @@ def signal(
     changes: Changes = None,
     as_json: Json = False,
 ) -> None:
-    """Show the next session's forecasts and target positions. It keeps no account."""
+    """Print the forecasts, target positions and orders for the next session."""
     from ..engine import run
 
     settings = settings_from(config, changes, None, end)
@@ -67,6 +67,6 @@ def _print(signals: "Signals") -> None:
             print_table(caption, as_text(rows, columns))
     if len(signals.positions):
         say(
-            "\nPositions are the backtest's. A target is what it holds if its orders fill,\n"
-            "less any that wait for a stop or another order, or that offer above its own bid."
+            "\nPositions are the backtest's. A target is what it holds if its orders fill.\n"
+            "Targets omit stops, orders that wait for another, and offers above its own bid."
         )

@@ -29,14 +29,17 @@ def set_(
     account: Account,
     changes: Annotated[
         list[str],
-        Argument(metavar="KEY=VALUE...", help="By dotted key. No value means the default."),
+        Argument(
+            metavar="KEY=VALUE...",
+            help="Such as strategies.hedge.cap=0.5. KEY= alone restores the default.",
+        ),
     ],
     tonight: Annotated[
-        bool, Option("--tonight", help="Also replace the orders that stand.")
+        bool, Option("--tonight", help="Also replace the current order sheet.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Change a strategy's settings, or a path, from the next decision on."""
+    """Change an account's settings or file paths, from the next evening on."""
     from ...data import InputError
     from ...engine import paper_set, parse_changes
 
@@ -62,12 +65,14 @@ def set_(
 @app.command()
 def revise(
     account: Account,
-    store: Annotated[Path | None, Option(help="The data store.", show_default="as at init")] = None,
+    store: Annotated[
+        Path | None, Option(help="The folder of market data.", show_default="the account's")
+    ] = None,
     jobs: Jobs = None,
     cache: CacheFolder = None,
     as_json: Json = False,
 ) -> None:
-    """Take up corrected prices and values, and book the later days again."""
+    """Accept corrected prices and fund values, and recalculate the account."""
     from ...engine import paper_revise
 
     with progress_bars() as progress:
@@ -90,7 +95,7 @@ def revise(
 
 @app.command()
 def history(account: Account, as_json: Json = False) -> None:
-    """Show changed settings, and what was first seen, booked and ordered."""
+    """List changed settings, corrected figures and replaced orders, with their originals."""
     from ...engine import paper_history
 
     found = paper_history(account)

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from ...engine import StandingOrders, Step
     from ...engine.paper.evening import Evening
 
-app = Typer(help="Trade a config on paper, one evening at a time.", no_args_is_help=True)
+app = Typer(
+    help="Paper trade a config: get orders every evening, and track the account.",
+    no_args_is_help=True,
+)
 
 Account = Annotated[Path, Argument(metavar="ACCOUNT", help="The account's folder.")]
 _STATUS_TABLES = (
@@ -38,14 +41,19 @@ def init(
     account: Account,
     config: ConfigName,
     store: RunStore = None,
-    start: Annotated[datetime | None, dated("The first decision.", "the data's last day")] = None,
+    start: Annotated[
+        datetime | None, dated("The evening of the first orders.", "the data's last day")
+    ] = None,
     positions: Annotated[
-        Path | None, Option(metavar="FILE", help="What is already held: instrument, quantity.")
+        Path | None,
+        Option(
+            metavar="FILE", help="Positions already held, with the columns instrument and quantity."
+        ),
     ] = None,
     changes: Changes = None,
     as_json: Json = False,
 ) -> None:
-    """Freeze a config and a start date in a new account."""
+    """Open a paper account, which keeps its own copy of the config."""
     from ...engine import load_config, paper_init, parse_changes
 
     settings = load_config(config, parse_changes(changes or []))
@@ -62,15 +70,20 @@ def init(
 @app.command()
 def step(
     account: Account,
-    until: Annotated[datetime | None, dated("The last day to book.", "the last close")] = None,
+    until: Annotated[datetime | None, dated("The last day to record.", "the last close")] = None,
     fetch: Annotated[bool, Option("--fetch", help="Download new data first.")] = False,
     mirror: Mirror = None,
     cffex_url: CffexUrl = None,
     accept_gaps: Annotated[
         bool,
-        Option("--accept-gaps", help="Book the last day without all its data, or its statement."),
+        Option(
+            "--accept-gaps",
+            help="Go on even if the last day lacks some data or its broker statement.",
+        ),
     ] = False,
-    webhook: Annotated[str | None, _hook("", "URL", "Gets the orders, or the failure.")] = None,
+    webhook: Annotated[
+        str | None, _hook("", "URL", "Post the orders, or the reason for none, to this address.")
+    ] = None,
     webhook_kind: Annotated[
         str | None,
         _hook("_KIND", "KIND", "json, wecom, dingtalk, feishu or slack.", "by the address"),
@@ -79,14 +92,17 @@ def step(
         str | None, _hook("_SECRET", "TEXT", "Signs messages to DingTalk or Feishu.")
     ] = None,
     webhook_keyword: Annotated[
-        str | None, _hook("_KEYWORD", "TEXT", "A word that the bot wants in each message.")
+        str | None,
+        _hook("_KEYWORD", "TEXT", "A keyword that the chat bot requires in each message."),
     ] = None,
-    store: Annotated[Path | None, Option(help="The data store.", show_default="as at init")] = None,
+    store: Annotated[
+        Path | None, Option(help="The folder of market data.", show_default="the account's")
+    ] = None,
     jobs: Jobs = None,
     cache: CacheFolder = None,
     as_json: Json = False,
 ) -> None:
-    """Book the days since the last step, and write the next session's orders."""
+    """Bring the account up to the latest close, and write the next session's orders."""
     from ...data import ImpossibleDataError
     from ...engine.paper.orders import paper_evening
     from ...engine.paper.step import paper_step
@@ -152,7 +168,9 @@ def _print_step(screen: Screen, done: "Step", account: Path) -> None:
 @app.command()
 def status(
     account: Account,
-    out: Annotated[Path | None, Option(help="Also write the account as a run folder.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Also save the account as a run folder, to report on.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show positions, margin, profit, coming rolls and forecasts."""

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-Strategy = Annotated[str | None, Option(help="Whose account.", show_default="the leading one")]
-Again = Annotated[bool, Option("--again", help="It is a second one, the same as the first.")]
+Strategy = Annotated[
+    str | None, Option(help="The strategy that it belongs to.", show_default="the report's")
+]
+Again = Annotated[bool, Option("--again", help="Record it although an identical entry exists.")]
 # Without this, a negative number would be read as an option.
 _SIGNED = {"ignore_unknown_options": True}
 _STATEMENTS = {
@@ -30,21 +32,25 @@ _STATEMENTS = {
 def statement(
     account: Account,
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="CTP text, CFMMC workbooks, or their folder.")
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="Statements from a CTP terminal or from CFMMC, or a folder of them.",
+        ),
     ],
     strategy: Strategy = None,
     replace: Annotated[
-        bool, Option("--replace", help="Go back to a statement that was since corrected.")
+        bool, Option("--replace", help="Use this statement even though a later one replaced it.")
     ] = False,
     new_broker: Annotated[
-        bool, Option("--new-broker", help="Accept another broker account than before.")
+        bool, Option("--new-broker", help="Accept statements of a different broker account.")
     ] = False,
     adopt: Annotated[
-        bool, Option("--adopt", help="Take the latest statement's positions as true.")
+        bool, Option("--adopt", help="Reset the futures positions to the latest statement's.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Book a futures broker's statements, and list where the account differs from them."""
+    """Import a futures broker's statements, and list where the account differs from them."""
     from ...engine.paper.statements.importing import paper_statement
 
     terms = {"strategy": strategy, "replaces": replace, "new_broker": new_broker, "adopt": adopt}
@@ -60,13 +66,18 @@ def statement(
 def fill(
     account: Account,
     instrument: Annotated[str, Argument(help="A contract, or a holding's symbol.")],
-    quantity: Annotated[int, Argument(help="Negative for a sale; 0 if nothing traded.")],
+    quantity: Annotated[
+        int, Argument(help="Lots or shares. Negative for a sale; 0 if nothing traded.")
+    ],
     date: Annotated[datetime, dated("The day of the trade.")],
     price: Annotated[float | None, Argument(help="The price paid or received.")] = None,
-    fee: Annotated[float | None, Option(help="As an amount.", show_default="the usual one")] = None,
+    fee: Annotated[
+        float | None, Option(help="The total fee, in money.", show_default="the standard fee")
+    ] = None,
     strategy: Strategy = None,
     replace: Annotated[
-        bool, Option("--replace", help="Void what was recorded for this instrument and day.")
+        bool,
+        Option("--replace", help="Discard the fills already recorded for this instrument and day."),
     ] = False,
     again: Again = False,
     as_json: Json = False,
@@ -83,7 +94,8 @@ def cash(
     account: Account,
     amount: Annotated[float, Argument(help="The cash paid in; negative for a redemption.")],
     date: Annotated[
-        datetime | None, dated("Paid after this close.", "the latest session to have opened")
+        datetime | None,
+        dated("It takes effect after this day's close.", "the latest session to have opened"),
     ] = None,
     strategy: Strategy = None,
     again: Again = False,

@@ -71,7 +71,7 @@ def admit(
         return Admitted(updated, _vouches(found, "given with the import"), notes)
     if on_impossible == "refuse" and (certain := [finding for finding in found if finding.certain]):
         raise ImpossibleDataError(
-            f"The files bring figures that cannot be true:\n{listing(certain)}\n"
+            f"The files have figures that cannot be true:\n{listing(certain)}\n"
             f"Nothing was imported. Correct them and try again.\n"
             f"{split_advice(certain)}If they are true after all, add `vouch=True`."
         )

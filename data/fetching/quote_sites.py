@@ -116,7 +116,7 @@ def sina_actions(symbol: str) -> QuotePage:
         # Beside a split, the payment is given for each new unit.
         cash = (rows["paid"].diff() * split).round(6)
         if not (np.isfinite(cash) & (cash >= 0) & (split > 0))[1:].all():
-            raise ValueError("The totals fall.")
+            raise ValueError("The cumulative dividends decrease.")
         return pd.DataFrame({"date": pd.to_datetime(rows["date"]), "cash": cash, "split": split})[
             1:
         ]
@@ -131,7 +131,7 @@ def sina_factors(symbol: str) -> QuotePage:
         levels = sorted((row["d"], float(row["f"])) for row in _json(raw)["data"])
         rows = pd.DataFrame(levels, columns=["date", "factor"]).astype({"date": "datetime64[ms]"})
         if rows.empty or not (rows["factor"] > 0).all():
-            raise ValueError("There is no factor.")
+            raise ValueError("The reply has no usable adjustment factor.")
         return rows
 
     return QuotePage(Request(SINA, f"/realstock/company/{_with_exchange(symbol)}/hfq.js"), read)

@@ -160,7 +160,7 @@ def _price_role(file: NavTable, unit: Unit | None) -> str:
         raise InputError(
             f"{file.source}: '{file.headings['cumulative']}' is a unit's value plus all past "
             "payouts, so its changes are not returns. Add 单位净值 or 复权净值. If nothing was "
-            "ever paid out or split, head it 'value', or for a report pass `unit='value'`."
+            "ever paid out or split, name the column 'value', or for a report pass `unit='value'`."
         )
     return "cumulative"
 
@@ -185,7 +185,7 @@ def _from_returns(file: NavTable, role: str, unit: Unit) -> tuple[NetValues, lis
         raise InputError(
             f"{file.source}: '{heading}' is a day's return, but the dates are further apart, so "
             "the days between are not known. Add the unit's value, or if each return does run "
-            "from the date before, head it 'return'."
+            "from the date before, name the column 'return'."
         )
     price = (1 + returns).cumprod()
     found = NetValues(price, price**0, returns, unit, heading, int(numbers.isna().sum()))
@@ -200,7 +200,7 @@ def _from_values(
     numbers = _trimmed(rows[role].loc[rows[role].fillna(0).ne(0).idxmax() :])
     if (numbers < 0).mean() > _OFTEN:
         raise InputError(
-            f"{file.source}: a value must be above 0, and '{heading}' is often below. Head it "
+            f"{file.source}: a value must be above 0, and '{heading}' is often below. Name it "
             "'return' if it holds each period's return, or else 'cumulative return'."
         )
     _refuse(file, role, numbers <= 0, "a value must be above 0")

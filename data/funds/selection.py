@@ -178,7 +178,7 @@ def _chosen(file: RawTable, names: list[str], wanted: str | None) -> str:
     if wanted is None and len(names) != 1:
         raise InputError(
             f"{file.name} has {some(names) or 'only dates'}. Name the one with the values or the "
-            "returns, by `column=`. For a portfolio, head it 'nav' if it is "
+            "returns, by `column=`. For a portfolio, name it 'nav' if it is "
             "a column, or save it by itself."
         )
     if (name := names[0] if wanted is None else _match(names, wanted)) is None:

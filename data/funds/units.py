@@ -47,7 +47,7 @@ def unit_of(file: NavTable, role: str, given: Unit | None) -> Unit:
         _refuse(
             file,
             role,
-            "looks like values or cumulative returns, not like each period's return. Head it "
+            "looks like values or cumulative returns, not like each period's return. Name it "
             "'value' or 'cumulative return', whichever it is.",
         )
     if not unit and (_is_wild(series, years) or _PERCENT.search(heading)):
@@ -83,13 +83,13 @@ def _of_cumulative(file: NavTable, role: str, unit: Unit | None) -> Unit:
         return unit
     first, last = series.iloc[[0, -1]]
     if starts_at_one:
-        remedy = f"If {first:g} is the starting value, head it 'value', or pass `unit='value'`."
+        remedy = f"If {first:g} is the starting value, name it 'value', or pass `unit='value'`."
     elif series.min() <= -1 or _is_wild(series.diff().dropna(), _years(series)):
         _refuse_money(file, role, series.diff())
         remedy = f"If {last:g} means {last:g}%, add (%) to the heading, or pass `unit='percent'`."
     else:
         remedy = (
-            f"If {last:g} means {last:.1%}, add 1 to each and head it 'value', or pass "
+            f"If {last:g} means {last:.1%}, add 1 to each and name it 'value', or pass "
             "`unit='fraction'`."
         )
     _refuse(file, role, f"holds cumulative returns, and nothing shows their unit. {remedy}")

@@ -97,7 +97,7 @@ def _entries(sheet: Sheet) -> Iterator[tuple[int, str, str]]:
         if not dates:
             if len(words) > 1 and any(_FLAG.fullmatch(normalize_text(word)) for word in words):
                 raise InputError(
-                    f"{line}: this heads a whole calendar, with a flag for each day. List only "
+                    f"{line}: this looks like a full calendar, with a flag for each day. List only "
                     "the closed days."
                 )
             continue

@@ -194,7 +194,7 @@ def _codes(
         return cells.str.zfill(6) + ".SZ" if shares else cells, columns
     if not (code := code or hints.unnamed):
         raise InputError(
-            f"{table.name} does not say what it is the data of. Name the code with `symbol=`, "
+            f"{table.name} does not say which symbol it is for. Name the code with `symbol=`, "
             "as in `symbol='000300'`."
         )
     if not normal_code(code):

@@ -41,7 +41,9 @@ def read_sources(
         if len(parsed_sheets) == before:
             raise InputError(f"{nothing} These kinds of file are read: {', '.join(SUFFIXES)}.")
     if not any(parsed.parts for parsed in parsed_sheets):
-        raise InputError("Nothing to import: no row holds a value that the store has a place for.")
+        raise InputError(
+            "Nothing to import: no row has a price, a rate, a yield, a distribution or a split."
+        )
     return parsed_sheets, skipped
 
 

@@ -23,7 +23,7 @@ def portable(function: Callable[..., Any], code: UserCode) -> Callable[..., Any]
     except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"Your class uses something that cannot be sent to a worker ({error}). Open or make "
-            "it inside a method, or run here alone with `jobs=1`."
+            "it inside a method, or run in one process with `jobs=1`."
         ) from None
     return _Sent(written.getvalue(), code)
 

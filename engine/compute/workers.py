@@ -49,7 +49,7 @@ def on_workers(calls: Sequence[partial[Any]], jobs: int) -> Iterator[Any]:
             yield result
     except BrokenProcessPool:
         raise InputError(
-            "A worker died, perhaps for want of memory, or in a crash of a class of your own. "
+            "A worker died, perhaps for lack of memory, or in a crash of a class of your own. "
             "Try a lower `jobs=`."
         ) from None
     finally:

@@ -83,7 +83,9 @@ def _load(content: bytes) -> Any:
     skops = _skops()
     names = skops.get_untrusted_types(data=content)
     if foreign := [name for name in names if not _is_trusted(name)]:
-        raise InputError(f"A fitted model holds {foreign[0]}, which is not loaded from a file.")
+        raise InputError(
+            f"A fitted model holds {foreign[0]}, which cannot be loaded safely from a file."
+        )
     return skops.loads(content, trusted=names)
 
 

@@ -94,7 +94,9 @@ def paper_init(
         raise InputError("The config has no strategy to trade. Add a [strategies.NAME] table.")
     tables = (*config.models.values(), *config.strategies.values())
     if any(isinstance(table.get("kind"), type) for table in tables):
-        raise InputError('An account outlives this process, so name classes as "file.py:Class".')
+        raise InputError(
+            'An account reloads your classes each evening, so name them as "file.py:Class".'
+        )
     has_store = not (config.prices or (config.synthetic and store is None))
     folder = Path(store or "store").resolve() if has_store else None
     market = latest_market(build_experiment(config), folder)

@@ -62,7 +62,7 @@ def _one_task(trial: Experiment, name: str, keys: Iterable[str]) -> Experiment:
     forecasting = varied - {"ranking", "kind", "inputs", "device"}
     if forecasting and "ranking" in varied:
         raise InputError(
-            f"[sweep] varies 'models.{name}.ranking', which moves the scores, and "
+            f"[sweep] varies 'models.{name}.ranking', which changes the scores, and "
             f"'models.{name}.{min(forecasting)}', which does not. Sweep one at a time."
         )
     unused = name + SCORES if forecasting else name

@@ -9,6 +9,8 @@ from basisline.reports.pages import return_blocks
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     monkeypatch.setattr(return_blocks, "quantstats_figures", lambda *_: None)
 
 

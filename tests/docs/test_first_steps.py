@@ -2,16 +2,13 @@
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
 from arch.data import sp500
-from manual import ROOT, blocks, commands, follow, run_python
+from manual import ROOT, blocks, commands, follow, read_along, run_python
 from message_codes import says
-from typer.testing import CliRunner
 
-from basisline.cli.app import app
 from basisline.data import Store
 from basisline.engine import Run
 from basisline.engine.inputs import default_config
@@ -20,14 +17,6 @@ from basisline.engine.inputs import default_config
 TINY = {"forecast_from": "2018-12-03", "window_days": 250, "refit": "month"}
 TINY |= {"models.sf-transformer.steps": 0, "models.combination.steps": 0}
 TINY |= {"models.combination.trials": 1, "models.combination.window": 32}
-LATER = {"2014-01-01": "2018-10-01", "2016-01-01": "2018-11-01", "2023-01-01": "2023-11-01"}
-LATER |= {'"2022-01-01"': '"2023-11-01"'}
-
-
-@pytest.fixture(autouse=True)
-def one_core(monkeypatch, tmp_path):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
-    monkeypatch.syspath_prepend(tmp_path)
 
 
 @pytest.fixture
@@ -37,23 +26,6 @@ def tiny_models(monkeypatch):
         monkeypatch.setattr(
             default_config, name, lambda given, own, made=made: made(given, TINY | (own or {}))
         )
-
-
-def read_along(page):
-    """Does what each block says, in order. One that opens with `# name.ext` is saved as that."""
-    names = {}
-    for kind, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / page).read_text("utf-8")):
-        for written, later in LATER.items():
-            text = text.replace(written, later)
-        if saved := re.match(r"# (\w+\.\w+)\n", text):
-            Path(saved[1]).write_text(text, "utf-8")
-        elif kind == "python":
-            exec(compile(text, page, "exec"), names)
-        elif kind == "sh":
-            for line in re.findall(r"(?m)^basisline (?!data fetch)(.*)", text):
-                result = CliRunner().invoke(app, shlex.split(line, comments=True))
-                assert result.exit_code == 0, (line, result.exception, result.output)
-    return names
 
 
 def test_the_quick_start_goes_from_the_sample_to_a_file_and_a_config(tiny_models):
@@ -108,8 +80,8 @@ def test_a_model_is_fitted_saved_and_loaded():
 
 def test_the_forecaster_ranker_strategy_and_regressor_of_ones_own_run():
     read_along("docs/extending.md")
-    assert "momentum" in {*Run.load("runs/momentum").forecasts["model"]}
-    assert "trees" in {*Run.load("runs/trees").forecasts["model"]}
+    assert "momentum" in {*Run.load("runs/momentum-forecast").forecasts["model"]}
+    assert "trees" in {*Run.load("runs/trees-forecast").forecasts["model"]}
     assert Run.load("runs/reversal").fills["instrument"].nunique() >= 10
     assert "follow" in {*Run.load("runs/follow").fills["strategy"]}
 

@@ -1,8 +1,10 @@
 """Reads the manual's code blocks, and follows them as a reader would."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
+from textwrap import dedent
 
 from typer.testing import CliRunner
 
@@ -10,27 +12,14 @@ from basisline.cli.app import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
-SHORT = ["--jobs=1", "--set=forecast_from=2022-11-01", "--end=2022-12-15", "--set=refit=month"]
-# What makes each config take seconds, on the two years of prices in `market`.
-SMALL = {
-    "if-hedge": [*SHORT, "--set=models.sf-transformer.steps=2"],
-    "csi300-signal": [
-        *SHORT,
-        *(
-            f"--set=models.combination.{one}"
-            for one in ("trials=1", "window=32", "error_window=16")
-        ),
-    ],
-    "examples/sweep.toml": [
-        *SHORT,
-        *(f"--set=sweep.strategies.forecast.{key}=[0.1]" for key in ("band", "full_signal")),
-    ],
-}
+# The pages' dates, and later ones that leave a month or two to run.
+LATER = {"2014-01-01": "2018-10-01", "2016-01-01": "2018-11-01", "2023-01-01": "2023-11-01"}
+LATER |= {'"2022-01-01"': '"2023-11-01"'}
 
 
 def blocks(page, *languages):
-    fenced = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text("utf-8"))
-    return [text for kind, text in fenced if kind in languages]
+    fenced = re.findall(r"(?ms)^ *```(\w*)\n(.*?)^ *```", page.read_text("utf-8"))
+    return [dedent(text) for kind, text in fenced if kind in languages]
 
 
 def commands(page):
@@ -38,16 +27,42 @@ def commands(page):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("basisline ")]
 
 
-def follow(*pages, small=SMALL, skip=()):
-    """Runs their commands in order, less those with a word in `skip`, such as "fetch".
+def basisline(*arguments):
+    """Runs a command that must succeed, and returns what it printed."""
+    result = CliRunner().invoke(app, [*arguments])
+    assert result.exit_code == 0, (arguments, result.exception, result.output)
+    return result.output
 
-    A command is given the options that `small` lists under its second word.
+
+def follow(page):
+    """Runs its commands in order."""
+    for command in commands(ROOT / page):
+        basisline(*command)
+
+
+def read_along(page, until=None, added=None):
+    """Does what each block says, in order, up to the heading `until`. Returns Python's names.
+
+    A block that opens with `# name.ext` is saved as that. A command that starts with a key of
+    `added` gets those options too. Downloads are left out.
     """
-    for command in (command for page in pages for command in commands(ROOT / page)):
-        if not {*command} & {*skip}:
-            added = small.get(command[1], []) if command[1:] else []
-            result = CliRunner().invoke(app, [*command, *added])
-            assert result.exit_code == 0, (command, result.exception, result.output)
+    names, whole = {}, (ROOT / page).read_text("utf-8")
+    whole = whole[: whole.index(until)] if until else whole
+    for kind, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", whole):
+        for written, later in LATER.items():
+            text = text.replace(written, later)
+        if saved := re.match(r"# ([\w-]+\.\w+)\n", text):
+            Path(saved[1]).write_text(text, "utf-8")
+        elif kind == "python":
+            exec(compile(text, page, "exec"), names)
+        elif kind == "sh":
+            for program, line in re.findall(r"(?m)^(basisline|python) (?!data fetch|-m)(.*)", text):
+                if program == "python":
+                    runpy.run_path(line)
+                else:
+                    more = [v for start, v in (added or {}).items() if line.startswith(start)]
+                    basisline(*shlex.split(line, comments=True), *" ".join(more).split())
+    return names
 
 
 def run_python(page, **names):

@@ -56,7 +56,7 @@ def with_ours(strategy, bars, first=0, analyzers=(), fee_bp=10, **settings):
 
 
 class AsListed(bt.brokers.BackBroker):
-    """backtrader's broker, with the two differences in timing that docs/reference/fills.md lists."""
+    """backtrader's broker, with the two differences in timing of docs/reference/fills.md."""
 
     def check_submitted(self):
         super().check_submitted()

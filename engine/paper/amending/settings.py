@@ -93,7 +93,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
         section, name, *_ = (*key.split("."), "")
         if _FIXED_TERMS.fullmatch(key):
             raise InputError(
-                f"'{key}' cannot be changed, since booked days rest on it. To pay cash in or out, "
+                f"'{key}' cannot be changed, since past days depend on it. To pay cash in or out, "
                 "use `paper_cash()`."
             )
         if not _OPEN.fullmatch(key):
@@ -112,10 +112,10 @@ def _changed(old: Stored, changes: Table) -> Stored:
         if key == "universe" and (key not in tables or value in (None, "")):
             raise InputError(
                 "An account can take another universe, but cannot gain or lose one, since its "
-                "models rest on it. Start a new account."
+                "models depend on it. Start a new account."
             )
         if section == "models" and not _is_path(dotted(tables).get(key), value):
-            raise InputError(f"'{key}' cannot be changed, since the forecasts so far rest on it.")
+            raise InputError(f"'{key}' cannot be changed, since past forecasts depend on it.")
     given = {k: str(v) if isinstance(v, Path) else v for k, v in changes.items()}
     store = given.pop("store", old.store)
     for key in [key for key, value in given.items() if value in (None, "")]:

@@ -1,4 +1,4 @@
-"""All that backtrader bundles, against backtrader itself. docs/reference/fills.md lists what differs."""
+"""All that backtrader bundles, against backtrader. docs/reference/fills.md lists what differs."""
 
 import datetime as dt
 import operator

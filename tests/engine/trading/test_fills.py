@@ -1,4 +1,4 @@
-"""One scenario for each assumption in docs/reference/fills.md. IF is 300 yuan a point, with 12% margin."""
+"""A scenario for each rule in docs/reference/fills.md. IF is 300 yuan a point, at 12% margin."""
 
 import datetime as dt
 
