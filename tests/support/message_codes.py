@@ -25,4 +25,6 @@ def pattern(code, **values):
 def says(texts, code, **values):
     """Whether a text, or one of a list of them, holds the message."""
     texts = [texts] if isinstance(texts, str | Message) else texts
-    return any(re.search(pattern(code, **values), str(text)) for text in texts)
+    # A leading wildcard changes no search's result, and makes one of a whole page take minutes.
+    wanted = pattern(code, **values).removeprefix(".*?")
+    return any(re.search(wanted, str(text)) for text in texts)
