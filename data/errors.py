@@ -5,11 +5,32 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad data, settings or usage. The message names the cause and the remedy."""
+    """Bad data, settings or usage. The message names the cause and the remedy.
+
+    It is a `ValueError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     load_config("if-hedge", {"refit": "week"})
+    ... except InputError as error:
+    ...     print("refit" in str(error))
+    True
+    """
 
 
 class ImpossibleDataError(InputError):
-    """A figure that cannot be true. A paper account waits for its correction, as for late data."""
+    """The `InputError` for data that cannot be true, such as a close outside the day's range.
+
+    Examples
+    --------
+    >>> tables["spot"].loc[tables["spot"]["date"] == "2023-11-14", "close"] *= 10
+    >>> try:
+    ...     run(config, build_market(tables), jobs=1)
+    ... except ImpossibleDataError as error:
+    ...     print("2023-11-14" in str(error))
+    True
+    """
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

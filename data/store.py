@@ -37,7 +37,18 @@ class _Manifest(Settings):
 
 
 class Store:
-    """A folder of market data."""
+    """A folder of market data, which `import_files` or `fetch` makes.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Its location.
+
+    Examples
+    --------
+    >>> Store("store").table("rates").columns.tolist()
+    ['date', 'rate_pct']
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -51,7 +62,15 @@ class Store:
         return not self._state().tables.keys().isdisjoint(("spot", "futures", "options"))
 
     def table(self, name: str, symbols: Collection[str] | None = None) -> pd.DataFrame:
-        """Empty if nothing of its kind was imported. `symbols` narrows a table that has any."""
+        """Read a table as a DataFrame. It is empty if nothing of its kind was imported.
+
+        Parameters
+        ----------
+        name : str
+            Such as `"spot"` or `"futures"`. docs/data.md lists the tables and their columns.
+        symbols : collection of str, optional
+            Keep only these symbols, in a table that has a `symbol` column.
+        """
         return table_named(name).typed(self._open(name, self._state().tables).rows(symbols))
 
     def market(self) -> Market:

@@ -173,7 +173,8 @@ def prune_cache(cache: str | Path | None = None, keep_days: int = 0) -> Pruned:
 
     Examples
     --------
-    >>> prune_cache(keep_days=30).freed_bytes  # doctest: +SKIP
+    >>> prune_cache(keep_days=0).kept_entries
+    0
     """
     if not 0 <= keep_days <= _MOST_DAYS:
         raise InputError(f"The days to keep must be from 0 to {_MOST_DAYS:,}, not {keep_days}.")

@@ -26,12 +26,30 @@ _FEWEST = 30
 def carry_sheet(
     store: str | Path | Market = "store", day: Day | None = None, products: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """One row a contract, from data through `day`; by default the last day, and every product.
+    """List each futures contract's basis, carry and liquidity at one close.
 
-    `basis` is the close less the index, and `roll_spread` the next month's close less this one's.
-    `carry_pct` is what a short expects to lose a year, after `dividends_pct` up to expiry.
-    `percentile` ranks it among the `history` earlier ones with about as many days left.
-    `attrs["warnings"]` lists what the data lacks.
+    Parameters
+    ----------
+    store : str, Path or Market, default "store"
+        The data. Nothing after `day` is used.
+    day : date or str, optional
+        By default, the data's last day.
+    products : sequence of str, optional
+        Such as `["IF"]`. By default, all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each contract. `basis` is its close minus the index, and `roll_spread` the next
+        contract's close minus its own, in points. `carry_pct` is what a short expects to lose, in
+        percent a year, after the `dividends_pct` due before expiry. `percentile` ranks that among
+        the `history` earlier carries with about as many days left. `attrs["warnings"]` lists what
+        the data lacks.
+
+    Examples
+    --------
+    >>> carry_sheet("store", "2023-11-14")["contract"].tolist()
+    ['IF2311', 'IF2312', 'IF2403', 'IF2406']
     """
     market = store if isinstance(store, Market) else Store(store).market()
     rules = load_rules(spec=market.spec)

@@ -61,11 +61,23 @@ class Estimator:
         self.set_params(**params)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Every setting, with defaults filled in, as scikit-learn's `clone` expects."""
+        """Return every setting, with the defaults filled in.
+
+        Parameters
+        ----------
+        deep : bool
+            Has no effect. scikit-learn's `clone` passes it.
+        """
         return self._defaults() | self._params
 
     def set_params(self, **params: Any) -> Self:
-        """Changes settings, and forgets any fit. Their values are checked by `fit`."""
+        """Change settings, and forget any fit.
+
+        Parameters
+        ----------
+        **params
+            The constructor's settings. Their values are checked by `fit`.
+        """
         for name in params.keys() - (known := self._defaults()).keys():
             raise InputError(f"Unknown setting '{name}'. {suggest(name, known)}")
         self._params |= params
@@ -156,7 +168,13 @@ class Estimator:
         return loss_table((self.kind, curve) for curve in curves)
 
     def save(self, path: str | Path) -> None:
-        """Writes the settings and the fit to one zip file, of JSON and safetensors."""
+        """Write the settings and the fit to one zip file, of JSON and safetensors.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        """
         fit, content = self._fitted(), io.BytesIO()
         about = {"format": _FORMAT, "kind": self.kind, "params": self._params}
         about |= {"fit": {**vars(fit), "day": str(fit.day), "states": [*fit.states]}}
@@ -168,7 +186,13 @@ class Estimator:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Reads what `save` wrote. Nothing is unpickled."""
+        """Read a saved model. Nothing is unpickled.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file that `save` wrote.
+        """
         try:
             with zipfile.ZipFile(path) as archive:
                 about = json.loads(archive.read(_ABOUT))
@@ -238,6 +262,7 @@ class SFTransformer(Estimator):
     window_days : int, default 0
         The latest sessions that the fit sees; 0 for all.
     seed : int, default 0
+        Fixes the random numbers in training.
     **params
         Any setting of `[models.sf-transformer]`, such as `steps` or `width`.
 

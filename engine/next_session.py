@@ -30,6 +30,12 @@ class Signals:
         `strategy, instrument, quantity, type, limit, contingent, why`.
     scores : pandas.DataFrame
         `model, symbol, score`, best first. It is empty without a universe.
+
+    Examples
+    --------
+    >>> signals = result.signals()
+    >>> signals.positions.query("target < 0")["strategy"].tolist()
+    ['hedge']
     """
 
     date: dt.date

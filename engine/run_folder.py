@@ -70,15 +70,24 @@ class Noted:
 
 
 class Manifest(Settings, Noted):
-    """What it takes to run it again. Give `notes` and `warnings` as messages or as text."""
+    """A run's record of its data, its code and anything that needs your attention.
+
+    `notes` and `warnings` are lists of English sentences.
+
+    Examples
+    --------
+    >>> result.manifest.refit_dates, result.manifest.sessions_a_year
+    (['2023-10-09'], 243)
+    """
 
     format_version: int = FORMAT_VERSION
     synthetic: bool
     data_hashes: dict[str, str]
     versions: dict[str, str]
     refit_dates: list[str]
+    """The days on which the models were fitted."""
     sessions_a_year: int = Field(default_factory=lambda: load_spec().sessions_a_year)
-    """Of the market's calendar."""
+    """The number that annual figures use, from the market's calendar."""
     late_values: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By portfolio, the days whose value is an earlier session's, with its age."""
     note_messages: Messages = Field(alias="notes")
@@ -86,7 +95,7 @@ class Manifest(Settings, Noted):
     analyses: dict[str, dict[str, Any]]
     """By strategy, what backtrader's analyzers found."""
     subjects: tuple[str, ...] = ()
-    """As `Experiment.subjects`. An older folder has none."""
+    """The symbols and products that were forecast. An older run folder has none."""
     next_session: dt.date | None = None
     """The day that `next_orders` are for. None if the run does not have them."""
 
@@ -95,31 +104,48 @@ class Manifest(Settings, Noted):
 class Run:
     """The result of `run`. Each DataFrame is the Parquet file of the same name in a run folder.
 
+    docs/reference/run-folder.md lists their columns. Amounts are in the market's currency.
+
     Examples
     --------
-    >>> from basisline import Config, run
-    >>> config = Config(prices="arch:sp500", spot="SPX", forecast_from="2018-12-03")
-    >>> result = run(config, jobs=1)
-    >>> result.subjects, str(result.signals().session)
-    (('SPX',), '2019-01-02')
+    >>> result.save("runs/hedge")
+    >>> again = Run.load("runs/hedge")
+    >>> again.summary().index.tolist(), str(again.signals().session)
+    (['hedge', 'hold'], '2024-01-02')
     """
 
     config: Config
+    """The config that was run, with its defaults filled in."""
     manifest: Manifest
+    """The run's notes, warnings, refit dates and library versions."""
     forecasts: pd.DataFrame
+    """A row for each model, subject, origin and horizon, with its intervals and its outcome."""
     details: pd.DataFrame
+    """Each model's internal values by origin, such as its shrinkage weights."""
     risk_free: pd.DataFrame
+    """The risk-free return since the previous session, as a fraction."""
     fills: pd.DataFrame
+    """Every trade, with its signed quantity, price, fee and reason."""
     events: pd.DataFrame
+    """Rejected orders, margin calls, data gaps and the like."""
     equity: pd.DataFrame
+    """Each strategy's equity, cash and margin after each close."""
     profit: pd.DataFrame
+    """Each day's change in equity, by cause."""
     exposure: pd.DataFrame
+    """The value of the holdings and of the futures each night, and the cash at risk."""
     positions: pd.DataFrame
+    """Each night's positions, in signed lots or units."""
     controls: pd.DataFrame
+    """The daily equity of each strategy's controls: the same rule without the model."""
     scores: pd.DataFrame = field(default_factory=no_scores)
+    """With a universe, each model's score for each member and day."""
     members: pd.DataFrame = field(default_factory=no_members)
+    """With a universe, each member's daily price and exposures."""
     losses: pd.DataFrame = field(default_factory=loss_table)
+    """Each refit's training and validation loss, by step."""
     next_orders: pd.DataFrame = field(default_factory=lambda: order_table({}))
+    """The orders for the session after the last close."""
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -134,7 +160,7 @@ class Run:
         return builtin_plans(self.config)
 
     def summary(self) -> pd.DataFrame:
-        """The key figures as fractions, a row a strategy; with no strategy, the forecast errors."""
+        """Each strategy's key figures, as fractions. With no strategy, the forecast errors."""
         return self._report.summary().copy()
 
     def plot(self) -> "Figure":
@@ -195,7 +221,13 @@ class Run:
         return tearsheet(self)
 
     def save(self, folder: str | Path) -> None:
-        """Replaces an earlier run there, and touches no other file."""
+        """Write the run folder.
+
+        Parameters
+        ----------
+        folder : str or Path
+            An earlier run there is replaced, and any other file is left alone.
+        """
         folder = Path(folder)
         check_run_folder(folder)
         tables = {
@@ -213,6 +245,13 @@ class Run:
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
+        """Read a run folder. It needs neither the data nor your own classes.
+
+        Parameters
+        ----------
+        folder : str or Path
+            What `save` or `basisline run` wrote, in this release or an earlier one.
+        """
         folder = Path(folder)
         manifest = _read_manifest(folder)
         if manifest is None:

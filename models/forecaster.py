@@ -25,11 +25,20 @@ EFFECT, USER_INPUT = "effect", "input:"
 
 @dataclass(frozen=True)
 class Target:
-    """What a run forecasts: a spot symbol and perhaps its future, `horizons` sessions ahead."""
+    """What a run forecasts. A model has it as `self.target`.
+
+    Examples
+    --------
+    >>> Target("000300", "IF", horizons=(1, 5)).subjects
+    ('000300', 'IF')
+    """
 
     spot: str
+    """The config's `spot`."""
     product: str | None = None
+    """The config's futures product, if it has one."""
     horizons: tuple[int, ...] = (1,)
+    """How far ahead to forecast, in sessions."""
     known: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     """Every product that has exchange rules, with its index."""
     market: str = DEFAULT_MARKET
@@ -107,7 +116,21 @@ class Stage(Protocol):
 
 @runtime_checkable
 class Feature(Stage, Protocol):
-    """A stage that learns nothing, so all refits share its results."""
+    """A stage that learns nothing, and is computed once for each day from that day's history.
+
+    A model lists its features in `features()`, and reads them as `history.output(name)`. A
+    feature's `repr` must show all its settings, as a dataclass's does.
+
+    Examples
+    --------
+    >>> class LastReturn:
+    ...     name, reads, lookback = "last-return", [Source("spot", "000300")], 2
+    ...
+    ...     def compute(self, history):
+    ...         return np.diff(np.log(history.spot("000300")["last"]))
+    >>> isinstance(LastReturn(), Feature)
+    True
+    """
 
     def compute(self, history: Market) -> np.ndarray: ...
 
@@ -183,11 +206,37 @@ class Forecaster(Settings):
 
     @abstractmethod
     def fit(self, history: Market, seed: int) -> State:
-        """Learn from the training window, which ends on the refit date."""
+        """Learn from the training window. It is called on each refit date.
+
+        Parameters
+        ----------
+        history : Market
+            The training window, which ends at that day's close.
+        seed : int
+            The seed for all randomness, so that a run repeats.
+
+        Returns
+        -------
+        dict
+            The state: arrays by name, and perhaps fitted scikit-learn or LightGBM estimators.
+        """
 
     @abstractmethod
     def predict(self, state: State, history: Market) -> np.ndarray:
-        """Forecast from `history.today`, keeping nothing. NaN means no forecast."""
+        """Forecast after the close of `history.today`. It must store nothing on `self`.
+
+        Parameters
+        ----------
+        state : dict
+            What the latest `fit` returned.
+        history : Market
+            The market up to and including that close.
+
+        Returns
+        -------
+        numpy.ndarray
+            Prices, by subject and horizon. NaN means no forecast.
+        """
 
     @property
     def name(self) -> str:
@@ -195,6 +244,7 @@ class Forecaster(Settings):
 
     @property
     def reads(self) -> Sequence[Source]:
+        """The only series that `history` holds. Override it to add others."""
         outputs = [Source("output", feature.name) for feature in self.features()]
         usual = (*self.target.prices, *self.target.carry, *self.requires)
         return (*dict.fromkeys(usual), *self.input_sources, *outputs)
@@ -217,14 +267,17 @@ class Forecaster(Settings):
 
     @property
     def lookback(self) -> int | None:
+        """The number of sessions that `predict` needs. By default it is None, for all."""
         return None
 
     @property
     def subjects(self) -> tuple[str, ...]:
+        """What it forecasts. By default, the config's `spot` and its `product`, if any."""
         return self.target.subjects
 
     @property
     def horizons(self) -> tuple[int, ...]:
+        """The config's horizons, in sessions."""
         return self.target.horizons
 
     @property
@@ -242,14 +295,21 @@ class Forecaster(Settings):
         return ()
 
     def features(self) -> Sequence[Feature]:
+        """Stages that run before the model, one day at a time. See `Feature`."""
         return ()
 
     def corrections(self) -> Sequence[Feature | Learner]:
-        """Stages that see the model's earlier forecasts, and so its matured errors."""
+        """Stages that run after the model. They see its earlier forecasts and their errors."""
         return ()
 
     def remarks(self, details: pd.DataFrame) -> Sequence[Message | str]:
-        """Notes for the report, given `details` by origin."""
+        """Return sentences for the report's notes.
+
+        Parameters
+        ----------
+        details : pandas.DataFrame
+            The values of `details`, with a row for each origin.
+        """
         return []
 
 

@@ -15,9 +15,26 @@ _LOWEST, _HIGHEST = 1e-9, 3.0
 
 
 def volatility_forecast(market: Market, symbol: str, horizons: np.ndarray) -> np.ndarray:
-    """Day by horizon: the deviation of the log return over that many sessions.
+    """Forecast volatility from recent daily ranges, and from options where there are any.
 
-    Each day's row uses that day and earlier ones only.
+    Parameters
+    ----------
+    market : Market
+        The data. Each day's forecast uses only that day and earlier ones.
+    symbol : str
+        An index, a fund or a share.
+    horizons : numpy.ndarray
+        In sessions.
+
+    Returns
+    -------
+    numpy.ndarray
+        Day by horizon: the standard deviation of the log return over that many sessions.
+
+    Examples
+    --------
+    >>> volatility_forecast(Store("store").market(), "000300", np.array([1, 5])).shape
+    (242, 2)
     """
     daily = pd.Series(daily_variance(market.spot(symbol)))
     means = [daily.ewm(halflife=days, min_periods=_MIN_DAYS).mean() for days in _HALF_LIVES]

@@ -15,7 +15,20 @@ from .attributes import attribute_docs
 from .markdown import table
 
 PACKAGES = ["basisline"]
-PACKAGES += [f"basisline.{name}" for name in ("data", "engine", "models", "strategies", "reports")]
+PACKAGES += [f"basisline.{name}" for name in ("data", "engine", "models", "reports")]
+# What the packages export for each other. The page of settings has the classes that are settings.
+INTERNAL = """
+    Downloader Settings AccountConfig bundled_configs bundled_text dotted parse_changes
+    without_strategies BandSettings Chronos Column ForecastFile Learner Regressor ShortHistoryError
+    Stacker Stage check_report_folder
+    Calendar.caveat Calendar.market Config.members Config.spec Config.trading_rules
+    Market.closed_day_rows Market.digest Market.ended_early Market.file_warnings Market.lazy
+    Market.only Market.opening Market.with_output Market.withheld Message.given Message.joined
+    Report.downloads Report.run Report.table Signals.of Source.stored StandingOrders.rows
+    Store.calendar_settings Store.exists Store.holds Store.lock Store.write
+    Target.known Target.of Target.prices_of Target.underlying
+""".split()  # noqa: SIM905
+_SHOWN_IN_SUBCLASSES = "Estimator", "Stage"
 
 
 @dataclass(frozen=True)
@@ -67,10 +80,11 @@ class Entry:
 
     @property
     def attributes(self) -> str:
-        """The fields and properties that have a docstring."""
+        """The fields and properties that have a docstring. A config's have their own page."""
         docs = attribute_docs(self.value) if inspect.isclass(self.value) else {}
+        docs = {} if self.name == "Config" else docs
         docs |= {one.name: one.description for one in self._members(property, cached_property)}
-        rows = [(f"`{name}`", text) for name, text in docs.items() if not name.startswith("_")]
+        rows = [(f"`{name}`", text) for name, text in docs.items() if self._shows(name)]
         return table(("Attribute", "Meaning"), rows)
 
     @property
@@ -84,23 +98,28 @@ class Entry:
         return inspect.cleandoc(self.value.__doc__ or "").partition("Examples\n--------\n")[2]
 
     def _members(self, *kinds: type) -> Iterator["Entry"]:
-        for name, value in vars(self.value).items():
-            if isinstance(value, kinds) and value.__doc__ and not name.startswith("_"):
+        bases = getattr(self.value, "__mro__", ())
+        owners = [k for k in bases if k is self.value or k.__name__ in _SHOWN_IN_SUBCLASSES]
+        for name, value in (item for owner in owners for item in vars(owner).items()):
+            if isinstance(value, kinds) and value.__doc__ and self._shows(name):
                 yield Entry(name, value)
+
+    def _shows(self, member: str) -> bool:
+        return not member.startswith(("_", "model_")) and f"{self.name}.{member}" not in INTERNAL
 
 
 def exports() -> dict[str, list[Entry]]:
-    """By package. What several export stands under the first."""
-    found, seen = {}, []
+    """By package. A name that several export stands under the first."""
+    found, seen = {}, {*INTERNAL}
     for package in PACKAGES:
         module = import_module(package)
         values = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
         found[package] = [
             Entry(name, value)
             for name, value in values.items()
-            if _is_ours(value) and value not in seen
+            if _is_ours(value) and name not in seen
         ]
-        seen += [entry.value for entry in found[package]]
+        seen |= {*values}
     return found
 
 

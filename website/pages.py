@@ -18,6 +18,10 @@ def generated_pages() -> dict[str, str]:
         loader=PackageLoader("website"), undefined=StrictUndefined, trim_blocks=True
     )
     pages = {name: templates.get_template(name).render(vars(SOURCES[name])) for name in SOURCES}
-    return {
-        k: _NOTICE + re.sub(r"\n{3,}", "\n\n", text).strip() + "\n" for k, text in pages.items()
-    }
+    return {name: _NOTICE + _tidied(text) for name, text in pages.items()}
+
+
+def _tidied(text: str) -> str:
+    """With single blank lines, and a link for each page that a docstring names by its path."""
+    linked = re.sub(r"docs/([\w/-]+\.md)", lambda page: f"[{page[0]}](../{page[1]})", text)
+    return re.sub(r"\n{3,}", "\n\n", linked).strip() + "\n"

@@ -20,7 +20,15 @@ _VERBATIM = ""
 
 @dataclass(frozen=True)
 class Message:
-    """Its values are text, numbers, other messages, or tuples of those."""
+    """A sentence as a code with values, which gets its words only when it is shown.
+
+    The values are text, numbers, other messages, or tuples of those.
+
+    Examples
+    --------
+    >>> Message.from_json('{"_": "events.hedge_ratio", "ratio": 0.5}').text()
+    'hedge ratio 0.50'
+    """
 
     code: str
     values: Mapping[str, Any] = field(default_factory=dict, hash=False)
@@ -41,13 +49,26 @@ class Message:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """Read a stored message.
+
+        Parameters
+        ----------
+        text : str
+            A cell of the column `message`, in a run's `fills` or `events`.
+        """
         return json.loads(text, object_hook=lambda values: cls.of(values.pop("_"), **values))
 
     def to_json(self) -> str:
         return json.dumps(self, default=lambda m: {"_": m.code, **m.values}, ensure_ascii=False)
 
     def text(self, language: str = "en") -> str:
-        """As a terminal, a brief or a chat shows it: with any advice as commands and options."""
+        """Put it in words, with any advice as terminal commands and options.
+
+        Parameters
+        ----------
+        language : {"en", "zh"}
+            The language of the words.
+        """
         filled = self._filled(language)
         return filled if self.code == _VERBATIM else for_shell(filled)
 

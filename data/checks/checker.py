@@ -37,7 +37,25 @@ class StoreCheck:
 
 
 def check_store(store: str | Path) -> StoreCheck:
-    """Looks at all dates at once, so it is for people to read and never feeds a forecast."""
+    """Find what a store covers, and what is wrong with it. Nothing is corrected.
+
+    It looks at all dates at once, so its findings never feed a forecast.
+
+    Parameters
+    ----------
+    store : str or Path
+        The store's folder.
+
+    Returns
+    -------
+    StoreCheck
+        Its `coverage` has a row for each series. Its `findings` are the `faults`, and then notes.
+
+    Examples
+    --------
+    >>> check_store("store").faults
+    ()
+    """
     source = Store(store)
     tables = {name: source.table(name) for name in TABLES}
     calendar = source.calendar_settings().build()

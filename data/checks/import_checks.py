@@ -140,10 +140,33 @@ def vouch(
     *,
     rules: Mapping[str, Any] | None = None,
 ) -> list[Vouch]:
-    """Records that the stored rows of a symbol, contract, product or `rates` are true.
+    """Record that stored rows which look impossible are true. A later change is checked again.
 
-    That holds for their present figures only. `rules` are a config's, for rows that only they
-    put in doubt.
+    Parameters
+    ----------
+    store : str or Path
+        The store's folder.
+    code : str
+        A symbol, a contract, a product or `"rates"`.
+    days : iterable of date or str
+        The dates of the rows.
+    why : str, optional
+        Your reason, to keep on record.
+    rules : dict, optional
+        A config's `rules`, if the rows break only the limits that those set.
+
+    Returns
+    -------
+    list of Vouch
+        Each row's `code`, `day` and `figures`.
+
+    Examples
+    --------
+    >>> rates = Store("store").table("rates")
+    >>> rates.loc[rates["date"] == "2023-11-14", "rate_pct"] = 35
+    >>> Store("store").write({"rates": rates})  # as if it had been downloaded
+    >>> [row.day for row in vouch("store", "rates", ["2023-11-14"], "a cash squeeze")]
+    ['2023-11-14']
     """
     target, named_days = Store(store), {str(to_day(day)) for day in days}
     with target.lock():

@@ -28,10 +28,19 @@ _STRAY_DATES, _MISSING_SESSIONS = 0.002, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """Sessions in order. Those after `published_through` are provisional: a guess from weekdays."""
+    """An exchange's trading days. A `Market` has one as `calendar`.
+
+    Examples
+    --------
+    >>> calendar = Store("store").market().calendar
+    >>> calendar.between("2023-09-28", "2023-10-09").astype(str).tolist()  # over a holiday
+    ['2023-09-28', '2023-10-09']
+    """
 
     sessions: np.ndarray
+    """Every trading day in order, as `datetime64`."""
     published_through: np.datetime64
+    """The last day whose holidays are known. Later sessions are provisional."""
     market: str = DEFAULT_MARKET
     """A `MarketSpec.reference`."""
 
@@ -56,12 +65,26 @@ class Calendar:
         return Message.of("inputs.provisional", day=self.published_through, calendar=self.name)
 
     def between(self, first: Day, last: Day) -> np.ndarray:
-        """The sessions from `first` to `last`, both included."""
+        """Return the sessions in a span.
+
+        Parameters
+        ----------
+        first, last : date or str
+            Both are included.
+        """
         start = self.sessions.searchsorted(to_day(first))
         return self.sessions[start : self.sessions.searchsorted(to_day(last), "right")]
 
     def shift(self, days: np.ndarray | np.datetime64, sessions: np.ndarray | int) -> np.ndarray:
-        """Count `sessions` forward from each day. A closed day stands for the next session."""
+        """Return the day that comes some sessions after each of `days`.
+
+        Parameters
+        ----------
+        days : numpy.datetime64 or array
+            A closed day stands for the next session.
+        sessions : int or array
+            How many sessions to go forward.
+        """
         positions = self.sessions.searchsorted(days) + sessions
         if np.any(positions >= len(self.sessions)):
             raise InputError(
@@ -71,12 +94,24 @@ class Calendar:
         return self.sessions[positions]
 
     def count(self, after: np.datetime64, through: np.ndarray | np.datetime64) -> np.ndarray:
-        """How many sessions follow `after`, up to and including `through`."""
+        """Count the sessions in a span.
+
+        Parameters
+        ----------
+        after, through : numpy.datetime64
+            The first is excluded, and the second is included. `through` may be an array.
+        """
         ends = self.sessions.searchsorted(through, "right")
         return np.asarray(ends - self.sessions.searchsorted(after, "right"))
 
     def period_starts(self, period: Period) -> np.ndarray:
-        """The first session of every month, quarter or year."""
+        """Return the first session of every period.
+
+        Parameters
+        ----------
+        period : {"month", "quarter", "year"}
+            The kind of period.
+        """
         number = self.sessions.astype("datetime64[M]").astype(int) // _MONTHS_IN[period]
         return self.sessions[np.diff(number, prepend=-1) != 0]
 

@@ -40,11 +40,31 @@ def set_calendar(
     *,
     clear_holidays: bool = False,
 ) -> Calendar:
-    """Changes what is given and keeps the rest. A new market starts with no corrections.
+    """Change a store's market or its holidays. Whatever is not given is kept.
 
-    `holidays` takes the place of any earlier file. It has one closed day a line, or a day and the
-    word `open`. `through` says that it is complete up to that day. `clear_holidays` empties
-    the list.
+    Parameters
+    ----------
+    store : str or Path
+        The store's folder.
+    name : str, optional
+        `"XSHG"`, `"XNYS"`, another calendar, or a market's TOML file. A new market starts with no
+        holidays of yours.
+    holidays : str or Path, optional
+        A file with one closed day a line, or a day and the word `open`. It replaces the last one.
+    through : datetime.date, optional
+        The last day that the file covers in full.
+    clear_holidays : bool, default False
+        Remove the holidays that you added.
+
+    Returns
+    -------
+    Calendar
+        The store's new calendar.
+
+    Examples
+    --------
+    >>> set_calendar("london", "XLON").name
+    'XLON'
     """
     target = Store(store)
     changes: dict[str, object] = {"through": through} if through else {}

@@ -41,16 +41,22 @@ ANY_MARKET = "24/5"
 
 @dataclass(frozen=True)
 class ImportResult:
-    """`tables` counts the rows `read`, `added` and `changed`.
+    """The result of `import_files` or `fetch`.
 
-    `read` says what each file held, `skipped` what was not used, and `notes` what was converted
-    or deserves a look.
+    Examples
+    --------
+    >>> import_files([tables["rates"]], "store").tables["added"].tolist()  # already stored
+    [0]
     """
 
     tables: pd.DataFrame
+    """For each of the store's tables, the number of rows `read`, `added` and `changed`."""
     skipped: tuple[str, ...] = ()
+    """What was not used, and why."""
     read: tuple[str, ...] = ()
+    """What each file held."""
     notes: tuple[str, ...] = ()
+    """What was converted, or deserves a look."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,10 @@ def import_files(
 
     Examples
     --------
-    >>> import_files("sp500.csv", "us", symbol="SPX", calendar="XNYS").tables  # doctest: +SKIP
+    >>> from arch.data import sp500
+    >>> imported = import_files([sp500.load()["2018":]], "us", symbol="SPX")
+    >>> int(imported.tables.loc["spot", "added"])
+    251
     """
     hints = FormatHints(
         symbol, dates, decimal, rates, volumes, "yes" if adjusted else "refuse", codes

@@ -31,10 +31,26 @@ def build_market(
     calendar: Calendar | None = None,
     sessions: np.ndarray | None = None,
 ) -> Market:
-    """A market from frames laid out as the store's tables. Any table may be left out.
+    """Make a market from DataFrames, without a store.
 
-    By default its `calendar` is the one that its codes and dates show, and its `sessions`
-    run from the first price to the last.
+    Parameters
+    ----------
+    tables : dict of DataFrame
+        By name, with the columns of the store's tables. Any table may be left out.
+    calendar : Calendar, optional
+        By default, the one that the symbols and dates indicate.
+    sessions : numpy.ndarray, optional
+        The market's days. By default, the sessions from the first price to the last.
+
+    Returns
+    -------
+    Market
+        As of the last of those sessions.
+
+    Examples
+    --------
+    >>> str(build_market({"spot": tables["spot"]}).today)
+    '2023-12-29'
     """
     frames = {name: table.empty() for name, table in TABLES.items()}
     for name, rows in tables.items():

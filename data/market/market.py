@@ -21,10 +21,20 @@ _MOST_NAMED = 20
 
 
 class Source(NamedTuple):
-    """One series, such as `Source("spot", "000300")`.
+    """Names one series, for a model's `reads` or `requires`.
 
-    `table` is a store table, `main` for a product's main contract, `inputs` for one of a config's
-    `[inputs]`, or `output` for what an earlier stage of a model computed.
+    Parameters
+    ----------
+    table : str
+        One of the store's tables; `"main"` for a product's main contract; `"inputs"` for one of a
+        config's `[inputs]`; or `"output"` for what an earlier stage of the model computed.
+    name : str, optional
+        The symbol, product, input or stage. The table `rates` needs none.
+
+    Examples
+    --------
+    >>> Store("store").market().has(Source("main", "IF"))
+    True
     """
 
     table: str
@@ -86,14 +96,23 @@ class LazySeries(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Market:
-    """What is known at the close of `today`. Only the calendar and expiries reach further.
+    """What is known at the close of `today`. Only the calendar and expiry dates reach further.
 
-    Daily series are numpy arrays with one row for each of `days`. Those with named fields go
-    straight into pandas: `pd.DataFrame(market.spot("000300"), index=market.days)`.
+    A model or a strategy receives one as `history`. Its daily series are NumPy arrays with a row
+    for each of `days`. Those with named fields go straight into pandas.
+
+    Examples
+    --------
+    >>> history = Store("store").market().as_of("2023-11-14")
+    >>> bars = pd.DataFrame(history.spot("000300"), index=history.days)
+    >>> str(bars.index[-1].date()), history.listed("IF")["contract"].tolist()
+    ('2023-11-14', ['IF2311', 'IF2312', 'IF2403', 'IF2406'])
     """
 
     calendar: Calendar
+    """The exchange's sessions, past and future."""
     days: np.ndarray
+    """The sessions up to and including `today`, as `datetime64`."""
     series: Mapping[Source, Series]
     closed_day_rows: Mapping[Source, np.ndarray] = field(default_factory=dict)
     """The dates of rows that were left out because the exchange was closed."""
@@ -116,6 +135,7 @@ class Market:
 
     @property
     def today(self) -> np.datetime64:
+        """The last of `days`."""
         return self.days[-1]
 
     @cached_property
@@ -124,7 +144,15 @@ class Market:
         return np.datetime64(self.calendar.shift(self.today, 1).item(), "D")
 
     def as_of(self, day: Day, lookback: int | None = None) -> Self:
-        """The view at the close of `day`: all of it, or its last `lookback` sessions."""
+        """Return the market as it was known at an earlier close.
+
+        Parameters
+        ----------
+        day : date or str
+            The last day to keep.
+        lookback : int, optional
+            The number of sessions to keep. By default, all.
+        """
         days = self.days[: self.days.searchsorted(to_day(day), "right")]
         if not len(days):
             raise InputError(f"The data begins on {self.days[0]}, after {day}. Take a later date.")
@@ -173,6 +201,11 @@ class Market:
         paid `distribution` in cash, and becomes `split` units. So a holder's value grows by
         `(close * split + distribution) / previous close`. A dividend that is known only from an
         adjustment factor is reinvested, as a small `split`.
+
+        Parameters
+        ----------
+        symbol : str
+            An index, a fund or a share, such as `"000300"`.
         """
         return self.rows(Source("spot", symbol))
 
@@ -180,19 +213,42 @@ class Market:
         """The main contract's daily bar in real prices, with `contract, expiry, last, factor`.
 
         `last * factor` has no jump at a roll: its changes are what a holder earns.
+
+        Parameters
+        ----------
+        product : str
+            A futures product, such as `"IF"`.
         """
         return self.rows(Source("main", product))
 
     def futures(self, product: str) -> np.ndarray:
-        """Every contract's rows, by date and expiry: the `futures` columns and `expiry`."""
+        """Every contract's rows, by date and expiry: the `futures` columns and `expiry`.
+
+        Parameters
+        ----------
+        product : str
+            A futures product, such as `"IF"`.
+        """
         return self.rows(Source("futures", product))
 
     def listed(self, product: str) -> np.ndarray:
-        """Today's rows of `futures`, nearest expiry first."""
+        """Today's rows of `futures`, nearest expiry first.
+
+        Parameters
+        ----------
+        product : str
+            A futures product, such as `"IF"`.
+        """
         return self._today(Source("futures", product))
 
     def chain(self, underlying: str) -> np.ndarray:
-        """Today's options: `expiry, call, strike, close, volume, open_interest`."""
+        """Today's options: `expiry, call, strike, close, volume, open_interest`.
+
+        Parameters
+        ----------
+        underlying : str
+            The symbol that the options are on.
+        """
         return self._today(Source("options", underlying))
 
     @property
@@ -215,7 +271,13 @@ class Market:
         return self.rows(Source("rates"))["last"]
 
     def dividend_yield(self, symbol: str) -> np.ndarray:
-        """The daily dividend yield, as a fraction a year."""
+        """The daily dividend yield, as a fraction a year.
+
+        Parameters
+        ----------
+        symbol : str
+            An index, a fund or a share.
+        """
         return self.rows(Source("dividend_yields", symbol))["last"]
 
     def input(self, name: str) -> np.ndarray:
@@ -223,15 +285,32 @@ class Market:
 
         Its lag is applied, and a value is carried for about twice the series' recent spacing.
         One that has a value for each symbol is day by symbol, as `universe` is.
+
+        Parameters
+        ----------
+        name : str
+            Its name under `[inputs]`.
         """
         return self.rows(Source("inputs", name))["last"]
 
     def output(self, name: str) -> np.ndarray:
-        """What the stage `name` gave on each day; NaN where it gave nothing."""
+        """What one of the model's `features` computed on each day, or NaN where it gave nothing.
+
+        Parameters
+        ----------
+        name : str
+            The feature's name.
+        """
         return self.rows(Source("output", name))
 
     def bars(self, subject: str) -> np.ndarray:
-        """`main` for a product, `spot` for a symbol."""
+        """The daily bars of anything that is forecast.
+
+        Parameters
+        ----------
+        subject : str
+            A product, which gives `main`, or a symbol, which gives `spot`.
+        """
         return self.rows(self.source_of(subject))
 
     def source_of(self, subject: str) -> Source:

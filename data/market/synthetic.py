@@ -28,7 +28,13 @@ _TICK = 0.2
 
 
 class Synthetic(Settings):
-    """The synthetic market's settings."""
+    """The synthetic market's settings, as in a config's `[synthetic]` table.
+
+    Examples
+    --------
+    >>> len(synthetic_market(Synthetic(start="2023-11-01", members=10)).symbols) >= 10
+    True
+    """
 
     seed: NonNegativeInt = 0
     """Fixes the random numbers, so that the same settings give the same prices."""
@@ -70,6 +76,24 @@ class _Paths:
 
 
 def synthetic_market(settings: Synthetic | None = None) -> Market:
+    """Make up a market that imitates the CSI 300, with its futures and options.
+
+    Parameters
+    ----------
+    settings : Synthetic, optional
+        By default, the years 2018 to 2023, with nothing to predict.
+
+    Returns
+    -------
+    Market
+        As of its last day.
+
+    Examples
+    --------
+    >>> market = synthetic_market(Synthetic(start="2023-01-01", predictability=0.2))
+    >>> len(market.days), len(market.listed("IF"))
+    (242, 4)
+    """
     market = replace(build_market(synthetic_tables(settings)), synthetic=True)
     if not (settings and settings.members):
         return market
@@ -79,7 +103,23 @@ def synthetic_market(settings: Synthetic | None = None) -> Market:
 
 
 def synthetic_tables(settings: Synthetic | None = None) -> dict[str, pd.DataFrame]:
-    """An index, its total return, an ETF, four futures, an option chain and any members."""
+    """Make up an index, its total return index, an ETF, futures, options and any members.
+
+    Parameters
+    ----------
+    settings : Synthetic, optional
+        As for `synthetic_market`.
+
+    Returns
+    -------
+    dict of DataFrame
+        The store's tables, by name.
+
+    Examples
+    --------
+    >>> sorted(synthetic_tables(Synthetic(start="2023-11-01"))["spot"]["symbol"].unique())
+    ['000300', '510300', 'H00300']
+    """
     settings = settings or Synthetic()
     calendar = load_calendar()
     index_rng, spot_rng, futures_rng, options_rng, rng = np.random.default_rng(settings.seed).spawn(

@@ -37,8 +37,17 @@ _FULL_DAYS_A_KIND = 3
 
 @dataclass(frozen=True)
 class Audit:
+    """The result of `audit`.
+
+    Examples
+    --------
+    >>> found = audit(Config(prices="arch:sp500", spot="SPX", forecast_from="2018-12-03"), jobs=1)
+    >>> found.checks.query("fault != ''").empty
+    True
+    """
+
     config: Config
-    """With the span that was audited as its `start` and `end`."""
+    """The config, with the span that was audited as its `start` and `end`."""
     checks: pd.DataFrame
     """`check, subject, fault`. The fault is empty where the check passed."""
     limits: list[str]
@@ -46,6 +55,7 @@ class Audit:
 
     @property
     def passed(self) -> bool:
+        """Whether no check found a fault."""
         return not self.checks["fault"].any()
 
 
@@ -62,8 +72,8 @@ def audit(
     Parameters
     ----------
     config, store, jobs, progress
-        As for `run`. `store` may also be a store's tables, by name.
-    full
+        As for `run`. `store` may also be a dict of a store's tables, by name.
+    full : bool, default False
         Audit all of the config's dates, and not only 61 sessions around its last refit.
 
     Returns
@@ -73,7 +83,7 @@ def audit(
 
     Examples
     --------
-    >>> audit("demo").passed  # doctest: +SKIP
+    >>> audit(config, "store", jobs=1).passed
     True
     """
     full_span = build_experiment(config_for(config, market_data(store)))

@@ -84,10 +84,30 @@ def paper_init(
     *,
     positions: str | Path | None = None,
 ) -> dt.date:
-    """Freezes `config`, defaults and all, in a new account. Returns the day of its first decision.
+    """Open a paper account, which keeps its own copy of the config, with the defaults filled in.
 
-    That is `start`, or else the config's, or else the last day of the data. `positions` is a
-    file of what is already held at that close.
+    Parameters
+    ----------
+    account : str or Path
+        The new account's folder.
+    config : Config, str or Path
+        As for `run`. It needs a strategy, and must name files and classes by their paths.
+    store : str or Path, optional
+        The store that each step reads. By default the config's `prices`, or else `store`.
+    start : date or str, optional
+        The evening of the first orders. By default the config's `start`, or the data's last day.
+    positions : str or Path, optional
+        A file of what is already held at that close, with the columns `instrument, quantity`.
+
+    Returns
+    -------
+    datetime.date
+        The evening of the first orders.
+
+    Examples
+    --------
+    >>> paper_init("another", config, "store")
+    datetime.date(2023, 12, 29)
     """
     config = config_for(config, store)
     if not config.strategies:

@@ -34,11 +34,39 @@ def paper_fill(
     replaces: bool = False,
     again: bool = False,
 ) -> StandingOrders | None:
-    """Records a real trade, in place of that day's simulated ones in the instrument.
+    """Record a real trade, in place of that day's simulated ones in the instrument.
 
-    `quantity` is signed; 0 says that nothing traded. Real trades of one day add up, unless this
-    one `replaces` those recorded before. One that is the same as an earlier one is refused, unless
-    it was traded `again`. Returns the new orders, or None if it counts only in a later sheet.
+    Parameters
+    ----------
+    account : str or Path
+        The account's folder.
+    day : date or str
+        The day of the trade.
+    instrument : str
+        A contract, or a holding's symbol.
+    quantity : int
+        Lots or units. It is negative for a sale, and 0 if nothing traded.
+    price : float, optional
+        It is needed unless `quantity` is 0, and must lie within the day's range.
+    fee : float, optional
+        The total, in the account's currency. By default, the standard fee.
+    strategy : str, optional
+        The strategy that traded. By default, the config's `report.strategy`.
+    replaces : bool, default False
+        Discard the trades already recorded for this instrument and day. Otherwise they add up.
+    again : bool, default False
+        Record it although an identical trade exists, which is otherwise refused.
+
+    Returns
+    -------
+    StandingOrders or None
+        The new order sheet, or None if the trade counts only in a later one.
+
+    Examples
+    --------
+    >>> sheet = paper_fill("practice", "2023-11-14", "IF2312", 0)  # the order did not fill
+    >>> paper_status("practice").shortfalls["real"].tolist()
+    [0]
     """
     with open_account(account, "fill") as paper:
         book, (market, date) = RealBook(paper, strategy), _session(paper, day)
@@ -93,7 +121,9 @@ def paper_cash(
 
     Examples
     --------
-    >>> paper_cash("my-hedge", -5_000_000)  # doctest: +SKIP
+    >>> sheet = paper_cash("practice", -5_000_000, "2023-11-14")
+    >>> float(paper_status("practice").balances["deposits"].sum())
+    -5000000.0
     """
     with open_account(account, "cash") as paper:
         book, date = RealBook(paper, strategy), _session(paper, day)[1]

@@ -32,6 +32,15 @@ _DAY = ["strategy", "date"]
 
 @dataclass(frozen=True)
 class Status:
+    """The result of `paper_status`. Amounts are in the market's currency.
+
+    Examples
+    --------
+    >>> status = paper_status("practice")
+    >>> str(status.date), status.balances["deposits"].tolist()
+    ('2023-11-14', [0.0, 0.0])
+    """
+
     start: dt.date
     date: dt.date
     """The last booked day."""
@@ -55,16 +64,35 @@ class Status:
     forecasts: pd.DataFrame
     """The last evening's, with `written_at`."""
     scores: pd.DataFrame
-    """See `forecast_scores`."""
+    """The latest forecasts' MAE ratio and coverage, beside their ranges in the backtest."""
     evenings: pd.DataFrame
     """`date, written_at, in_time`: whether its forecasts were written before the next auction."""
     notices: list[Message]
     warnings: list[Message]
     run: Run
+    """The account's history as a run."""
 
 
 def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
-    """Also saves the account as a run folder, if `out` is given."""
+    """Read where a paper account stands after its last step.
+
+    Parameters
+    ----------
+    account : str or Path
+        The account's folder.
+    out : str or Path, optional
+        A folder in which to save the account as a run, to report on.
+
+    Returns
+    -------
+    Status
+        Its balances, positions, coming rolls and forecasts.
+
+    Examples
+    --------
+    >>> paper_status("practice").positions.query("strategy == 'hedge'")["instrument"].tolist()
+    ['H00300', 'IF2312']
+    """
     with open_account(account, "status") as paper:
         journal, market, config = paper.journal, paper.seen, paper.experiment.config
         if market is None or (evening := standing_evening(paper)) is None:

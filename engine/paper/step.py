@@ -33,11 +33,18 @@ from .webhook.messenger import Messenger
 
 @dataclass(frozen=True)
 class Step:
-    """What a step did. Either there is a `sheet`, or `missing` says why not."""
+    """What a step did. Either there is a `sheet`, or `missing` says why not.
+
+    Examples
+    --------
+    >>> paper_step("practice", until="2023-11-15").booked
+    [datetime.date(2023, 11, 15)]
+    """
 
     due: dt.date
     """The session that it was to book through."""
     booked: list[dt.date]
+    """The sessions that this step recorded."""
     notices: list[Message]
     """Revisions, upgrades and the differences that they make, each reported once."""
     evening: Evening | None
@@ -45,17 +52,17 @@ class Step:
 
     @property
     def sheet(self) -> StandingOrders | None:
-        """The orders that stand."""
+        """The current order sheet."""
         return self.evening.orders if self.evening and not self.missing else None
 
     @property
     def missing(self) -> list[Message]:
-        """What the data lacks, a real book's breaks, or that the config has ended."""
+        """Why there are no orders, such as missing data or a mismatch with the broker."""
         return self.evening.missing if self.evening else []
 
     @property
     def warnings(self) -> list[Message]:
-        """All that stand, as `paper_status` has them."""
+        """Every current warning, as in `paper_status`."""
         return self.evening.warnings if self.evening else []
 
 
@@ -107,7 +114,9 @@ def paper_step(
 
     Examples
     --------
-    >>> paper_step("my-hedge", fetch=True).sheet.orders  # doctest: +SKIP
+    >>> step = paper_step("practice", until="2023-11-15")
+    >>> str(step.sheet.session), step.missing
+    ('2023-11-16', [])
     """
     if (mirror or cffex_url) and not fetch:
         raise InputError("A mirror is given, and nothing is downloaded. Add `fetch=True`.")

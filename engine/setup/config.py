@@ -197,7 +197,13 @@ class Config(Settings):
         return self.universe is not None or bool(self.synthetic and self.synthetic.members)
 
     def to_toml(self, defaults: bool = True) -> str:
-        """A class is written as its name, and any other Python object as its `repr`."""
+        """Return the config as TOML. A class is written as its name, and other objects as a repr.
+
+        Parameters
+        ----------
+        defaults : bool, default True
+            Whether to include the settings that have their default values.
+        """
         tables = self.model_dump(exclude_none=True, exclude_unset=not defaults)
         return tomli_w.dumps(_in_toml_types(tables), multiline_strings=True)
 

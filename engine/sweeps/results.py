@@ -14,7 +14,7 @@ class Trials(Noted):
 
     config: Config
     settings: pd.DataFrame
-    """A row a trial, and a column for each of the grid's keys."""
+    """A row for each trial, and a column for each of the grid's keys."""
     synthetic: bool
     note_messages: Messages
     warning_messages: Messages
@@ -45,18 +45,27 @@ class HedgeBooks:
 
 @dataclass(frozen=True)
 class Sweep(Trials):
-    """A strategy's backtests, as in `swept.strategy.equity[1]` for the first trial's equity."""
+    """The backtests of a sweep over a strategy. Trials are numbered from 1.
+
+    Examples
+    --------
+    >>> grid = {"strategies.hedge.share": [0.5, 1]}
+    >>> swept = sweep(Config(**dict(config) | {"sweep": grid}), "store", jobs=1)
+    >>> bool(swept.strategy.equity[2].std() < swept.strategy.equity[1].std())
+    True
+    """
 
     strategy: Accounts
+    """Its `equity` has a row for each day and a column for each trial."""
     benchmark: Accounts | None
-    """None if the config has no other strategy, so that the benchmark is cash."""
+    """The same for the benchmark. None if the config has no other strategy."""
     sessions_a_year: int
     valued: pd.DatetimeIndex
     """The days on which every portfolio that is traded has a value."""
     strategy_valued: pd.DatetimeIndex
     """The same, for the strategy alone."""
     hedge: HedgeBooks | None
-    """None unless the strategy is a hedge in every trial."""
+    """Each trial's daily `holding_value`, `profit` and `cost`, if all trials are hedges."""
     lacks_dividends: bool
     """The benchmark holds a price index, and the store has no total return for it."""
 
@@ -71,18 +80,38 @@ class Errors:
 
 @dataclass(frozen=True)
 class ForecastSweep(Trials):
-    """A model's squared errors, as in `swept.spot.trials.mean()` for each trial's MSE."""
+    """The squared errors of a sweep over a model's settings, with no strategies.
+
+    Examples
+    --------
+    >>> sample = {"prices": "arch:sp500", "spot": "SPX", "forecast_from": "2018-10-01"}
+    >>> grid = Config(**sample, models={"ridge": {}}, sweep={"window_days": [500, 1000]})
+    >>> sweep(grid, jobs=1).spot.trials.mean().index.tolist()  # each trial's MSE
+    [1, 2]
+    """
 
     model: str
     spot: Errors
+    """Its `trials` has the squared errors on the spot, and its `no_change` the random walk's."""
     basis: Errors
-    """Of each listed contract less the spot, summed. Empty unless all forecast the contracts."""
+    """The same for the basis, summed over the contracts. Empty unless all trials forecast those."""
 
 
 @dataclass(frozen=True)
 class RankingSweep(Trials):
-    """A ranker's daily IC, on the days that every trial scored, as in `swept.rank_ic.mean()`."""
+    """The daily IC of a sweep over a ranker's settings, on the days that every trial scored.
+
+    Examples
+    --------
+    >>> sample = {"spot": "000300", "forecast_from": "2023-12-01", "models": {"ridge": {}}}
+    >>> shares = {"start": "2022-06-01", "members": 20}
+    >>> grid = Config(**sample, synthetic=shares, sweep={"models.ridge.penalty": [0.1, 1]})
+    >>> sweep(grid, jobs=1).rank_ic.mean().index.tolist()  # each trial's mean rank IC
+    [1, 2]
+    """
 
     model: str
     ic: pd.DataFrame
+    """The information coefficient, with a row for each day and a column for each trial."""
     rank_ic: pd.DataFrame
+    """The same, with Spearman's correlation."""

@@ -51,7 +51,10 @@ def sweep(
 
     Examples
     --------
-    >>> sweep("examples/sweep.toml").strategy.equity.iloc[-1].idxmax()  # doctest: +SKIP
+    >>> grid = {"strategies.hedge.share": [0.5, 0.75, 1]}
+    >>> swept = sweep(Config(**dict(config) | {"sweep": grid}), "store", jobs=1)
+    >>> swept.strategy.equity.columns.tolist()  # a column for each trial
+    [1, 2, 3]
     """
     config = config_for(config, store)
     trials = trials_of(config)

@@ -20,11 +20,35 @@ def ceemdan(
     noise: float = 0.005,
     backend: Backend = "numba",
 ) -> np.ndarray:
-    """One row a mode, trend last. The rows add up to `signal`.
+    """Split a series into oscillating modes and a trend, by CEEMDAN.
 
-    `noise` is the added noise as a share of the signal's deviation (PyEMD's `epsilon`). A signal
-    with no oscillation is all trend, and gives one row. Every row depends on the whole signal,
-    so decompose only what was known on the day in question.
+    Every value of every mode depends on the whole series. So to avoid look-ahead, decompose only
+    what was known on the day in question.
+
+    Parameters
+    ----------
+    signal : array_like
+        One series of finite values.
+    trials : int, default 100
+        The number of noise trials to average.
+    seed : int, default 0
+        Fixes that noise.
+    noise : float, default 0.005
+        Its size, as a fraction of the series' standard deviation. PyEMD calls this `epsilon`.
+    backend : {"numba", "pyemd"}
+        Both give the same modes, and numba is faster.
+
+    Returns
+    -------
+    numpy.ndarray
+        A row for each mode, from the fastest to the trend. The rows add up to `signal`. A series
+        with no oscillation is all trend, and gives one row.
+
+    Examples
+    --------
+    >>> signal = np.sin(np.arange(64.0)) + np.arange(64) / 10
+    >>> bool(np.allclose(ceemdan(signal, trials=5).sum(axis=0), signal))
+    True
     """
     values = np.array(signal, dtype=float)
     if values.ndim != 1 or len(values) < MIN_LENGTH or not np.isfinite(values).all():

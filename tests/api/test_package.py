@@ -1,9 +1,7 @@
 """The top-level package, and DataFrames in a config."""
 
-import doctest
 import subprocess
 import sys
-from importlib import import_module
 from importlib.metadata import version
 
 import numpy as np
@@ -21,14 +19,6 @@ def test_the_import_loads_no_library_and_each_name_exists():
     assert 15 <= len(bl.__all__) <= 25 and all(getattr(bl, name) for name in bl.__all__)
     assert bl.__version__ == version("basisline")
     assert bl.__version__ in CliRunner().invoke(app, ["--version"]).stdout.split()
-
-
-@pytest.mark.parametrize(
-    "name", ["Config", "Forecaster", "Run", "SFTransformer", "load_config", "run"]
-)
-def test_the_examples_in_the_docstrings_run(name):
-    failed, tried = doctest.testmod(import_module(getattr(bl, name).__module__))
-    assert tried and not failed
 
 
 @pytest.mark.parametrize("mistake", [{"horizon": [1]}, {"refit": "week"}, {"account": {"cash": 1}}])

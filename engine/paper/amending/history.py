@@ -19,6 +19,14 @@ _HALF_A_CENT = 0.005
 
 @dataclass(frozen=True)
 class History:
+    """The result of `paper_history`.
+
+    Examples
+    --------
+    >>> paper_history("practice").equity.empty  # no day has been recalculated
+    True
+    """
+
     settings: pd.DataFrame
     """`date, key, was, now, written_at`. `date` is the first evening with the new value."""
     figures: pd.DataFrame
@@ -34,7 +42,24 @@ class History:
 
 
 def paper_history(account: str | Path) -> History:
-    """It reads the journal alone, so it needs neither the store nor the account's files."""
+    """List a paper account's changed settings, corrected figures and replaced orders.
+
+    Parameters
+    ----------
+    account : str or Path
+        The account's folder. Only its journal is read, so the store is not needed.
+
+    Returns
+    -------
+    History
+        Each change, with the original.
+
+    Examples
+    --------
+    >>> changed = paper_set("practice", {"strategies.hedge.cap": 0.5})
+    >>> paper_history("practice").settings["key"].tolist()
+    ['strategies.hedge.cap']
+    """
     with open_journal(Path(account), "history") as journal:
         return History(
             journal.timed(journal.read("changes")),

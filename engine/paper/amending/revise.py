@@ -22,6 +22,14 @@ from .history import changed_equity
 
 @dataclass(frozen=True)
 class Revision:
+    """The result of `paper_revise`.
+
+    Examples
+    --------
+    >>> paper_revise("practice").figures.empty  # nothing has been corrected
+    True
+    """
+
     figures: pd.DataFrame
     """`date, kind, name, field, was, now`: the corrections. If there are none, nothing changed."""
     first: dt.date | None
@@ -29,7 +37,7 @@ class Revision:
     equity: pd.DataFrame
     """`strategy, date, was, now, change`, on the days where it has changed."""
     sheet: StandingOrders | None
-    """The orders that stand."""
+    """The current order sheet."""
     notices: list[Message]
 
 
@@ -41,11 +49,36 @@ def paper_revise(
     cache: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Revision:
-    """Takes up what the store and the account's files now have for the booked days.
+    """Accept corrected prices and fund values for past days, and recalculate a paper account.
 
-    The last evening is decided afresh, unless its sheet is final. Earlier evenings' forecasts and
-    orders stay as given, and so do real fills. A figure that cannot be true raises, and nothing is
-    changed.
+    The last evening is decided again, unless its sheet is final. Earlier forecasts and orders are
+    kept, and so are real fills.
+
+    Parameters
+    ----------
+    account : str or Path
+        The account's folder.
+    store : str, Path or Market, optional
+        The data, in place of the account's own store.
+    jobs, cache, progress
+        As for `run`.
+
+    Returns
+    -------
+    Revision
+        The corrections, and their effect on equity.
+
+    Raises
+    ------
+    ImpossibleDataError
+        If a corrected figure cannot be true. Nothing is then changed.
+
+    Examples
+    --------
+    >>> rate = pd.DataFrame({"date": ["2023-11-13"], "rate_pct": [2.5]})
+    >>> imported = import_files([rate], "store", replace=True)
+    >>> len(paper_revise("practice").figures)
+    1
     """
     with open_account(account, "revise") as paper:
         journal, experiment, seen = paper.journal, paper.experiment, paper.seen

@@ -45,6 +45,15 @@ _FIXED_TERMS = re.compile(r"(strategies\.[^.]+\.)?account(\.cash|\.rate_pct)?")
 
 @dataclass(frozen=True)
 class Changed:
+    """The result of `paper_set`.
+
+    Examples
+    --------
+    >>> changed = paper_set("practice", {"strategies.hedge.share": 0.8})
+    >>> str(changed.settings["date"].iloc[0])[:10], changed.sheet
+    ('2023-11-15', None)
+    """
+
     settings: pd.DataFrame
     """`date, key, was, now`. `date` is the first evening with the new value."""
     sheet: StandingOrders | None
@@ -53,10 +62,26 @@ class Changed:
 
 
 def paper_set(account: str | Path, changes: Mapping[str, Any], *, tonight: bool = False) -> Changed:
-    """`changes` are by dotted key, and `store` is the store's folder. None or "" is the default.
+    """Change a paper account's settings, from the next evening's decision on.
 
-    The orders that stand are left as they are, unless the change is to count from `tonight` and
-    their session has not opened.
+    Parameters
+    ----------
+    account : str or Path
+        The account's folder.
+    changes : dict
+        Values by dotted key. None or "" restores the default. The key `store` is the data's folder.
+    tonight : bool, default False
+        Also decide the last evening again, and replace its orders, unless their session has opened.
+
+    Returns
+    -------
+    Changed
+        What changed, and any new orders.
+
+    Examples
+    --------
+    >>> paper_set("practice", {"strategies.hedge.cap": 0.5}).settings["key"].tolist()
+    ['strategies.hedge.cap']
     """
     folder, changes = Path(account), dotted(changes)
     if not changes:
@@ -115,7 +140,7 @@ def _changed(old: Stored, changes: Table) -> Stored:
                 "models depend on it. Start a new account."
             )
         if section == "models" and not _is_path(dotted(tables).get(key), value):
-            raise InputError(f"'{key}' cannot be changed, since past forecasts depend on it.")
+            raise InputError(f"'{key}' cannot be changed, since the forecasts so far depend on it.")
     given = {k: str(v) if isinstance(v, Path) else v for k, v in changes.items()}
     store = given.pop("store", old.store)
     for key in [key for key, value in given.items() if value in (None, "")]:

@@ -50,27 +50,38 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class StandingOrders:
-    """One evening's orders, for all strategies. There may be none."""
+    """An order sheet: one evening's orders, for all strategies. There may be none.
+
+    Examples
+    --------
+    >>> sheet = paper_status("practice").sheet
+    >>> str(sheet.date), str(sheet.session), sheet.path.name
+    ('2023-11-14', '2023-11-15', '2023-11-15.csv')
+    """
 
     date: dt.date
+    """The evening on which the orders were decided."""
     session: dt.date
+    """The day on which to send them."""
     orders: pd.DataFrame
-    """The sheet's columns."""
+    """The rows of the sheet, which docs/reference/order-files.md describes."""
     entry: int
     """The list's number, which is its journal entry."""
     path: Path
+    """The sheet's CSV file."""
     reasons: list[Message]
-    """Each order's, to be worded in any language."""
+    """Each order's reason, which can be put in any language."""
     warnings: list[Message]
     """Orders that the exchange would refuse, and files that are not as they should be."""
     changes: list[Change]
-    """From the session's earlier lists. Empty if this is the first."""
+    """How it differs from earlier sheets for the same session. Empty if it is the first."""
     is_withdrawn: bool
     """Whether it only cancels the earlier lists, since the account does not reconcile."""
     spec: MarketSpec
     tables: list[Path] = field(default_factory=list)
-    """For the user's terminals."""
+    """The files that were written in your trading terminals' formats."""
     brief: Path | None = None
+    """The evening's one-page summary, as an HTML file."""
 
     def rows(self) -> list[Row]:
         """With None for a blank, `reason` as a message, and `code` as the exchange writes it."""

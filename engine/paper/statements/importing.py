@@ -30,6 +30,14 @@ _SUMMARY = (
 
 @dataclass(frozen=True)
 class Reconciliation:
+    """The result of `paper_statement`: what was read, and where the account differs from it.
+
+    Examples
+    --------
+    >>> paper_statement("practice", "statements").differences.columns.tolist()
+    ['date', 'item', 'instrument', 'statement', 'account', 'difference']
+    """
+
     statements: pd.DataFrame
     """`file, first, last, outcome, trades, fees, transfers, margin, equity`, as stated.
 
@@ -37,7 +45,7 @@ class Reconciliation:
     day is booked, and `cash_elsewhere` is then the account's cash beyond the broker's equity.
     """
     differences: pd.DataFrame
-    """`date, item, instrument, statement, account, difference`; see `Difference`."""
+    """`date, item, instrument, statement, account, difference`: each figure that differs."""
     warnings: list[Message]
     """Each difference in words, and what could not be booked or compared."""
     sheet: StandingOrders | None
@@ -78,7 +86,8 @@ def paper_statement(
 
     Examples
     --------
-    >>> paper_statement("my-hedge", "statements").differences  # doctest: +SKIP
+    >>> paper_statement("practice", "statements").statements["outcome"].tolist()
+    ['new']
     """
     if not files:
         raise InputError("Name a statement's file, or a folder of them.")
