@@ -64,7 +64,7 @@ def paper_fill(
 
     Examples
     --------
-    >>> sheet = paper_fill("practice", "2023-11-14", "IF2312", 0)  # the order did not fill
+    >>> sheet = paper_fill("practice", "2023-11-14", "IF2311", 0)  # the order did not fill
     >>> paper_status("practice").shortfalls["real"].tolist()
     [0]
     """

@@ -91,7 +91,7 @@ def paper_status(account: str | Path, out: str | Path | None = None) -> Status:
     Examples
     --------
     >>> paper_status("practice").positions.query("strategy == 'hedge'")["instrument"].tolist()
-    ['H00300', 'IF2312']
+    ['H00300', 'IF2311']
     """
     with open_account(account, "status") as paper:
         journal, market, config = paper.journal, paper.seen, paper.experiment.config
