@@ -1,6 +1,7 @@
 """The store's tables: their columns and what identifies a row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -26,12 +27,19 @@ class Table:
         return next((name for name in ("symbol", "underlying") if name in self.columns), None)
 
     def empty(self) -> pd.DataFrame:
-        return self.typed(pd.DataFrame())
+        return self._empty.copy(deep=False)
+
+    @cached_property
+    def _empty(self) -> pd.DataFrame:
+        return pd.DataFrame({column: pd.Series(dtype=_type_of(column)) for column in self.columns})
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame` with exactly this table's columns and types."""
-        types = {column: _type_of(column) for column in self.columns}
-        return frame.reindex(columns=list(self.columns)).astype(types)
+        frame = frame.reindex(columns=self._empty.columns)
+        for column, has, needs in zip(self.columns, frame.dtypes, self._empty.dtypes, strict=True):
+            if has != needs:
+                frame[column] = frame[column].astype(needs)
+        return frame
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame` conformed, in key order."""

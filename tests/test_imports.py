@@ -1,4 +1,4 @@
-"""Imports go one way, between the folders and between the rooms of each."""
+"""Imports go one way, between the folders and between the packages of each."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -48,12 +48,12 @@ def test_a_folder_imports_only_those_below_it(folder):
 
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_the_rooms_of_a_folder_have_no_cycle(folder):
-    rooms = TopologicalSorter()
+def test_the_sub_packages_of_a_folder_have_no_cycle(folder):
+    packages = TopologicalSorter()
     for own, other in ours(folder):
         if other[0] == folder and own[1] != other[1]:
-            rooms.add(own[1], other[1])
-    assert len(list(rooms.static_order())) > 1
+            packages.add(own[1], other[1])
+    assert len(list(packages.static_order())) > 1
 
 
 @pytest.mark.parametrize("package", [engine, reports])
@@ -64,7 +64,7 @@ def test_each_name_that_is_loaded_on_first_use_exists(package):
 
 
 def test_what_the_benchmarks_import_of_ours_exists():
-    for _, (*module, name) in ours("benchmarks"):
+    for *module, name in (other for _, other in ours("benchmarks") if other):
         found = import_module(".".join(["basisline", *module]))
         assert hasattr(found, name) or import_module(f"{found.__name__}.{name}")
 
@@ -76,7 +76,7 @@ def test_the_account_knows_nothing_of_backtrader():
 
 
 @pytest.mark.parametrize(
-    ("room", "other"), [("engine/auditing", "paper"), ("reports/statistics", "rendering")]
+    ("package", "other"), [("engine/auditing", "paper"), ("reports/statistics", "rendering")]
 )
-def test_a_room_keeps_out_of_another(room, other):
-    assert not [own for own, imported in ours(room) if imported[1] == other]
+def test_a_sub_package_keeps_out_of_another(package, other):
+    assert not [own for own, imported in ours(package) if imported[1] == other]

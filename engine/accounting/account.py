@@ -78,6 +78,10 @@ class Account:
         positions = self.ledger.positions.items()
         return {code: p.quantity for code, p in positions if p.instrument.feed == feed}
 
+    def spot_held(self) -> list[Instrument]:
+        """The shares, funds and baskets in which it has a position."""
+        return [position.instrument for position in self.ledger.holdings()]
+
     def quantity(self, code: str) -> int:
         """The signed position in one instrument."""
         return self.ledger.quantity(code)

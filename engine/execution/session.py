@@ -150,7 +150,7 @@ class SessionSimulator:
     def _split(self) -> None:
         """Only what is held or ordered, so a day's work does not grow with the universe."""
         account, book = self.account, self.book
-        held = [position.instrument for position in account.ledger.holdings()]
+        held = account.spot_held()
         ordered = [account.instruments.spot(t.feed) for t in book.live if t.feed not in self._mains]
         for spot in dict.fromkeys(held + ordered):
             if ratio := spot.splits.get(account.today):

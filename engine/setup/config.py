@@ -94,7 +94,8 @@ class Config(Settings):
     """The report's heading."""
     prices: Files | None = None
     """A file of prices, or a list of files, to use in place of a store. `"arch:sp500"` and
-    `"arch:nasdaq"` are installed, for 1999 to 2018. `--store` overrides it."""
+    `"arch:nasdaq"` are installed, for 1999 to 2018. A store that is named for the run
+    takes its place."""
     spot: str
     """The symbol that is forecast, such as `"000300"` for the CSI 300."""
     product: str | None = None

@@ -141,7 +141,7 @@ def test_lots_are_rounded_so_that_their_errors_do_not_add_up():
         ({"product": "IH"}, "products takes its place"),
         ({"products": ["IF", "IX"]}, "IX"),
         ({"extra_tracking_error_pct": 2}, 'ratio is "min-variance"'),
-        ({"ratio": "cheapest", "contract": "farthest"}, "chooses the months"),
+        ({"ratio": "cheapest", "contract": "farthest"}, "strategies.mix.contract"),
         ({"half_life": 1}, "5 or more"),
         ({"products": ["IM"]}, "Start on 2022-07-25"),
     ],

@@ -70,8 +70,9 @@ def test_every_library_that_is_imported_is_declared():
                 imported |= {top_of(alias.name) for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(top_of(node.module))
+    examples = {path.stem for path in ROOT.glob("examples/*.py")}
     known = metadata.packages_distributions()
-    libraries = imported - sys.stdlib_module_names - {"basisline"}
+    libraries = imported - sys.stdlib_module_names - {"basisline", *examples}
     suppliers = {name.lower() for top in libraries for name in known.get(top, [top])}
     assert "quantstats" in suppliers
     assert {name.replace("_", "-") for name in suppliers} <= declared

@@ -105,7 +105,7 @@ def test_the_sheet_is_the_next_days_fills_in_their_order_when_all_can_fill(seed,
     assert min(seen[why] for why in ("roll", "margin", "leave", "linked")) >= 10
 
 
-def test_this_room_knows_nothing_of_backtrader_or_of_the_ledger():
+def test_this_package_knows_nothing_of_backtrader_or_of_the_ledger():
     for path in Path(execution.__file__).parent.glob("*.py"):
         nodes = [*ast.walk(ast.parse(path.read_text("utf-8")))]
         imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]

@@ -150,7 +150,7 @@ def test_the_clock_says_what_is_due_and_what_was_written_in_time(
     ("table", "where", "column", "said"),
     [
         ("futures", "contract == 'IF2209'", "settle", "IF2209 (settle)"),
-        ("spot", "symbol == 'H00300'", "close", "H00300 (close)"),
+        ("spot", "symbol == 'H00300'", "close", "'spot' rows for H00300 (close)"),
         ("rates", "rate_pct > 0", "rate_pct", "'rates' rows (close)"),
     ],
 )

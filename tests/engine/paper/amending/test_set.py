@@ -116,7 +116,7 @@ def test_a_class_of_ones_own_takes_new_parameters_and_a_new_file(store, tmp_path
         ({"strategies.hedge.holding": "600000"}, "600000"),
         ({f"{SHARE}.x": ""}, "no setting"),
         ({"strategies.hedge": ""}, "stays in its account"),
-        ({"account.cash": 1e6}, "paper cash"),
+        ({"account.cash": 1e6}, "paper_cash"),
         ({"start": "2022-04-07"}, "cannot be changed"),
         ({"models.parity.kind": "ridge"}, "forecasts so far"),
         ({"store": "nowhere"}, "nowhere"),
