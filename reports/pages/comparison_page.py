@@ -30,8 +30,8 @@ _COMPARED = (
     *("strategy", "cagr", "volatility", "max_drawdown", "sharpe", "sharpe_interval", "alpha"),
     *("alpha_p", "beta", "against", "fills", "break_even_bp"),
 )
-# The first screen has this many questions at most, and this many runs under each.
-_ANSWERED, _RANKED = 6, 4
+# An answer has a line for this many runs at most.
+_RANKED = 4
 # With more runs than this, what each traded is only on its tab.
 _DESCRIBED = 3
 
@@ -54,7 +54,8 @@ def compare(
     config = next(iter(runs.values())).config
     say = Words(language or config.report.language, config.spec.currency)
     inner = (k for run in runs.values() for k in (*run.config.strategies, *run.config.models))
-    say = say.renaming(names, [*runs, *inner])
+    labels = {old: say.name(new) for old, new in _agreed_names(runs).items()}
+    say = say.relabelled(labels).renaming(names, [*runs, *inner])
     spans = {name: span_of(run) for name, run in runs.items()}
     first, last = max(a for a, _ in spans.values()), min(b for _, b in spans.values())
     if not first < last:
@@ -79,8 +80,8 @@ def compare(
     table = say.block("compared", say.table(figures, *_COMPARED))
     hedges = say.block("hedges", say.table(hedges, *HEDGES))
     contests, forecasts = _contests(tracks), _forecast_blocks(found, say)
-    answers = [_winner(entries, found, tracks, say) for entries in contests[:_ANSWERED]]
-    answers = answers or [_no_winner(found, tracks, say)]
+    answers = [_winner(entries, found, tracks, say) for entries in contests]
+    verdict, *others = answers or [_no_winner(found, tracks, say)]
     dates = {"first": say.figure("date", first), "last": say.figure("date", last)}
     synthetic = [name for name, run in runs.items() if run.manifest.synthetic]
     warnings = (
@@ -95,13 +96,14 @@ def compare(
         say,
         title or say("comparison_title", count=len(runs)),
         say("comparison_subtitle", first=first, last=last),
-        answers,
+        [verdict],
         [Block("", [table, hedges, *other_charts] if tracks else forecasts)],
         [*warnings, *_once_each(debts, say)],
         description=_introductions(found, tracks, say) if len(runs) <= _DESCRIBED else (),
         chart=growth,
         tabs=[
             differences_block(runs, say),
+            say.block("other_contests", [_answered(one, say) for one in others]),
             say.block("forecasts", forecasts if tracks else None),
             say.block("each_run", [_verdict(name, found[name], local[name]) for name in runs]),
             say.block("notes", notes),
@@ -124,6 +126,17 @@ def _opened(folders: Sequence[Path]) -> dict[str, Run]:
     names = [folder.resolve().name for folder in folders]
     names = names if len(set(names)) == len(names) else [str(folder) for folder in folders]
     return {name: Run.load(folder) for name, folder in zip(names, folders, strict=True)}
+
+
+def _agreed_names(runs: Mapping[str, Run]) -> dict[str, str]:
+    """The configs' `report.names`, less those on which the runs that have the name differ."""
+    configs = [run.config for run in runs.values()]
+    return {
+        old: new
+        for config in configs
+        for old, new in config.report.names.items()
+        if all(k.report.names.get(old) == new for k in configs if old in (*k.strategies, *k.models))
+    }
 
 
 def _of_run(run: str, name: str, say: Words) -> str:
@@ -207,6 +220,11 @@ def _winner(
     return Answer(question, outcome, headline, lines, codes)
 
 
+def _answered(answer: Answer, say: Words) -> Block:
+    title = say("answered", question=answer.question, headline=answer.headline)
+    return Block(title, [*answer.lines])
+
+
 def _no_winner(found: Mapping[str, Findings], tracks: Mapping[str, Track], say: Words) -> Answer:
     """With no returns that differ, the forecasts may."""
     lines = [say("same_returns")] if len(tracks) > 1 else []
@@ -240,12 +258,12 @@ def _growth(contests: list[list[Entry]], tracks: Mapping[str, Track], say: Words
     passive = [entry for entry in _benchmarks(tracks)[:1] if entry not in entries]
     series = {_of_run(run, k, say): tracks[run].returns[k] for run, k in (*entries, *passive)}
     returns = pd.DataFrame(series).sort_index().fillna(0)
-    growth, falls = growth_blocks(returns, returns.columns[-1] if passive else None, say)
     levels, first = (1 + returns.iloc[:, : len(entries)]).cumprod(), returns.columns[0]
+    best = str(levels.iloc[-1].idxmax())
+    palette = charts.colours(returns.columns, returns.columns[-1] if passive else None, best)
+    growth, falls = growth_blocks(returns, palette, say)
     gaps = levels.drop(columns=first).div(levels[first], axis="index") - 1
-    chart = (
-        charts.lines(gaps, ".2%", charts.colours(returns.columns, lead=first)) if contests else None
-    )
+    chart = charts.lines(gaps, ".2%", palette) if contests else None
     gap = say.block("gap_so_far", chart, half=True, against=first)
     return [growth, gap, replace(falls, half=bool(gap))]
 

@@ -104,17 +104,18 @@ def _best(ratios: pd.Series, p_values: pd.Series) -> Outcome:
 
 
 def _effect(found: Findings, say: Words) -> tuple[Outcome, str, dict[str, Any]]:
-    """Against the same rule without forecasts: by cost for contracts, and else by return."""
+    """Against the same rule without forecasts: by net carry for contracts, and else by return."""
     lead, gaps = found.run.config.report.strategy, []
+    whose = "base_holding" if isinstance(found.run.plans.get(str(lead)), Hedge) else "base_account"
     for row in found.forecast_gains.query("strategy == @lead").to_dict("records"):
-        figure = "cost_saved" if row["control"] == LINEAR_DECAY else "saving"
-        gaps += [(row[figure], row[f"{figure}_p"])] if pd.notna(row[figure]) else []
+        is_basis = row["control"] == LINEAR_DECAY
+        figure, base = ("cost_saved", "base_carry") if is_basis else ("saving", whose)
+        gaps += [(row[figure], row[f"{figure}_p"], base)] if pd.notna(row[figure]) else []
     if not gaps:
         is_unused = lead in found.run.plans and not _read_by_lead(found)
         return "unknown", "unused" if is_unused else "unmeasured", {}
-    gain, p_value = max(gaps, key=lambda gap: (gap[1] < LEVEL, abs(gap[0])))
+    gain, p_value, base = max(gaps, key=lambda gap: (gap[1] < LEVEL, abs(gap[0])))
     outcome = significance(gain, p_value)
     values = {"points": abs(100 * gain), "signed": 100 * gain, "p": p_text(p_value)}
-    is_hedge = isinstance(found.run.plans.get(str(lead)), Hedge)
-    values["base"] = say("base_holding" if is_hedge else "base_account")
+    values["base"] = say(base)
     return ("unproven", "none", values) if round(gain, 4) == 0 else (outcome, outcome, values)

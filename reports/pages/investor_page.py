@@ -207,7 +207,7 @@ def _trailing_table(trailing: pd.DataFrame, track: Track, say: Words) -> TextTab
         for name, years in trailing["years"].items()
     ]
     labels = {"lead": say.name(track.lead)}
-    if trailing["benchmark"].notna().any():
+    if track.benchmark and trailing["benchmark"].notna().any():
         labels |= {"benchmark": say.name(track.benchmark), "excess": say.heading("difference")}
     rows = [[label, *(say.figure("cagr", v) for v in trailing[k])] for k, label in labels.items()]
     return TextTable(["", *headings], [False] + [True] * len(headings), rows)

@@ -34,8 +34,13 @@ def run_figures(found: Findings, track: Track, say: Words) -> dict[str, list[Key
     figures, lead = found.strategies, track.lead
     account = return_figures(track, figures, say)
     if found.purpose == "hedge":
-        columns = ("yearly_cost", "tracking_error", "worst_week", "cash_weekly")
-        hedge = [beside_benchmark(k, track, found.hedges, say) for k in columns]
+        risks = ("tracking_error", "worst_week")
+        # A benchmark that is no hedge has a risk to compare, but no cost and no need for cash.
+        hedges = found.hedges[[found.is_hedge(name) for name in found.hedges.index]]
+        hedge = [
+            beside_benchmark(k, track, found.hedges if k in risks else hedges, say)
+            for k in ("yearly_cost", *risks, "cash_weekly")
+        ]
         return {say("whole_account"): account, say("hedged_holding"): hedge}
     if found.purpose == "enhance":
         columns = ("excess", "tracking_error", "excess_drawdown")

@@ -26,9 +26,8 @@ def palette_of(track: Track) -> dict[str, str]:
     return charts.colours(track.returns.columns, track.benchmark, track.lead)
 
 
-def growth_blocks(returns: pd.DataFrame, benchmark: str | None, say: Words) -> list[Block]:
-    """The cumulative return and the drawdown of each column, of which the first leads."""
-    palette = charts.colours(returns.columns, benchmark, returns.columns[0])
+def growth_blocks(returns: pd.DataFrame, palette: dict[str, str], say: Words) -> list[Block]:
+    """The cumulative return and the drawdown of each column."""
     return [
         say.block("growth", charts.lines((1 + returns).cumprod() - 1, ".2%", palette)),
         say.block("drawdown", charts.lines(returns.apply(drawdowns), ".2%", palette)),

@@ -111,7 +111,7 @@ def returns_tearsheet(
         return investor_report(track, origin, investor, say).save(out)
     figures, lead, periods = performance_stats(track), track.lead, round(track.whole.periods)
     tab, extra = returns_tab(track, figures, say)
-    first, last = track.whole.returns.index[[0, -1]]
+    first, last = track.whole.began, track.whole.returns.index[-1]
     shared = shared_dates_note(track, say)
     all_notes = [*shared, *notes, *advice]
     volatility = beside_benchmark("volatility", track, figures, say)

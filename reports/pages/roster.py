@@ -1,11 +1,21 @@
 """What each strategy does, in a sentence that is written from its settings."""
 
+from typing import Any
+
 from ...engine import Run
 from ...strategies import BuySignal, Enhance, Hedge, Hold, LongShort, StrategyConfig, TopK
 from ..rendering.words import Words
 from ..statistics.benchmarks import index_treatment
 
-_KINDS = {Enhance: "enhance", BuySignal: "buy_signal", LongShort: "long_short"}
+# A hedge is a kind of holding, and so comes before it.
+_KINDS = {
+    Hedge: "hedge",
+    Enhance: "enhance",
+    BuySignal: "buy_signal",
+    LongShort: "long_short",
+    TopK: "top_k",
+    Hold: "hold",
+}
 
 
 def roster(run: Run, say: Words) -> dict[str, str]:
@@ -31,13 +41,28 @@ def introduction(run: Run, description: str | None, say: Words) -> list[str]:
     if not benchmark:
         return opening
     does = lines[benchmark]
-    if isinstance(plan := plans.get(lead), Hedge | Enhance) and plan.goes_by_carry:
-        is_twin = plans.get(benchmark) == plan.model_copy(update={"contract": "front"})
+    ours, theirs = plans.get(lead), plans.get(benchmark)
+    if isinstance(ours, Hedge) and isinstance(theirs, Hedge) and _book(ours) == _book(theirs):
+        does = say("same_book", **_settings(theirs, run, say))
+    if isinstance(ours, Hedge | Enhance) and ours.goes_by_carry:
+        is_twin = theirs == ours.model_copy(update={"contract": "front"})
         does = say("same_in_front") if is_twin else does
     return [*opening, say("benchmark_does", benchmark=benchmark, does=does)]
 
 
+def _book(plan: Hedge) -> tuple[str, float, set[str]]:
+    """What it holds, and what it hedges that with."""
+    return plan.holding, plan.holding_share, {*plan.traded}
+
+
 def _described(plan: StrategyConfig, run: Run, say: Words) -> str:
+    kind = next(key for kind, key in _KINDS.items() if isinstance(plan, kind))
+    is_all_in = type(plan) is Hold and plan.holding_share >= 0.99
+    return say("does_hold_all" if is_all_in else f"does_{kind}", **_settings(plan, run, say))
+
+
+def _settings(plan: StrategyConfig, run: Run, say: Words) -> dict[str, Any]:
+    """The plan's settings, and the phrases that a sentence on it is filled with."""
     settings = plan.model_dump()
     for key in {"holding", "instrument", "product"} & {k for k in settings if settings[k]}:
         settings[f"{key}_text"] = _instruments([settings[key]], run, say)
@@ -54,13 +79,12 @@ def _described(plan: StrategyConfig, run: Run, say: Words) -> str:
         )
         shorts = say("topk_short", short=plan.short) if plan.short else ""
         count = run.members.groupby("date")["member"].sum().iloc[-1] if len(run.members) else 0
-        return say("does_top_k", **settings | {"hedge": hedge or "", "short": shorts}, count=count)
+        settings |= {"hedge": hedge or "", "short": shorts, "count": count}
+        settings["holding_share"] = (plan.hedge or plan).holding_share
     if isinstance(plan, Hedge):
         settings["share"] = min(max(plan.share, plan.floor), plan.cap)
-        return say("does_hedge", **settings, size=say(f"ratio_{plan.ratio}", **settings))
-    if isinstance(plan, Hold):
-        return say("does_hold" if plan.holding_share < 0.99 else "does_hold_all", **settings)
-    return say(f"does_{_KINDS[type(plan)]}", **settings)
+        settings["size"] = say(f"ratio_{plan.ratio}", **settings)
+    return settings
 
 
 def _instruments(codes: list[str], run: Run, say: Words) -> str:

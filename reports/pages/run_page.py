@@ -11,7 +11,6 @@ from ...data import InputError
 from ...data.table_formats import TextTable
 from ...engine import Config, Run
 from ...engine.backtests.controls import without_price_warnings
-from ...strategies import Hold
 from ...wording import LANGUAGES, Message, catalogue
 from ..rendering.page import Answer, Block, Page, Report
 from ..rendering.words import Words
@@ -38,7 +37,7 @@ from .run_fact_sheet import plain_labels, run_fact_sheet
 from .trading_blocks import downloads, notes_tab, trading_tab
 from .universe_blocks import universe_summary, universe_tab
 from .universe_verdict import universe_answer
-from .verdicts import answer, insolvency_warnings, run_profit_answer, run_risk_answer
+from .verdicts import answer, insolvency_warnings, run_profit_answer, run_risk_answer, unhedged_twin
 from .year_tables import columns_of, year_table
 
 _TABS = (universe_tab, hedge_tab, enhancement_tab, cash_tab, forecast_tab, trading_tab, notes_tab)
@@ -204,10 +203,8 @@ def _untraded(found: Findings, say: Words) -> Report[Findings]:
 
 def _charted(found: Findings, track: Track) -> list[str]:
     """The lead and its benchmark, and for a hedge, its holding without the hedge."""
-    plans, names = found.run.plans, track.pair
-    holding = getattr(plans.get(track.lead), "holding", None) if found.purpose == "hedge" else None
-    names += [k for k, plan in plans.items() if type(plan) is Hold and plan.holding == holding][:1]
-    return [*dict.fromkeys(names)]
+    unhedged = unhedged_twin(found.run, track.lead) if found.purpose == "hedge" else None
+    return [*dict.fromkeys(filter(None, [*track.pair, unhedged]))]
 
 
 def _key_table(found: Findings, figures: pd.DataFrame) -> pd.DataFrame:

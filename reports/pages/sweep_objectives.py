@@ -14,7 +14,7 @@ from ..rendering.words import Words
 from ..statistics.returns import Track, performance_stats
 from ..statistics.sweep_summary import HINDSIGHT, PASSIVE, WALK_FORWARD, Objective, SweepFindings
 from .forecast_verdict import SUSPICIOUS_RATIO
-from .return_blocks import PERFORMANCE, growth_blocks
+from .return_blocks import PERFORMANCE, growth_blocks, palette_of
 from .sweep_blocks import Board, json_figures, overfitting_answer, walk_answer
 from .universe_verdict import SUSPICIOUS_IC
 from .verdicts import p_text, strategy_answer
@@ -49,7 +49,7 @@ def _edge_parts(found: SweepFindings, board: Board) -> Parts:
         answer = strategy_answer(figures, track.lead, track.benchmark, say)
         since = say("walk_since", first=walk.choices.index[0])
         answer = replace(answer, question=question, lines=[since, *answer.lines])
-        growth = growth_blocks(track.returns, track.benchmark, say)[0]
+        growth = growth_blocks(track.returns, palette_of(track), say)[0]
         blocks = [growth, Block("", say.table(figures, *PERFORMANCE)), board.choices(walk)]
         metrics = {"strategies": as_json(performance_stats(walk.track), "index")}
     leading = ("edge", "spa_p", *(_HEDGE if sweep.hedge else ()))

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...engine import Run
-from ...strategies import Hedge, TopK
+from ...strategies import Hedge, Hold, TopK
 from ..rendering.page import Answer, Outcome
 from ..rendering.words import Words
 from ..statistics.history import net_values, worst_drawdowns
@@ -79,7 +79,10 @@ def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
     purpose = None if is_plain or headline == "ruined" else found.purpose
     if purpose == "hedge":
         hedge, more = _hedge(found, lead, say)
-        clauses += hedge if lead in found.savings.index else against + hedge
+        # A saving is against another hedge. The return is then set against having none.
+        if lead in found.savings.index:
+            against, values = _against(figures, lead, unhedged_twin(found.run, lead), say)
+        clauses += against + hedge
         if outcome == "worse":
             headline = "loss_hedged" if "hedge_cut" in hedge else "loss"
     elif purpose == "enhance":
@@ -90,6 +93,13 @@ def run_profit_answer(found: Findings, lead: str, say: Words) -> Answer:
     else:
         return profit_answer(figures, lead, benchmark, say, interest)
     return answer("profit", outcome, headline, clauses, values | more, say)
+
+
+def unhedged_twin(run: Run, hedge: str) -> str | None:
+    """The strategy that only holds what `hedge` hedges, if the run has one."""
+    holding = getattr(run.plans.get(hedge), "holding", None)
+    twins = (k for k, plan in run.plans.items() if type(plan) is Hold and plan.holding == holding)
+    return next(twins, None)
 
 
 def strategy_answer(figures: pd.DataFrame, lead: str, benchmark: str | None, say: Words) -> Answer:
@@ -124,7 +134,7 @@ def _profit(
         return "unproven", "only_interest", ["made", "all_interest"]
     clauses = ["made", "mostly_interest"] if interest > 0.5 else ["made"]
     if row["sharpe"] < 0:
-        return "unproven", "gain_below_cash", clauses
+        return "unproven", "gain_below_cash", [*clauses, "below_cash"]
     if _alpha_outcome(row) == "better":
         return "better", "gain", clauses
     return "unproven", "gain_without_alpha", clauses
@@ -139,15 +149,20 @@ def _against(
     values = {
         "size": say.figure(column, abs(row[column])),
         "period": say(f"period_{column}"),
-        "shared": say.figure(column, row[f"shared_{column}"]),
+        "shared": _result(column, row[f"shared_{column}"], say),
         "alpha": say.figure("alpha", row["alpha"]),
         "p": p_text(row["alpha_p"]),
     }
     if not benchmark:
         return [], values
-    values |= {"benchmark": benchmark, "theirs": say.figure(column, rows[benchmark][column])}
-    is_whole = values["shared"] == say.figure(column, row[column])
+    values |= {"benchmark": benchmark, "theirs": _result(column, rows[benchmark][column], say)}
+    is_whole = values["shared"] == _result(column, row[column], say)
     return ["against" if is_whole else "against_shared"], values
+
+
+def _result(column: str, value: float, say: Words) -> str:
+    """With its own verb, so that a gain that follows a loss is not read as another loss."""
+    return say("result_lost" if value < 0 else "result_made", size=say.figure(column, abs(value)))
 
 
 def _alpha_outcome(row: Row) -> Outcome:
@@ -192,13 +207,19 @@ def drawdown_answer(track: Track, say: Words) -> Answer:
 
 
 def run_risk_answer(found: Findings, track: Track, say: Words, weighs_cash: bool = True) -> Answer:
-    """The deepest drawdown, or a hedge's need for cash if that was larger; and any margin call."""
+    """The deepest drawdown, or a hedge's need for cash if that was larger; and any margin call.
+
+    A portfolio of a model's picks is held for its return, so its drawdown always comes first.
+    """
     lead, (clauses, values) = track.lead, _drawdown(track, say)
     headline, margin = "a_drawdown" if values else "no_drawdown", _margin(found, lead, say)
     peaks = found.cash_peaks.query("strategy == @lead and top_up == 'weekly'").to_dict("records")
-    if weighs_cash and peaks and peaks[0]["cash_share"] > -found.strategies["max_drawdown"][lead]:
+    depth = abs(found.strategies["max_drawdown"][lead])
+    weighs_cash &= not isinstance(found.run.plans.get(lead), TopK)
+    if weighs_cash and peaks and peaks[0]["cash_share"] > depth:
         headline, clauses = "cash_for_margin", ["cash_peak", *([] if margin else ["no_call"])]
         values |= say.figures(peaks[0], "cash_share", "date")
+        values["depth"] = say.figure("depth", depth)
     if margin:
         headline = "margin_call" if "was_called" in margin else "forced_selling"
     for key, more in margin.items():

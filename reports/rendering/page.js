@@ -115,8 +115,8 @@ function layOut() {
   for (const table of document.querySelectorAll("table[hidden]")) table.hidden = false;
   all(".scroll").forEach(onPaper ? splitForPaper : showWhatIsHidden);
   document.body.classList.remove("crowded");
-  // Plotly refuses a width under 10 pixels, which a window may have while it is resized.
-  for (const chart of all(".chart").filter(one => one.clientWidth >= 10)) {
+  // Plotly logs errors if the axes leave no room to plot, as they may while a window is resized.
+  for (const chart of all(".chart").filter(one => one.clientWidth >= 120)) {
     if (!chart.data) draw(chart);
     fitToPlace(chart);
   }

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
     from .words import Words
 
+_UNBREAKABLE = re.compile(r"(\d{4}-\d\d-\d\d|\bp [=<] \d\.\d+)")
+
 Found = TypeVar("Found")
 Outcome = Literal["better", "unproven", "worse", "unknown", "fact", "alarm"]
 """A "fact" is no verdict. An "alarm" has one colour in every language, unlike a loss."""
@@ -136,7 +138,7 @@ class Page:
         )
         templates.filters |= {
             "kind": lambda value: type(value).__name__,
-            "dated": lambda text: re.split(r"(\d{4}-\d\d-\d\d)", text),
+            "unbreakable": _UNBREAKABLE.split,
             "width": cell_len,
             "base64": lambda content: base64.b64encode(content).decode(),
             "svg": lambda *given: import_module(".static_charts", __package__).svg(*given),

@@ -137,7 +137,7 @@ class Words:
         """`columns` of `frame` and its index, some perhaps under other `headings`.
 
         A column such as `alpha_interval` is made from `alpha_low` and `alpha_high`. One that is
-        all zero or undefined is left out.
+        all zero or undefined is left out, unless its interval is shown.
         """
 
         def cell(row: Mapping[Any, Any], column: str) -> str:
@@ -153,20 +153,18 @@ class Words:
             [column.removesuffix("_interval") in self._styles for column in columns],
             [[cell(row, k) for k in columns] for row in frame.reset_index().to_dict("records")],
         )
-        return self.without_empty_columns(table)
-
-    def without_empty_columns(self, table: TextTable) -> TextTable:
-        """Less the columns, after the first, that are zero or undefined in every row."""
-        undefined = self("undefined")
-
-        def is_empty(cell: str, is_numeric: bool) -> bool:
-            return not re.search("[1-9]", cell) if is_numeric else cell == undefined
-
-        kept = [
+        bounded = [
             at
-            for at, is_numeric in enumerate(table.numeric)
-            if not (at and all(is_empty(row[at], is_numeric) for row in table.rows))
+            for at, column in enumerate(columns)
+            if f"{column}_interval" in columns
+            and not self._is_empty(table, columns.index(f"{column}_interval"))
         ]
+        return self.without_empty_columns(table, *bounded)
+
+    def without_empty_columns(self, table: TextTable, *spared: int) -> TextTable:
+        """Less the columns that are zero or undefined in every row, but the first and `spared`."""
+        places = range(len(table.headings))
+        kept = [at for at in places if at in (0, *spared) or not self._is_empty(table, at)]
         headings, *rows = ([cells[at] for at in kept] for cells in (table.headings, *table.rows))
         return TextTable(headings, [table.numeric[at] for at in kept], rows)
 
@@ -183,6 +181,12 @@ class Words:
         """`content` under the title, and over the note, that are filed under `key`."""
         note = self._filled(f"notes.{key}", values) if key in self._text["notes"] else ""
         return Block(self._filled(f"titles.{key}", values), content, note, folded, half)
+
+    def _is_empty(self, table: TextTable, at: int) -> bool:
+        cells = {row[at] for row in table.rows}
+        if table.numeric[at]:
+            return not any(re.search("[1-9]", cell) for cell in cells)
+        return cells <= {self("undefined")}
 
     def _label(self, field: str, value: Any) -> Any:
         if isinstance(value, Message):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
 # In points.
 A4, MARGIN, SMALLEST = (595, 842), 30, 8
-_PROPER_NAMES = {"Basisline", "Transformer", "Diebold", "Mariano", "Kupiec"}
+_PROPER_NAMES = {"Basisline", "Transformer", "Diebold", "Mariano", "Kupiec", "Rank"}
 _SYMBOLS = {"rf", "lnF", "lnS"}
 _PLACEHOLDER = re.compile(
     r"\{[^{}]*\}|\[object|"

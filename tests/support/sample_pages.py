@@ -78,6 +78,19 @@ def enhanced():
 
 
 @cache
+def neutral():
+    top_k = {"kind": "top-k", "model": "ridge", "hold": 8, "swaps": 1}
+    strategies = {
+        "neutral": top_k | {"hedge": {"product": "IF"}},
+        "long-only": top_k,
+        "index": {"kind": "hold", "holding": "H00300", "holding_share": 1},
+    }
+    settings = {"synthetic": {"start": "2021-01-01", "end": "2022-08-31", "members": 30}}
+    settings |= {"horizons": [1], "models": {"ridge": {}}, "account": {"cash": 20_000_000}}
+    return run(plain_config(**settings, strategies=strategies), jobs=1)
+
+
+@cache
 def forecasts():
     config = quick_config(forecast_from="2022-10-10").model_dump(exclude_unset=True)
     return run(
@@ -151,6 +164,7 @@ PAGES = {
     "run": lambda language: tearsheet(hedges(), language=language),
     "signal": lambda language: tearsheet(signalled(), language=language),
     "enhanced": lambda language: tearsheet(enhanced(), language=language),
+    "universe": lambda language: tearsheet(neutral(), language=language),
     "forecasts": lambda language: tearsheet(forecasts(), language=language),
     "returns": lambda language: returns_tearsheet(*weekly(), language=language),
     "investor": lambda language: tearsheet(hedges(), language=language, audience=FEES),

@@ -23,6 +23,27 @@ def test_a_comparison_finds_the_strategy_that_differs_and_names_the_better_run()
     assert compare({"a": hedges(), "b": hedges()}).page.answers[0].outcome == "unknown"
 
 
+def test_the_best_run_is_drawn_last_and_further_contests_are_on_a_tab():
+    equity = hedges().equity
+    gain = 1 + 1e-4 * equity.groupby("strategy").cumcount()
+    better = replace(hedges(), equity=equity.assign(equity=equity["equity"] * gain))
+    page = compare({"a": hedges(), "b": better}).page
+    assert page.chart.content.traces[-1]["of"] == "b: forecast"
+    assert (len(page.answers), len(page.tabs[1].content)) == (1, 3)
+
+
+def test_a_label_from_the_configs_is_used_where_they_agree():
+    def labelled(result, name):
+        report = result.config.report.model_copy(update={"names": {"carry": name}})
+        return replace(result, config=result.config.model_copy(update={"report": report}))
+
+    def first_row(ours, theirs):
+        runs = {"a": labelled(hedges(), ours), "b": labelled(hedges(carry_share=0.5), theirs)}
+        return compare(runs).summary().index[0]
+
+    assert [first_row("x", "x"), first_row("x", "y")] == ["a: x", "a: carry"]
+
+
 def test_a_headline_says_when_its_gap_may_be_chance():
     equity = hedges().equity
     days, rng = equity.groupby("strategy").cumcount(), np.random.default_rng(0)

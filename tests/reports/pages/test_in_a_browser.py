@@ -69,7 +69,7 @@ def test_a_page_is_whole_and_in_one_language_on_a_laptop_a_phone_and_a4(
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("kind", ["run", "signal"])
+@pytest.mark.parametrize("kind", ["run", "signal", "enhanced", "universe"])
 def test_the_first_screen_has_the_figures_the_curve_and_a_verdict_of_three_sentences(
     opened, kind, language
 ):
@@ -100,6 +100,12 @@ def test_a_term_is_defined_on_hover_and_on_tap(opened, tab, tmp_path):
     phone.tap("dt dfn:text('Sharpe')")
     box = phone.locator("#tip").bounding_box()
     assert phone.inner_text("#tip") == definition and box["x"] + box["width"] <= PHONE["width"]
+
+
+def test_a_window_too_narrow_to_plot_in_logs_no_error(opened):
+    page = opened(PAGES["returns"]("en"))
+    clipped(page, {"width": 56, "height": 768})
+    assert clipped(page, LAPTOP) == []
 
 
 def test_the_sample_run_has_events_with_amounts_for_the_checks_to_read():

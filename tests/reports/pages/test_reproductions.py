@@ -1,3 +1,4 @@
+import re
 from html import unescape
 
 import numpy as np
@@ -54,7 +55,7 @@ def test_the_first_papers_page_by_hand(tmp_path):
     assert gains.tolist() == pytest.approx(np.log([2] * 4 + [8] * 4))
     averaged = report.findings["table2"].loc["IF", "No-change", "measured over 1 to H"]
     assert averaged[5] == pytest.approx(0.03)
-    page = unescape((tmp_path / "reproduction.html").read_text("utf-8"))
+    page = unescape(re.sub("</?dfn.*?>", "", (tmp_path / "reproduction.html").read_text("utf-8")))
     assert says(page, "say.sf_finding", low=0.5, high=2, wins=4, count=8)
     assert f'<td class="number">{np.log(8):.4f}</td>' in page
     # The paper has 1.27% and 5.77%, and is under no-change's 1% a day from the third day on.
@@ -64,7 +65,7 @@ def test_the_first_papers_page_by_hand(tmp_path):
     assert [answer.headline for answer in report.page.answers] == headlines
     assert page.count('href="#part-') == 6
     finding = Message.of("say.sf_finding", code="IF", low=0.5, high=2, wins=4, count=8)
-    assert finding.text("zh") in sf_reproduction(results, "zh").html
+    assert finding.text("zh") in re.sub("</?dfn.*?>", "", sf_reproduction(results, "zh").html)
     assert len(list(tmp_path.glob("table?.csv"))) == 4
     assert (tmp_path / "metrics.json").read_text() == "mine"
 

@@ -54,6 +54,13 @@ def test_errors_stand_beside_the_returns_of_the_same_year():
     assert sum("fill" in trace for trace in fan.traces) == 2
 
 
+def test_a_zero_stays_beside_its_interval():
+    rows = pd.DataFrame({"model": ["a"], "ic": 0.0, "rank_ic": 0.0})
+    rows = rows.assign(rank_ic_low=-0.04, rank_ic_high=0.04)
+    table = Words().table(rows, "model", "ic", "rank_ic", "rank_ic_interval", rank_ic_interval="")
+    assert table.headings[1:] == [Words().heading("rank_ic"), ""]
+
+
 def test_a_column_of_zeros_is_left_out_and_a_tiny_p_value_is_not():
     rows = pd.DataFrame(
         {"fees": [0, -0.2], "interest": [0, 5], "alpha_p": 0.0, "beta": None}, ["a", "b"]

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from experiments import plain_config
-from sample_pages import enhanced, forecasts, hedges, led_by, market, signalled
+from message_codes import says
+from sample_pages import enhanced, forecasts, hedges, led_by, market, neutral, signalled
 
 from basisline.engine import run
 from basisline.reports import returns_tearsheet, tearsheet
 from basisline.reports.pages.forecast_verdict import forecast_answer, leak_warnings
 from basisline.reports.pages.verdicts import profit_answer, run_profit_answer, strategy_answer
 from basisline.reports.rendering.words import Words
+from basisline.reports.statistics.summary import between
+from basisline.strategies.config import LINEAR_DECAY
 
 
 def rows_of(table, strategy):
@@ -42,6 +45,8 @@ def test_a_hedges_verdict_has_its_cost_and_its_peak_of_cash(called):
     worst, (money, model, risk) = max(needs, key=needs.get), called.page.answers
     assert f"{abs(cost):.1%}" in money.lines[0]
     assert f"{needs[worst]:.0%}" in risk.lines[0] and str(worst.date()) in risk.lines[0]
+    equity = rows_of(result.equity, name)["equity"]
+    assert f"{(1 - equity / equity.cummax()).max():.1%}" in risk.lines[0]
     assert model.codes[0] == "not_used"
     account, hedge = called.page.figures.values()
     assert [hedge[0].value, hedge[-1].value] == [f"{cost:.2%}", f"{needs[worst]:.0%}"]
@@ -68,6 +73,37 @@ def test_every_hedge_has_its_mean_ratio_and_its_worst_week(carry):
         assert [row["worst_week"], row["hedge_ratio"]] == pytest.approx([min(weeks), ratios.mean()])
     table = carry.page.sections[0].content[-1].content
     assert {Words().heading(k) for k in ("worst_week", "hedge_ratio")} < {*table.headings}
+
+
+def test_a_hedges_return_is_set_against_having_no_hedge(carry):
+    equity = rows_of(hedges().equity, "unhedged")["equity"]
+    cagr = (equity.iloc[-1] / equity.iloc[0]) ** (243 / (len(equity) - 1)) - 1
+    theirs = Words()("result_lost" if cagr < 0 else "result_made", size=f"{abs(cagr):.1%}")
+    assert Words()("against", benchmark="unhedged", theirs=theirs) in carry.page.answers[0].lines[0]
+
+
+def test_what_a_choice_of_contract_saved_is_not_called_a_return(carry):
+    gains = pd.DataFrame({"strategy": ["carry"], "control": LINEAR_DECAY, "saving": 0.03})
+    gains = gains.assign(cost_saved=-0.002, cost_saved_p=0.2)
+    (line,) = forecast_answer(replace(carry.findings, forecast_gains=gains), Words()).lines
+    assert "-0.20" in line and says(line, "say.base_carry")
+
+
+@pytest.mark.parametrize("made", [hedges, signalled, enhanced, neutral])
+@pytest.mark.parametrize("days", [1, 2, 3])
+def test_an_account_has_a_page_from_its_first_day(made, days):
+    dates = made().equity["date"].unique()
+    report = tearsheet(between(made(), dates[0], dates[days - 1]))
+    assert (report.page.answers[0].codes[0] == "no_return") == (days == 1)
+    assert report.page.answers[0].headline in report.html
+
+
+def test_a_universes_model_is_credited_with_its_selection_after_costs():
+    report = tearsheet(neutral())
+    days = report.findings.ranking.daily_attribution["neutral"]
+    gain = (days["selection"] + days["trading_costs"]).mean() * 243
+    assert f"{100 * gain:+.1f} " in report.page.answers[1].lines[0]
+    assert report.page.answers[2].codes[:2] == ["a_drawdown", "fell"]
 
 
 def test_a_hedge_too_small_for_one_lot_says_that_it_never_hedged():
@@ -185,8 +221,9 @@ def test_a_loss_is_called_one_and_beating_a_benchmark_takes_return_and_alpha(
 ):
     figures = pd.DataFrame({"cagr": [cagr, 0.05], "shared_cagr": [cagr, 0.05]}, ["lead", "hold"])
     figures = figures.assign(alpha=alpha, alpha_p=p, sharpe=sharpe, total_return=cagr)
-    figures = figures.assign(alpha_from_dividends=np.nan)
-    assert profit_answer(figures, "lead", "hold", Words()).codes[0] == headline
+    figures = figures.assign(alpha_from_dividends=np.nan, years=2)
+    codes = profit_answer(figures, "lead", "hold", Words()).codes
+    assert (codes[0], "below_cash" in codes) == (headline, cagr > 0 > sharpe)
     if cagr < 0 and p < 0.05:
         worse = figures.assign(cagr=[cagr, -0.05])
         assert profit_answer(worse, "lead", "hold", Words()).codes[0] == "loss_with_alpha"
