@@ -20,7 +20,7 @@ class NetworkSettings(Settings):
     steps: int = Field(default=1500, ge=0, le=1_000_000)
     batch_size: int = Field(default=512, ge=1, le=65_536)
     """Rows in a step, drawn from all days and members."""
-    seeds: int = Field(default=4, ge=1, le=64)
+    seeds: int = Field(default=2, ge=1, le=64)
     """How many networks are trained and averaged."""
     width: int = Field(default=128, ge=2, le=1024)
     heads: int = Field(default=2, ge=0, le=16)
