@@ -22,7 +22,7 @@ class Schedule(Settings):
     check_every: PositiveInt = 25
     """The number of training steps between checks of the validation loss."""
     patience: PositiveInt = 3
-    """Training stops early after this many checks in a row with no better validation loss."""
+    """Training stops after this many checks in a row that cut validation loss by under 0.2%."""
 
 
 Device = Literal["cpu", "cuda"]
