@@ -78,6 +78,8 @@ def forecast_tab(found: Findings, say: Words) -> Block:
     blocks = [
         Block("", "" if len(errors) else say("none_matured")),
         say.block("forecast_gains", say.table(gains, "strategy", "control", *GAPS)),
+        # A universe's summary has its ranking in this chart's place.
+        *([forecast_chart(found, say)] if found.ranking and len(found.strategies) else ()),
         *(ratio_blocks(found, say) if len(found.strategies) else ()),
         basis_chart,
         *_by_horizon(errors, palette, say),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ...strategies import TopK
 from ..rendering.page import KeyFigure
 from ..rendering.words import Words
 from ..statistics.returns import Track, headline_return
@@ -41,6 +42,9 @@ def run_figures(found: Findings, track: Track, say: Words) -> dict[str, list[Key
             beside_benchmark(k, track, found.hedges if k in risks else hedges, say)
             for k in ("yearly_cost", *risks, "cash_weekly")
         ]
+        if isinstance(found.run.plans.get(lead), TopK):
+            hedge[0] = hedge[0]._replace(context=say("with_share_trades"))
+            return {say("whole_account"): account, say("hedged_shares"): hedge}
         return {say("whole_account"): account, say("hedged_holding"): hedge}
     if found.purpose == "enhance":
         columns = ("excess", "tracking_error", "excess_drawdown")

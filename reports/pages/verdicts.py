@@ -242,9 +242,13 @@ def _margin(found: Findings, lead: str, say: Words) -> dict[str, dict[str, Any]]
         amount, days = say.money(abs(calls["least_spare"])), say.days(calls["margin_calls"])
         clauses["was_called"] = {"amount": amount, "called_days": days}
     if len(sales := found.cash_raising[found.cash_raising["strategy"] == lead]):
-        sold, cut = sales[["holding_sold", "futures_cut"]].max()
-        key = "sold_holding" if sold else "cut_futures"
-        clauses[key] = {"share": sold or cut, "sold_days": say.days(len(sales))}
+        has_sold = sales["holding_sold"].any()
+        shares = sales.set_index("date")["holding_sold" if has_sold else "futures_cut"]
+        clauses["sold_holding" if has_sold else "cut_futures"] = {
+            "share": shares.max(),
+            "sold_days": say.days(int((shares > 0).sum())),
+            "sold_on": say.figure("date", shares.idxmax()),
+        }
     return clauses
 
 

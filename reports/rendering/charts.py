@@ -1,6 +1,7 @@
 """Interactive charts, as plotly's plain data."""
 
 import html
+import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import cycle
@@ -65,7 +66,7 @@ class Chart:
         traces = [{**trace} for trace in self.traces]
         for trace in traces:
             text = label(trace.pop("of")) if "of" in trace else trace.get("name", "")
-            trace["name"] = "<br>".join(map(_text, chop_cells(text, _LEGEND_WIDTH)))
+            trace["name"] = "<br>".join(map(_text, _legend_lines(text)))
         return {"data": traces, "layout": self.layout}
 
 
@@ -241,6 +242,11 @@ def _numbers(values: np.ndarray) -> list[float | None]:
         float(f"{value:.6g}") if finite else None
         for value, finite in zip(values.tolist(), np.isfinite(values), strict=True)
     ]
+
+
+def _legend_lines(name: str) -> list[str]:
+    """English breaks between words, and Chinese anywhere."""
+    return textwrap.wrap(name, _LEGEND_WIDTH) if name.isascii() else chop_cells(name, _LEGEND_WIDTH)
 
 
 def _text(label: object) -> str:

@@ -26,6 +26,7 @@ def test_a_sale_to_raise_cash_is_counted_and_sized_on_the_first_screen():
     answer = report.page.answers[2]
     assert (answer.outcome, answer.codes[0]) == ("alarm", "forced_selling")
     assert f"{shares.max():.0%}" in answer.lines[0] and f"{len(shares)} day" in answer.lines[0]
+    assert str(shares.idxmax().date()) in answer.lines[0]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

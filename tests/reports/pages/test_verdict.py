@@ -104,6 +104,7 @@ def test_a_universes_model_is_credited_with_its_selection_after_costs():
     gain = (days["selection"] + days["trading_costs"]).mean() * 243
     assert f"{100 * gain:+.1f} " in report.page.answers[1].lines[0]
     assert report.page.answers[2].codes[:2] == ["a_drawdown", "fell"]
+    assert '"fill": "tonexty"' in report.html
 
 
 def test_a_hedge_too_small_for_one_lot_says_that_it_never_hedged():
