@@ -44,11 +44,15 @@ class CombinationRanker(NetworkRanker):
     """The bands take the place of attention, as the summary of a share's recent days."""
 
     bands: bool = True
-    """False leaves the same network without them, to show what they add."""
+    """Whether each share's CEEMDAN bands are features. Use `false` to see what they add."""
     window: int = Field(default=64, ge=16, le=2048)
+    """The number of sessions in each decomposition."""
     trials: int = Field(default=10, ge=1, le=2000)
+    """The number of noise trials that CEEMDAN averages."""
     noise: Annotated[PositiveFloat, sensible(0, 1, A_SHARE)] = 0.005
+    """The size of that noise, as a fraction of the series' standard deviation."""
     backend: Backend = "numba"
+    """The implementation of CEEMDAN. Both give the same modes, and numba is faster."""
     heads: int = Field(default=0, ge=0, le=16)
 
     def features(self) -> Sequence[Feature]:

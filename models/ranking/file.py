@@ -16,6 +16,7 @@ class ScoreFile(Ranker):
     path: str
     """A table of `date, symbol, score`. The date is the close at which the score was known."""
     column: str = "score"
+    """The column that holds the scores."""
 
     @property
     def file(self) -> InputFile:

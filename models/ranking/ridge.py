@@ -12,7 +12,7 @@ _ROWS_AT_ONCE = 20_000
 
 class RidgeRanker(FeatureRanker):
     penalty: PositiveFloat = 0.1
-    """For each sample, on features whose variance is about 1."""
+    """The L2 penalty for each training sample, on features whose variance is about 1."""
 
     def learn(
         self, samples: RankingSamples, rows: np.ndarray, labels: np.ndarray, seed: int

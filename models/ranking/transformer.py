@@ -18,21 +18,25 @@ class NetworkSettings(Settings):
     """A ranking network's size and training."""
 
     steps: int = Field(default=1500, ge=0, le=1_000_000)
+    """The number of training steps. With 0 the network stays untrained."""
     batch_size: int = Field(default=512, ge=1, le=65_536)
     """Rows in a step, drawn from all days and members."""
     seeds: int = Field(default=2, ge=1, le=64)
     """How many networks are trained and averaged."""
     width: int = Field(default=128, ge=2, le=1024)
+    """The number of units in the first hidden layer."""
     heads: int = Field(default=2, ge=0, le=16)
-    """Of attention over each share's recent days; 0 for none."""
+    """The number of attention heads over each share's recent days. With 0 there is no attention."""
     past_days: int = Field(default=12, ge=1, le=60)
-    """The days that attention sees."""
+    """The number of recent sessions that attention sees."""
     learning_rate: float = Field(default=0.006, gt=0, le=0.1)
+    """The optimiser's highest learning rate. It falls to zero by the last step."""
     weight_decay: float = Field(default=0.35, ge=0, le=10)
+    """The fraction by which each step shrinks the weights, per unit of learning rate."""
     half_life_days: int = Field(default=1500, ge=20, le=1_000_000)
     """A sample that many sessions old is drawn half as often as the latest."""
     device: Device = "cpu"
-    """Where it trains; "auto" takes a GPU if there is one. It always predicts on the CPU."""
+    """Where it trains: `"cpu"`, `"cuda"`, or `"auto"` for a GPU if there is one."""
 
     @field_validator("device")
     @classmethod

@@ -44,9 +44,27 @@ def compare(
     title: str | None = None,
     names: Mapping[str, str] | None = None,
 ) -> Report[dict[str, Findings]]:
-    """Runs by name, or run folders. Each run's strategy is compared with its benchmark.
+    """Write a report on several runs, side by side, on the days that they share.
 
-    `names` gives runs, strategies and models other labels.
+    Parameters
+    ----------
+    runs : dict of Run, or sequence of str or Path
+        From 2 to 50 runs by name, or their folders. Each keeps its own benchmark.
+    out, language, title
+        As for `tearsheet`.
+    names : dict, optional
+        Other labels for runs, strategies and models.
+
+    Returns
+    -------
+    Report
+        Its `findings` are each run's tables of figures, by name.
+
+    Examples
+    --------
+    >>> costly = run(Config(**dict(config) | {"account": {"slippage_ticks": 5}}), "store", jobs=1)
+    >>> list(compare({"usual": result, "costly": costly}).findings)
+    ['usual', 'costly']
     """
     if not 2 <= len(runs) <= MAX_RUNS:
         raise InputError(f"A comparison takes 2 to {MAX_RUNS} runs, not {len(runs)}.")

@@ -57,14 +57,36 @@ def returns_tearsheet(
     store: str | Path | None = None,
     description: str | None = None,
 ) -> Report[pd.DataFrame]:
-    """Each is a file, or a Series by date, of simple returns or of values.
+    """Write a report on any track record, such as a fund's net asset values.
 
-    `rate_pct` is the yearly risk-free rate. By default a year is counted by the dates;
-    with `periods`, it is that many rows. `title`, `names`, `audience` and `description` are as for
-    `tearsheet`.
+    Parameters
+    ----------
+    returns, benchmark : str, Path or Series
+        Simple returns or values, by date. Without a benchmark, it is compared with cash.
+    out, language, title, names, audience, description
+        As for `tearsheet`.
+    rate_pct : float, default 0
+        The risk-free rate, in percent a year.
+    periods : int, optional
+        The number of returns in a year. By default it is inferred from the dates.
+    benchmark_yield_pct : float, optional
+        Dividends to add to the benchmark, in percent a year. Give 0 if it includes them.
+    store : str or Path, optional
+        A store with the total return index to use in place of a benchmark that is a price index.
 
-    A price index as the benchmark gives way to its total-return index, if its file or `store` has
-    that. Or `benchmark_yield_pct` is added to it a year, with 0 for one that includes dividends.
+    Returns
+    -------
+    Report
+        Its `findings` are one table of figures, with a row for each series.
+
+    Examples
+    --------
+    >>> from arch.data import nasdaq, sp500
+    >>> closes = (data.load()["2018":]["Close"] for data in (nasdaq, sp500))
+    >>> fund, index = (one.pct_change().dropna() for one in closes)
+    >>> report = returns_tearsheet(fund.rename("fund"), index.rename("index"), rate_pct=2)
+    >>> round(float(report.findings.loc["fund", "beta"]), 1)
+    1.2
     """
     if not -10 <= rate_pct <= 100 or not (periods is None or 1 <= periods <= 366):
         raise InputError("`rate_pct=` must be from -10 to 100, and `periods=` from 1 to 366.")

@@ -87,7 +87,9 @@ def tearsheet(
 
     Examples
     --------
-    >>> report = tearsheet("runs/demo", audience="investor")  # doctest: +SKIP
+    >>> report = tearsheet(result, "runs/sheet", audience="investor")
+    >>> report.html.startswith("<!")
+    True
     """
     run = run if isinstance(run, Run) else Run.load(run)
     config, description = run.config, checked_description(description)

@@ -37,7 +37,10 @@ def sweep_report(
 
     Examples
     --------
-    >>> sweep_report(sweep("examples/sweep.toml")).findings.leaderboard  # doctest: +SKIP
+    >>> grid = {"strategies.hedge.share": [0.5, 0.75, 1]}
+    >>> swept = sweep(Config(**dict(config) | {"sweep": grid}), "store", jobs=1)
+    >>> len(sweep_report(swept).findings.leaderboard)
+    3
     """
     config, found = sweep.config, sweep_findings(sweep)
     say = Words(language or config.report.language, config.spec.currency)

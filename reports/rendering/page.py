@@ -174,6 +174,12 @@ class Report(Generic[Found]):
         The same as plain values, as in `metrics.json`.
     html : str
         The whole page, which opens offline.
+
+    Examples
+    --------
+    >>> report = tearsheet(result)
+    >>> report.summary().index.tolist(), len(report.metrics["verdicts"])
+    (['hedge', 'hold'], 3)
     """
 
     FILE: ClassVar[str] = "report.html"
@@ -216,7 +222,13 @@ class Report(Generic[Found]):
         return figure(dated, self.page.words)
 
     def save(self, folder: str | Path | None) -> Self:
-        """Writes the page and the files that go beside it, unless `folder` is None."""
+        """Write the page and the files that go beside it.
+
+        Parameters
+        ----------
+        folder : str, Path or None
+            With None, nothing is written.
+        """
         if folder is not None:
             files = {self.FILE: self.html.encode(), **self._beside(Path(folder))}
             write_together({Path(folder, name): content for name, content in files.items()})

@@ -37,6 +37,20 @@ def forecast_errors(
     error, and `in_confidence_set` says whether a model may be the best. `hit_rate` is of the
     `hit_count` forecasts for which both the forecast and the price moved. On `spot`, `family_p`
     is `p_value` allowing for every model and horizon.
+
+    Parameters
+    ----------
+    forecasts : pandas.DataFrame
+        A run's `forecasts`.
+    spot : str, optional
+        The subject that gets `family_p`.
+    rules : Rules, optional
+        The market's trading rules, by which contracts are pooled.
+
+    Examples
+    --------
+    >>> forecast_errors(result.forecasts).query("subject == '000300'")["mse_ratio"].tolist()
+    [1.0]
     """
     table, family = [], {}
     for (subject, horizon), group in by_tenor(forecasts, rules).groupby(_KEYS[:2], sort=False):

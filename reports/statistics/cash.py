@@ -15,7 +15,18 @@ _PRIOR_BREACHES, _PRIOR_REPEATS = 4, 1
 
 
 def cash_figures(run: Run) -> pd.DataFrame:
-    """One row for each strategy that held futures. Amounts are the last night's."""
+    """One row for each strategy that held futures. Amounts are the last night's.
+
+    Parameters
+    ----------
+    run : Run
+        A run with strategies.
+
+    Examples
+    --------
+    >>> cash_figures(result).index.tolist()
+    ['hedge']
+    """
     nights = run.exposure.merge(run.equity[["strategy", "date", "equity", "cash"]])
     stated = nights[nights["cash_needed"] > 0]
     strategies = stated["strategy"].unique()

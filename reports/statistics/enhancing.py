@@ -16,6 +16,17 @@ def enhancement_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
 
     `excess` is `cagr` less `index_cagr`. It is the sum of `discount_earned`, `interest_earned` and
     `other_excess`, which is the dividends forgone, any difference in exposure, and compounding.
+
+    Parameters
+    ----------
+    run, books
+        As for `hedge_figures`.
+
+    Examples
+    --------
+    >>> futures = Config(**dict(config) | {"strategies": {"enhance": {}}, "report": {}})
+    >>> enhancement_figures(run(futures, "store", jobs=1)).index.tolist()
+    ['enhance']
     """
     year, rows = run.manifest.sessions_a_year, {}
     for name, days in (enhanced_days(run) if books is None else books).items():

@@ -20,6 +20,18 @@ def hedge_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
     """A row for each strategy that was short futures against a holding, and each plain holder.
 
     Shares are of the holding. It is empty if nothing was hedged.
+
+    Parameters
+    ----------
+    run : Run
+        A run with strategies.
+    books : dict, optional
+        Each strategy's daily figures, if they have been computed already.
+
+    Examples
+    --------
+    >>> round(float(hedge_figures(result).loc["hedge", "hedge_ratio"]), 1)
+    1.0
     """
     books = books_of(run) if books is None else books
     rows = {name: _figures(run, days) | _limit_moves(days) for name, days in books.items()}
@@ -29,7 +41,18 @@ def hedge_figures(run: Run, books: Books | None = None) -> pd.DataFrame:
 
 
 def hedge_years(run: Run, books: Books | None = None) -> pd.DataFrame:
-    """`hedge_figures` by strategy and calendar year. A part of a year is annualised."""
+    """`hedge_figures` by strategy and calendar year. A part of a year is annualised.
+
+    Parameters
+    ----------
+    run, books
+        As for `hedge_figures`.
+
+    Examples
+    --------
+    >>> hedge_years(result).query("strategy == 'hedge'")["year"].tolist()
+    [2023]
+    """
     books = books_of(run) if books is None else books
     rows = [
         {"strategy": name, "year": year, **_figures(run, year_days)}

@@ -27,7 +27,23 @@ class Returns:
 
 
 def read_returns(path: str | Path, column: str | None = None, unit: Unit | None = None) -> Returns:
-    """A file with a date column. `column` and `unit` are needed only where it leaves them open."""
+    """Read a file of returns or values, for `returns_tearsheet`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file with a column of dates.
+    column : str, optional
+        The column to read, if several fit.
+    unit : {"value", "fraction", "percent"}, optional
+        What the column holds, if the file leaves that unclear.
+
+    Examples
+    --------
+    >>> daily_returns(result).mul(100).to_csv("both.csv")
+    >>> len(returns_tearsheet(read_returns("both.csv", "hedge", "percent")).findings)
+    1
+    """
     path = Path(path)
     found = named_returns(read_net_values(path, column, unit), column or path.stem, str(path))
     return replace(found, path=path)

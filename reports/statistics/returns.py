@@ -91,7 +91,18 @@ def returns_of(equity: pd.DataFrame) -> pd.DataFrame:
 
 
 def daily_returns(run: Run) -> pd.DataFrame:
-    """A row a day and a column a strategy."""
+    """Each strategy's simple returns, as fractions, with a row for each day.
+
+    Parameters
+    ----------
+    run : Run
+        A run with strategies.
+
+    Examples
+    --------
+    >>> daily_returns(result).columns.tolist()
+    ['hedge', 'hold']
+    """
     return returns_of(by_strategy(run.equity, "equity"))
 
 

@@ -22,14 +22,49 @@ Gaps = dict[tuple[str, str], pd.DataFrame]
 def saving(
     run: Run, strategy: str, against: str, first: Day | None = None, last: Day | None = None
 ) -> dict[str, float]:
-    """How much more a year one hedged book earned than another, with a 95% interval."""
+    """How much more one hedged holding earned than another, with a 95% interval.
+
+    Parameters
+    ----------
+    run : Run
+        A run with both strategies.
+    strategy, against : str
+        Their names.
+    first, last : date or str, optional
+        The span to compare. By default, the whole run.
+
+    Returns
+    -------
+    dict
+        `saving`, as a fraction of the holding a year, with its interval and its p-value.
+
+    Examples
+    --------
+    >>> gap = saving(result, "hedge", "hold")
+    >>> bool(gap["saving_low"] < gap["saving"] < gap["saving_high"])
+    True
+    """
     gap = book_days(run, strategy)["book_return"] - book_days(run, against)["book_return"]
     span = slice(*(day and pd.Timestamp(to_day(day)) for day in (first, last)))
     return yearly_mean(run, gap.loc[span]).named("saving")
 
 
 def forecast_gains(run: Run) -> pd.DataFrame:
-    """A row for each strategy and each of its controls: `run-off` or `no-change`."""
+    """What the forecasts added to each strategy, as a fraction a year.
+
+    There is a row for each control: `run-off` for linear basis decay, and `no-change` for a
+    random walk.
+
+    Parameters
+    ----------
+    run : Run
+        A run with strategies.
+
+    Examples
+    --------
+    >>> forecast_gains(result).empty  # its hedge reads no forecast
+    True
+    """
     return gap_figures(run, control_gaps(run), "control")
 
 

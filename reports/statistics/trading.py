@@ -16,7 +16,19 @@ _BP = 1e4
 
 
 def performance(run: Run) -> pd.DataFrame:
-    """One row a strategy: return, risk and costs, with alpha against the run's benchmark."""
+    """One row a strategy: return, risk and costs, with alpha against the run's benchmark.
+
+    Parameters
+    ----------
+    run : Run
+        A run with strategies. Returns are given as fractions, and costs in basis points.
+
+    Examples
+    --------
+    >>> volatility = performance(result)["volatility"]
+    >>> bool(volatility["hedge"] < volatility["hold"])
+    True
+    """
     if run.equity.empty:
         return pd.DataFrame()
     run, names = with_index_returns(run), run.equity["strategy"].unique()

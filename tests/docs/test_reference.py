@@ -21,7 +21,6 @@ exports, pages = import_module("website.api").exports, import_module("website.pa
 
 ENTRIES = {entry.name: entry for entries in exports().values() for entry in entries}
 NEED_A_NETWORK = {"cluster", "fetch"}
-CHECKED = [name for name, entry in ENTRIES.items() if ".reports." not in entry.value.__module__]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,7 @@ def test_the_committed_pages_are_what_make_reference_writes():
     assert not [name for name, text in written if (pages.FOLDER / name).read_text("utf-8") != text]
 
 
-@pytest.mark.parametrize("page", ["commands.md"])
+@pytest.mark.parametrize("page", ["api.md", "commands.md", "settings.md"])
 def test_each_parameter_option_and_setting_has_a_meaning(page):
     blank = r"(?m)^\| (`.*?`) .*\| (?:|Required\.|(?:Default:|It takes) [^.]*\.) \|$"
     assert not re.findall(blank, pages.generated_pages()[page])
@@ -54,7 +53,7 @@ def test_the_site_lists_every_page():
     assert {ROOT / "docs" / name for name in listed} == {*(ROOT / "docs").rglob("*.md")}
 
 
-@pytest.mark.parametrize("name", CHECKED)
+@pytest.mark.parametrize("name", ENTRIES)
 def test_a_public_name_describes_its_parameters_and_its_example_runs(name, setup):
     entry, (folder, names) = ENTRIES[name], setup
     for part in (entry, *entry.methods):
