@@ -118,7 +118,7 @@ def test_a_long_list_comes_whole_in_the_accounts_language_and_pings_nobody(
         f"{number}/{count}" for number in range(1, count + 1)
     ]
     pattern = r"(?m)^(\d+)\. (.*)\n.*\n([\d-]+).*\n对冲.* b (\d+)"
-    words = {"buy": "买入 H00300 金额 {0.amount:,.0f}", "sell": "卖出开仓 IF2204 {0.lots} 手"}
+    words = {"buy": "买入 H00300\uff0c金额 {0.amount:,.0f}", "sell": "卖出开仓 IF2204 {0.lots} 手"}
     assert [order for text in bot.texts for order in re.findall(pattern, text)] == [
         (str(n + 1), words[o.side].format(o), o.order_id, o.strategy.split()[-1])
         for n, o in enumerate(sheet.orders.itertuples())
