@@ -1,4 +1,4 @@
-"""What a model is: a chain of stages, each given only the past."""
+"""The base class of forecasting models, and their stages. Each stage sees only past data."""
 
 import inspect
 from abc import abstractmethod
@@ -18,9 +18,10 @@ from ..wording import Message
 State = Mapping[str, np.ndarray]
 LISTED_CONTRACTS = 4
 UNTRAINED = "untrained"
-"""The variant that a model with networks would forecast with `steps = 0`."""
+"""The name of a neural model's variant with no training, as with `steps = 0`."""
 EFFECT, USER_INPUT = "effect", "input:"
-"""A detail `effect/TARGET/HORIZON/INPUTS` is how far those inputs moved a forecast, as a log."""
+"""Prefixes in the names of `Forecaster.details`. `effect/TARGET/HORIZON/INPUTS` is those inputs'
+contribution to the log forecast, and `input:NAME` stands for one of the user's `[inputs]`."""
 
 
 @dataclass(frozen=True)
@@ -83,20 +84,20 @@ class Target:
 
 
 class Column(NamedTuple):
-    """One of the prices that a model gives each day."""
+    """One column of a model's daily output: a price forecast for a subject and a horizon."""
 
     subject: str
     horizon: int
     tenor: int | None = None
-    """For one of a product's listed contracts: its place that day, from 0 for the nearest."""
+    """For a listed contract: its position in expiry order that day, 0 being the front contract."""
     variant: str = ""
-    """For a step on the way to the forecast. Its rows are named `model/variant`."""
+    """Names an intermediate forecast, whose rows are named `model/variant`. Empty if final."""
     size: str = ""
-    """The detail that forecasts the deviation of its log return, if the model has one."""
+    """The name in `details` of the forecast standard deviation of its log return, if any."""
 
 
 class Stage(Protocol):
-    """Gives an array of one shape for each day. Its `repr` must show all its settings."""
+    """A step of a model, with a fixed-shape output each day. Its `repr` must show all settings."""
 
     @property
     def name(self) -> str:
@@ -314,14 +315,14 @@ class Forecaster(Settings):
 
 
 class ShortHistoryError(InputError):
-    """A training window gave too few complete samples. Give the number found, and that needed."""
+    """A training window has too few complete samples. Raise it with the counts `found, needed`."""
 
     def __str__(self) -> str:
         return "it gives {} complete training samples, and {} are needed".format(*self.args)
 
 
 def remarks_on(days: Mapping[Message, pd.Series]) -> list[Message]:
-    """Counts the days on which each of these happened, if it ever did."""
+    """A report note for each event that occurred, with its count of days. Values are day masks."""
     return [
         Message.of("models.on_days", what=what, count=on.sum(), total=len(on))
         for what, on in days.items()
@@ -330,7 +331,7 @@ def remarks_on(days: Mapping[Message, pd.Series]) -> list[Message]:
 
 
 def inputs_of(history: Market, names: Sequence[str]) -> np.ndarray:
-    """Day by name: those of the config's `[inputs]`. One that is by symbol is for rankers: NaN."""
+    """The named `[inputs]`, shaped (day, name). Per-symbol inputs, meant for rankers, are NaN."""
     days = len(history.days)
     given = [
         series if series.ndim == 1 else np.full(days, np.nan)

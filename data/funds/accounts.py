@@ -12,17 +12,18 @@ from .moves import MATERIAL
 from .nav_table import NavTable
 from .roles import FLOWS, GAINS, TOTALS, role_of
 
-_USUAL_UNIT, _HIGHEST_UNIT_NAV, _BASES = 20, 10_000, (100, 1000)
-_DEVIATIONS = 5
+_MAX_USUAL_NAV, _HIGHEST_UNIT_NAV, _INDEX_BASES = 20, 10_000, (100, 1000)
+_NOISE_SIGMAS = 5
+_MAD_TO_SIGMA = 1.48
 _ADD_A_UNIT = "Add the value of a unit (单位净值), or the units in issue (总份额)"
 
 
 def per_unit(file: NavTable) -> NavTable:
-    """`file` has a `total`. The result has the values of a unit, under a heading that says how."""
+    """Converts `file`'s `total` column to a NAV series, whose heading shows how it was derived."""
     rows, heading = file.rows, file.headings["total"]
     role = role_of(heading)
-    if role not in TOTALS and _is_a_unit(rows):
-        return _as_it_is(file)
+    if role not in TOTALS and _is_unit_nav(rows):
+        return _total_as_nav(file)
     if role == "holdings" and "idle_cash" in rows:
         raise InputError(
             f"{file.source}: '{heading}' moves with each purchase and sale, so its changes are not "
@@ -40,21 +41,21 @@ def per_unit(file: NavTable) -> NavTable:
         )
     if rows.columns.isin(FLOWS).any():
         return _net_of_flows(file)
-    _refuse_unlisted_flows(file)
-    return _as_it_is(file)
+    _refuse_unreported_flows(file)
+    return _total_as_nav(file)
 
 
-def _is_a_unit(rows: pd.DataFrame) -> bool:
-    """For a heading such as 净值 or `nav`, which people use for a unit and for the whole."""
+def _is_unit_nav(rows: pd.DataFrame) -> bool:
+    """Whether a column headed 净值 or `nav` is per unit, since it may also be a total."""
     first = next(iter(rows["total"][rows["total"] > 0]), 1)
-    if first <= _USUAL_UNIT or first in _BASES:
+    if first <= _MAX_USUAL_NAV or first in _INDEX_BASES:
         return True
     flows = rows.filter(FLOWS).iloc[1:].abs().max(axis="columns")
-    is_dwarfed = next(iter(flows[flows > 0]), 0) > 10 * first
-    return bool(first < _HIGHEST_UNIT_NAV and ("units" in rows or is_dwarfed))
+    flow_dwarfs_value = next(iter(flows[flows > 0]), 0) > 10 * first
+    return bool(first < _HIGHEST_UNIT_NAV and ("units" in rows or flow_dwarfs_value))
 
 
-def _as_it_is(file: NavTable) -> NavTable:
+def _total_as_nav(file: NavTable) -> NavTable:
     rows = file.rows.rename(columns={"total": "number"}).filter(["number", "growth"])
     return replace(file, rows=rows, headings=file.headings | {"number": file.headings["total"]})
 
@@ -80,31 +81,35 @@ def _net_of_flows(file: NavTable) -> NavTable:
     known = total[total > 0]
     flows, moves = paid_in[known.index].diff().fillna(0) / known.shift(), known.pct_change()
     names = ", ".join(file.headings[role] for role in used)
-    _refuse_unseen_flows(file, names, flows.dropna(), moves.dropna())
+    _refuse_mismatched_flows(file, names, flows.dropna(), moves.dropna())
     scale = ((1 + moves - flows) / (1 + moves)).fillna(1).cumprod()
     values = file.rows["total"] * scale.reindex(total.index).fillna(1)
     return file.only("number", values, f"{file.headings['total']} - ({names})")
 
 
-def _refuse_unseen_flows(file: NavTable, names: str, flows: pd.Series, moves: pd.Series) -> None:
-    """Where taking the flows out makes the returns wilder, they have another sign, date or unit."""
+def _refuse_mismatched_flows(
+    file: NavTable, names: str, flows: pd.Series, moves: pd.Series
+) -> None:
+    """Flows whose removal adds to the volatility must have the wrong sign, date or unit."""
     returns = moves - flows
-    noise = _DEVIATIONS * 1.48 * returns.abs().median()
-    worse = returns**2 - moves**2
-    unseen = (worse > 0) & (flows.abs() > max(noise, MATERIAL))
-    if unseen.any() or worse.sum() > 2 * max(noise, MATERIAL) * np.sqrt((flows**2).sum()):
+    noise = _NOISE_SIGMAS * _MAD_TO_SIGMA * returns.abs().median()
+    added_variance = returns**2 - moves**2
+    mismatched = (added_variance > 0) & (flows.abs() > max(noise, MATERIAL))
+    tolerance = 2 * max(noise, MATERIAL) * np.sqrt((flows**2).sum())
+    if mismatched.any() or added_variance.sum() > tolerance:
         raise InputError(
-            f"{file.place(worse.idxmax())}: '{file.headings['total']}' does not move by the money "
-            f"under '{names}'. Give each amount on the date when it first counts there, with "
-            f"deposits positive. Or else: {_ADD_A_UNIT[0].lower()}{_ADD_A_UNIT[1:]}."
+            f"{file.place(added_variance.idxmax())}: '{file.headings['total']}' does not move by "
+            f"the money under '{names}'. Give each amount on the date when it first counts there, "
+            f"with deposits positive. Or else: {_ADD_A_UNIT[0].lower()}{_ADD_A_UNIT[1:]}."
         )
 
 
-def _refuse_unlisted_flows(file: NavTable) -> None:
+def _refuse_unreported_flows(file: NavTable) -> None:
     """A day's profit or return that is not the change in the total shows that money moved."""
     total = _amounts(file, "total").dropna()
     moves, is_next_day = total.pct_change(), total.index.to_series().diff().dt.days == 1
     is_daily = is_next_day | is_next_day.shift(fill_value=False)
+    # A return may be a fraction or a percentage, so the closest reading is used.
     for role in file.rows.columns.intersection([*GAINS]):
         gains = _amounts(file, role)[total.index]
         candidates = {

@@ -34,9 +34,9 @@ from .parsed_sheet import ParsedSheet, notes_of
 from .sources import read_sources
 from .yahoo import refuse_restated
 
-_TELLING_DAYS = 60
+_MIN_DAYS_TO_INFER_MARKET = 60
 ANY_MARKET = "24/5"
-"""A market with no rules of its own."""
+"""The market name of a generic calendar, with no exchange rules."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class ImportResult:
 
 @dataclass(frozen=True)
 class MergedTables:
-    """The `tables` that change, with all the rows of the `symbols` that were read or compared."""
+    """A merge not yet written. `tables` has the changed tables, with every row of `symbols`."""
 
     tables: Mapping[str, pd.DataFrame]
     symbols: set[str]
@@ -133,7 +133,7 @@ def add_parsed(
     skipped: Sequence[str] = (),
     on_impossible: OnImpossible = "warn",
 ) -> ImportResult:
-    """Merges what was read into the store, in one step."""
+    """Merges parsed sheets into the store, under its lock and in one write."""
     with store.lock():
         settings = _calendar_for(store, calendar, parsed_sheets)
         merged = merge_parsed(parsed_sheets, store, settings.build(), on_conflict, on_impossible)
@@ -156,7 +156,7 @@ def merge_parsed(
     on_conflict: OnConflict,
     on_impossible: OnImpossible,
 ) -> MergedTables:
-    """Lays what was read over the store's rows, and checks the result. Nothing is written."""
+    """Merges parsed sheets with the stored rows, and validates the result. Nothing is written."""
     counts, updated = {}, {}
     notes = notes_of(parsed_sheets)
     offers = {
@@ -164,8 +164,8 @@ def merge_parsed(
         for name, table in TABLES.items()
     }
     given = {name: [rows for _, rows in offered] for name, offered in offers.items() if offered}
-    near = ValidationWindow.of(given, calendar.spec)
-    stored = near.stored(store)
+    window = ValidationWindow.of(given, calendar.spec)
+    stored = window.stored(store)
     for name, frames in given.items():
         table, offered = TABLES[name], offers[name]
         _refuse_shifted(table, offered, calendar)
@@ -191,10 +191,10 @@ def merge_parsed(
     notes += unbooked_actions(stored | updated, given)
     summary = pd.DataFrame.from_dict(counts, orient="index", columns=["read", "added", "changed"])
     vouched = store.vouched() if store else ()
-    admitted = admit(stored, vouched, updated, near, calendar, on_impossible)
+    admitted = admit(stored, vouched, updated, window, calendar, on_impossible)
     notes += admitted.notes
     return MergedTables(
-        admitted.tables, near.names, admitted.vouches, summary.rename_axis("table"), notes
+        admitted.tables, window.names, admitted.vouches, summary.rename_axis("table"), notes
     )
 
 
@@ -209,8 +209,8 @@ def series_in(parsed_sheets: Sequence[ParsedSheet], *tables: str) -> set[str]:
     return {name for table, rows in parts for name in table.series_names(rows).unique()}
 
 
-def _market_shown_by(parsed_sheets: Sequence[ParsedSheet]) -> MarketSpec | None:
-    """By their codes, or else by some months of their dates."""
+def _infer_market(parsed_sheets: Sequence[ParsedSheet]) -> MarketSpec | None:
+    """Infers the market from the symbols, or else from the trading dates, if there are enough."""
     names = series_in(parsed_sheets)
     if (spec := spec_of_symbols(names)) or any(map(is_chinese, names)):
         return spec
@@ -220,7 +220,7 @@ def _market_shown_by(parsed_sheets: Sequence[ParsedSheet]) -> MarketSpec | None:
     days = np.unique(
         np.concatenate([np.empty(0, "datetime64[ms]"), *priced]).astype("datetime64[D]")
     )
-    return spec_of_dates(days) if len(days) >= _TELLING_DAYS else None
+    return spec_of_dates(days) if len(days) >= _MIN_DAYS_TO_INFER_MARKET else None
 
 
 def _calendar_for(
@@ -228,7 +228,7 @@ def _calendar_for(
 ) -> CalendarSettings:
     settings = store.calendar_settings()
     if not store.exists() or (settings == CalendarSettings() and not store.has_prices()):
-        spec = checked_spec(name) if name else _market_shown_by(parsed_sheets)
+        spec = checked_spec(name) if name else _infer_market(parsed_sheets)
         settings = CalendarSettings(name=spec.reference) if spec else settings
     wanted = load_spec(name) if name else settings.spec
     if wanted in bundled_specs():
@@ -244,18 +244,19 @@ def _calendar_for(
 
 
 def _refuse_shifted(table: Table, offered: Offered, calendar: Calendar) -> None:
-    """Only where the exchange keeps Saturday and Sunday as its weekend."""
-    a_year = calendar.between("2012-01-01", "2012-12-31")
-    if calendar.market == ANY_MARKET or np.is_busday(a_year).all():
+    """Refuses dates that look off by a day, in markets that trade from Monday to Friday."""
+    sample_year = calendar.between("2012-01-01", "2012-12-31")
+    if calendar.market == ANY_MARKET or np.is_busday(sample_year).all():
         for name, rows in offered:
             refuse_shifted(name, rows["date"], weekends="close" not in table.columns)
 
 
 def _off_calendar(table: str, frames: list[pd.DataFrame], calendar: Calendar) -> Iterator[str]:
+    """Notes on rows dated when the market was closed, or where the calendar is provisional."""
     days = np.unique(np.concatenate([rows["date"].unique() for rows in frames]))
     days = days.astype("datetime64[D]")
-    is_usual = table == "futures" and calendar.spec.contracts.extended_hours
-    if len(closed := days[~np.isin(days, calendar.sessions)]) and not is_usual:
+    trades_on_holidays = table == "futures" and calendar.spec.contracts.extended_hours
+    if len(closed := days[~np.isin(days, calendar.sessions)]) and not trades_on_holidays:
         yield (
             f"{table}: runs will leave out the rows of {some([*closed])}, when {calendar.name} was "
             "closed. For another market, name its calendar: `set_calendar(store, NAME)`"

@@ -1,4 +1,4 @@
-"""A paper account's matured forecasts, beside those of the backtest that came before it."""
+"""Detects forecast drift: a paper account's recent accuracy against its backtest's range."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,10 @@ from ..setup.config import Config
 from .journal.database import Journal
 from .journal.forecasts import journal_forecasts
 
-# The latest forecasts are compared with every run of as many in the backtest.
-_MOST, _FEWEST = 60, 20
-_BACKTEST_RUNS = 4
+# In forecasts. The latest window is compared with every backtest window of the same length.
+_MAX_WINDOW, _MIN_WINDOW = 60, 20
+# The backtest must span this many non-overlapping windows.
+_MIN_BACKTEST_WINDOWS = 4
 _COLUMNS = [
     *("model", "horizon", "matured", "recent"),
     *("mae_ratio", "mae_ratio_low", "mae_ratio_high"),
@@ -22,30 +23,31 @@ _COLUMNS = [
 def forecast_scores(forecasts: pd.DataFrame, config: Config) -> pd.DataFrame:
     """One row for each model and horizon of the spot, once a forecast since the start has matured.
 
-    `mae_ratio` is the mean absolute error over no-change's, and `coverage80` the share inside the
-    80% interval, both of the `recent` latest. `_low` and `_high` are the backtest's range, or NaN
-    while there are too few forecasts on either side.
+    A forecast has matured when its outcome is known. Over the last `recent` of them, `mae_ratio`
+    is the model's mean absolute percentage error divided by the random walk's, and `coverage80`
+    is the share of outcomes inside the 80% interval. `_low` and `_high` are the extremes of the
+    same rolling metric in the backtest, or NaN while either period has too few forecasts.
     """
     models = [name for name in config.models if name != BASELINE]
     rows = forecasts[forecasts["model"].isin(models) & (forecasts["subject"] == config.spot)]
     scores = []
     for (model, horizon), matured in rows.dropna(subset="actual").groupby(["model", "horizon"]):
-        earlier = int(
+        in_backtest = int(
             (matured["origin"] < pd.Timestamp(config.start or config.forecast_from)).sum()
         )
-        if not (recent := min(len(matured) - earlier, _MOST)):
+        if not (recent := min(len(matured) - in_backtest, _MAX_WINDOW)):
             continue
-        row = [model, horizon, len(matured) - earlier, recent]
-        for figure in _rolling(matured, recent):
-            backtest = figure.iloc[:earlier].dropna()
-            enough = recent >= _FEWEST and len(backtest) > (_BACKTEST_RUNS - 1) * recent
-            row += [figure.iloc[-1], *(backtest.agg(["min", "max"]) if enough else [np.nan] * 2)]
+        row = [model, horizon, len(matured) - in_backtest, recent]
+        for metric in _rolling_mae_ratio_and_coverage(matured, recent):
+            backtest = metric.iloc[:in_backtest].dropna()
+            enough = recent >= _MIN_WINDOW and len(backtest) > (_MIN_BACKTEST_WINDOWS - 1) * recent
+            row += [metric.iloc[-1], *(backtest.agg(["min", "max"]) if enough else [np.nan] * 2)]
         scores.append(row)
     return pd.DataFrame(scores, columns=_COLUMNS)
 
 
 def drift_warnings(forecasts: pd.DataFrame, config: Config) -> list[Message]:
-    """Errors above all that the backtest saw, and coverage above or below it."""
+    """Warns of an MAE ratio above the backtest's range, and of coverage outside its range."""
     scores = forecast_scores(forecasts, config)
     drifts = {
         "paper.errors_larger": scores["mae_ratio"] - scores["mae_ratio_high"],
@@ -65,10 +67,10 @@ def journal_drift(journal: Journal, config: Config) -> list[Message]:
     return drift_warnings(journal_forecasts(journal, subject=config.spot), config)
 
 
-def _rolling(rows: pd.DataFrame, count: int) -> tuple[pd.Series, pd.Series]:
+def _rolling_mae_ratio_and_coverage(rows: pd.DataFrame, count: int) -> tuple[pd.Series, pd.Series]:
     actual = rows["actual"]
-    model_error, naive = (
+    model_error, baseline_error = (
         (rows[k] / actual - 1).abs().rolling(count).sum() for k in ("forecast", "last")
     )
     inside = actual.between(rows["lo80"], rows["hi80"]).astype(float).where(rows["lo80"].notna())
-    return model_error / naive.where(naive > 0), inside.rolling(count).mean()
+    return model_error / baseline_error.where(baseline_error > 0), inside.rolling(count).mean()

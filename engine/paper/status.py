@@ -45,7 +45,7 @@ class Status:
     date: dt.date
     """The last booked day."""
     name: str
-    """The account's, with its config's title."""
+    """The account's name, with its config's title."""
     evening: Evening
     sheet: StandingOrders | None
     """That evening's orders, if it gave any."""
@@ -53,7 +53,7 @@ class Status:
     """By `strategy`: `equity, margin, free_cash, deposits, profit_today, profit, shortfall`."""
     cash: pd.DataFrame
     """By `strategy` that has held futures: `futures_cash, share_cash, cash_needed, cash_lacking`,
-    and how the figure has held, as `cash_nights, cash_breaches`.
+    and `cash_nights, cash_breaches`: the nights on which cash at risk was tested, and exceeded.
     """
     positions: pd.DataFrame
     """`strategy, instrument, quantity, price, value`."""
@@ -150,14 +150,14 @@ def _cash(books: dict[str, pd.DataFrame], tonight: list[Night]) -> pd.DataFrame:
     last = nights.drop_duplicates("strategy", keep="last").set_index("strategy")
     needed = {night.strategy: night.cash_needed for night in tonight}
     lacking = {night.strategy: max(-night.spare, 0) for night in tonight}
-    pots = (
+    cash_by_strategy = (
         last[["futures_cash", "share_cash"]]
         .assign(
             cash_needed=pd.Series(needed, dtype=float), cash_lacking=pd.Series(lacking, dtype=float)
         )
         .loc[last.index]
     )
-    return pots.join(breach_counts(nights)).reset_index()
+    return cash_by_strategy.join(breach_counts(nights)).reset_index()
 
 
 def _positions(held: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
@@ -174,15 +174,17 @@ def _rolls(nights: list[Night]) -> pd.DataFrame:
 
 
 def _shortfalls(paper: PaperAccount, fills: pd.DataFrame, instruments: Instruments) -> pd.DataFrame:
-    """Each side's trades are valued at that day's settlement, after fees."""
+    """Implementation shortfall: simulated less real P&L, at the day's settlement, after fees."""
     journal, key = paper.journal, [*_DAY, "instrument"]
     sides = {"simulated": journal.read("simulated"), "real": fills[fills["phase"] != "delivery"]}
-    stated = {name: one.days for name, one in reconcilers_of(paper).items()}
-    is_stated = [
-        is_contract(code, instruments.rules) and day.date() in stated.get(name, ())
+    statement_days = {name: one.days for name, one in reconcilers_of(paper).items()}
+    on_statement = [
+        is_contract(code, instruments.rules) and day.date() in statement_days.get(name, ())
         for name, day, code in sides["simulated"][key].to_numpy()
     ]
-    amended = pd.concat([journal.read("real_fills")[key], sides["simulated"].loc[is_stated, key]])
+    amended = pd.concat(
+        [journal.read("real_fills")[key], sides["simulated"].loc[on_statement, key]]
+    )
     amended = amended.drop_duplicates().sort_values(key, ignore_index=True)
     amended = amended[amended["date"] <= instruments.market.today]
     result = amended.set_index(key).assign(shortfall=0.0)
@@ -216,18 +218,18 @@ def _as_run(
 ) -> Run:
     journal, evenings = paper.journal, _evenings(paper, market)
     in_time = Message.of("paper.evenings", in_time=evenings["in_time"].sum(), total=len(evenings))
-    notes = [in_time, *last_notes(journal), *standing_notices(journal), *_amendments(journal)]
+    notes = [in_time, *last_notes(journal), *standing_notices(journal), *_amendment_notes(journal)]
     notes += estimate_warnings(paper.experiment, market)
     if len(deposits):
-        books = _per_first_stake(books, deposits)
+        books = _net_of_deposits(books, deposits)
         notes.append(Message.of("paper.per_first_stake"))
     details, scores = journal_details(journal), as_table(given_scores(journal))
     tables = ModelTables(forecasts.drop(columns="entry"), details, [], scores)
     return assemble(paper.experiment, market, tables, books, {}, notes)
 
 
-def _amendments(journal: Journal) -> list[Message]:
-    """A run folder has one config, and shows no figure as first seen."""
+def _amendment_notes(journal: Journal) -> list[Message]:
+    """Notes on changed settings and revised data, since a run keeps only the latest of each."""
     changes, figures = journal.read("changes"), journal.read("corrections")
     changes = changes[changes["key"].str.startswith(("strategies.", "account."))].replace("", "-")
     notes = [
@@ -239,18 +241,22 @@ def _amendments(journal: Journal) -> list[Message]:
     return notes
 
 
-def _per_first_stake(
+def _net_of_deposits(
     books: dict[str, pd.DataFrame], deposits: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Deposits buy units at the evening's value, as in a fund."""
+    """Scales the books to the starting cash's share. Deposits buy units at that evening's NAV."""
     equity = books["equity"].set_index(_DAY)["equity"]
     paid = deposits.groupby(_DAY)["amount"].sum().reindex(equity.index, fill_value=0)
-    growth = (equity / (equity - paid)).where(paid != 0, 1)
-    after = growth.groupby("strategy").cumprod()
+    unit_growth = (equity / (equity - paid)).where(paid != 0, 1)
+    units_after = unit_growth.groupby("strategy").cumprod()
     scaled = dict(books)
-    for table, units in (("equity", after), ("exposure", after), ("profit", after / growth)):
+    for table, units in (
+        ("equity", units_after),
+        ("exposure", units_after),
+        ("profit", units_after / unit_growth),
+    ):
         scaled[table] = books[table].set_index(_DAY).div(units, axis="index").reset_index()
     income = ["interest", "distributions"]
     scaled["equity"][income] = scaled["profit"][income]
-    scaled["exposure"]["stake"] = (growth / after).to_numpy()
+    scaled["exposure"]["stake"] = (unit_growth / units_after).to_numpy()
     return scaled

@@ -14,7 +14,7 @@ from ...data.settings import DISTINCT, is_stored
 from ...strategies import ForecastFeed, StrategyConfig
 from ..code.plugins import backtrader_class
 
-_BEFORE_THE_OPEN = ("next_open", "prenext_open", "nextstart_open")
+_CHEAT_ON_OPEN_HOOKS = ("next_open", "prenext_open", "nextstart_open")
 _LONGER_PERIODS = ("weekly", "monthly")
 
 
@@ -61,19 +61,20 @@ class UserStrategy(StrategyConfig):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_it_was_frozen(cls, values: Any, info: ValidationInfo) -> Any:
-        """An account that was opened without a warm-up would decide its past days otherwise."""
+    def _default_stored_warm_up(cls, values: Any, info: ValidationInfo) -> Any:
+        """A stored config with no `warm_up` ran without one, and must replay the same trades."""
         return {"warm_up": False, **values} if is_stored(info) else values
 
     @field_validator("feeds")
     @classmethod
-    def _each_once(cls, feeds: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    def _check_feeds(cls, feeds: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         for number, name in enumerate(feeds):
             if name in feeds[:number] and not is_stored(info):
                 raise ValueError(
                     f"it has {name!r} twice. Keep one, or ask for longer bars with "
                     + " or ".join(f'"{PriceBars.named(name).code}/{p}"' for p in _LONGER_PERIODS)
                 )
+            # A Chinese spot code or index future, followed by an unknown bar period.
             if re.fullmatch(
                 r"(H?\d{5,6}|I[A-Z])[/:@].+", PriceBars.named(name).code
             ) and not is_stored(info):
@@ -91,7 +92,7 @@ class UserStrategy(StrategyConfig):
 
     def model_post_init(self, context: Any) -> None:
         cls, (sizer, sizer_params, _) = self.strategy_class, self.attachments
-        for hook in _BEFORE_THE_OPEN:
+        for hook in _CHEAT_ON_OPEN_HOOKS:
             if getattr(cls, hook) is not getattr(bt.Strategy, hook):
                 raise InputError(
                     f"{cls.__name__}.{hook} is not supported, since it shows a bar before it "
@@ -102,7 +103,7 @@ class UserStrategy(StrategyConfig):
 
     @cached_property
     def attachments(self) -> Attachments:
-        """Looked up once, so that a user's classes travel to a worker with the plan."""
+        """Cached, so that the user's classes are sent to worker processes with this config."""
         params = dict(self.sizer or {})
         sizer = backtrader_class(str(params.pop("kind")), bt.Sizer) if params else None
         observers = [backtrader_class(name, bt.Observer) for name in self.observers]
@@ -118,7 +119,7 @@ class UserStrategy(StrategyConfig):
         return self.forecast_feeds
 
     def may_read(self, model: str) -> bool:
-        """It can ask its broker for any."""
+        """Always true: user code can ask its broker for any model's forecasts."""
         return True
 
     def strategy(self) -> tuple[type, dict[str, Any]]:

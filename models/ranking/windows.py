@@ -1,7 +1,7 @@
-"""Trailing windows over arrays of day by symbol.
+"""Rolling-window statistics over arrays shaped (day, symbol).
 
-A value is made from its window alone, always in the same order. A running sum would be as quick,
-but its last digits depend on where the history begins, and so would the ranks.
+Each value is computed from its own window, in a fixed order. A running sum would be as fast, but
+its rounding error depends on where the history begins, and so would the ranks.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,16 +22,19 @@ def lagged(values: np.ndarray, days: int) -> np.ndarray:
 def rolling(
     combine: Callable[..., np.ndarray], values: np.ndarray, lengths: Sequence[int]
 ) -> Windows:
-    """`combine` over each length of window, each of which is joined from two shorter ones."""
-    known = {1: values}
+    """Rolling reductions by a binary ufunc such as `np.add`, keyed by window length.
+
+    Each window is combined from its two halves. The first rows have partial windows.
+    """
+    by_length = {1: values}
     for length in sorted(set[int]().union(*map(_halvings, lengths)) - {1}):
         half = length // 2
         split = length - half
-        recent, earlier = known[split], known[half]
-        known[length] = joined = np.empty_like(values)
+        recent, earlier = by_length[split], by_length[half]
+        by_length[length] = joined = np.empty_like(values)
         joined[:split] = recent[:split]
         combine(recent[split:], earlier[: max(len(values) - split, 0)], out=joined[split:])
-    return {length: known[length] for length in lengths}
+    return {length: by_length[length] for length in lengths}
 
 
 @cache
@@ -42,8 +45,8 @@ def _halvings(length: int) -> frozenset[int]:
 
 
 def means(values: np.ndarray, lengths: Sequence[int]) -> Windows:
-    """Of the values that are known; NaN if none is."""
-    known = np.isfinite(values)
-    sums = rolling(np.add, np.where(known, values, 0), lengths)
-    counts = rolling(np.add, known.view(np.uint8), lengths)  # So no window is over 255 days.
+    """Rolling means of the finite values, keyed by window length. NaN where a window has none."""
+    finite = np.isfinite(values)
+    sums = rolling(np.add, np.where(finite, values, 0), lengths)
+    counts = rolling(np.add, finite.view(np.uint8), lengths)  # uint8: 255 days at most.
     return {length: sums[length] / counts[length] for length in lengths}
