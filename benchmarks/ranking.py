@@ -36,6 +36,10 @@ _MONEY_PERIODS = {
     "2017 to 2020": ("2017", "2020-12-31"),
     "2021 to 2024": ("2020-12-31", "2024-12-31"),
 }
+_MONEY = (
+    *("cagr", "sharpe", "sharpe_low", "sharpe_high", "max_drawdown", "beta", "excess"),
+    *("information_ratio", "information_ratio_low", "information_ratio_high"),
+)
 
 
 class Shuffled(SFRanker):
@@ -57,14 +61,14 @@ def lightgbm(leaves: int, leaf_rows: int, trees: int, rate: float) -> dict[str, 
 _SEARCH = [
     (leaves, leaf_rows, trees, rate)
     for leaves, leaf_rows in ((15, 500), (63, 200), (63, 2000), (255, 500))
-    for trees, rate in ((150, 0.04), (400, 0.025))
+    for trees, rate in ((150, 0.04), (400, 0.025), (1000, 0.02))
 ]
 MODELS = {
     "untrained": {"kind": SFRanker, "steps": 0},
     "no-attention": {"kind": SFRanker, "heads": 0},
     "no-parity": {"kind": SFRanker, "parity": False},
     "ridge": {},
-    "lightgbm": lightgbm(63, 2000, 400, 0.025),
+    "lightgbm": lightgbm(63, 200, 1000, 0.02),
     "shuffled": {"kind": Shuffled},
     "no-bands": {"kind": "combination", "bands": False},
     "combination": {},
@@ -120,14 +124,14 @@ def _money_rows(run: bl.Run, first: str, last: str) -> Iterator[tuple]:
     part = replace(run, **{k: v[v["date"].between(first, last)] for k, v in tables.items()})
     for name, figures in performance(part).drop("index").iterrows():
         figures = {**figures, **active_figures(track_of(part, str(name)))}
-        yield from ((name, key, value) for key, value in figures.items())
+        yield name, *(f"{figures[key]:.3f}" for key in _MONEY)
 
 
 def money(folder: str) -> None:
     run = bl.Run.load(folder)
     findings, year = ranking_findings(run), run.manifest.sessions_a_year
     for period, (first, last) in _MONEY_PERIODS.items():
-        print_table(period, ["Strategy", "Figure", "Value"], _money_rows(run, first, last))
+        print_table(period, ["Strategy", *_MONEY], _money_rows(run, first, last))
         split = findings.daily_attribution["neutral"]
         split = split[(split.index > first) & (split.index <= last)]
         rows = ((part, _interval(year * split[part], ".1%")) for part in (*PARTS, *FACTORS))

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results.md from the run folders that the page says how to make.
+"""Prints the tables of docs/results.md from the folders that result_runs.py makes.
 
 python benchmarks/results.py RUNS
 """

@@ -2,7 +2,7 @@
 
     python benchmarks/run.py STORE [PART...] [--beside PYTHON]
 
-STORE holds real data from 2010 to 2023, and for `forecasts`, `hedges` and `cash` to 2024, with IM.
+STORE holds real data from 2010 to 2024.
 The part `peers` needs: pip install ".[peers]"
 """
 
@@ -13,9 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 import cash_figure
-import forecast_aims
 import growth
-import hedge_costs
 import peer_backtest
 import peer_models
 import planted_signals
@@ -42,9 +40,7 @@ def main() -> None:
         "shares": lambda: whole_jobs.unused_shares(store),
         "cores": lambda: whole_jobs.cores(store),
         "growth": growth.growth,
-        "forecasts": lambda: forecast_aims.real(store, cache),
         "planted": planted_signals.planted,
-        "hedges": lambda: hedge_costs.hedges(store, cache),
         "cash": lambda: cash_figure.cash(store, cache),
     }
     parser = argparse.ArgumentParser(
