@@ -2,7 +2,7 @@
 
     python benchmarks/result_runs.py RUNS CHINA_STORE US_STORE MEMBERS.csv FUND_FILE...
 
-CHINA_STORE has the indices, futures, options and the CSI 300's members to 2024, and US_STORE has ES.
+CHINA_STORE has the indices, futures, options and the CSI 300's members to 2024. US_STORE has ES.
 """
 
 import sys
