@@ -29,6 +29,7 @@ MODEL = "sf-transformer"
 _SIGNALS = ("csi300-signal", "etf50-signal", "sp500-signal")
 _HORIZONS = (1, 5, 21)
 _PERIODS = {"2021 to 2023": ("2021-01-01", "2023-12-31"), "2024": ("2024-01-01", "2024-12-31")}
+_MONEY = ["cagr", "sharpe", "alpha", "alpha_p", "fills"]
 _HEDGE = ["yearly_cost", "book_return", "tracking_error", "book_drawdown", "cash_weekly"]
 
 Runs = Mapping[str, Run]
@@ -94,7 +95,7 @@ def _signals(signals: Runs) -> None:
         for name, run in signals.items()
     }
     _show("MSE in the price, over a random walk's", errors)
-    _show("Buy signals", {name: performance(run) for name, run in signals.items()})
+    _show("Buy signals", {name: performance(run)[_MONEY] for name, run in signals.items()})
 
 
 def _savings(run: Run) -> pd.DataFrame:

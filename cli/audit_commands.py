@@ -43,7 +43,7 @@ def audit(
     if as_json:
         print_json(result)
     else:
-        say(f"\nAudit of {settings.title}, {span['first']} to {span['last']}\n", "bold")
+        say(f"\nLook-ahead audit: {settings.title}, {span['first']} to {span['last']}\n", "bold")
         for check, subject, fault in found.checks.to_numpy():
             say(f"{'FAULT' if fault else 'ok':5}  {check}: {subject}", "red" if fault else None)
             if fault:

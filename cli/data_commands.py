@@ -11,11 +11,13 @@ from .options import DATE_FORMATS, Json, StoreFolder, dated
 from .terminal import print_json, print_list, progress_bars, say
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..data import ImportResult
 
 FOUND_A_FAULT = 1
 
-_LINES_SHOWN = 30
+_LINES_SHOWN, _SERIES_SHOWN = 30, 12
 _MARKETS = "XSHG (China), XNYS (US), another exchange's code, or a market's TOML file."
 
 Replace = Annotated[bool, Option("--replace", help="Overwrite stored values that differ.")]
@@ -145,7 +147,7 @@ def check(
         )
     else:
         say(f"Coverage, by the {calendar.name} calendar", "bold")
-        say(result.coverage.to_string(index=False) if len(result.coverage) else "Nothing yet.")
+        _print_coverage(result.coverage)
         sections = {
             "Impossible values, which stop the commands that read them": [
                 *(fault for fault in result.faults if fault.stops),
@@ -157,7 +159,8 @@ def check(
         }
         for caption, lines in sections.items():
             if lines:
-                print_list(caption, lines)
+                print_list(caption, lines[:_LINES_SHOWN])
+                _say_how_many_more(len(lines) - _LINES_SHOWN)
     if result.faults or any(v.has_impossible_data or (configs and not v.first) for v in verdicts):
         raise Exit(FOUND_A_FAULT)
 
@@ -220,6 +223,21 @@ def export(
     rows.to_csv(sys.stdout.buffer, index=False, lineterminator="\n", encoding="utf-8")
 
 
+def _say_how_many_more(count: int) -> None:
+    if count > 0:
+        say(f"... and {count:,} more, which --json lists.")
+
+
+def _print_coverage(coverage: "pd.DataFrame") -> None:
+    """The first series of each table, with indices and funds before shares."""
+    from ..data.exchange.codes import is_share
+
+    ordered = coverage.sort_values("series", key=lambda names: names.map(is_share), kind="stable")
+    shown = ordered.groupby("table").head(_SERIES_SHOWN).sort_index()
+    say(shown.to_string(index=False) if len(shown) else "Nothing yet.")
+    _say_how_many_more(len(coverage) - len(shown))
+
+
 def _print_import(result: "ImportResult", store: Path, as_json: bool) -> None:
     counts = result.tables.to_dict("index")
     lists = {"read": result.read, "skipped": result.skipped, "notes": result.notes}
@@ -229,8 +247,7 @@ def _print_import(result: "ImportResult", store: Path, as_json: bool) -> None:
     for label, lines in zip(("Read", "Skipped", "Note:"), lists.values(), strict=True):
         for line in lines[:_LINES_SHOWN]:
             say(f"{label} {line}")
-        if len(lines) > _LINES_SHOWN:
-            say(f"... and {len(lines) - _LINES_SHOWN:,} more, which --json lists.")
+        _say_how_many_more(len(lines) - _LINES_SHOWN)
     for name, rows in counts.items():
         say(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in rows.items()))
     say(f"Store: {store}" if counts else f"The store '{store}' is up to date.")

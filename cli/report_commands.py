@@ -51,6 +51,8 @@ def _read_benchmark(path: Path, column: str | None, unit: _Unit) -> Any:
     from ..data import InputError
     from ..reports import read_returns
 
+    if not path.is_file():
+        raise InputError(f"With --returns, --benchmark takes a file, and there is no '{path}'.")
     try:
         return read_returns(path, column, unit)
     except InputError as error:

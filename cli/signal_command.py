@@ -68,5 +68,5 @@ def _print(signals: "Signals") -> None:
     if len(signals.positions):
         say(
             "\nPositions are the backtest's. A target is what it holds if its orders fill.\n"
-            "Targets omit stops, orders that wait for another, and offers above its own bid."
+            "Conditional exits, such as a stop or a sale that follows a purchase, are not counted."
         )

@@ -92,7 +92,7 @@ def _refuse_undone(table: RawTable, rows: pd.DataFrame, heading: str) -> None:
         raise InputError(
             f"{table.name}, line {line}: '{heading}' moves {rows['symbol'][line]}'s adjustment "
             f"factor by {np.expm1(size[line]):+.1%} and then back, as no dividend or split does. "
-            "Correct that row, or leave the figure blank."
+            f"That figure or the close is wrong. Correct the row, or leave '{heading}' blank."
         )
 
 

@@ -251,5 +251,5 @@ def _limits(experiment: Experiment, base: Rerun) -> list[str]:
     for name, model in experiment.models.items():
         learns = any(len(w.state) > len(pack({})) for w in base.model_states[name].weights.values())
         if learns and not shows_inputs(model):
-            limits.append(f"'{name}' has no inputs(), so the rows that fit() builds are not seen.")
+            limits.append(f"'{name}' defines no inputs(), so its training rows were not compared.")
     return limits

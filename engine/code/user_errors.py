@@ -57,7 +57,8 @@ def _place(error: BaseException, cls: type | None) -> str | None:
         is_script = module == "__main__" or module.startswith(FILE_MODULE)
         if is_script or is_users(module) or top_of(module) == home:
             within = "" if code.co_name == "<module>" else f", in {code.co_name}"
-            return f"{code.co_filename}, line {line}{within}"
+            # cloudpickle blanks the code's file name on its way to a worker.
+            return f"{frame.f_globals.get('__file__', code.co_filename)}, line {line}{within}"
     if plugin is None:
         return None
     path = source_files(top_of(plugin.__module__)).get(plugin.__module__)

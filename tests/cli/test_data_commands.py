@@ -1,6 +1,7 @@
 import json
 import re
 
+import pandas as pd
 from experiments import quick_tables
 from message_codes import worded
 from typer.testing import CliRunner
@@ -46,3 +47,13 @@ def test_a_named_config_that_cannot_run_fails_the_check_until_its_rows_are_vouch
     assert data("vouch", code, day).exit_code != 0
     assert data("vouch", code, day, "--config", config).exit_code == 0
     assert f"{code} on {day}" not in data("check", config).stdout
+
+
+def test_the_check_of_many_shares_is_short_and_shows_the_index(tmp_path):
+    days = pd.bdate_range("2022-03-01", "2022-03-04")
+    symbols = [*(f"{code:06}.SZ" for code in range(1, 100)), "000300"]
+    rows = pd.MultiIndex.from_product([days, symbols], names=["date", "symbol"]).to_frame()
+    Store(tmp_path).write({"spot": rows.reset_index(drop=True).assign(close=10.0)})
+    shown = CliRunner().invoke(app, ["check", f"--store={tmp_path}"]).stdout
+    series = re.findall(r"spot +(\S+) 2022-03-01", shown)
+    assert len(series) == 12 and "000300" in series and " 88 more" in shown

@@ -72,6 +72,12 @@ def test_a_plug_in_that_raises_is_named_by_file_and_line(basisline, tmp_path, wh
     assert f"Error: {tmp_path / 'failing.py'}, line 4, in fail: Odd: {where}\n" in error
 
 
+def test_a_worker_names_the_plug_in_s_own_file(basisline, tmp_path):
+    (tmp_path / "own.py").write_text(OWN.replace('fail("fit")', "1 / 0"))
+    status, error = basisline("sweep", "--jobs=2", "c.toml")
+    assert status == 2 and f"{tmp_path / 'own.py'}, line 7, in fit: ZeroDivisionError" in error
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
