@@ -3,9 +3,11 @@
     python benchmarks/ranking.py models STORE MEMBERS.csv [MODEL ...]
     python benchmarks/ranking.py tune STORE MEMBERS.csv
     python benchmarks/ranking.py money RUN_FOLDER
+    python benchmarks/ranking.py etfs STORE PRICES.csv
 
 `models` sets each of `MODELS` against the SF-Transformer. `tune` is the search for LightGBM's
 settings, and reads nothing after 2020. `money` takes a finished run of `csi300-neutral`.
+`etfs` ranks the symbols of a price file. The model `qlib` is what `peer_qlib.py` wrote to ./qlib.
 """
 
 import sys
@@ -69,13 +71,14 @@ MODELS = {
     "no-parity": {"kind": SFRanker, "parity": False},
     "ridge": {},
     "lightgbm": lightgbm(63, 200, 1000, 0.02),
+    "qlib": {"kind": "file", "path": "qlib/scores.csv"},
     "shuffled": {"kind": Shuffled},
     "no-bands": {"kind": "combination", "bands": False},
     "combination": {},
 }
 
 
-def _config(members: str, tables: dict[str, Any], **others: Any) -> bl.Config:
+def _config(members: str | list[str], tables: dict[str, Any], **others: Any) -> bl.Config:
     settings = {"spot": "000300", "product": "IF", "forecast_from": "2017-01-01", "refit": "year"}
     return bl.Config(**settings | others, universe=members, models=tables)
 
@@ -87,7 +90,11 @@ def _interval(daily: pd.Series, style: str = ".4f") -> str:
 
 def models(store: str, members: str, *names: str) -> None:
     chosen = {_LEAD: {}} | {name: MODELS[name] for name in names or MODELS}
-    daily = ranking_findings(bl.run(_config(members, chosen), store)).daily_ic
+    _print_ics(bl.run(_config(members, chosen), store))
+
+
+def _print_ics(run: bl.Run) -> None:
+    daily, chosen = ranking_findings(run).daily_ic, run.scores["model"].unique()
     pairs = [(_LEAD, name) for name in chosen if name != _LEAD]
     pairs += [("combination", "no-bands")] if {"combination", "no-bands"} <= {*chosen} else []
     for period, (first, last) in _IC_PERIODS.items():
@@ -138,6 +145,18 @@ def money(folder: str) -> None:
         print_table(f"{period}: the return of neutral, a year", ["Part", "Mean"], rows)
 
 
+def etfs(store: str, prices: str) -> None:
+    symbols = sorted(pd.read_csv(prices, dtype=str)["symbol"].unique())
+    strategies = {
+        "top-10": {"kind": "top-k", "model": _LEAD, "hold": 10, "swaps": 1},
+        "index": {"kind": "hold", "holding": "H00300", "holding_share": 1},
+    }
+    settings = {"forecast_from": "2019-01-01", "report": {"benchmark": "index"}}
+    config = _config(symbols, {_LEAD: {}, "ridge": {}}, strategies=strategies, **settings)
+    _print_ics(run := bl.run(config, store, "runs/etfs"))
+    print_table("2021 to 2024", ["Strategy", *_MONEY], _money_rows(run, "2020-12-31", "2024-12-31"))
+
+
 if __name__ == "__main__":
     step, *arguments = sys.argv[1:]
-    {"models": models, "tune": tune, "money": money}[step](*arguments)
+    {"models": models, "tune": tune, "money": money, "etfs": etfs}[step](*arguments)
