@@ -176,7 +176,8 @@ def _commentary(
 ) -> list[Answer]:
     """The verdict's sentences, after fees, under plain headings."""
     interest = interest_share(found, track.lead) if found else 0
-    profit = profit_answer(figures, track.lead, track.benchmark, say, interest, tests_alpha=False)
+    # A page that gives the model's p-values must give alpha's too.
+    profit = profit_answer(figures, track.lead, track.benchmark, say, interest, found is not None)
     answers = {"performance": profit}
     if found:
         model = universe_answer(found, say, False) or forecast_answer(found, say, False)

@@ -86,7 +86,8 @@ def neutral():
         "index": {"kind": "hold", "holding": "H00300", "holding_share": 1},
     }
     settings = {"synthetic": {"start": "2021-01-01", "end": "2022-08-31", "members": 30}}
-    settings |= {"horizons": [1], "models": {"ridge": {}}, "account": {"cash": 20_000_000}}
+    settings |= {"horizons": [1], "account": {"cash": 20_000_000}}
+    settings |= {"models": {"ridge": {}, "drift": {}}}
     return run(plain_config(**settings, strategies=strategies), jobs=1)
 
 

@@ -46,6 +46,11 @@ def test_a_runs_investor_page_has_the_runs_figures_and_leaves_its_folder_alone(r
     assert SIMULATED in page and "fills.csv" not in page and "unhedged" not in page
 
 
+def test_a_backtests_fact_sheet_says_whether_its_alpha_may_be_chance():
+    codes = tearsheet(hedges(), audience="investor").page.answers[0].codes
+    assert codes[-1].startswith("alpha_")
+
+
 def test_a_year_of_weekly_values_gets_its_months_its_intervals_and_its_fees(report):
     fund, index = weekly(52)
     pd.DataFrame({"nav": fund, "index": index}).to_csv("fund.csv", index_label="date")
