@@ -16,7 +16,7 @@ from basisline.cli import main
 from basisline.data import Store
 from basisline.data.tables import TABLES
 from basisline.engine import Run
-from basisline.wording import LANGUAGES
+from basisline.wording import LANGUAGES, Message
 
 BOOKED_THROUGH, NEXT, LAST = "2022-04-15", "2022-04-18", "2022-04-29"
 STORE = "--store moved-store"
@@ -72,6 +72,14 @@ def assert_has(found, released):
         assert found == released or released is None
 
 
+def assert_has_notes(run, folder):
+    """A note that was stored with its code may since have been reworded."""
+    manifest = json.loads(Path(folder, "manifest.json").read_bytes())
+    coded = [str(Message.from_json(note)) for note in manifest.get("note_messages", ())]
+    assert len(run.manifest.notes) == len(manifest["notes"]) > 0
+    assert [*map(str, run.manifest.notes)] == (coded or manifest["notes"])
+
+
 def replayed(notices):
     """The strategies that would now trade otherwise, and the other notices."""
     found = {text: re.match(r"Replayed, the strategy '(\w+)'", text) for text in notices}
@@ -106,8 +114,7 @@ def test_a_run_folder_opens_with_every_table_and_note(basisline, folder):
     run = Run.load(folder)
     for table in (*RUN_TABLES, "risk_free"):
         assert_begins_with(getattr(run, table), saved(folder, table))
-    notes = json.loads(Path(folder, "manifest.json").read_bytes())["notes"]
-    assert notes and [*map(str, run.manifest.notes)] == notes
+    assert_has_notes(run, folder)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -143,8 +150,7 @@ def test_an_account_stands_where_it_stood(basisline):
     assert_has(basisline("paper status account --out now"), released)
     for table in RUN_TABLES:
         assert_begins_with(saved("now", table), saved("booked", table))
-    notes = json.loads(Path("booked/manifest.json").read_bytes())["notes"]
-    assert [*map(str, Run.load("now").manifest.notes)] == notes
+    assert_has_notes(Run.load("now"), "booked")
     basisline("report now --lang zh")
 
 

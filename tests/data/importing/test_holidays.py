@@ -71,7 +71,7 @@ def test_a_plain_open_opens_the_day(listed, text):
         ("2028-01-25 reopens", "does not make clear"),
         ("2028-01-25 2028-01-26 not open", "own line"),
         ("2028-01-25 open 2028-01-26 open", "own line"),
-        ("calendar_date,is_trading_day\n2028-01-25,1", "whole calendar"),
+        ("calendar_date,is_trading_day\n2028-01-25,1", "full calendar"),
         ("2028-01", "whole date"),
     ],
 )

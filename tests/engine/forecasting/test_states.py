@@ -79,7 +79,7 @@ def test_what_only_a_pickle_could_keep_is_refused_when_fitted_and_when_stored(va
     with pytest.raises(InputError, match=r"'m'.*pickling"):
         pack_state("own", {"m": value})
     stored = pack({"skops:m": np.frombuffer(skops.io.dumps(value), np.uint8)})
-    with pytest.raises(InputError, match=r"model holds .*not loaded"):
+    with pytest.raises(InputError, match=r"model holds .*cannot be loaded"):
         state_copier(stored)
 
 
