@@ -1,5 +1,6 @@
 """The parts of a page that any series of returns has."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ from ..rendering.page import Block, ShadedTable
 from ..rendering.words import Words
 from ..statistics.history import by_month, net_values, worst_drawdowns
 from ..statistics.quantstats_sheet import quantstats_figures
-from ..statistics.returns import Track, by_year, drawdowns, rolling_year
+from ..statistics.returns import Track, by_year, drawdowns, headline_return, rolling_year
 
 PERFORMANCE = (
     *("strategy", "total_return", "cagr", "volatility", "max_drawdown", "sharpe"),
@@ -20,6 +21,14 @@ BRIEF = ("strategy", "cagr", "volatility", "sharpe", "max_drawdown", "alpha", "a
 TERMINAL = ("strategy", "cagr", "sharpe", "max_drawdown", "alpha", "alpha_t")
 _KEY_METRICS = ("total_return", "cagr", "volatility", "max_drawdown", "sharpe")
 _A_YEAR = {"day": 250, "week": 52, "month": 12, "quarter": 4}
+
+
+def strategy_table(
+    figures: pd.DataFrame, columns: Sequence[str], say: Words, **headings: str
+) -> TextTable:
+    """With the total return in place of the annual one, if the record is under a year."""
+    gain = headline_return(figures["years"].max())
+    return say.table(figures, *(gain if k == "cagr" else k for k in columns), **headings)
 
 
 def palette_of(track: Track) -> dict[str, str]:

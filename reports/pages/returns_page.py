@@ -31,6 +31,7 @@ from .return_blocks import (
     growth_chart,
     returns_tab,
     shared_dates_note,
+    strategy_table,
     summary_blocks,
     years_block,
 )
@@ -145,7 +146,10 @@ def returns_tearsheet(
         [Block("", [*summary_blocks(track, say), years_block(track, say)])],
         warnings,
         figures={"": [*return_figures(track, figures, say), volatility]},
-        brief=[Block("", say.table(figures, *TERMINAL, strategy="")), Block("", [*advice, *notes])],
+        brief=[
+            Block("", strategy_table(figures, TERMINAL, say, strategy="")),
+            Block("", [*advice, *notes]),
+        ],
         description=[*opening, *shared],
         chart=say.block("growth", growth_chart(track)),
         tabs=[tab, say.block("notes", notes)],

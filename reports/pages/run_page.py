@@ -29,6 +29,7 @@ from .return_blocks import (
     growth_chart,
     returns_tab,
     shared_dates_note,
+    strategy_table,
     summary_blocks,
     years_block,
 )
@@ -154,7 +155,7 @@ def _traded(found: Findings, description: str | None, say: Words) -> Report[Find
     summary = [
         *summary_blocks(track, say),
         *(universe_summary(found, say) or forecasts),
-        say.block("strategies", say.table(figures, *BRIEF), benchmark=benchmark),
+        say.block("strategies", strategy_table(figures, BRIEF, say), benchmark=benchmark),
         hedge_table(found, say),
     ]
     capital = say.money(figures["starting_equity"][lead])
@@ -216,10 +217,9 @@ def _key_table(found: Findings, figures: pd.DataFrame) -> pd.DataFrame:
 
 def _brief_table(found: Findings, figures: pd.DataFrame, say: Words) -> TextTable:
     if found.purpose != "hedge":
-        return say.table(figures, *TERMINAL)
-    return say.table(
-        _key_table(found, figures), "strategy", "cagr", "sharpe", "max_drawdown", *_HEDGE_BRIEF
-    )
+        return strategy_table(figures, TERMINAL, say)
+    table = _key_table(found, figures).join(figures[["years", "total_return"]])
+    return strategy_table(table, ("strategy", "cagr", "sharpe", "max_drawdown", *_HEDGE_BRIEF), say)
 
 
 def _brief_notes(found: Findings, say: Words) -> Block:

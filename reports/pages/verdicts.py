@@ -137,7 +137,8 @@ def _profit(
         return "unproven", "gain_below_cash", [*clauses, "below_cash"]
     if _alpha_outcome(row) == "better":
         return "better", "gain", clauses
-    return "unproven", "gain_without_alpha", clauses
+    is_short = _alpha_outcome(row) == "unknown"
+    return "unproven", "gain_so_far" if is_short else "gain_without_alpha", clauses
 
 
 def _against(

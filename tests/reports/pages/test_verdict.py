@@ -96,6 +96,9 @@ def test_an_account_has_a_page_from_its_first_day(made, days):
     report = tearsheet(between(made(), dates[0], dates[days - 1]))
     assert (report.page.answers[0].codes[0] == "no_return") == (days == 1)
     assert report.page.answers[0].headline in report.html
+    assert report.page.answers[0].codes[0] != "gain_without_alpha"
+    if days > 1:
+        assert report.page.words.heading("cagr") not in report.page.brief[0].content.headings
 
 
 def test_a_universes_model_is_credited_with_its_selection_after_costs():
