@@ -64,7 +64,8 @@ def test_every_library_that_is_imported_is_declared():
     listed = str([project["dependencies"], extras]).lower().replace("_", "-")
     declared = set(re.findall(r"[\w-]+", listed))
     imported = set()
-    for path in (p for init in ROOT.glob("*/__init__.py") for p in init.parent.rglob("*.py")):
+    sources = (p for init in ROOT.glob("*/__init__.py") for p in init.parent.rglob("*.py"))
+    for path in (p for p in sources if "node_modules" not in p.parts):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 imported |= {top_of(alias.name) for alias in node.names}
