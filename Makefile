@@ -28,8 +28,9 @@ website/theme/vendor: website/package.json | .venv/installed-dev
 		katex/dist/katex.min.* katex/dist/contrib/auto-render.min.js ../theme/vendor
 
 # The pinned versions must have wheels for every supported Python and system.
+# The site builder, which only developers install, needs 3.11.5.
 pins: .venv/installed-dev
-	for python in 3.11.0 3.12.0 3.13.0 3.14.0; do for system in x86_64-manylinux_2_28 macos windows; do \
+	for python in 3.11.5 3.12.0 3.13.0 3.14.0; do for system in x86_64-manylinux_2_28 macos windows; do \
 		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile -q pyproject.toml -c constraints.txt \
 			--extra dev --only-binary :all: --python-version $$python --python-platform $$system \
 			>/dev/null || exit 1; \

@@ -1,9 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 from basisline.data import Store, import_files
+from basisline.engine.code.user_modules import user_modules
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +26,15 @@ def real_store(real_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_market(real_store):
     return real_store.market()
+
+
+@pytest.fixture(autouse=True)
+def dropped_folders_stay_dropped():
+    """Undoing `syspath_prepend` would put an earlier test's plug-in folder back on the path."""
+    before = {*user_modules.code().folders}
+    yield
+    dropped = before - {*user_modules.code().folders}
+    sys.path[:] = [folder for folder in sys.path if folder not in dropped]
 
 
 @pytest.fixture(autouse=True)
