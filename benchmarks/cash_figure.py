@@ -1,4 +1,4 @@
-"""How often the 99% cash figure was exceeded, and its size against a fixed reserve's."""
+"""How often the 99% cash at risk was exceeded, and its size against a fixed reserve's."""
 
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,7 @@ def cash(store: Path, cache: Path) -> None:
     """The store should reach to 2024, and have IM."""
     amounts = ["Mean figure", "Fixed reserve", "Margin and a fixed reserve"]
     print_table(
-        "The 99% cash figure, in percent of the futures' value",
+        "Cash at risk, in percent of the futures' value",
         ["Position", "Years", "Nights", "Breaches", "Kupiec p", *amounts],
         (row for product in _PRODUCTS for row in rows_of(standing_run(product, store, cache))),
     )

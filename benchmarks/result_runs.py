@@ -11,7 +11,7 @@ from pathlib import Path
 import basisline as bl
 from basisline.engine import load_config
 
-_GARCH = {"models.garch": {}}  # the yardstick of the intervals
+_GARCH = {"models.garch": {}}  # the benchmark for the intervals
 
 
 def main(runs: Path, china: Path, us: Path, members: Path, *funds: Path) -> None:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from ..errors import suggest
 
@@ -64,6 +65,14 @@ def sessions_of(
     sessions = np.setdiff1d(sessions, np.array(closed, "datetime64[D]"))
     sessions.flags.writeable = False
     return sessions, known
+
+
+@cache
+def early_closes(name: str) -> pd.Series:
+    """The local moment of the close on each half day, by its date."""
+    first, last = _published(name)[0][[0, -1]]
+    calendar = type(_sample(name))(start=str(first), end=str(last))
+    return calendar.closes[calendar.early_closes].dt.tz_convert(calendar.tz).dt.tz_localize(None)
 
 
 def _sample(name: str) -> "ExchangeCalendar":

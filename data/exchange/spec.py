@@ -15,7 +15,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model
 from ..errors import InputError
 from ..files import decoded
 from ..settings import Settings
-from .sessions import calendar_name, usual_hours
+from .sessions import calendar_name, early_closes, usual_hours
 
 DEFAULT_MARKET = "XSHG"
 
@@ -161,8 +161,10 @@ class MarketSpec(Settings):
         return keys
 
     def closes_on(self, days: np.ndarray | np.datetime64) -> np.ndarray:
-        """The local time of each day's close."""
-        return np.asarray(days + np.timedelta64(60 * self.closes.hour + self.closes.minute, "m"))
+        """The local time of each day's close, which is earlier on a half day."""
+        usual = days + np.timedelta64(60 * self.closes.hour + self.closes.minute, "m")
+        early = early_closes(self.calendar).reindex(np.ravel(days)).to_numpy("datetime64[m]")
+        return np.asarray(np.fmin(usual, early.reshape(np.shape(days))))
 
     def round_cash(self, amount: float) -> float:
         """To the currency's smallest unit."""

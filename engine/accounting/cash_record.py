@@ -1,4 +1,4 @@
-"""How an account's 99% cash figures have held, from its `exposure` table."""
+"""How an account's cash at risk has held, from its `exposure` table."""
 
 import pandas as pd
 
